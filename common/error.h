@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cerrno>
 #include <sstream>
 #include <stdexcept>
 #include <string>
@@ -8,6 +9,11 @@ namespace keen {
 
 /// Whose fault an error is. Elements map it to a GStreamer error domain.
 enum class Fault { settings, format, not_found, read, decode, write, no_space, gpu };
+
+/// Of a write that failed with this `errno`.
+inline Fault write_fault(int code) {
+  return code == ENOSPC || code == EDQUOT ? Fault::no_space : Fault::write;
+}
 
 template <class... Parts>
 std::string text_of(const Parts&... parts) {

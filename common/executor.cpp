@@ -44,13 +44,6 @@ void Executor::upload(const gpu::Copy& copy) const {
   stream().wait();
 }
 
-void Executor::download_small(const gpu::Copy& copy) const {
-  if (!on_gpu()) return download(copy);
-  lanes->mailbox.pin(lanes->device());
-  download({lanes->mailbox.data(), copy.from, copy.row_bytes});
-  std::memcpy(copy.to, lanes->mailbox.data(), copy.row_bytes);
-}
-
 void Executor::download(const gpu::Copy& copy) const {
   upload(copy);
   if (on_gpu()) lanes->traffic->other_downloaded += copy.row_bytes * copy.rows;

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <memory>
-#include <span>
 
 #include "common/gpu/lanes.h"
 #include "common/image.h"
@@ -45,8 +44,6 @@ struct Executor {
   /// Bring tables to where this executor works, and results back. Both have finished when they return.
   void upload(const gpu::Copy& copy) const;
   void download(const gpu::Copy& copy) const;
-  /// One row of a page at most. From a GPU it comes sooner, by way of pinned memory.
-  void download_small(const gpu::Copy& copy) const;
 };
 
 gpu::Copy copy_between(const Plane& from, const Plane& to);
@@ -56,7 +53,7 @@ class Scratch {
  public:
   template <class T = uint8_t>
   T* reserve(const Executor& executor, size_t count) {
-    return executor.on_gpu() ? device_.reserve<T>(executor.lanes->device(), count) : host_.reserve<T>(count);
+    return executor.on_gpu() ? device_.reserve<T>(executor.device(), count) : host_.reserve<T>(count);
   }
 
   /// A copy of a table.
@@ -76,49 +73,6 @@ class Scratch {
  private:
   AlignedBytes host_;
   gpu::DeviceBytes device_;
-};
-
-/// Items that the host and a kernel both use. For a GPU there are two copies, and the host's is pinned.
-template <class T>
-class Exchange {
- public:
-  /// For items that a kernel touches once or twice: reaching across the bus is then quicker than copying.
-  static Exchange in_place_if_possible() {
-    Exchange exchange;
-    exchange.prefers_in_place_ = true;
-    return exchange;
-  }
-  /// The host's items. Those of an earlier call may be lost.
-  std::span<T> resize(const Executor& executor, size_t count) {
-    if (!host_ || host_->size() < count * sizeof(T))
-      host_ = std::make_unique<gpu::HostBytes>(2 * count * sizeof(T) + 1);
-    count_ = count;
-    const bool pinned = executor.on_gpu() && host_->pin(executor.device());
-    copied_ =
-        executor.on_gpu() && !(prefers_in_place_ && pinned && executor.device()->reaches_pinned_memory());
-    placed_ = copied_ ? device_.reserve<T>(executor.device(), host_->size() / sizeof(T)) : items().data();
-    return items();
-  }
-  std::span<T> items() const { return {host_ ? reinterpret_cast<T*>(host_->data()) : nullptr, count_}; }
-  /// The kernel's items.
-  T* placed() const { return placed_; }
-
-  /// Both only queue a copy.
-  void send(const Executor& executor) const {
-    if (copied_ && count_ > 0) executor.stream().copy({placed_, host_->data(), count_ * sizeof(T)});
-  }
-  void fetch(const Executor& executor) const {
-    if (!executor.on_gpu() || count_ == 0) return;
-    if (copied_) executor.stream().copy({host_->data(), placed_, count_ * sizeof(T)});
-    executor.lanes->traffic->other_downloaded += count_ * sizeof(T);
-  }
-
- private:
-  std::unique_ptr<gpu::HostBytes> host_;
-  gpu::DeviceBytes device_;
-  T* placed_ = nullptr;
-  size_t count_ = 0;
-  bool prefers_in_place_ = false, copied_ = false;
 };
 
 /// Runs the one of a kernel's `reference`, `simd` and `cuda` functions that suits the executor.

@@ -55,8 +55,7 @@ ReplacingFile::~ReplacingFile() {
 
 void ReplacingFile::fail() const {
   const int cause = errno;
-  throw Error(cause == ENOSPC ? Fault::no_space : Fault::write, "cannot write \"", path_,
-              "\": ", std::generic_category().message(cause));
+  throw Error(write_fault(cause), "cannot write \"", path_, "\": ", std::generic_category().message(cause));
 }
 
 void ReplacingFile::write(uint64_t offset, std::span<const std::byte> bytes) {

@@ -7,7 +7,7 @@ json_dep = dependency('nlohmann_json', include_type: 'system')
 # What both plugins stand on.
 base_lib = static_library('keen-base',
   'base/buffers.cpp', 'base/element.cpp', 'base/formats.cpp', 'base/mapped_frame.cpp', 'base/properties.cpp',
-  'base/results_meta.cpp', 'base/source.cpp',
+  'base/record.cpp', 'base/results_meta.cpp', 'base/source.cpp',
   dependencies: gst_deps)
 base_dep = declare_dependency(link_with: base_lib, dependencies: gst_deps)
 
@@ -19,7 +19,7 @@ if analytics_dep.found()
 endif
 elements_lib = static_library('keen-elements',
   'base/analyser.cpp', 'base/backend.cpp', 'base/compute.cpp', 'base/filter.cpp', 'base/transform.cpp',
-  'inspect/element.cpp', 'inspect/png.cpp', 'inspect/record.cpp',
+  'inspect/crops.cpp', 'inspect/element.cpp', 'inspect/mask.cpp', 'inspect/record.cpp',
   'memory/allocator.cpp', 'memory/frame_access.cpp', 'memory/gst_cuda.cpp', 'memory/pool.cpp',
   'output/canvas.cpp', 'output/marker.cpp', 'output/line_file.cpp', 'output/painter.cpp', 'output/report_text.cpp',
   'volume/diffuse.cpp', 'volume/mrcsink.cpp', 'volume/mrcsrc.cpp', 'volume/slice_format.cpp',
@@ -51,6 +51,6 @@ foreach name : ['libavformat', 'libavcodec', 'libavutil', 'libswscale']
   av_deps += dependency(name, include_type: 'system')
 endforeach
 keenav_plugin = shared_library('gstkeenav',
-  'av/decoder.cpp', 'av/demuxer.cpp', 'av/direct_frames.cpp', 'av/pixels.cpp', 'av/player.cpp', 'av/playlist.cpp',
-  'av/src.cpp',
+  'av/converter.cpp', 'av/decoder.cpp', 'av/demuxer.cpp', 'av/direct_frames.cpp', 'av/orientation.cpp',
+  'av/pixels.cpp', 'av/player.cpp', 'av/playlist.cpp', 'av/src.cpp', 'av/stills.cpp',
   dependencies: [base_dep, av_deps], kwargs: plugin_options)

@@ -7,8 +7,9 @@ kernel_sources = files(
   'diffuse/diffuser.cpp', 'diffuse/estimate.cpp', 'diffuse/passes.cpp', 'diffuse/reference.cpp', 'diffuse/simd.cpp',
   'diffuse/slabs.cpp',
   'inspect/chain.cpp', 'inspect/compare_simd.cpp', 'inspect/group.cpp', 'inspect/inspector.cpp',
-  'inspect/line_scan.cpp',  'inspect/material.cpp', 'inspect/model.cpp',
+  'inspect/line_scan.cpp', 'inspect/material.cpp', 'inspect/model.cpp',
   'inspect/plan.cpp', 'inspect/pool_simd.cpp', 'inspect/reference.cpp', 'inspect/surroundings.cpp',
+  'inspect/tables.cpp',
   'lattice/basis.cpp', 'lattice/field.cpp', 'lattice/find.cpp', 'lattice/light.cpp', 'lattice/mismatch_map.cpp',
   'lattice/patch_match.cpp', 'lattice/probe.cpp',
   'luma/luma.cpp', 'luma/reference.cpp', 'luma/simd.cpp',
@@ -21,8 +22,8 @@ kernel_sources = files(
 if have_cuda
   kernel_sources += cuda_objects.process(
     'blur/cuda.cu', 'cascade/cuda.cu', 'convolve/dense.cu', 'convolve/separable.cu', 'diffuse/cuda.cu',
-    'inspect/cuda.cu', 'inspect/group.cu', 'inspect/pool.cu', 'luma/cuda.cu', 'median/cuda.cu', 'pitch/cuda.cu',
-    'recode/cuda.cu', 'track/corners.cu', 'track/cuda.cu',
+    'inspect/cuda.cu', 'inspect/group.cu', 'inspect/pool.cu', 'luma/cuda.cu', 'median/cuda.cu',
+    'median/histogram.cu', 'pitch/cuda.cu', 'recode/cuda.cu', 'track/corners.cu', 'track/cuda.cu',
     preserve_path_from: meson.current_source_dir())
 endif
 

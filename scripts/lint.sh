@@ -7,6 +7,10 @@ scripts/install-packages.sh lint
 files() { git ls-files -z --cached --others --exclude-standard -- "$@"; }
 
 files '*.cpp' '*.h' '*.cu' '*.cuh' | xargs -0 clang-format --dry-run --Werror
+# Two types of one name link without a word, and the program then uses one's constructor for both.
+repeated=$(files '*.h' '*.cuh' | xargs -0 grep -ohP '^(struct|class|enum( class)?) (alignas\(\w+\) )?\K\w+(?= .*\{| \{)' |
+  sort | uniq -d)
+[[ -z $repeated ]] || { echo "Defined in two headers: $repeated" >&2; exit 1; }
 files '*.sh' .ci/run | xargs -0 shellcheck
 files '*.py' | xargs -0 flake8 --max-line-length 110
 files '*.py' ':!tests' | xargs -0 mypy --strict

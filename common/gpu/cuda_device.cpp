@@ -67,6 +67,11 @@ class CudaDevice final : public Device {
     return memory;
   }
   void release(void* memory) noexcept override { attempt(cudaFree, memory); }
+  size_t free_bytes() override {
+    size_t free = 0, total = 0;
+    call("asking for free memory", cudaMemGetInfo, &free, &total);
+    return free;
+  }
   bool pin(void* host, size_t bytes) override {
     return attempt(cudaHostRegister, host, bytes, cudaHostRegisterPortable);
   }

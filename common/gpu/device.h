@@ -30,6 +30,7 @@ class Device {
 
   virtual void* allocate(size_t bytes) = 0;
   virtual void release(void* memory) noexcept = 0;
+  virtual size_t free_bytes() = 0;
   /// False if the system refuses to lock that memory.
   virtual bool pin(void* host, size_t bytes) = 0;
   virtual void unpin(void* host) noexcept = 0;

@@ -11,6 +11,7 @@
 #include <string_view>
 
 #include "common/error.h"
+#include "common/memory.h"
 #include "common/portable.h"
 
 namespace keen::gpu {
@@ -59,9 +60,7 @@ size_t pinned_bytes() { return pinned_total; }
 
 size_t pinned_bytes_cap() {
   const char* setting = std::getenv("KEEN_PINNED_MB");
-  if (!setting || !*setting) {
-    return std::min(size_t{2} << 30, static_cast<size_t>(sysconf(_SC_PHYS_PAGES)) / 4 * page_size());
-  }
+  if (!setting || !*setting) return std::min(size_t{2} << 30, host_memory_limit() / 4);
   const std::string_view text = setting;
   uint32_t megabytes = 0;
   const auto result = std::from_chars(text.data(), text.data() + text.size(), megabytes);

@@ -30,7 +30,7 @@ class HostBytes {
 
 size_t pinned_bytes();
 
-/// KEEN_PINNED_MB, or by default 2 GiB or a quarter of the machine's memory, whichever is less.
+/// KEEN_PINNED_MB, or by default 2 GiB or a quarter of all memory, whichever is less.
 size_t pinned_bytes_cap();
 
 }  // namespace keen::gpu

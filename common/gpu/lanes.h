@@ -3,7 +3,7 @@
 #include <atomic>
 #include <memory>
 
-#include "common/gpu/host_bytes.h"
+#include "common/gpu/device.h"
 
 namespace keen::gpu {
 
@@ -23,7 +23,7 @@ struct Lanes {
   const DevicePtr& device() const { return compute.device(); }
 
   Stream upload, compute, download;
-  HostBytes mailbox{4096};  ///< for results
+
   std::shared_ptr<Traffic> traffic;
   /// Whether the host reads the frames made here, going by the latest whose fate is known.
   std::atomic<bool> output_is_read{false};

@@ -5,6 +5,7 @@
 
 #include "common/error.h"
 #include "common/geometry.h"
+#include "gst/av/stills.h"
 
 namespace keen::av {
 namespace {
@@ -20,52 +21,10 @@ int64_t ticks_shown(const AVFrame& frame) {
 #endif
 }
 
-const uint8_t* display_matrix_of(const AVStream& stream) {
-#if LIBAVFORMAT_VERSION_MAJOR >= 61
-  const AVPacketSideData* data = av_packet_side_data_get(
-      stream.codecpar->coded_side_data, stream.codecpar->nb_coded_side_data, AV_PKT_DATA_DISPLAYMATRIX);
-  return data ? data->data : nullptr;
-#else
-  return av_stream_get_side_data(&stream, AV_PKT_DATA_DISPLAYMATRIX, nullptr);
-#endif
-}
-
-/// Steps over the segments before the first scan, as one of them may hold a thumbnail with an end of its own.
-bool jpeg_has_end(std::string_view bytes) {
-  const auto byte = [&](size_t at) -> size_t { return static_cast<uint8_t>(bytes[at]); };
-  size_t at = 2;
-  while (at + 4 < bytes.size() && byte(at) == 0xFF && byte(at + 1) != 0xDA) {
-    at += byte(at + 1) == 0xFF ? 1 : 2 + (byte(at + 2) << 8 | byte(at + 3));
-  }
-  return bytes.find("\xFF\xD9", at) != std::string_view::npos;
-}
-
-/// FFmpeg's JPEG decoder fills in what is missing, and its TIFF decoder stops at the first page.
-const char* unseen_fault(AVCodecID codec, const AVPacket& packet) {
-  const std::string_view bytes(reinterpret_cast<const char*>(packet.data), packet.size);
-  if (codec == AV_CODEC_ID_MJPEG) {
-    if (!jpeg_has_end(bytes)) return "it is cut short";
-  }
-  if (codec == AV_CODEC_ID_TIFF) {
-    const auto number = [&](size_t at, size_t size) {
-      size_t value = 0;
-      for (size_t i = 0; i < size && at + size <= bytes.size(); ++i) {
-        value = value << 8 | packet.data[at + (bytes[0] == 'M' ? i : size - 1 - i)];
-      }
-      return value;
-    };
-    const size_t directory = number(4, 4);
-    if (number(2, 2) == 42 && number(directory + 2 + 12 * number(directory, 2), 4) != 0)
-      return "it has several pages; save each as a file";
-  }
-  return nullptr;
-}
-
 }  // namespace
 
-Decoder::Decoder(const std::string& name, Playlist::Kind kind, const std::atomic<bool>& interrupted,
-                 DirectFrames& direct)
-    : demuxer_(name, kind, interrupted) {
+Decoder::Decoder(const std::string& name, Playlist::Kind kind, const Patience& patience, DirectFrames& direct)
+    : demuxer_(name, kind, patience) {
   const AVCodecParameters& parameters = *demuxer_.stream().codecpar;
   const AVCodec* decoder = avcodec_find_decoder(parameters.codec_id);
   if (!decoder) {
@@ -150,19 +109,6 @@ bool Decoder::seek(int64_t time) {
   avcodec_flush_buffers(codec_.get());
   draining_ = false;
   return true;
-}
-
-const char* orientation_of(const AVFrame& frame, const AVStream& stream) {
-  const AVFrameSideData* own = av_frame_get_side_data(&frame, AV_FRAME_DATA_DISPLAYMATRIX);
-  const auto* m = reinterpret_cast<const int32_t*>(own ? own->data : display_matrix_of(stream));
-  if (!m) return "rotate-0";
-  // The matrix takes (x, y) to (m0 x + m3 y, m1 x + m4 y). The names are those that videoflip undoes.
-  if (std::abs(int64_t{m[0]}) >= std::abs(int64_t{m[1]})) {
-    return m[0] >= 0 ? (m[4] >= 0 ? "rotate-0" : "flip-rotate-180")
-                     : (m[4] >= 0 ? "flip-rotate-0" : "rotate-180");
-  }
-  return m[1] > 0 ? (m[3] < 0 ? "rotate-90" : "flip-rotate-270")
-                  : (m[3] < 0 ? "flip-rotate-90" : "rotate-270");
 }
 
 }  // namespace keen::av

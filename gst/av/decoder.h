@@ -8,8 +8,7 @@ namespace keen::av {
 /// The frames of one file or URL, in order. Each has `pts` in nanoseconds.
 class Decoder {
  public:
-  Decoder(const std::string& name, Playlist::Kind kind, const std::atomic<bool>& interrupted,
-          DirectFrames& direct);
+  Decoder(const std::string& name, Playlist::Kind kind, const Patience& patience, DirectFrames& direct);
 
   const Demuxer& demuxer() const { return demuxer_; }
 
@@ -36,8 +35,5 @@ class Decoder {
   bool seen_frame_ = false, draining_ = false;
   std::string damage_;
 };
-
-/// GStreamer's image-orientation tag for a frame, from its own matrix or its stream's.
-const char* orientation_of(const AVFrame& frame, const AVStream& stream);
 
 }  // namespace keen::av

@@ -60,12 +60,14 @@ class Demuxer::Pipe {
   const std::atomic<bool>& interrupted_;
 };
 
-Demuxer::Demuxer(const std::string& name, Playlist::Kind kind, const std::atomic<bool>& interrupted)
-    : name_(kind == Playlist::Kind::url ? without_secrets(name) : name), interrupted_(interrupted) {
+Demuxer::Demuxer(const std::string& name, Playlist::Kind kind, const Patience& patience)
+    : name_(kind == Playlist::Kind::url ? without_secrets(name) : name),
+      interrupted_(patience.interrupted),
+      timeout_(kind == Playlist::Kind::url ? patience.timeout.count() : 0) {
   const bool url = kind == Playlist::Kind::url;
-  if (kind == Playlist::Kind::pipe) pipe_ = std::make_unique<Pipe>(name, interrupted);
+  if (kind == Playlist::Kind::pipe) pipe_ = std::make_unique<Pipe>(name, interrupted_);
   AVFormatContext* input = allocated(avformat_alloc_context());
-  input->interrupt_callback = {[](void* self) -> int { return static_cast<Demuxer*>(self)->interrupted_; },
+  input->interrupt_callback = {[](void* self) -> int { return static_cast<Demuxer*>(self)->gives_up(); },
                                this};
   if (pipe_) input->pb = pipe_->io;
   AVDictionary* options = nullptr;
@@ -75,6 +77,7 @@ Demuxer::Demuxer(const std::string& name, Playlist::Kind kind, const std::atomic
   const bool odd_name = !url && name.find_first_of("%*?[{") != std::string::npos;
   const std::string address = url ? name : "file:" + name;
   int status = 0;
+  start_waiting();
   if (odd_name && !pipe_) {
     AVIOContext* file = nullptr;
     status = avio_open(&file, address.c_str(), AVIO_FLAG_READ);
@@ -88,6 +91,7 @@ Demuxer::Demuxer(const std::string& name, Playlist::Kind kind, const std::atomic
   check(status, "open");
 
   still_ = holds_a_still(input->iformat->name);
+  start_waiting();
   if (!still_) check(avformat_find_stream_info(input, nullptr), "read");
   const int index = av_find_best_stream(input, AVMEDIA_TYPE_VIDEO, -1, -1, nullptr, 0);
   if (index < 0 && (!still_ || input->nb_streams == 0))
@@ -97,13 +101,26 @@ Demuxer::Demuxer(const std::string& name, Playlist::Kind kind, const std::atomic
   if (stream_->start_time != AV_NOPTS_VALUE) origin_ = stream_->start_time;
 }
 
-Demuxer::~Demuxer() = default;
+// Closing may say goodbye to a server.
+Demuxer::~Demuxer() { start_waiting(); }
+
+void Demuxer::start_waiting() { deadline_ = std::chrono::steady_clock::now() + timeout_; }
+
+bool Demuxer::gives_up() {
+  timed_out_ |= timeout_.count() > 0 && std::chrono::steady_clock::now() > deadline_;
+  return interrupted_ || timed_out_;
+}
+
+std::string Demuxer::cause_of(int status) const {
+  return timed_out_ ? text_of("nothing came for ", timeout_.count(), " s, which is the timeout")
+                    : describe(status);
+}
 
 void Demuxer::check(int status, const char* doing) const {
   if (interrupted_) throw Interrupted{};
-  if (status >= 0) return;
+  if (status >= 0 && !timed_out_) return;
   throw Error(status == AVERROR(ENOENT) ? Fault::not_found : Fault::read, "could not ", doing, " \"", name_,
-              "\": ", describe(status));
+              "\": ", cause_of(status));
 }
 
 int64_t Demuxer::span_of(int64_t ticks) const { return av_rescale_q(ticks, stream_->time_base, kNanosecond); }
@@ -116,11 +133,12 @@ std::optional<int64_t> Demuxer::duration() const {
 }
 
 const AVPacket* Demuxer::read() {
+  start_waiting();
   while (true) {
     av_packet_unref(packet_.get());
     const int status = av_read_frame(input_.get(), packet_.get());
     if (interrupted_) throw Interrupted{};
-    if (status == AVERROR(EAGAIN)) continue;
+    if (status == AVERROR(EAGAIN) && !gives_up()) continue;
     if (status < 0) return note_end(status), nullptr;
     if (packet_->pts != AV_NOPTS_VALUE) {
       const int64_t end = av_rescale_q(av_sat_add64(packet_->pts, packet_->duration),
@@ -135,8 +153,8 @@ void Demuxer::note_end(int status) {
   if (status == AVERROR_EOF && input_->pb && input_->pb->error < 0) status = input_->pb->error;
   const int64_t slack =
       AV_TIME_BASE / 2 + (rate_.num > 0 ? av_rescale(int64_t{2} * AV_TIME_BASE, rate_.den, rate_.num) : 0);
-  if (status != AVERROR_EOF) {
-    shortfall_ = describe(status);
+  if (status != AVERROR_EOF || timed_out_) {
+    shortfall_ = cause_of(status);
   } else if (!still_ && input_->duration_estimation_method == AVFMT_DURATION_FROM_STREAM &&
              latest_microseconds_ > 0 && input_->duration > av_sat_add64(latest_microseconds_, slack)) {
     shortfall_ = text_of("it ends after ", latest_microseconds_ / 1000, " ms of the ",
@@ -146,6 +164,7 @@ void Demuxer::note_end(int status) {
 
 bool Demuxer::seek(int64_t time) {
   const int64_t target = origin_ + av_rescale_q(time, kNanosecond, stream_->time_base);
+  start_waiting();
   const int status = av_seek_frame(input_.get(), stream_->index, target, AVSEEK_FLAG_BACKWARD);
   if (interrupted_) throw Interrupted{};
   return status >= 0;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <optional>
 
 #include "gst/av/av.h"
@@ -11,10 +12,16 @@ namespace keen::av {
 /// Thrown when a wait is cut short. What threw it is in no state to go on.
 struct Interrupted {};
 
+/// When to stop waiting for input.
+struct Patience {
+  std::atomic<bool> interrupted{false};
+  std::chrono::seconds timeout{0};  ///< for a URL to open, and for each packet; 0 is none
+};
+
 /// The packets of the best video stream in one file or URL. Times are in nanoseconds from its first frame.
 class Demuxer {
  public:
-  Demuxer(const std::string& name, Playlist::Kind kind, const std::atomic<bool>& interrupted);
+  Demuxer(const std::string& name, Playlist::Kind kind, const Patience& patience);
   ~Demuxer();
 
   /// Without a URL's password and query, so that it is fit for messages and reports.
@@ -37,9 +44,15 @@ class Demuxer {
   class Pipe;
   void check(int status, const char* doing) const;
   void note_end(int status);
+  void start_waiting();
+  bool gives_up();
+  std::string cause_of(int status) const;
 
   std::string name_;
   const std::atomic<bool>& interrupted_;
+  std::chrono::seconds timeout_;
+  std::chrono::steady_clock::time_point deadline_;
+  bool timed_out_ = false;
   std::unique_ptr<Pipe> pipe_;
   std::unique_ptr<AVIOContext, FreeByAddress<avio_closep>> file_;
   InputPtr input_;

@@ -51,19 +51,9 @@ AVPixelFormat plain(AVPixelFormat format) {
   }
 }
 
-AVPixelFormat pixel_format_of(GstVideoFormat format) {
-  return std::find_if(std::begin(kTwins), std::end(kTwins),
-                      [&](const Twin& twin) { return twin.video == format; })
-      ->pixel;
-}
-
 bool is_rgb(AVPixelFormat format) {
   return av_pix_fmt_desc_get(format)->flags & (AV_PIX_FMT_FLAG_RGB | AV_PIX_FMT_FLAG_PAL);
 }
-bool is_yuv(AVPixelFormat format) {
-  return !is_rgb(format) && av_pix_fmt_desc_get(format)->nb_components >= 3;
-}
-
 bool palette_is_grey(const AVFrame& frame) {
   const auto* palette = reinterpret_cast<const uint32_t*>(frame.data[1]);
   return std::all_of(palette, palette + 256,
@@ -88,6 +78,18 @@ int loss(const Picture& picture, AVPixelFormat to) {
          av_get_padded_bits_per_pixel(&out);
 }
 
+}  // namespace
+
+AVPixelFormat pixel_format_of(GstVideoFormat format) {
+  return std::find_if(std::begin(kTwins), std::end(kTwins),
+                      [&](const Twin& twin) { return twin.video == format; })
+      ->pixel;
+}
+
+bool is_yuv(AVPixelFormat format) {
+  return !is_rgb(format) && av_pix_fmt_desc_get(format)->nb_components >= 3;
+}
+
 void describe_colour(const Picture& picture, GstVideoInfo& info) {
   GstVideoColorimetry& colour = info.colorimetry;
   const auto take_known = [](auto& field, auto value) {
@@ -104,30 +106,6 @@ void describe_colour(const Picture& picture, GstVideoInfo& info) {
   if (picture.chroma_location == AVCHROMA_LOC_LEFT) info.chroma_site = GST_VIDEO_CHROMA_SITE_MPEG2;
   if (picture.chroma_location == AVCHROMA_LOC_CENTER) info.chroma_site = GST_VIDEO_CHROMA_SITE_JPEG;
 }
-
-/// Repeats the top bits below, so that white stays white and a shift gives the samples back.
-void widen_grey(const AVFrame& frame, const AVPixFmtDescriptor& layout, const Plane& target) {
-  const int depth = layout.comp[0].depth;
-  const int high = (layout.flags & AV_PIX_FMT_FLAG_BE) ? 0 : 1;
-  for (int y = 0; y < target.height; ++y) {
-    const uint8_t* in = frame.data[0] + ptrdiff_t{y} * frame.linesize[0];
-    for (int x = 0; x < target.width; ++x, in += layout.comp[0].step) {
-      const int sample = in[high] << 8 | in[1 - high];
-      target.row<uint16_t>(y)[x] = static_cast<uint16_t>(sample << (16 - depth) | sample >> (2 * depth - 16));
-    }
-  }
-}
-
-void copy_planes(const AVFrame& frame, const VideoFormat& format, const Planes& target) {
-  for (int i = 0; i < format.plane_count(); ++i) {
-    const Plane& plane = target[i];
-    const int bytes = av_image_get_linesize(static_cast<AVPixelFormat>(frame.format), frame.width, i);
-    av_image_copy_plane(plane.data, static_cast<int>(plane.stride), frame.data[i], frame.linesize[i], bytes,
-                        plane.height);
-  }
-}
-
-}  // namespace
 
 GstVideoFormat video_format_of(AVPixelFormat format) {
   const auto* twin = std::find_if(std::begin(kTwins), std::end(kTwins),
@@ -176,57 +154,6 @@ CapsPtr caps_for(const Picture& picture, GstCaps* allowed) {
     if (gst_caps_can_intersect(caps.get(), allowed)) return caps;
   }
   return nullptr;
-}
-
-void Converter::convert(const AVFrame& frame, const Picture& picture, const VideoFormat& format,
-                        const Planes& target) {
-  const AVPixelFormat to = pixel_format_of(GST_VIDEO_INFO_FORMAT(&format.info));
-  const AVPixFmtDescriptor& layout = *av_pix_fmt_desc_get(picture.format);
-  if (to == picture.format) return copy_planes(frame, format, target);
-  if (to == AV_PIX_FMT_GRAY16LE && layout.nb_components <= 2 && layout.comp[0].depth > 8 &&
-      layout.comp[0].depth <= 16 && !(layout.flags & AV_PIX_FMT_FLAG_FLOAT)) {
-    return widen_grey(frame, layout, target[0]);
-  }
-  if (to == AV_PIX_FMT_GRAY8 && picture.grey_palette) {
-    const auto* palette = reinterpret_cast<const uint32_t*>(frame.data[1]);
-    for (int y = 0; y < frame.height; ++y) {
-      const uint8_t* in = frame.data[0] + ptrdiff_t{y} * frame.linesize[0];
-      std::transform(in, in + frame.width, target[0].row(y),
-                     [&](uint8_t index) { return palette[index] & 255; });
-    }
-    return;
-  }
-
-  scaler_.reset(sws_getCachedContext(
-      scaler_.release(), frame.width, frame.height, picture.format, frame.width, frame.height, to,
-      SWS_BICUBIC | SWS_ACCURATE_RND | SWS_BITEXACT | SWS_FULL_CHR_H_INT | SWS_FULL_CHR_H_INP, nullptr,
-      nullptr, nullptr));
-  if (!scaler_)
-    throw Error(Fault::format, "FFmpeg cannot convert ", layout.name, " to ", av_get_pix_fmt_name(to));
-  // One matrix for both sides: only a side that is YUV uses it, and YUV keeps its own.
-  GstVideoInfo yuv = format.info;
-  if (is_yuv(picture.format)) {
-    gst_video_info_set_format(&yuv, GST_VIDEO_FORMAT_Y444, frame.width, frame.height);
-    describe_colour(picture, yuv);
-  }
-  const int* matrix =
-      sws_getCoefficients(static_cast<int>(gst_video_color_matrix_to_iso(yuv.colorimetry.matrix)));
-  sws_setColorspaceDetails(scaler_.get(), matrix, picture.full_range, matrix,
-                           picture.full_range || !is_yuv(to), 0, 1 << 16, 1 << 16);
-
-  // The scaler writes past the ends of rows, which only its own frames have room for.
-  if (!padded_ || padded_->format != to || padded_->width != frame.width || padded_->height != frame.height) {
-    padded_.reset(allocated(av_frame_alloc()));
-    std::tie(padded_->format, padded_->width, padded_->height) = std::tuple(to, frame.width, frame.height);
-    if (av_frame_get_buffer(padded_.get(), 0) < 0) {
-      padded_.reset();
-      throw std::bad_alloc();
-    }
-  }
-  const int status =
-      sws_scale(scaler_.get(), frame.data, frame.linesize, 0, frame.height, padded_->data, padded_->linesize);
-  if (status < 0) throw Error(Fault::format, "converting ", layout.name, " failed: ", describe(status));
-  copy_planes(*padded_, format, target);
 }
 
 }  // namespace keen::av

@@ -1,4 +1,4 @@
-// FFmpeg's pixel formats and colours in GStreamer's terms, and conversion where the two have none in common.
+// FFmpeg's pixel formats and colours in GStreamer's terms.
 #pragma once
 
 #include "gst/av/av.h"
@@ -8,6 +8,9 @@ namespace keen::av {
 
 /// The format with the same layout, or GST_VIDEO_FORMAT_UNKNOWN.
 GstVideoFormat video_format_of(AVPixelFormat format);
+/// Of a format that `output_caps` lists.
+AVPixelFormat pixel_format_of(GstVideoFormat format);
+bool is_yuv(AVPixelFormat format);
 
 CapsPtr output_caps();
 
@@ -24,16 +27,10 @@ struct Picture {
   bool operator==(const Picture&) const = default;
 };
 
+/// Sets what the picture says of its colours, and leaves the rest at the format's defaults.
+void describe_colour(const Picture& picture, GstVideoInfo& info);
+
 /// The allowed caps that lose least; null if none has the picture's size and rate.
 CapsPtr caps_for(const Picture& picture, GstCaps* allowed);
-
-class Converter {
- public:
-  void convert(const AVFrame& frame, const Picture& picture, const VideoFormat& format, const Planes& target);
-
- private:
-  std::unique_ptr<SwsContext, FreeWith<sws_freeContext>> scaler_;
-  FramePtr padded_;
-};
 
 }  // namespace keen::av

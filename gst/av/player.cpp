@@ -11,11 +11,10 @@ constexpr int64_t kSecond = 1'000'000'000;
 
 }  // namespace
 
-Player::Player(Playlist playlist, int stills_per_second, const std::atomic<bool>& interrupted,
-               DirectFrames& direct)
+Player::Player(Playlist playlist, int stills_per_second, const Patience& patience, DirectFrames& direct)
     : playlist_(std::move(playlist)),
       stills_per_second_(stills_per_second),
-      interrupted_(interrupted),
+      patience_(patience),
       direct_(direct) {
   if (playlist_.kind == Playlist::Kind::stills) duration_ = time_of_still(std::ssize(playlist_.names));
 }
@@ -30,7 +29,7 @@ AVRational Player::frame_rate() const {
 }
 
 void Player::open(size_t index) {
-  decoder_.emplace(playlist_.names[index], playlist_.kind, interrupted_, direct_);
+  decoder_.emplace(playlist_.names[index], playlist_.kind, patience_, direct_);
   if (playlist_.kind == Playlist::Kind::stills) return;
   stills_ = 0;
   const Demuxer& demuxer = decoder_->demuxer();
@@ -46,8 +45,7 @@ Decoder::Timed Player::next(bool loop) {
     }
     Decoder::Timed timed = wanted_ ? frame_at(pass_position_) : next_in_pass();
     wanted_.reset();
-    if (!timed.frame && decoder_ && !decoder_->damage().empty() && !live())
-      throw Error(Fault::decode, decoder_->damage());
+    if (!timed.frame && decoder_) check_end();
     if (!timed.frame && loop && seekable()) {
       pass_start_ += std::max<int64_t>(pass_position_, 1);
       timed = frame_at(0);
@@ -60,6 +58,14 @@ Decoder::Timed Player::next(bool loop) {
     if (!wanted_ && seekable()) wanted_ = pass_start_ + pass_position_;
     throw;
   }
+}
+
+/// A live stream is expected to lose a packet now and then, but not to break off.
+void Player::check_end() const {
+  const Demuxer& demuxer = decoder_->demuxer();
+  if (playlist_.kind == Playlist::Kind::url && !demuxer.shortfall().empty())
+    throw Error(Fault::read, "\"", demuxer.name(), "\" broke off: ", demuxer.shortfall());
+  if (!live() && !decoder_->damage().empty()) throw Error(Fault::decode, decoder_->damage());
 }
 
 Decoder::Timed Player::next_in_pass() {

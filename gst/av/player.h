@@ -9,8 +9,7 @@ namespace keen::av {
 /// A playlist as one timeline, with seeking and looping.
 class Player {
  public:
-  Player(Playlist playlist, int stills_per_second, const std::atomic<bool>& interrupted,
-         DirectFrames& direct);
+  Player(Playlist playlist, int stills_per_second, const Patience& patience, DirectFrames& direct);
 
   /// Its frame is null at the end. Throws there if a file turned out to be damaged.
   Decoder::Timed next(bool loop);
@@ -26,6 +25,7 @@ class Player {
   int64_t duration() const { return duration_; }
 
  private:
+  void check_end() const;
   Decoder::Timed next_in_pass();
   Decoder::Timed next_still();
   Decoder::Timed frame_at(int64_t time);
@@ -34,7 +34,7 @@ class Player {
 
   const Playlist playlist_;
   const int stills_per_second_;
-  const std::atomic<bool>& interrupted_;
+  const Patience& patience_;
   DirectFrames& direct_;
   std::optional<Decoder> decoder_;
   std::atomic<int64_t> duration_{-1};

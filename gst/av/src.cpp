@@ -1,7 +1,8 @@
 // gst-launch-1.0 keensrc location='pictures/*.png' ! keeninspect ! keenreport ! fakesink
 #include <utility>
 
-#include "gst/av/pixels.h"
+#include "gst/av/converter.h"
+#include "gst/av/orientation.h"
 #include "gst/av/player.h"
 #include "gst/base/mapped_frame.h"
 #include "gst/base/results_meta.h"
@@ -20,6 +21,7 @@ class FileSource final : public Source {
     bool loop = false;
     std::string location;
     int still_rate = 25;
+    int timeout = 30;
   };
 
   static void describe(PropertyTable<Settings>& table) {
@@ -28,6 +30,8 @@ class FileSource final : public Source {
     table.add("location", &Settings::location, "A video, a still, a folder or a glob of stills, or a URL");
     table.add("still-rate", &Settings::still_rate, 1, 1000000,
               "The frames a second that stills are stamped with");
+    table.add("timeout", &Settings::timeout, 0, 86400,
+              "A URL that gives no video for this many seconds is an error; 0 waits for ever");
     table.add_read_only("stats", &FileSource::stats,
                         "Frames, and how many were decoded straight into downstream's pool");
   }
@@ -44,7 +48,8 @@ class FileSource final : public Source {
  private:
   void start() override {
     const auto current = settings<Settings>();
-    player_.emplace(Playlist::of(current->location), current->still_rate, interrupted_, direct_);
+    patience_.timeout = std::chrono::seconds(current->timeout);
+    player_.emplace(Playlist::of(current->location), current->still_rate, patience_, direct_);
     gst_base_src_set_live(base(), player_->live());
     gst_base_src_set_do_timestamp(base(), player_->live());
     seekable_ = player_->seekable();
@@ -60,7 +65,7 @@ class FileSource final : public Source {
     warned_ = false;
   }
 
-  void set_interrupted(bool interrupted) override { interrupted_ = interrupted; }
+  void set_interrupted(bool interrupted) override { patience_.interrupted = interrupted; }
   bool seekable() const override { return seekable_; }
   GstClockTime duration() const override {
     return settings<Settings>()->loop ? GST_CLOCK_TIME_NONE : duration_.load();
@@ -140,7 +145,8 @@ class FileSource final : public Source {
         gst(), gst_event_new_tag(gst_tag_list_new(GST_TAG_IMAGE_ORIENTATION, orientation, nullptr)));
   }
 
-  std::atomic<bool> interrupted_{false}, seekable_{false};
+  Patience patience_;
+  std::atomic<bool> seekable_{false};
   std::atomic<int64_t> duration_{-1};
   std::atomic<uint64_t> frames_{0}, direct_frames_{0};
   DirectFrames direct_;

@@ -1,6 +1,6 @@
 #include "gst/base/compute.h"
 
-#include "gst/base/results_meta.h"
+#include "gst/base/record.h"
 #include "gst/memory/allocator.h"
 
 namespace keen {
@@ -109,12 +109,7 @@ void Compute::on_event(GstEvent* event) {
   if (!(gst_event_type_get_flags(event->type) & GST_EVENT_TYPE_SERIALIZED)) return;
   courier_.drain();
   in_stream(event);
-  if (GST_EVENT_TYPE(event) != GST_EVENT_EOS) return;
-  // No later frame will carry the failure upstream.
-  const GstFlowReturn flow = courier_.finish();
-  if (flow == GST_FLOW_NOT_LINKED || flow == GST_FLOW_NOT_NEGOTIATED) {
-    throw Error(Fault::format, "the last frames could not be delivered: ", gst_flow_get_name(flow));
-  }
+  if (GST_EVENT_TYPE(event) == GST_EVENT_EOS) check_last_delivery(courier_.finish());
 }
 
 bool Compute::on_query(GstQuery* query) {

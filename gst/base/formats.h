@@ -22,6 +22,20 @@ CapsPtr video_caps(Formats formats, Memories memories);
 /// Throws past the limits.
 void check_frame_size(int width, int height);
 
+/// Reads and writes one sample, at any address, as a format stores it.
+struct SampleCoding {
+  bool wide;
+  int high_byte, shift;
+
+  int read(const uint8_t* bytes) const {
+    return wide ? (bytes[high_byte] << 8 | bytes[1 - high_byte]) >> shift : bytes[0];
+  }
+  void write(int value, uint8_t* bytes) const {
+    bytes[wide ? 1 - high_byte : 0] = static_cast<uint8_t>(value << shift);
+    if (wide) bytes[high_byte] = static_cast<uint8_t>(value << shift >> 8);
+  }
+};
+
 struct VideoFormat {
   /// Throws if the frame is past the limits.
   static VideoFormat of(const GstCaps* caps);
@@ -34,6 +48,7 @@ struct VideoFormat {
   bool big_endian() const { return info.finfo->bits > 8 && !GST_VIDEO_FORMAT_INFO_IS_LE(info.finfo); }
   /// The unused low bits of a sample, as in P010.
   int shift() const { return static_cast<int>(info.finfo->shift[0]); }
+  SampleCoding coding() const { return {info.finfo->bits > 8, big_endian() ? 0 : 1, shift()}; }
   /// Where a component lies among the channels of its plane.
   int channel_of(int component) const {
     return static_cast<int>(info.finfo->poffset[component]) / (info.finfo->bits > 8 ? 2 : 1);

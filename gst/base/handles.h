@@ -27,6 +27,7 @@ using MiniPtr = std::unique_ptr<T, UnrefMiniObject>;
 
 using BufferPtr = MiniPtr<GstBuffer>;
 using CapsPtr = MiniPtr<GstCaps>;
+using FilePtr = std::unique_ptr<FILE, FreeWith<fclose>>;
 using StructurePtr = std::unique_ptr<GstStructure, FreeWith<gst_structure_free>>;
 
 /// Takes a string that GLib allocated, which may be null.

@@ -20,23 +20,6 @@ GstStructure* ensure_structure(GstBuffer* buffer, const char* meta_name) {
   return structure_in(buffer, meta_name);
 }
 
-GValue value_of(StructurePtr structure) {
-  GValue value = G_VALUE_INIT;
-  g_value_take_boxed(g_value_init(&value, GST_TYPE_STRUCTURE), structure.release());
-  return value;
-}
-
-template <class Items, class Convert>
-GValue array_of(Items&& items, Convert convert) {
-  GValue array = G_VALUE_INIT;
-  gst_value_array_init(&array, std::size(items));
-  for (auto& item : items) {
-    GValue value = convert(item);
-    gst_value_array_append_and_take_value(&array, &value);
-  }
-  return array;
-}
-
 }  // namespace
 
 void register_metas() {
@@ -50,34 +33,6 @@ void register_metas() {
   };
   if (!gst_meta_get_info(kResults)) gst_meta_register_custom(kResults, video, nullptr, nullptr, nullptr);
   if (!gst_meta_get_info(kSource)) gst_meta_register_custom(kSource, untagged, copy_name, nullptr, nullptr);
-}
-
-Record&& Record::set(const char* field, Record part) {
-  GValue value = value_of(std::move(part).take());
-  gst_structure_take_value(structure_.get(), field, &value);
-  return std::move(*this);
-}
-
-Record&& Record::set(const char* field, std::vector<Record> list) {
-  GValue array = array_of(list, [](Record& item) { return value_of(std::move(item).take()); });
-  gst_structure_take_value(structure_.get(), field, &array);
-  return std::move(*this);
-}
-
-Record&& Record::set(const char* field, const std::vector<Vec2>& vectors) {
-  GValue array = array_of(vectors, [](Vec2 vector) {
-    return array_of(std::array{vector.x, vector.y}, [](double number) {
-      GValue value = G_VALUE_INIT;
-      g_value_set_double(g_value_init(&value, G_TYPE_DOUBLE), number);
-      return value;
-    });
-  });
-  gst_structure_take_value(structure_.get(), field, &array);
-  return std::move(*this);
-}
-
-Record&& Record::set_box(const Rect& box) {
-  return set("x", box.x).set("y", box.y).set("width", box.width).set("height", box.height);
 }
 
 void attach_record(GstBuffer* buffer, const std::string& element, StructurePtr record) {
@@ -144,37 +99,6 @@ std::optional<NamedRecord> record_in(GstEvent* event) {
   return {};
 }
 
-const GstStructure* part_in(const GstStructure* record, const char* field) {
-  const GValue* value = gst_structure_get_value(record, field);
-  return value && GST_VALUE_HOLDS_STRUCTURE(value) ? gst_value_get_structure(value) : nullptr;
-}
-
-std::span<const uint8_t> bytes_in(const GstStructure* record, const char* field) {
-  const GValue* value = gst_structure_get_value(record, field);
-  auto* bytes =
-      value && G_VALUE_HOLDS(value, G_TYPE_BYTES) ? static_cast<GBytes*>(g_value_get_boxed(value)) : nullptr;
-  gsize size = 0;
-  const void* data = bytes ? g_bytes_get_data(bytes, &size) : nullptr;
-  return {static_cast<const uint8_t*>(data), size};
-}
-
-std::vector<Track> tracks_in(const GstStructure* record) {
-  const std::span bytes = bytes_in(record, "tracks");
-  std::vector<Track> tracks(bytes.size() / sizeof(Track));
-  std::copy_n(bytes.begin(), tracks.size() * sizeof(Track), reinterpret_cast<uint8_t*>(tracks.data()));
-  return tracks;
-}
-
-std::vector<const GstStructure*> list_in(const GstStructure* record, const char* field) {
-  std::vector<const GstStructure*> items;
-  const GValue* array = gst_structure_get_value(record, field);
-  for (guint i = 0; array && GST_VALUE_HOLDS_ARRAY(array) && i < gst_value_array_get_size(array); ++i) {
-    const GValue* item = gst_value_array_get_value(array, i);
-    if (GST_VALUE_HOLDS_STRUCTURE(item)) items.push_back(gst_value_get_structure(item));
-  }
-  return items;
-}
-
 std::vector<Rect> boxes_labelled(GstBuffer* buffer, const std::string& label, const Rect& frame) {
   std::vector<Rect> boxes;
   bool vouched = false;
@@ -201,15 +125,6 @@ std::vector<Rect> boxes_labelled(GstBuffer* buffer, const std::string& label, co
                 "upstream, with no videoscale, videocrop, videoflip or compositor after it");
   }
   return boxes;
-}
-
-Rect box_of(const GstStructure* item) {
-  const auto field = [item](const char* name) {
-    int value = 0;
-    gst_structure_get_int(item, name, &value);
-    return std::clamp(value, -4 * kMaxSide, 4 * kMaxSide);
-  };
-  return {field("x"), field("y"), field("width"), field("height")};
 }
 
 }  // namespace keen

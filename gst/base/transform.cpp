@@ -11,6 +11,11 @@ GstBaseTransformClass* parent() {
 
 }  // namespace
 
+void Transform::check_last_delivery(GstFlowReturn flow) {
+  if (flow == GST_FLOW_NOT_LINKED || flow == GST_FLOW_NOT_NEGOTIATED)
+    throw Error(Fault::format, "the last frames could not be delivered: ", gst_flow_get_name(flow));
+}
+
 void Transform::install(GstClass* klass) {
   // Never called, since generate_output does the work, but it tells the base class that no pool is needed.
   klass->transform_ip = [](Gst*, GstBuffer*) { return GST_FLOW_ERROR; };

@@ -47,6 +47,9 @@ class Transform : public Element {
   /// Upstream's question. Where frames are passed on, it already holds downstream's answer.
   virtual void propose_allocation(GstQuery* /*query*/) {}
 
+  /// For frames pushed at the end of a stream, where no later one will carry a failure upstream.
+  static void check_last_delivery(GstFlowReturn flow);
+
   Gst* base() const { return GST_BASE_TRANSFORM(gst()); }
 };
 

@@ -2,6 +2,7 @@
 #include "gst/base/analyser.h"
 #include "gst/elements.h"
 #include "gst/inspect/continuity.h"
+#include "gst/inspect/mask.h"
 #include "gst/inspect/record.h"
 
 namespace keen {

@@ -4,7 +4,7 @@
 #include <array>
 
 #include "gst/base/results_meta.h"
-#include "gst/inspect/png.h"
+#include "gst/inspect/crops.h"
 #include "kernels/inspect/line_scan.h"
 
 namespace keen {

@@ -1,24 +1,23 @@
 #pragma once
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <condition_variable>
 #include <mutex>
+
+#include "common/memory.h"
 
 namespace keen {
 
 /// How many buffers a pool may have out: 256 MiB, or 40 over the minimum if that is more, which covers a
 /// decoder's reference frames. A slow consumer then makes the producer wait. One that returns nothing at all
-/// may be a delay line that needs more, so the allowance then creeps up, to a quarter of the machine's
-/// memory.
+/// may be a delay line that needs more, so the allowance then creeps up, to a quarter of all memory.
 class Allowance {
  public:
   void reset(size_t buffer_bytes, size_t least) {
     const std::lock_guard lock(mutex_);
     const size_t bytes = std::max<size_t>(buffer_bytes, 4096);
     allowed_ = std::max(least + 40, (size_t{256} << 20) / bytes);
-    ceiling_ = static_cast<size_t>(sysconf(_SC_PHYS_PAGES)) / 4 * sysconf(_SC_PAGESIZE) / bytes;
+    ceiling_ = host_memory_limit() / 4 / bytes;
   }
 
   /// False when flushing, or if it would have to wait and may not.

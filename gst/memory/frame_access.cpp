@@ -58,7 +58,7 @@ FrameAccess::FrameAccess(GstBuffer* buffer, const VideoFormat& format, const Exe
 
   // Kernels cannot reach into another context, but copies can.
   const gpu::DevicePtr holder = device_holding(buffer);
-  if (!holder || holder == executor.lanes->device()) return;
+  if (!holder || holder == executor.device()) return;
   foreign_ = planes_;
   for (int i = 0; i < format.plane_count(); ++i) {
     planes_[i] = spare[i].plane_like(executor, planes_[i]);

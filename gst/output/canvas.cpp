@@ -1,8 +1,8 @@
 #include "gst/output/canvas.h"
 
-#include <cairo.h>
-
 #include <cstring>
+
+#include "gst/base/cairo.h"
 
 namespace keen {
 namespace {
@@ -32,8 +32,8 @@ class TextMask {
   }
 
  private:
-  std::unique_ptr<cairo_surface_t, FreeWith<cairo_surface_destroy>> surface_;
-  std::unique_ptr<cairo_t, FreeWith<cairo_destroy>> pen_;
+  SurfacePtr surface_;
+  PenPtr pen_;
 };
 
 int margin_for(int font_size) { return (font_size + 3) / 4; }
@@ -69,8 +69,7 @@ void Canvas::paint(const Rect& area, Colour colour, Coverage coverage) const {
   if (visible.empty()) return;
   const GstVideoFormatInfo& layout = *format_.info.finfo;
   const auto values = components_of(colour);
-  const bool wide = layout.bits > 8;
-  const int high_byte = format_.big_endian() ? 0 : 1;
+  const SampleCoding coding = format_.coding();
   for (int c = 0; c < static_cast<int>(layout.n_components); ++c) {
     const Rect part = format_.area_in_plane(visible, c);
     for (int y = part.y; y < part.bottom(); ++y) {
@@ -80,11 +79,8 @@ void Canvas::paint(const Rect& area, Colour colour, Coverage coverage) const {
         if (cover == 0) continue;
         uint8_t* bytes =
             planes_[layout.plane[c]].row(y) + ptrdiff_t{x} * layout.pixel_stride[c] + layout.poffset[c];
-        const int old = (wide ? bytes[high_byte] << 8 | bytes[1 - high_byte] : bytes[0]) >> format_.shift();
-        const int mixed = static_cast<int>(std::lround(old + (values[c] - old) * cover / 255))
-                          << format_.shift();
-        bytes[wide ? 1 - high_byte : 0] = static_cast<uint8_t>(mixed);
-        if (wide) bytes[high_byte] = static_cast<uint8_t>(mixed >> 8);
+        const int old = coding.read(bytes);
+        coding.write(static_cast<int>(std::lround(old + (values[c] - old) * cover / 255)), bytes);
       }
     }
   }

@@ -128,7 +128,7 @@ class Diffuse final : public Transform {
 
   void check_room(size_t slices) const {
     const double needed = slice_bytes() * static_cast<double>(slices),
-                 limit = 0.6 * static_cast<double>(host_memory_);
+                 limit = 0.6 * static_cast<double>(host_memory_limit());
     if (needed <= limit) return;
     throw Error(Fault::no_space, "holding ", slices, " slices takes ", std::lround(needed / 0x1p20),
                 " MiB, and ", std::lround(limit / 0x1p20),
@@ -204,8 +204,7 @@ class Diffuse final : public Transform {
   void drain() {
     const GstFlowReturn flow = waiting_.empty() ? GST_FLOW_OK : give(static_cast<int>(waiting_.size()));
     forget();
-    if (flow == GST_FLOW_NOT_LINKED || flow == GST_FLOW_NOT_NEGOTIATED)
-      throw Error(Fault::format, "the last frames could not be delivered: ", gst_flow_get_name(flow));
+    check_last_delivery(flow);
   }
 
   void forget() {
@@ -265,7 +264,7 @@ class Diffuse final : public Transform {
   std::unique_ptr<Progress> progress_;
   Diffuser diffuser_;
   BackendChooser chooser_;
-  size_t host_memory_ = host_memory_limit();
+
   std::atomic<bool> flushing_{false};
   std::atomic<GstClockTime> latency_{0};
   mutable std::mutex mutex_;

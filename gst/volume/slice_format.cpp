@@ -37,16 +37,12 @@ CapsPtr slice_caps(Formats video) {
   return caps;
 }
 
-bool is_slice_caps(const GstCaps* caps) {
-  return gst_structure_has_name(gst_caps_get_structure(caps, 0), kSliceType);
-}
-
 SliceFormat::SliceFormat(const GstCaps* caps) {
   const GstStructure* fields = gst_caps_get_structure(caps, 0);
   gst_structure_get(fields, "width", G_TYPE_INT, &bounds_.width, "height", G_TYPE_INT, &bounds_.height,
                     nullptr);
   check_frame_size(bounds_.width, bounds_.height);
-  if (!is_slice_caps(caps)) video_ = VideoFormat::of(caps);
+  if (!gst_structure_has_name(fields, kSliceType)) video_ = VideoFormat::of(caps);
   gst_structure_get_int(fields, "slices", &slices_);
   if (int frames = 0, seconds = 0;
       gst_structure_get_fraction(fields, "framerate", &frames, &seconds) && frames > 0)
@@ -71,10 +67,9 @@ std::vector<float> SliceFormat::read(GstBuffer* frame, int component) const {
   }
   const MappedFrame mapped(frame, *video_, GST_MAP_READ);
   std::vector<float> values(count);
-  const bool wide = white() > 255;
-  const int high = video_->big_endian() ? 0 : 1, shift = video_->shift();
+  const SampleCoding coding = video_->coding();
   for_each_sample(*video_, mapped.planes(), component, area, [&](size_t i, const uint8_t* bytes) {
-    values[i] = static_cast<float>(wide ? (bytes[high] << 8 | bytes[1 - high]) >> shift : bytes[0]);
+    values[i] = static_cast<float>(coding.read(bytes));
   });
   return values;
 }
@@ -95,12 +90,10 @@ void SliceFormat::write(std::span<const float> values, GstBuffer* frame, int com
   if (!video_) return void(gst_buffer_fill(frame, 0, values.data(), values.size_bytes()));
   const MappedFrame mapped(frame, *video_, GST_MAP_READ | GST_MAP_WRITE);
   const float most = white();
-  const int high = video_->big_endian() ? 0 : 1, shift = video_->shift();
+  const SampleCoding coding = video_->coding();
   for_each_sample(*video_, mapped.planes(), component, bounds(component), [&](size_t i, uint8_t* bytes) {
     // In this order, so that NaN is black.
-    const int sample = static_cast<int>(std::min(most, std::max(0.0F, values[i] + 0.5F))) << shift;
-    bytes[most > 255 ? 1 - high : 0] = static_cast<uint8_t>(sample);
-    if (most > 255) bytes[high] = static_cast<uint8_t>(sample >> 8);
+    coding.write(static_cast<int>(std::min(most, std::max(0.0F, values[i] + 0.5F))), bytes);
   });
 }
 

@@ -10,7 +10,6 @@ namespace keen {
 
 /// Slices first, then that video.
 CapsPtr slice_caps(Formats video);
-bool is_slice_caps(const GstCaps* caps);
 
 class SliceFormat {
  public:

@@ -40,13 +40,10 @@ void Detector::prepare(const Executor& executor, const Rect& frame, const ScaleS
   prepared_ = wanted;
 }
 
-std::vector<Hit> Detector::collect_hits(const Executor& executor) const {
-  // Enough for most frames comes from a GPU with the count.
-  struct {
-    unsigned count;
-    Hit items[340];
-  } first;
-  executor.download_small({&first, scan_.hits, sizeof first});
+std::vector<Hit> Detector::collect_hits(const Executor& executor) {
+  if (executor.on_gpu()) first_hits_.pin(executor.device());
+  executor.download({first_hits_.data(), scan_.hits, sizeof(FirstHits)});
+  const auto& first = *reinterpret_cast<const FirstHits*>(first_hits_.data());
   if (first.count > kMaxHits) {
     throw Error(
         Fault::settings, "over ", kMaxHits,
@@ -75,11 +72,8 @@ std::vector<Detection> Detector::detect(const Executor& executor, const LumaSour
   std::vector<Rect> windows;
   for (const Hit& hit : collect_hits(executor)) {
     const Scale& scale = plan_.scales[hit.scale];
-    const auto grown = [&](int size) {
-      return static_cast<int>(std::lrint(static_cast<float>(size) * scale.factor));
-    };
-    windows.push_back({grown(hit.column * scale.step), grown(hit.row * scale.step), grown(cascade_.width),
-                       grown(cascade_.height)});
+    windows.push_back({scale.grown(hit.column * scale.step), scale.grown(hit.row * scale.step),
+                       scale.grown(cascade_.width), scale.grown(cascade_.height)});
   }
   return group_windows(windows, settings.min_neighbors, source.plane.bounds());
 }

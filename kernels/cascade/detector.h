@@ -1,6 +1,7 @@
 // Finds a cascade's objects in frames. docs/detection.md has the method.
 #pragma once
 
+#include "common/gpu/host_bytes.h"
 #include "common/results.h"
 #include "kernels/cascade/scan.h"
 
@@ -20,7 +21,13 @@ class Detector {
 
  private:
   void prepare(const Executor& executor, const Rect& frame, const ScaleSettings& settings);
-  std::vector<Hit> collect_hits(const Executor& executor) const;
+  std::vector<Hit> collect_hits(const Executor& executor);
+
+  /// The start of Hits. It fills a page, and is enough for most frames.
+  struct FirstHits {
+    unsigned count;
+    Hit items[340];
+  };
 
   struct Prepared {
     bool done = false;
@@ -38,6 +45,7 @@ class Detector {
   LumaReader reader_;
   ProgramMemory programs_[2];
   Scratch levels_, scales_, taps_, tiles_, pixels_, hopeless_, hits_;
+  gpu::HostBytes first_hits_{sizeof(FirstHits)};
 };
 
 }  // namespace keen

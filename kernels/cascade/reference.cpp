@@ -1,3 +1,5 @@
+#include <span>
+
 #include "kernels/cascade/integral.h"
 #include "kernels/cascade/scan.h"
 
@@ -57,7 +59,7 @@ class Window {
   }
 
  private:
-  Rect placed(const Rect& r) const { return {r.x + x_, r.y + y_, r.width, r.height}; }
+  Rect placed(const Rect& r) const { return r.moved(x_, y_); }
 
   float vote_of(const std::vector<TreeNode>& tree) const {
     for (const TreeNode* node = tree.data();;) {

@@ -25,10 +25,11 @@ ScalePlan plan_scales(const Cascade& cascade, const Rect& frame, const ScaleSett
        nearest(cascade.width * exact) <= frame.width && nearest(cascade.height * exact) <= frame.height;
        exact *= settings.scale_factor) {
     const auto factor = static_cast<float>(exact);
-    const auto grown = [=](int size) { return nearest(static_cast<float>(size) * factor); };
+
     const auto shrunk = [=](int size) { return nearest(static_cast<float>(size) / factor); };
-    if (grown(cascade.width) < settings.min_width || grown(cascade.height) < settings.min_height) continue;
     Scale scale{factor, shrunk(frame.width), shrunk(frame.height)};
+    if (scale.grown(cascade.width) < settings.min_width || scale.grown(cascade.height) < settings.min_height)
+      continue;
     const int across = scale.width + 1 - cascade.width, down = scale.height + 1 - cascade.height;
     if (across < 1 || down < 1) break;
     scale.stride = round_up(scale.width, kScalePadding);

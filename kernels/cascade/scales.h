@@ -26,6 +26,9 @@ struct Scale {
   int first_row = 0;          ///< counting the rows of all larger images
   int first_tap = 0;          ///< its columns' taps, then its rows'
   size_t offset = 0;          ///< of its pixels, among those of all scales
+
+  /// A length in this image, as whole pixels of the frame.
+  int grown(int length) const { return static_cast<int>(std::lrint(static_cast<float>(length) * factor)); }
 };
 
 struct ScalePlan {

@@ -59,9 +59,9 @@ void Convolver::run(const Executor& executor, const WindowJob& job) {
   dense.weights = dense_.values.data();
   if (executor.on_gpu()) {
     auto* copy = memory_.reserve<int16_t>(executor, dense_.values.size());
-    if (weights_device_ != executor.lanes->device())
+    if (weights_device_ != executor.device())
       executor.upload({copy, dense.weights, dense_.values.size() * sizeof(int16_t)});
-    weights_device_ = executor.lanes->device();
+    weights_device_ = executor.device();
     dense.weights = copy;
   }
   dense.shifts = dense.weights + dense.shifts_offset();

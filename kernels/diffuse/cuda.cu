@@ -72,7 +72,7 @@ class Block {
 
   template <int kCount>
   KEEN_STAGE void fetch(float* planes, const float* field, int z, int margin) const {
-    const Extent& extent = job_.extent;
+    const VolumeSize& extent = job_.extent;
     const Mirrored slice(z, extent.depth);
     each(margin, margin, [&](Spot spot) {
       const Mirrored column(tile_.x + spot.x, extent.width), row(tile_.y + spot.y, extent.height);
@@ -87,7 +87,7 @@ class Block {
   }
 
   KEEN_STAGE void put(Spot spot, int component, int z, Real value) const {
-    const Extent& extent = job_.extent;
+    const VolumeSize& extent = job_.extent;
     job_.out[component * extent.voxels() + z * extent.area() +
              ((tile_.y + spot.y) * extent.width + tile_.x + spot.x)] = value;
   }
@@ -101,7 +101,7 @@ class Block {
 /// With `spare`, the planes lie there, a set for each block.
 template <DiffusionStage kFirst, DiffusionStage kLast, class Shape>
 __global__ void __launch_bounds__(kWarp* kWarps, 2)
-    pass_kernel(const __grid_constant__ PassJob job, Shape shape, Tiling tiling, float* spare) {
+    pass_kernel(const __grid_constant__ PassJob job, Shape shape, VolumeTiling tiling, float* spare) {
   float* planes = shared_planes;
   if (!Shape::kFixed && spare)
     planes = spare + size_t{blockIdx.x} * PassNeeds{kFirst, kLast, shape.sigma, shape.rho}.planes() *
@@ -126,7 +126,8 @@ void launch_pass(const Executor& executor, const PassJob& job) {
   const int most_shared = attribute_of(executor, cudaDevAttrMaxSharedMemoryPerBlockOptin);
   const auto fits = [&](int columns, int rows) { return 4 * needs.planes() * columns * rows <= most_shared; };
   const auto start = [&]<class Shape>(Shape shape) {
-    const Tiling tiling(job.extent, shape.columns - 2 * halo, shape.rows - 2 * halo, halo, 16 * processors);
+    const VolumeTiling tiling(job.extent, shape.columns - 2 * halo, shape.rows - 2 * halo, halo,
+                              16 * processors);
     const size_t floats = static_cast<size_t>(needs.planes()) * shape.columns * shape.rows;
     const bool shared = fits(shape.columns, shape.rows);
     const unsigned blocks = shared ? tiling.count() : std::min(tiling.count(), processors);
@@ -155,13 +156,6 @@ void launch_pass(const Executor& executor, const PassJob& job) {
 void PassKernel::cuda(const Executor& executor, const PassJob& job) {
   with_stages(
       job, [&]<DiffusionStage kFirst, DiffusionStage kLast>() { launch_pass<kFirst, kLast>(executor, job); });
-}
-
-size_t free_gpu_memory(const Executor& executor) {
-  const gpu::ContextScope scope(*executor.device());
-  size_t free = 0, total = 0;
-  gpu::check(cudaMemGetInfo(&free, &total), "asking for free memory");
-  return free;
 }
 
 }  // namespace keen

@@ -41,7 +41,7 @@ struct DiffusionRule {
   int reach() const { return sigma.radius + rho.radius + 2; }
 };
 
-struct Extent {
+struct VolumeSize {
   int width = 0, height = 0, depth = 0;
   KEEN_HD size_t area() const { return static_cast<size_t>(width) * height; }
   KEEN_HD size_t voxels() const { return area() * depth; }
@@ -61,7 +61,7 @@ struct Mirrored {
 struct PassJob {
   DiffusionStage first = kSmoothing, last = kUpdate;
   DiffusionRule rule;
-  Extent extent;
+  VolumeSize extent;
   const float* image = nullptr;
   const float* in = nullptr;  ///< what the stage before `first` made
   float* out = nullptr;
@@ -75,8 +75,5 @@ struct PassKernel {
   static void simd(const Executor& executor, const PassJob& job);
   static void cuda(const Executor& executor, const PassJob& job);
 };
-
-/// The bytes that a GPU has free.
-size_t free_gpu_memory(const Executor& executor);
 
 }  // namespace keen

@@ -42,17 +42,14 @@ DiffusionRule rule_of(const DiffuseSettings& settings, const Dose& dose) {
           static_cast<float>(settings.time_step)};
 }
 
-int Diffuser::capacity(const Executor& executor, const Extent& extent,
+int Diffuser::capacity(const Executor& executor, const VolumeSize& extent,
                        const DiffuseSettings& settings) const {
   const DiffusionRule rule = rule_of(settings, {});
   const size_t slice_bytes = extent.area() * PassRunner::bytes_per_voxel(executor, settings.passes, rule);
   const size_t least = std::min(extent.depth, 2 * rule.reach() + 1);
-  size_t budget = 0;
-  if constexpr (kHaveCuda) {
-    if (executor.on_gpu()) budget = (free_gpu_memory(executor) + runner_.gpu_bytes()) / 10 * 8;
-  }
-  if (!executor.on_gpu())
-    budget = std::min(host_memory_limit() / 3, std::max(kAmpleOnHost, 8 * least * slice_bytes));
+  size_t budget = executor.on_gpu()
+                      ? (executor.device()->free_bytes() + runner_.gpu_bytes()) / 10 * 8
+                      : std::min(host_memory_limit() / 3, std::max(kAmpleOnHost, 8 * least * slice_bytes));
   if (settings.max_memory > 0) budget = std::min(budget, settings.max_memory * kMebibyte);
   if (budget / slice_bytes < least) {
     throw Error(Fault::no_space, "slices of ", extent.width, "x", extent.height, " need ",
@@ -69,7 +66,7 @@ bool Diffuser::run(const Executor& executor, Volume& volume, const DiffuseSettin
   if (dose.contrast == 0 || dose.iterations <= 0 || volume.slices.empty()) return true;
   check_range(volume, dose.contrast);
   const DiffusionRule rule = rule_of(settings, dose);
-  const Extent whole = volume.extent();
+  const VolumeSize whole = volume.extent();
   const size_t slice_bytes = whole.area() * sizeof(float);
   const int room = capacity(executor, whole, settings);
   // A part is exact for as many iterations as its overlap is deep, which takes about a quarter of the room.

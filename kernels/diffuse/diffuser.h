@@ -30,7 +30,7 @@ struct Volume {
   int width = 0, height = 0;
   std::vector<Slice> slices;
 
-  Extent extent() const { return {width, height, static_cast<int>(slices.size())}; }
+  VolumeSize extent() const { return {width, height, static_cast<int>(slices.size())}; }
 };
 
 struct MeasuredDose : Dose {
@@ -53,7 +53,7 @@ class Diffuser {
   };
 
   /// How many slices of that size are worked on at a time. Throws if too few fit.
-  int capacity(const Executor& executor, const Extent& extent, const DiffuseSettings& settings) const;
+  int capacity(const Executor& executor, const VolumeSize& extent, const DiffuseSettings& settings) const;
 
   /// Replaces the slices; the result does not depend on the capacity. False, with the slices in no known
   /// state, if it was stopped.

@@ -35,15 +35,16 @@ struct Samples {
 };
 
 Samples sample(const Volume& volume, const DiffusionRule& rule) {
-  const Extent whole = volume.extent();
+  const VolumeSize whole = volume.extent();
   const int reach = rule.reach() - 1;
   const bool all_of_it = whole.voxels() <= kFewVoxels;
   const int side = all_of_it ? kFewVoxels : kBlockSide, wanted = all_of_it ? 1 : kBlocks;
+  const int most_tries = all_of_it ? 1 : 16 * kBlocks;
   Random random(1);
   Samples samples;
   std::vector<float> block;
   // Flat blocks, as in a mask or a black bar, say nothing of the noise, and others are tried in their place.
-  for (int tried = 0, taken = 0; taken < wanted && tried < 16 * wanted; ++tried) {
+  for (int tried = 0, taken = 0; taken < wanted && tried < most_tries; ++tried) {
     const Stretch x(random, whole.width, side, reach), y(random, whole.height, side, reach),
         z(random, whole.depth, side, reach);
     block.clear();
@@ -71,7 +72,7 @@ Samples sample(const Volume& volume, const DiffusionRule& rule) {
 
 /// What `mean_over_quiet` is where there is nothing but noise.
 double mean_over_quiet_of_noise(const DiffusionRule& rule, bool one_slice) {
-  const Extent extent = one_slice ? Extent{100, 100, 1} : Extent{24, 24, 24};
+  const VolumeSize extent = one_slice ? VolumeSize{100, 100, 1} : VolumeSize{24, 24, 24};
   Random random(2);
   std::vector<float> noise(extent.voxels());
   for (float& value : noise) value = random.normal_pair().first;

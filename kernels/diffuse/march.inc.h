@@ -2,8 +2,8 @@
 // is included after tensor.inc.h, where there are also get and set, and a `Team` does the work:
 //
 //   int sigma(), rho(), pitch(), plane_size();
-//   each(margin_x, margin_y, body)           calls body(spot) all over the tile and that margin, and then
-//   waits fetch<count>(planes, field, z, margin)   copies a slice of a field, mirrored at the volume's faces
+//   each(margin_x, margin_y, body)           calls body(spot) all over the tile and that margin, then waits
+//   fetch<count>(planes, field, z, margin)   copies a slice of a field, mirrored at the volume's faces
 //   put(spot, component, z, value)           writes to the pass's output
 //
 // Beyond the volume every stage works on its mirror image, so none has a case for borders.

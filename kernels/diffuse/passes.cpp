@@ -25,17 +25,20 @@ std::vector<DiffusionStage> ends_of(const Executor& executor, Passes passes, con
   }
 }
 
+/// The image and the next; and between passes, the six components of a tensor.
+size_t volumes_for(const std::vector<DiffusionStage>& ends) { return ends.size() > 1 ? 8 : 2; }
+
 }  // namespace
 
 size_t PassRunner::bytes_per_voxel(const Executor& executor, Passes passes, const DiffusionRule& rule) {
   if (!executor.on_gpu() && executor.simd == SimdLevel::none) return 8 + 12 * sizeof(double);
-  return (ends_of(executor, passes, rule).size() > 1 ? 8 : 2) * sizeof(float);
+  return volumes_for(ends_of(executor, passes, rule)) * sizeof(float);
 }
 
-float* PassRunner::prepare(const Executor& executor, const Extent& extent, Passes passes,
+float* PassRunner::prepare(const Executor& executor, const VolumeSize& extent, Passes passes,
                            const DiffusionRule& rule) {
   const std::vector<DiffusionStage> ends = ends_of(executor, passes, rule);
-  const size_t floats = (ends.size() > 1 ? 8 : 2) * extent.voxels();
+  const size_t floats = volumes_for(ends) * extent.voxels();
   image_ = memory_.reserve<float>(executor, floats);
   next_ = image_ + extent.voxels();
   if (executor.on_gpu()) gpu_bytes_ = std::max(gpu_bytes_, floats * sizeof(float));

@@ -14,7 +14,8 @@ class PassRunner {
   static size_t bytes_per_voxel(const Executor& executor, Passes passes, const DiffusionRule& rule);
 
   /// Returns where to put the volume.
-  float* prepare(const Executor& executor, const Extent& extent, Passes passes, const DiffusionRule& rule);
+  float* prepare(const Executor& executor, const VolumeSize& extent, Passes passes,
+                 const DiffusionRule& rule);
   /// Returns where the result lies. On a GPU the work is only queued.
   const float* iterate(const Executor& executor, const std::atomic<bool>* stopped = nullptr);
   /// What it has taken from a GPU.

@@ -7,7 +7,7 @@ using Place = std::array<int, 3>;
 
 class Grid {
  public:
-  explicit Grid(const Extent& extent) : size_{extent.width, extent.height, extent.depth} {}
+  explicit Grid(const VolumeSize& extent) : size_{extent.width, extent.height, extent.depth} {}
 
   template <class Body>
   void each(Body body) const {
@@ -123,7 +123,8 @@ Eigen eigen_of(Matrix3 matrix) {
   return eigen;
 }
 
-std::vector<Matrix3> structure_tensors(const float* image, const Extent& extent, const DiffusionRule& rule) {
+std::vector<Matrix3> structure_tensors(const float* image, const VolumeSize& extent,
+                                       const DiffusionRule& rule) {
   const Grid grid(extent);
   std::vector<double> smooth(image, image + extent.voxels()), products(smooth.size());
   for (double& value : smooth) value *= rule.inverse_contrast;

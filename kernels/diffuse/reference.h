@@ -18,6 +18,7 @@ struct Eigen {
 Eigen eigen_of(Matrix3 matrix);
 
 /// Of every voxel, in units of K squared.
-std::vector<Matrix3> structure_tensors(const float* image, const Extent& extent, const DiffusionRule& rule);
+std::vector<Matrix3> structure_tensors(const float* image, const VolumeSize& extent,
+                                       const DiffusionRule& rule);
 
 }  // namespace keen

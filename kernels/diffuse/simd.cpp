@@ -84,7 +84,7 @@ class Thread {
 
   template <int kCount>
   void fetch(float* planes, const float* field, int z, int margin) const {
-    const Extent& extent = job_.extent;
+    const VolumeSize& extent = job_.extent;
     const Mirrored slice(z, extent.depth);
     const int left = std::max(-margin, -tile_.x),
               right = std::min(tile_.width + margin, extent.width - tile_.x);
@@ -113,7 +113,7 @@ class Thread {
  private:
   HWY_INLINE int index(int x, int y) const { return (y + halo_) * pitch() + x + halo_; }
   HWY_INLINE size_t offset(int component, int z, int y) const {
-    const Extent& extent = job_.extent;
+    const VolumeSize& extent = job_.extent;
     return component * extent.voxels() + z * extent.area() + static_cast<size_t>(y) * extent.width;
   }
 
@@ -133,8 +133,8 @@ __attribute__((flatten)) void march_tile(const PassJob job, const Tile& tile, Al
 }  // namespace
 
 void run_pass(const PassJob& job, Workers& workers) {
-  const Tiling tiling(job.extent, kTileWidth, kTileHeight, needs_of(job).halo(),
-                      workers.count() > 1 ? 4 * workers.count() : 1);
+  const VolumeTiling tiling(job.extent, kTileWidth, kTileHeight, needs_of(job).halo(),
+                            workers.count() > 1 ? 4 * workers.count() : 1);
   void (*march)(PassJob, const Tile&, AlignedBytes&) = nullptr;
   with_stages(job, [&]<DiffusionStage kFirst, DiffusionStage kLast>() { march = march_tile<kFirst, kLast>; });
   std::atomic<int> next{0};

@@ -35,12 +35,12 @@ struct Tile {
   int x, y, z, width, height, depth;
 };
 
-struct Tiling {
-  Extent volume, tile;
+struct VolumeTiling {
+  VolumeSize volume, tile;
   int columns, rows, layers;
 
   /// Columns of tiles are cut along z until there are `wanted` tiles, while that costs little overlap.
-  Tiling(const Extent& whole, int width, int height, int halo, int wanted)
+  VolumeTiling(const VolumeSize& whole, int width, int height, int halo, int wanted)
       : volume(whole), columns(ceil_div(whole.width, width)), rows(ceil_div(whole.height, height)) {
     const int cuts =
         std::clamp(ceil_div(wanted, columns * rows), 1, std::max(1, whole.depth / (8 * halo + 8)));

@@ -59,6 +59,22 @@ Image InspectionChain::download_levels(const Executor& executor, const Rect& are
   return image;
 }
 
+std::shared_ptr<const Image> InspectionChain::download_crop(const Executor& executor, const Rect& box) const {
+  constexpr int kMargin = 32, kLargest = 512;
+  // The middle of a large defect may look sound, so its crop starts at the rim.
+  const Rect wanted = box.grown(kMargin);
+  const Rect area =
+      intersection({wanted.x, wanted.y, std::min(wanted.width, kLargest), std::min(wanted.height, kLargest)},
+                   levels_.bounds());
+  const Image levels = download_levels(executor, area);
+  auto crop = std::make_shared<Image>(area.width, area.height);
+  for (int y = 0; y < area.height; ++y) {
+    for (int x = 0; x < area.width; ++x)
+      crop->plane().set(x, y, 0, levels.plane().sample(x, y) / kLevelsPerGrey);
+  }
+  return crop;
+}
+
 std::vector<uint8_t> InspectionChain::download_heat(const Executor& executor) const {
   std::vector<uint8_t> heat(compare_.grid.cells().count());
   executor.download({heat.data(), heat_, heat.size()});

@@ -19,6 +19,8 @@ class InspectionChain {
 
   /// A host copy of part of the levels.
   Image download_levels(const Executor& executor, const Rect& area) const;
+  /// A grey picture of a defect and its surroundings.
+  std::shared_ptr<const Image> download_crop(const Executor& executor, const Rect& box) const;
   std::vector<uint8_t> download_heat(const Executor& executor) const;
 
  private:

@@ -131,7 +131,7 @@ __global__ void bulletin_kernel(const FrameSummary* summary, const Component* li
 }
 
 void sort_on_device(const Executor& executor, Component* list, int count, Scratch& scratch) {
-  const gpu::ContextScope scope(*executor.lanes->device());
+  const gpu::ContextScope scope(*executor.device());
   size_t bytes = 0;
   const auto sort = [&](void* storage) {
     gpu::check(cub::DeviceMergeSort::SortKeys(storage, bytes, list, count, Stronger(), cuda_stream(executor)),

@@ -5,6 +5,7 @@
 
 #include <vector>
 
+#include "common/exchange.h"
 #include "kernels/luma/luma.h"
 
 namespace keen {

@@ -1,10 +1,9 @@
 #include "kernels/inspect/inspector.h"
 
-#include <bit>
 #include <numeric>
 
 #include "common/error.h"
-#include "kernels/inspect/cells.h"
+#include "kernels/inspect/components.h"
 
 namespace keen {
 namespace {
@@ -14,7 +13,6 @@ constexpr int kFramesBetweenEdges = 128;
 constexpr int kFramesOfTrust = 32;
 /// Looking for a pattern in every frame of a missing web would hold up the line.
 constexpr int kBareFramesBelieved = 15;
-constexpr int kCropMargin = 32, kLargestCrop = 512;
 
 /// Whether a frame still looks like an earlier one. The floor keeps noiseless material from looking changed
 /// by rounding. Defects fall on edges and flats alike; a lattice that has drifted shows on the edges.
@@ -39,13 +37,6 @@ Plane mask_plane(const InspectSettings& settings, int height) {
   return mask;
 }
 
-Rect crop_area(const Rect& box, const Rect& bounds) {
-  const Rect wanted = box.grown(kCropMargin);
-  const int width = std::min(wanted.width, kLargestCrop), height = std::min(wanted.height, kLargestCrop);
-  // The middle of a large defect may look sound, so its crop starts at the rim.
-  return intersection({wanted.x, wanted.y, width, height}, bounds);
-}
-
 /// How far the brightness of those columns differs between bands of rows.
 double unevenness(const Plane& levels, int left, int right) {
   constexpr int kBand = 16;
@@ -58,14 +49,6 @@ double unevenness(const Plane& levels, int left, int right) {
     most = std::max(most, sum / (kBand * (right - left)));
   }
   return most - least;
-}
-
-std::shared_ptr<const Image> as_bytes(const Plane& levels) {
-  auto bytes = std::make_shared<Image>(levels.width, levels.height);
-  for (int y = 0; y < levels.height; ++y) {
-    for (int x = 0; x < levels.width; ++x) bytes->plane().set(x, y, 0, levels.sample(x, y) / kLevelsPerGrey);
-  }
-  return bytes;
 }
 
 }  // namespace
@@ -291,15 +274,10 @@ void Inspector::report(const Frame& frame) {
   for (const Component& component : findings_->components) {
     const Extent extent = extent_of(component);
     const Rect box{extent.left, extent.top, extent.right - extent.left + 1, extent.bottom - extent.top + 1};
-    Defect defect{{box.x + material.x, box.y + material.y, box.width, box.height},
-                  extent.area,
+    Defect defect{box.moved(material.x, material.y), extent.area,
                   1.0 * component.score() / Component::kScoreUnit,
-                  1.0 * component.contrast() / kLevelsPerGrey,
-                  component.bright()};
-    if (std::ssize(result_.defects) < settings.crops) {
-      const Rect area = crop_area(box, {0, 0, material.width, material.height});
-      defect.crop = as_bytes(chain_.download_levels(frame.executor, area).plane());
-    }
+                  1.0 * component.contrast() / kLevelsPerGrey, component.bright()};
+    if (std::ssize(result_.defects) < settings.crops) defect.crop = chain_.download_crop(frame.executor, box);
     result_.defects.push_back(std::move(defect));
   }
   if (settings.heat_map) result_.heat = {material, chain_.download_heat(frame.executor)};

@@ -4,6 +4,7 @@
 #include "kernels/inspect/plan.h"
 
 #include "common/numerics.h"
+#include "kernels/inspect/tables.h"
 #include "kernels/lattice/probe.h"
 
 namespace keen {
@@ -56,62 +57,12 @@ std::vector<Candidate> worth_trying(const Plane& levels, const LatticeField& fie
   return chosen;
 }
 
-/// Returns the pixel that the weights count from. Within `near` of a whole pixel they follow its slope,
-/// and elsewhere a cubic.
-int set_weights(double position, double near, double total, int16_t (&weights)[4]) {
-  const auto fixed = [&](double weight) {
-    return static_cast<int16_t>(std::min(std::lround(weight * total), 32767L));
-  };
-  const double nearest = std::round(position);
-  if (std::abs(position - nearest) <= near) {
-    weights[0] = fixed((nearest - position) / 2);
-    weights[1] = fixed(1);
-    return static_cast<int>(nearest);
-  }
-  const auto cubic = cubic_weights(position - std::floor(position));
-  weights[0] = fixed(cubic[0]);
-  weights[2] = fixed(cubic[2] + cubic[0]);
-  weights[3] = fixed(cubic[3]);
-  weights[1] = fixed(1 - (weights[2] + weights[3]) / total);
-  return static_cast<int>(std::floor(position));
-}
-
-Neighbour neighbour_at(Vec2 offset, double near, double gain) {
-  Neighbour n;
-  n.dx = set_weights(offset.x, near, 32768, n.across);
-  n.dy = set_weights(offset.y, near, 16384 * std::clamp(gain, 0.6, 1.5), n.down);  // more could overflow
-  return n;
-}
-
 Shift nearest_pixel(Vec2 offset) {
   return {static_cast<int>(std::lround(offset.x)), static_cast<int>(std::lround(offset.y))};
 }
 
 Vec2 centre_of(const Rect& tile) {
   return {tile.x + 0.5 * (tile.width - 1), tile.y + 0.5 * (tile.height - 1)};
-}
-
-/// Says which pixels of each tile are inspected. Runs of tiles share a stencil, and whole ones the first.
-void add_stencils(const Plane& ignored, Plan& plan) {
-  const TileGrid& grid = plan.grid;
-  std::vector<int16_t> stencil(grid.slot(1));
-  for (int index = 0; index < grid.count(); ++index) {
-    const Rect tile = grid.tile(index);
-    std::fill(stencil.begin(), stencil.end(), 0);
-    for (int y = 0; y < tile.height; ++y) {
-      for (int x = 0; x < tile.width; ++x)
-        stencil[y * kMaxTileSide + x] = ignored.data && ignored.sample(tile.x + x, tile.y + y) ? 0 : -1;
-    }
-    TilePlan& planned = plan.tiles[index];
-    planned.pixels = static_cast<int16_t>(std::count(stencil.begin(), stencil.end(), -1));
-    const auto known = static_cast<int>(plan.stencils.size() / stencil.size());
-    planned.stencil = known;
-    for (const int other : {known - 1, 0}) {
-      if (known > 0 && std::equal(stencil.begin(), stencil.end(), &plan.stencils[grid.slot(other)]))
-        planned.stencil = other;
-    }
-    if (planned.stencil == known) plan.stencils.insert(plan.stencils.end(), stencil.begin(), stencil.end());
-  }
 }
 
 class Planner {
@@ -238,8 +189,7 @@ class Planner {
   bool meets_ignored(const Rect& tile, Vec2 offset) const {
     if (!ignored_area_) return false;
     const Shift shift = nearest_pixel(offset);
-    const Rect moved{tile.x + shift.dx, tile.y + shift.dy, tile.width, tile.height};
-    return ignored_area_->over(intersection(moved.grown(2), levels_.bounds())) > 0;
+    return ignored_area_->over(intersection(tile.moved(shift.dx, shift.dy).grown(2), levels_.bounds())) > 0;
   }
 
   /// A fractional offset must stay a pixel inside, or interpolation would lean on the made-up border.

@@ -1,9 +1,9 @@
 // The windows over which the residual is pooled, to find faults that no single pixel shows.
 //
 //   small spot, large spot   the signed sum of 6 x 6 and 10 x 10 pixels, centred on every quad
-//   energy                   the sum of sizes over 6 x 6, for faults that disturb the pattern but not its
-//   mean bars                     the signed sum of 4 x 40, less the median of itself and the bars 8 px to
-//   either
+//   energy                   the sum of sizes over 6 x 6, for faults that disturb the pattern but not
+//                            its mean
+//   bars                     the signed sum of 4 x 40, less the median of itself and the bars 8 px to either
 //                            side, so that a step in the light is no bar; centred on every cell along it
 //   bands                    the sum of sizes over the same 4 x 40
 #pragma once

@@ -31,7 +31,8 @@ struct MedianKernel {
   static void cuda(const Executor& executor, const MedianJob& job);
 };
 
-/// The part of `simd` for windows that suit no network.
+/// The parts of `simd` and `cuda` for windows that suit no network.
 void median_by_histograms(const Executor& executor, const MedianJob& job);
+void median_by_histograms_on_gpu(const Executor& executor, const MedianJob& job);
 
 }  // namespace keen

@@ -12,7 +12,7 @@ namespace keen::network {
 
 inline constexpr int kMostWires = 112;
 
-struct Exchange {
+struct Comparator {
   uint8_t low, high;
 };
 
@@ -35,7 +35,7 @@ struct Run {
 };
 
 struct Network {
-  Exchange exchanges[512] = {};
+  Comparator exchanges[512] = {};
   int size = 0;
   Run result;
 

@@ -35,7 +35,7 @@ inline cudaStream_t cuda_stream(const Executor& executor) {
 template <class... Parameters>
 void launch(const Executor& executor, const Grid& grid, void (*kernel)(Parameters...),
             std::type_identity_t<Parameters>... arguments) {
-  const gpu::ContextScope scope(*executor.lanes->device());
+  const gpu::ContextScope scope(*executor.device());
   if (grid.shared_bytes > kSharedBytesEverywhere) {
     gpu::check(
         cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, grid.most_shared_bytes),

@@ -4,6 +4,8 @@
 //   int first(), step();   float sum(float);   void share_writes();
 #pragma once
 
+#include <span>
+
 #include "kernels/track/match.h"
 
 namespace keen {

@@ -1,5 +1,6 @@
 #include "kernels/track/flow.h"
 
+#include <span>
 #include <utility>
 
 namespace keen {

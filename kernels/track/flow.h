@@ -3,6 +3,7 @@
 
 #include <array>
 
+#include "common/exchange.h"
 #include "kernels/track/track.h"
 
 namespace keen {

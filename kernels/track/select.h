@@ -1,6 +1,8 @@
 // Chooses new features where a frame has none.
 #pragma once
 
+#include <span>
+
 #include "common/results.h"
 #include "kernels/track/track.h"
 

@@ -1,5 +1,7 @@
 #include "kernels/track/tracker.h"
 
+#include <span>
+
 namespace keen {
 namespace {
 

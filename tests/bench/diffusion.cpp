@@ -2,6 +2,7 @@
 // runs.
 #include "common/error.h"
 #include "tests/bench/ratios.h"
+#include "tests/support/executors.h"
 #include "tests/support/phantom.h"
 
 namespace keen::bench {
@@ -11,7 +12,7 @@ Timed iteration(const Executor& executor, int side, const DiffuseSettings& setti
   constexpr int kDistinct = 64;
   static Volume volume;
   if (volume.width != side) volume = test::phantom({side, side, kDistinct}, 0.3);
-  const Extent extent{side, side, side};
+  const VolumeSize extent{side, side, side};
   const auto runner = std::make_shared<PassRunner>();
   float* image =
       runner->prepare(executor, extent, settings.passes, rule_of(settings, measure_dose(volume, settings)));
@@ -47,7 +48,7 @@ int main(int argc, char** argv) {
   using namespace keen;
   std::vector executors{Executor::cpu(default_simd_level(), 1)};
   try {
-    executors.push_back(Executor::cuda(std::make_shared<gpu::Lanes>(gpu::open_device(0))));
+    executors.push_back(test::first_gpu());
   } catch (const Error& error) {
     std::printf("%s\n", error.what());
   }

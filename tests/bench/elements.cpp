@@ -9,7 +9,7 @@
 #include <fstream>
 
 #include "common/error.h"
-#include "kernels/diffuse/diffuse.h"
+
 #include "kernels/panel/panel.h"
 #include "tests/bench/vision.h"
 #include "tests/support/pipeline.h"
@@ -112,13 +112,7 @@ void compare_sizes(const std::string& backend) {
   }
 }
 
-double free_gpu_mebibytes() {
-  if constexpr (kHaveCuda) {
-    static const Executor executor = Executor::cuda(std::make_shared<gpu::Lanes>(gpu::open_device(0)));
-    return static_cast<double>(free_gpu_memory(executor)) / 0x1p20;
-  }
-  return 0;
-}
+double free_gpu_mebibytes() { return static_cast<double>(gpu::open_device(0)->free_bytes()) / 0x1p20; }
 
 void soak(const std::string& backend, int count) {
   std::string chain;

@@ -6,6 +6,7 @@
 #include "kernels/blur/blur.h"
 #include "tests/bench/cases.h"
 #include "tests/bench/vision.h"
+#include "tests/support/executors.h"
 
 namespace keen::bench {
 namespace {
@@ -33,13 +34,6 @@ void check(NppStatus status) {
   if (status < 0) throw Error(Fault::gpu, "NPP status ", status);
 }
 
-template <class T>
-const T* on_device(const Executor& executor, Scratch& memory, const std::vector<T>& values) {
-  T* copy = memory.reserve<T>(executor, values.size());
-  executor.upload({copy, values.data(), values.size() * sizeof(T)});
-  return copy;
-}
-
 /// Calls the one of NPP's 8u_C1, 16u_C1 and 8u_C4 functions that suits the plane.
 template <class Call, class Grey8, class Grey16, class Rgba>
 void by_format(const Plane& source, const Plane& target, Call call, Grey8 grey8, Grey16 grey16, Rgba rgba) {
@@ -62,9 +56,9 @@ Work npp_window(const Case& what, const Executor& executor, const NppiSize size)
     buffer = memory->reserve(executor, size_t{bytes} + 1);
   } else {
     const std::vector<double> bell = gaussian_weights({what.size});
-    weights = on_device(
-        executor, *memory,
-        what.kind == Kind::dense ? dense_weights(what.size) : std::vector<float>(bell.begin(), bell.end()));
+    weights =
+        memory->holding(executor, what.kind == Kind::dense ? dense_weights(what.size)
+                                                           : std::vector<float>(bell.begin(), bell.end()));
   }
   return [=, kept = memory](const Plane& source, const Plane& target) {
     const auto step = static_cast<int>(source.stride);
@@ -105,8 +99,8 @@ Work npp_pitch(const Case& what, const Executor& executor) {
   const std::vector<float> weights = pitch_weights(what.kind == Kind::pitch_x ? kPitchX : kPitchY);
   const int taps = static_cast<int>(weights.size());
   const NppiSize mask = what.kind == Kind::pitch_x ? NppiSize{taps, 1} : NppiSize{1, taps};
-  return [=, kernel = on_device(executor, *memory, weights), kept = memory](const Plane& source,
-                                                                            const Plane& target) {
+  return [=, kernel = memory->holding(executor, weights), kept = memory](const Plane& source,
+                                                                         const Plane& target) {
     const NppiSize size{source.width, source.height};
     const auto step = static_cast<int>(source.stride);
     by_format(
@@ -188,7 +182,7 @@ void add_row(const Executor& executor, const Case& what, int width, int height) 
 int main(int argc, char** argv) try {
   using namespace keen;
   using namespace keen::bench;
-  const Executor executor = Executor::cuda(std::make_shared<gpu::Lanes>(gpu::open_device(0)));
+  const Executor executor = test::first_gpu();
   for (const Case& what : all_cases()) {
     add_row(executor, what, 3840, 2160);
     if (what.size != 0 || what.channels != 1 || what.bits != 8) continue;

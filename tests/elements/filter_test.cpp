@@ -12,15 +12,6 @@ constexpr const char* kFilters[] = {"keenpitch pitch-x=5.3 pitch-y=4", "keenmedi
                                     "keenconvolve preset=emboss", "keenblur sigma=2",
                                     "keenblur type=box size=21"};
 
-std::vector<std::string> filtered_formats() {
-  start_gstreamer();
-  const CapsPtr caps = video_caps(Formats::filtered, Memories::host);
-  const GValue* list = gst_structure_get_value(gst_caps_get_structure(caps.get(), 0), "format");
-  std::vector<std::string> names(gst_value_list_get_size(list));
-  for (guint i = 0; i < names.size(); ++i) names[i] = g_value_get_string(gst_value_list_get_value(list, i));
-  return names;
-}
-
 /// The samples of a frame, plane after plane, without padding.
 Bytes samples_of(const std::string& source, const std::string& caps, const std::string& chain) {
   const Pipeline pipeline(source + " num-buffers=1 ! " + caps + " ! " + chain + kSink);

@@ -142,9 +142,7 @@ BufferPtr random_frame(GstVideoInfo info, Random& random) {
 
 TEST_P(Survival, RandomChainsGiveEveryFrameThroughChangesAndFlushes) {
   const std::vector<Kind> all = kinds();
-  start_gstreamer();
-  const CapsPtr allowed = video_caps(Formats::filtered, Memories::host);
-  const GValue* formats = gst_structure_get_value(gst_caps_get_structure(allowed.get(), 0), "format");
+  const std::vector<std::string> formats = filtered_formats();
   for (int seed = 0; seed < 60; ++seed) {
     Random random(seed);
     std::vector<Kind> chain{all[seed % all.size()]};
@@ -153,12 +151,10 @@ TEST_P(Survival, RandomChainsGiveEveryFrameThroughChangesAndFlushes) {
     const std::jthread meddler = meddle(harness.get()->element, chain, seed);
     guint pushed = 0;
     for (int part = 0; part < 4; ++part) {
-      const int most = random.one_in(4) ? 3 : 130,
-                format = random.between(0, static_cast<int>(gst_value_list_get_size(formats)) - 1);
+      const int most = random.one_in(4) ? 3 : 130;
+      const GstVideoFormat format = gst_video_format_from_string(any_of(formats, random).c_str());
       GstVideoInfo info;
-      gst_video_info_set_format(
-          &info, gst_video_format_from_string(g_value_get_string(gst_value_list_get_value(formats, format))),
-          random.between(1, most), random.between(1, most));
+      gst_video_info_set_format(&info, format, random.between(1, most), random.between(1, most));
       gst_harness_set_src_caps(harness.get(), gst_video_info_to_caps(&info));
       for (int frames = random.between(1, 10); frames > 0; --frames, ++pushed) {
         BufferPtr frame = random_frame(info, random);

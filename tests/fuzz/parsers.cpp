@@ -10,6 +10,7 @@
 #include "kernels/convolve/convolver.h"
 #include "kernels/inspect/inspector.h"
 #include "tests/support/cascade_files.h"
+#include "tests/support/executors.h"
 #include "tests/support/pictures.h"
 
 namespace keen::test {
@@ -20,11 +21,9 @@ const Plane& picture() {
   return image.plane();
 }
 
-Executor fast() { return Executor::cpu(best_simd_level(""), 1); }
-
 void use_cascade(const std::string& input) {
   const Cascade cascade = parse_cascade(input, "input");
-  for (const Executor& executor : {Executor::reference(), fast()})
+  for (const Executor& executor : {Executor::reference(), one_core()})
     Detector(cascade).detect(executor, {picture()}, {{2, 0, 0}, 1});
 }
 
@@ -33,13 +32,13 @@ void use_kernel(const std::string& input) {
   for (const int bits : {8, 16}) {
     const Image source(9, 5, 1, bits), target(9, 5, 1, bits);
     Convolver({bits == 8 ? weights : subsampled_kernel(weights, 1, 1)}, bits)
-        .run(fast(), {source.plane(), target.plane(), source.plane().bounds()});
+        .run(one_core(), {source.plane(), target.plane(), source.plane().bounds()});
   }
 }
 
 void use_lattice(const std::string& input) {
   const Lattice lattice = parse_lattice(input);
-  if (!lattice.empty()) Inspector().inspect(fast(), {picture()}, {{}, lattice});
+  if (!lattice.empty()) Inspector().inspect(one_core(), {picture()}, {{}, lattice});
 }
 
 void use_mrc(const std::string& input) {

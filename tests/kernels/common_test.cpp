@@ -1,8 +1,10 @@
+#include "common/memory.h"
 #include "common/number_table.h"
 #include "common/simd_level.h"
 #include "common/text.h"
 #include "kernels/lattice/lattice.h"
 #include "tests/support/errors.h"
+#include "tests/support/temporary.h"
 
 namespace keen::test {
 namespace {
@@ -69,6 +71,20 @@ TEST(NaturalOrder, CountsAndIgnoresCase) {
   std::vector<std::string> names(sorted.rbegin(), sorted.rend());
   std::sort(names.begin(), names.end(), natural_less);
   EXPECT_EQ(names, sorted);
+}
+
+TEST(MemoryLimit, IsTheTightestOfTheGroupsAboveTheProcess) {
+  const TemporaryFolder root;
+  EXPECT_EQ(control_group_limit(root / ""), SIZE_MAX);
+  root.write("proc/self/cgroup", "4:cpu:/other\n0::/system.slice/line.service\n");
+  root.write("sys/fs/cgroup/system.slice/line.service/memory.max", "max\n");
+  root.write("sys/fs/cgroup/other/memory.max", "1\n");
+  EXPECT_EQ(control_group_limit(root / ""), SIZE_MAX);
+  root.write("sys/fs/cgroup/system.slice/memory.max", "5000\n");
+  EXPECT_EQ(control_group_limit(root / ""), 5000U);
+  root.write("proc/self/cgroup", "7:memory:/docker/abc\n");
+  root.write("sys/fs/cgroup/memory/memory.limit_in_bytes", "700\n");
+  EXPECT_EQ(control_group_limit(root / ""), 700U);
 }
 
 TEST(SimdCap, LowersTheLevelOrSaysWhyNot) {

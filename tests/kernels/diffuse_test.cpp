@@ -2,6 +2,7 @@
 
 #include "kernels/diffuse/slabs.h"
 #include "tests/support/errors.h"
+#include "tests/support/executors.h"
 #include "tests/support/harness.h"
 #include "tests/support/phantom.h"
 
@@ -29,7 +30,7 @@ double mean_of(const Voxels& voxels) {
   return std::accumulate(voxels.begin(), voxels.end(), 0.0) / static_cast<double>(voxels.size());
 }
 
-Volume volume_of(const Extent& extent, const std::function<double(int, int, int)>& value) {
+Volume volume_of(const VolumeSize& extent, const std::function<double(int, int, int)>& value) {
   Volume volume{extent.width, extent.height};
   for (int z = 0; z < extent.depth; ++z) {
     auto slice = std::make_shared<Voxels>();
@@ -45,7 +46,7 @@ KEEN_ON_EVERY_BACKEND(Diffusion);
 
 TEST_P(Diffusion, EverySplitAgreesWithTheReferenceAndKeepsTheMean) {
   struct Case {
-    Extent extent;
+    VolumeSize extent;
     double sigma, rho;
   };
   int round = 0;
@@ -112,7 +113,7 @@ TEST_P(Diffusion, GivesTheSameInLittleMemoryOrRefuses) {
 }
 
 TEST(Slabs, HideTheirSeams) {
-  const Executor executor = Executor::cpu(best_simd_level(""), 1);
+  const Executor executor = one_core();
   const double noise = 0.3;
   const Volume volume = phantom({48, 48, 48}, noise);
   const Dose dose = measure_dose(volume, {});
@@ -141,8 +142,7 @@ TEST(Slabs, DoNotTakeTheirDoseFromABlackOrBareOpening) {
         volume_of({48, 48, 8}, [&](int, int, int) { return noise * random.normal_pair().first; });
     for (const Slice& slice : opening.slices) slabs.add(slice);
     for (const Slice& slice : scene.slices) slabs.add(slice);
-    for (int i = 0; i < 10; ++i)
-      slabs.take(diffuser, Executor::cpu(best_simd_level(""), 1), {}, {}, 3, 3, {});
+    for (int i = 0; i < 10; ++i) slabs.take(diffuser, one_core(), {}, {}, 3, 3, {});
     EXPECT_NEAR(slabs.dose().contrast / right.contrast, 1, 0.4) << noise;
     EXPECT_NEAR(slabs.dose().iterations, right.iterations, 3) << noise;
   }

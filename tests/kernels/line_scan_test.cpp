@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "tests/support/executors.h"
 #include "tests/support/scenes.h"
 
 namespace keen::test {
@@ -40,7 +41,7 @@ std::vector<Defect> scan(const Plane& web, const std::function<int()>& next_heig
     const Plane copy = placed.plane_like(executor, piece);
     executor.upload(copy_between(piece, copy));
     scanner.add(executor, {copy}, settings, 128);
-    if (executor.on_gpu()) executor.stream().wait();
+    executor.wait();
     take();
   }
   scanner.close(settings);
@@ -51,8 +52,6 @@ std::vector<Defect> scan(const Plane& web, const std::function<int()>& next_heig
   });
   return defects;
 }
-
-Executor on_cpu() { return Executor::cpu(best_simd_level(""), 1); }
 
 using LineScan = EveryBackend;
 
@@ -76,7 +75,7 @@ TEST_P(LineScan, AnyCutGivesTheSameDefectsEachOnce) {
               whole)
         << height;
   Random random(2);
-  const auto either = [&] { return random.one_in(2) ? executor() : on_cpu(); };
+  const auto either = [&] { return random.one_in(2) ? executor() : one_core(); };
   EXPECT_EQ(scan(
                 web.plane(), [&] { return random.between(1, 90); }, either),
             whole);
@@ -88,7 +87,7 @@ TEST(Web, AnEndlessStreakIsReportedInParts) {
   const Image web = panel({}, 200, 3 * kLongestDefect);
   add(web, {77, 100, 1, web.plane().height - 100}, 50);
   const std::vector<Defect> parts = scan(
-      web.plane(), [] { return 100; }, on_cpu);
+      web.plane(), [] { return 100; }, one_core);
   ASSERT_GE(parts.size(), 3U);
   int line = 100;
   for (const Defect& part : parts) {
@@ -104,20 +103,20 @@ TEST(Web, MinAreaCountsBothSidesOfASeam) {
   const Image web = panel({}, 200, 400);
   add(web, {50, 141, 2, 6}, 50);
   add(web, {150, 143, 2, 2}, 50);
-  EXPECT_EQ(boxes_of({.defects = scan(web.plane(), [] { return 50; }, on_cpu, {{.min_area = 10}})}),
+  EXPECT_EQ(boxes_of({.defects = scan(web.plane(), [] { return 50; }, one_core, {{.min_area = 10}})}),
             (std::vector<Rect>{{50, 141, 2, 6}}));
 }
 
 TEST(Web, LinesThatCannotBeJudgedDoNotPass) {
   LineScanner scanner;
   const Image blank(200, 400), sliver = panel({}, 200, 1);
-  scanner.add(on_cpu(), {blank.plane()}, {}, 128);
+  scanner.add(one_core(), {blank.plane()}, {}, 128);
   EXPECT_EQ(scanner.take_report({}).verdict, Verdict::no_pattern);
-  scanner.add(on_cpu(), {sliver.plane()}, {}, 128);
+  scanner.add(one_core(), {sliver.plane()}, {}, 128);
   EXPECT_EQ(scanner.take_report({}).verdict, Verdict::no_pattern);
   scanner.close({});
   scanner.take_report({});
-  scanner.add(on_cpu(), {sliver.plane()}, {}, 128);
+  scanner.add(one_core(), {sliver.plane()}, {}, 128);
   scanner.close({});
   EXPECT_EQ(scanner.take_report({}).verdict, Verdict::no_pattern);
 }

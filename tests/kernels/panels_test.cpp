@@ -3,6 +3,7 @@
 
 #include "kernels/inspect/inspector.h"
 #include "kernels/panel/panel.h"
+#include "tests/support/executors.h"
 #include "tests/support/harness.h"
 
 namespace keen::test {
@@ -35,7 +36,7 @@ void check_panel(int seed, bool stripes) {
   SCOPED_TRACE(testing::Message() << "seed " << seed << ", pitch " << spec.pitch_x << " x " << spec.pitch_y);
 
   const Image image(width, height);
-  const Executor executor = Executor::cpu(best_simd_level(""), 1);
+  const Executor executor = one_core();
   const auto planted = plant_defects(spec, 0, width, height);
   draw_panel(spec, 0, planted, image.plane());
   const Inspection found = Inspector().inspect(executor, {image.plane()}, {});

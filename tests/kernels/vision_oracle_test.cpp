@@ -9,6 +9,7 @@
 
 #include "kernels/cascade/detector.h"
 #include "kernels/track/tracker.h"
+#include "tests/support/executors.h"
 #include "tests/support/opencv.h"
 #include "tests/support/pictures.h"
 
@@ -58,7 +59,7 @@ class InstalledCascade : public testing::TestWithParam<std::string> {
     Boxes expected;
     for (size_t i = 0; i < boxes.size(); ++i)
       expected.insert({boxes[i].x, boxes[i].y, boxes[i].width, boxes[i].height, counts[i]});
-    for (const Executor& executor : {Executor::reference(), Executor::cpu(best_simd_level(""), 1)}) {
+    for (const Executor& executor : {Executor::reference(), one_core()}) {
       Boxes found;
       for (const auto& [box, count] :
            Detector(read_cascade(path)).detect(executor, {image.plane()}, {{1.25, 0, 0}, min_neighbors}))

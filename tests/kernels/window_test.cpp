@@ -97,7 +97,7 @@ class WindowFilters : public EveryBackend {
           executor(),
           [&c, &run = work](const Executor& on, const Plane& source, const Plane& target) {
             run(on, WindowJob{source, target, c.region});
-            if (on.on_gpu()) on.stream().wait();
+            on.wait();
           }))
           << "; round " << round << ", cost " << cost;
     }
@@ -150,7 +150,7 @@ TEST_P(WindowFilters, ThreeByThreeMatchesOnWholeAlignedFrames) {
           const WindowJob job{source, target, c.region};
           Convolver convolver(convolution, bits);
           round % 3 == 0 ? dispatch<MedianKernel>(on, MedianJob{job, 3, 3}) : convolver.run(on, job);
-          if (on.on_gpu()) on.stream().wait();
+          on.wait();
         }))
         << "; round " << round;
   }

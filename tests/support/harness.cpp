@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "common/error.h"
+#include "tests/support/executors.h"
 
 namespace keen::test {
 
@@ -21,7 +22,7 @@ const std::string& missing_gpu() {
 void EveryBackend::SetUp() {
   if (GetParam() == "cuda") {
     if (!missing_gpu().empty()) GTEST_SKIP() << missing_gpu();
-    executor_ = Executor::cuda(std::make_shared<gpu::Lanes>(gpu::open_device(0)));
+    executor_ = first_gpu();
   }
   if (GetParam() == "threads") executor_ = Executor::cpu(best_simd_level(""), 0);
   for (const SimdLevel level : supported_simd_levels()) {

@@ -26,6 +26,11 @@ void ModelGpu::release(void* memory) noexcept {
   used_ -= blocks_.extract(memory).mapped().size();
 }
 
+size_t ModelGpu::free_bytes() {
+  const std::lock_guard lock(mutex_);
+  return capacity - used_;
+}
+
 gpu::Handle ModelGpu::create_stream() {
   const std::lock_guard lock(mutex_);
   return &queues_.emplace_back();

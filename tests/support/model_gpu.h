@@ -24,6 +24,7 @@ class ModelGpu final : public gpu::Device {
   void pop_context() noexcept override {}
   void* allocate(size_t bytes) override;
   void release(void* memory) noexcept override;
+  size_t free_bytes() override;
   bool pin(void* /*host*/, size_t /*bytes*/) override { return true; }
   void unpin(void* /*host*/) noexcept override {}
   gpu::Handle create_stream() override;

@@ -6,7 +6,7 @@
 
 namespace keen::test {
 
-inline Volume phantom(const Extent& extent, double noise, uint64_t seed = 1) {
+inline Volume phantom(const VolumeSize& extent, double noise, uint64_t seed = 1) {
   Random random(seed);
   Volume volume{extent.width, extent.height};
   for (int k = 0; k < extent.depth; ++k) {

@@ -2,13 +2,14 @@
 #pragma once
 
 #include "kernels/inspect/inspector.h"
+#include "tests/support/executors.h"
 #include "tests/support/harness.h"
 #include "tests/support/material.h"
 
 namespace keen::test {
 
 inline Inspection inspect(Inspector& inspector, const Image& image, const InspectSettings& settings = {}) {
-  return inspector.inspect(Executor::cpu(best_simd_level(""), 1), {image.plane()}, settings);
+  return inspector.inspect(one_core(), {image.plane()}, settings);
 }
 
 inline Inspection inspect(const Image& image, const InspectSettings& settings = {}) {

@@ -1,17 +1,16 @@
 #pragma once
 
-#include <glib.h>
-
+#include <cstdlib>
 #include <filesystem>
 #include <fstream>
-
-#include "gst/base/handles.h"
 
 namespace keen::test {
 
 class TemporaryFolder {
  public:
-  TemporaryFolder() = default;
+  TemporaryFolder() {
+    if (!mkdtemp(path_.data())) throw std::runtime_error("cannot make " + path_);
+  }
   TemporaryFolder(const TemporaryFolder&) = delete;
   TemporaryFolder& operator=(const TemporaryFolder&) = delete;
   ~TemporaryFolder() {
@@ -20,14 +19,17 @@ class TemporaryFolder {
   }
 
   std::string operator/(const char* name) const { return path_ + "/" + name; }
-  /// Returns its path.
+
+  /// Makes the folders that it lies in, and returns its path.
   std::string write(const char* name, const std::string& bytes) const {
-    std::ofstream(*this / name, std::ios::binary) << bytes;
-    return *this / name;
+    const std::filesystem::path path = *this / name;
+    std::filesystem::create_directories(path.parent_path());
+    std::ofstream(path, std::ios::binary) << bytes;
+    return path;
   }
 
  private:
-  std::string path_ = take_string(g_dir_make_tmp("keen-XXXXXX", nullptr));
+  std::string path_ = std::filesystem::temp_directory_path() / "keen-XXXXXX";
 };
 
 }  // namespace keen::test

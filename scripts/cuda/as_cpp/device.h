@@ -28,8 +28,6 @@ T __shfl_xor_sync(unsigned, T, int);
 template <class T>
 T __shfl_up_sync(unsigned, T, int);
 template <class T>
-T __shfl_down_sync(unsigned, T, int);
-template <class T>
 T __shfl_sync(unsigned, T, int);
 template <class T, class U>
 T atomicAdd(T*, U);
@@ -49,7 +47,6 @@ unsigned __dp2a_lo(unsigned, unsigned, unsigned);
 unsigned __dp2a_hi(unsigned, unsigned, unsigned);
 unsigned __sad(int, int, unsigned);
 unsigned __vabsdiffu4(unsigned, unsigned);
-unsigned __vminu4(unsigned, unsigned);
 unsigned __vminu2(unsigned, unsigned);
 unsigned __vmaxu2(unsigned, unsigned);
 #undef __grid_constant__

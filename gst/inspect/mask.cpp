@@ -1,19 +1,13 @@
-#include "gst/inspect/png.h"
-
-#include <cairo.h>
+#include "gst/inspect/mask.h"
 
 #include <cstring>
 #include <filesystem>
-#include <iomanip>
 
 #include "common/error.h"
-#include "gst/base/handles.h"
+#include "gst/base/cairo.h"
 
 namespace keen {
 namespace {
-
-using Surface = std::unique_ptr<cairo_surface_t, FreeWith<cairo_surface_destroy>>;
-using File = std::unique_ptr<FILE, FreeWith<fclose>>;
 
 constexpr int kLargestPng = 32767;  // cairo's limit
 
@@ -23,7 +17,7 @@ int check_png(const std::string& path) {
   if (std::error_code code;
       std::filesystem::exists(path, code) && !std::filesystem::is_regular_file(path, code))
     throw Error(Fault::settings, "mask: ", path, " is not a file");
-  const File file(fopen(path.c_str(), "rbe"));
+  const FilePtr file(fopen(path.c_str(), "rbe"));
   if (!file)
     throw Error(errno == ENOENT ? Fault::not_found : Fault::read, "mask: ", path, ": ", g_strerror(errno));
   uint8_t header[25];
@@ -41,14 +35,14 @@ int check_png(const std::string& path) {
 
 Image read_mask(const std::string& path) {
   const int bits = check_png(path);
-  const Surface picture(cairo_image_surface_create_from_png(path.c_str()));
+  const SurfacePtr picture(cairo_image_surface_create_from_png(path.c_str()));
   if (cairo_surface_status(picture.get()) != CAIRO_STATUS_SUCCESS)
     throw Error(Fault::decode, "mask: ", path, " is damaged or cut short");
   Image mask(cairo_image_surface_get_width(picture.get()), cairo_image_surface_get_height(picture.get()));
   const Plane& plane = mask.plane();
   // Painting brings every depth and palette to one layout.
-  const Surface colours(cairo_image_surface_create(CAIRO_FORMAT_RGB24, plane.width, plane.height));
-  const std::unique_ptr<cairo_t, FreeWith<cairo_destroy>> pen(cairo_create(colours.get()));
+  const SurfacePtr colours(cairo_image_surface_create(CAIRO_FORMAT_RGB24, plane.width, plane.height));
+  const PenPtr pen(cairo_create(colours.get()));
   cairo_set_source_surface(pen.get(), picture.get(), 0, 0);
   cairo_paint(pen.get());
   if (cairo_status(pen.get()) != CAIRO_STATUS_SUCCESS) throw std::bad_alloc();
@@ -89,42 +83,6 @@ std::shared_ptr<const Image> cut_mask(const Plane& mask, const Rect& area, bool 
   if (!any_inspected)
     throw Error(Fault::settings, "mask: it ignores everything; paint what is to be inspected pure black");
   return part;
-}
-
-CropWriter::CropWriter(std::string folder, const std::string& element) : folder_(std::move(folder)) {
-  std::error_code code;
-  std::filesystem::create_directories(folder_, code);
-  if (code)
-    throw Error(Fault::write, "crop-location: cannot make the folder ", folder_, ": ", code.message());
-  const std::unique_ptr<GDateTime, FreeWith<g_date_time_unref>> now(g_date_time_new_now_utc());
-  prefix_ = take_string(g_date_time_format(now.get(), "%Y%m%dT%H%M%SZ-"));
-  for (const char c : element) prefix_ += g_ascii_isalnum(c) ? c : '_';
-}
-
-std::string CropWriter::write(const Plane& grey) {
-  std::string bytes;
-  const Surface surface(cairo_image_surface_create_for_data(grey.data, CAIRO_FORMAT_A8, grey.width,
-                                                            grey.height, static_cast<int>(grey.stride)));
-  const auto append = [](void* text, const unsigned char* data, unsigned size) noexcept {
-    static_cast<std::string*>(text)->append(data, data + size);
-    return CAIRO_STATUS_SUCCESS;
-  };
-  bytes.reserve(2 * grey.span_bytes() + 4096);
-  if (cairo_surface_write_to_png_stream(surface.get(), append, &bytes) != CAIRO_STATUS_SUCCESS)
-    throw std::bad_alloc();
-
-  while (true) {
-    std::string path = std::filesystem::path(folder_) /
-                       text_of(prefix_, "-", std::setfill('0'), std::setw(6), count_++, ".png");
-    const File file(fopen(path.c_str(), "wbxe"));
-    if (!file && errno == EEXIST) continue;
-    if (file && fwrite(bytes.data(), bytes.size(), 1, file.get()) == 1 && fflush(file.get()) == 0)
-      return path;
-    const int code = errno;
-    if (file) remove(path.c_str());
-    throw Error(code == ENOSPC ? Fault::no_space : Fault::write, "cannot save the crop ", path, ": ",
-                g_strerror(code));
-  }
 }
 
 }  // namespace keen

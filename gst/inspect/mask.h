@@ -1,4 +1,4 @@
-// Masks in, crops out.
+// Masks, which say what is not to be inspected.
 #pragma once
 
 #include <memory>
@@ -15,20 +15,5 @@ Image read_mask(const std::string& path);
 Rect mask_area(const Plane& mask, const Rect& frame, const Rect& region, bool line_scan);
 /// Throws if nothing is left to inspect, or if in line scan the rows differ.
 std::shared_ptr<const Image> cut_mask(const Plane& mask, const Rect& area, bool line_scan);
-
-/// Writes crops into a folder, under names that no earlier run has used.
-class CropWriter {
- public:
-  /// Makes the folder if need be.
-  CropWriter(std::string folder, const std::string& element);
-
-  const std::string& folder() const { return folder_; }
-  /// Returns the file's path.
-  std::string write(const Plane& grey);
-
- private:
-  std::string folder_, prefix_;
-  uint64_t count_ = 0;
-};
 
 }  // namespace keen

@@ -1,0 +1,17 @@
+// Copies a decoded frame out, converting it where FFmpeg and downstream have no format in common.
+#pragma once
+
+#include "gst/av/pixels.h"
+
+namespace keen::av {
+
+class Converter {
+ public:
+  void convert(const AVFrame& frame, const Picture& picture, const VideoFormat& format, const Planes& target);
+
+ private:
+  std::unique_ptr<SwsContext, FreeWith<sws_freeContext>> scaler_;
+  FramePtr padded_;
+};
+
+}  // namespace keen::av
