@@ -81,7 +81,8 @@ class Report final : public Transform {
     if (!named) return;
     if (!gst_structure_has_name(named->record, "keeninspect-totals")) {
       write({nullptr, {*named}, frames_, width_, height_});
-    } else if (settings<Settings>()->totals && !csv_) {
+    } else if (settings<Settings>()->totals && !csv_ &&
+               file_) {  // there is no file after a failure to open it
       file_->write(json_totals(*named), flushing_);
     }
   }
@@ -122,6 +123,9 @@ class Report final : public Transform {
     const auto current = settings<Settings>();
     const std::string path = path_at(*current, now);
     if (file_ && file_->path() == path) return;
+    // A pattern such as %Y/%m/%d.jsonl must not stop the line on the first of a month.
+    if (std::error_code left_to_open; current->rotate.find('/') != std::string::npos)
+      std::filesystem::create_directories(std::filesystem::path(path).parent_path(), left_to_open);
     file_.emplace(path, current->append || !current->rotate.empty());
     if (csv_ && file_->was_empty()) file_->write(csv_header(), flushing_);
   }

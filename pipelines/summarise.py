@@ -8,12 +8,13 @@ DEFECT = "  {polarity} defect at {x},{y}, {width}x{height} px, {score:.0f} sigma
 
 
 def main() -> None:
-    if len(sys.argv) != 2:
+    if len(sys.argv) != 2 or sys.argv[1] in ("-h", "--help"):
         sys.exit(__doc__)
     with open(sys.argv[1], encoding="utf-8") as report:
         for line in report:
             frame = json.loads(line)
-            inspection = frame["inspection"]
+            if not (inspection := frame.get("inspection")):
+                continue  # the totals
             lattice = " ".join(f"({x:.2f}, {y:.2f})" for x, y in inspection["lattice"]) or "none"
             source = f" ({frame['source']})" if frame["source"] else ""
             print(f"frame {frame['frame']}{source}: {inspection['verdict']}, lattice {lattice}")

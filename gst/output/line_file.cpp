@@ -7,6 +7,7 @@
 
 #include <cerrno>
 #include <climits>
+#include <csignal>
 #include <fstream>
 #include <system_error>
 #include <utility>
@@ -14,6 +15,24 @@
 #include "common/error.h"
 
 namespace keen {
+namespace {
+
+/// Where the reader has gone it fails with EPIPE. The signal that comes with that would end the application.
+ssize_t write_to_pipe(int descriptor, std::string_view bytes) {
+  sigset_t broken_pipe, before;
+  sigemptyset(&broken_pipe);
+  sigaddset(&broken_pipe, SIGPIPE);
+  pthread_sigmask(SIG_BLOCK, &broken_pipe, &before);
+  // A pipe that polls as writable takes PIPE_BUF bytes without blocking.
+  const ssize_t written = write(descriptor, bytes.data(), std::min<size_t>(bytes.size(), PIPE_BUF));
+  const int code = errno;
+  if (const timespec at_once{}; written < 0 && code == EPIPE) sigtimedwait(&broken_pipe, nullptr, &at_once);
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  errno = code;
+  return written;
+}
+
+}  // namespace
 
 LineFile::LineFile(std::string path, bool append) : path_(std::move(path)) {
   // Without O_NONBLOCK, opening a pipe that nobody reads would hang.
@@ -37,18 +56,18 @@ LineFile::~LineFile() { close(descriptor_); }
 bool LineFile::write(std::string_view lines, const std::atomic<bool>& give_up) {
   if (std::exchange(mid_line_, false)) write("\n", give_up);
   for (size_t done = 0; done < lines.size();) {
-    // A pipe that polls as writable takes PIPE_BUF bytes without blocking.
     for (pollfd room{descriptor_, POLLOUT, 0}; !regular_ && poll(&room, 1, 100) <= 0;) {
       if (give_up) return false;
     }
-    const size_t size = std::min<size_t>(lines.size() - done, regular_ ? SIZE_MAX : PIPE_BUF);
-    const ssize_t written = ::write(descriptor_, lines.data() + done, size);
+    const std::string_view rest = lines.substr(done);
+    const ssize_t written =
+        regular_ ? ::write(descriptor_, rest.data(), rest.size()) : write_to_pipe(descriptor_, rest);
     if (written >= 0) {
       done += written;
     } else if (const int code = errno; code != EINTR && code != EAGAIN) {
       const off_t end = lseek(descriptor_, 0, SEEK_CUR);
       const bool whole =
-          done == 0 || (end >= 0 && ftruncate(descriptor_, end - static_cast<off_t>(done)) == 0);
+          done == 0 || !regular_ || (end >= 0 && ftruncate(descriptor_, end - static_cast<off_t>(done)) == 0);
       fail(whole ? "write to" : "finish a line in", code);
     }
   }
@@ -56,8 +75,8 @@ bool LineFile::write(std::string_view lines, const std::atomic<bool>& give_up) {
 }
 
 void LineFile::fail(const char* doing, int code) const {
-  throw Error(code == ENOSPC || code == EDQUOT ? Fault::no_space : Fault::write, "could not ", doing,
-              " the report \"", path_, "\": ", std::generic_category().message(code));
+  throw Error(write_fault(code), "could not ", doing, " the report \"", path_,
+              "\": ", std::generic_category().message(code));
 }
 
 }  // namespace keen

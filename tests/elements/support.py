@@ -2,6 +2,7 @@
 
 import json
 import pathlib
+import shlex
 import subprocess
 import threading
 
@@ -15,9 +16,14 @@ Gst.init(None)
 ROOT = pathlib.Path(__file__).parents[2]
 
 
-def launch(*words, **options):
+def words_of(parts):
+    """Text is split as a shell would; a path is one word."""
+    return [word for part in parts for word in (shlex.split(part) if isinstance(part, str) else [part])]
+
+
+def launch(*parts, **options):
     return subprocess.run(
-        ["gst-launch-1.0", "-q", *map(str, words)],
+        ["gst-launch-1.0", "-q", *words_of(parts)],
         capture_output=True,
         text=True,
         errors="replace",
@@ -26,15 +32,15 @@ def launch(*words, **options):
     )
 
 
-def report(*words):
-    run = launch(*words, "!", "keenreport", "!", "fakesink")
+def report(*parts):
+    run = launch(*parts, "! keenreport ! fakesink")
     assert run.returncode == 0, run.stderr
     return [json.loads(line) for line in run.stdout.splitlines()]
 
 
-def ffmpeg(*words, data=None):
+def ffmpeg(*parts, data=None):
     return subprocess.run(
-        ["ffmpeg", "-v", "error", "-y", *map(str, words)], input=data, check=True, stdout=subprocess.PIPE
+        ["ffmpeg", "-v", "error", "-y", *words_of(parts)], input=data, check=True, stdout=subprocess.PIPE
     ).stdout
 
 

@@ -4,14 +4,9 @@ from support import launch
 def test_kernel_files_read_as_people_save_them(tmp_path):
     def filtered(*words):
         launch(
-            "keenpanelsrc",
-            "num-buffers=1",
-            "!",
-            "keenconvolve",
+            "keenpanelsrc num-buffers=1 ! keenconvolve",
             *words,
-            "!",
-            "filesink",
-            f"location={tmp_path}/out",
+            f"! filesink location={tmp_path}/out",
             check=True,
         )
         return (tmp_path / "out").read_bytes()

@@ -12,14 +12,9 @@ from support import ROOT, Fed, Gst, launch, mesh, report
 def diffuse(folder, data, settings=""):
     mrcfile.new(folder / "in.mrc", data.astype(np.float32), overwrite=True).close()
     run = launch(
-        "keenmrcsrc",
-        f"location={folder}/in.mrc",
-        "!",
-        "keendiffuse",
-        *settings.split(),
-        "!",
-        "keenmrcsink",
-        f"location={folder}/out.mrc",
+        f"keenmrcsrc location={folder}/in.mrc ! keendiffuse",
+        settings,
+        f"! keenmrcsink location={folder}/out.mrc",
     )
     return mrcfile.read(folder / "out.mrc") if run.returncode == 0 else run.stderr
 
@@ -111,29 +106,15 @@ def test_refusals(tmp_path, value, settings, cause):
 
 def test_a_volume_past_all_memory_is_refused_before_its_first_slice():
     run = launch(
-        "videotestsrc",
-        "!",
-        "video/x-raw,format=GRAY8,width=2048,height=2048,slices=9999999",
-        "!",
-        "keendiffuse",
-        "depth=0",
-        "!",
-        "fakesink",
+        "videotestsrc ! video/x-raw,format=GRAY8,width=2048,height=2048,slices=9999999 ! keendiffuse",
+        "depth=0 ! fakesink",
     )
     assert "set depth" in run.stderr
 
 
 def test_video_keeps_its_times_and_results():
-    source = [
-        "keenpanelsrc",
-        "num-buffers=11",
-        "defects=1",
-        "!",
-        "video/x-raw,width=160,height=120",
-        "!",
-        "keeninspect",
-    ]
-    assert report(*source, "!", "keendiffuse") == report(*source)
+    source = "keenpanelsrc num-buffers=11 defects=1 ! video/x-raw,width=160,height=120 ! keeninspect"
+    assert report(source, "! keendiffuse") == report(source)
 
 
 def test_video_looks_five_frames_ahead_and_keeps_its_contrast(tmp_path):

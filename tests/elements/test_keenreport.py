@@ -1,46 +1,46 @@
 import csv
 import json
 import os
-import pathlib
 import resource
 import signal
 import subprocess
 import time
 
 from PIL import Image
-from support import Playing, launch, report
+from support import ROOT, Fed, Playing, launch, mesh, report
 
-PANEL = "keenpanelsrc strength=20 num-buffers=2 ! video/x-raw,width=320,height=240 ! keeninspect".split()
-DEMO = pathlib.Path(__file__).parents[2] / "pipelines/demo.sh"
+SOURCE = "keenpanelsrc strength=20 num-buffers=2 ! video/x-raw,width=320,height=240"
+PANEL = SOURCE + " ! keeninspect"
+DEMO = ROOT / "pipelines/demo.sh"
 
 
-def boxes(items):
+def findings(items):
     return sorted((item["x"], item["y"], item["width"], item["height"], item["polarity"]) for item in items)
 
 
 def write(*options, **extra):
-    return launch(*PANEL, "!", "keenreport", *options, "!", "fakesink", **extra)
+    return launch(PANEL, "! keenreport", *options, "! fakesink", **extra)
 
 
 def save_panel(path):
-    launch(*PANEL[:5], "!", "pngenc", "snapshot=true", "!", "filesink", f"location={path.parent}/plain.png")
+    launch(SOURCE, f"! pngenc snapshot=true ! filesink location={path.parent}/plain.png")
     (path.parent / "plain.png").rename(path)
 
 
 def test_a_line_a_frame_with_a_key_for_each_analyser():
-    first, second = report(*PANEL)
+    first, second = report(PANEL)
     assert (second["frame"], second["pts"], second["width"], second["height"]) == (1, 33333334, 320, 240)
     assert first["inspection"]["verdict"] == "fail" and first["inspection"]["truncated"] is False
-    assert boxes(first["defects"]) == boxes(first["planted"])
+    assert findings(first["defects"]) == findings(first["planted"])
     assert "time" not in first
-    [blank] = report(*"videotestsrc pattern=black is-live=true num-buffers=1 ! keeninspect".split())
+    [blank] = report("videotestsrc pattern=black is-live=true num-buffers=1 ! keeninspect")
     assert (blank["inspection"]["verdict"], blank["defects"]) == ("no-pattern", [])
     assert blank["time"].endswith("Z")
-    assert "defects" not in report("videotestsrc", "num-buffers=1")[0]
+    assert "defects" not in report("videotestsrc num-buffers=1")[0]
 
 
 def test_the_worst_of_two_inspectors_stands():
-    line = report(*PANEL, "name=strict", "!", "keeninspect", "name=lax", "threshold=500")[0]
+    line = report(PANEL, "name=strict ! keeninspect name=lax threshold=500")[0]
     assert line["inspection"]["verdict"] == "fail"
     assert line["inspection"]["elements"]["lax"]["verdict"] == "pass"
     assert {defect["element"] for defect in line["defects"]} == {"strict"}
@@ -49,9 +49,7 @@ def test_the_worst_of_two_inspectors_stands():
 def test_csv_keeps_names_as_text(tmp_path):
     name = '=1+1,"x".png'
     save_panel(tmp_path / name)
-    run = launch(
-        *"keensrc location=*.png ! keeninspect ! keenreport format=csv ! fakesink".split(), cwd=tmp_path
-    )
+    run = launch("keensrc location=*.png ! keeninspect ! keenreport format=csv ! fakesink", cwd=tmp_path)
     rows = list(csv.DictReader(run.stdout.splitlines()))
     expected = ("'" + name, "defect", "fail")
     assert [(row["source"], row["kind"], row["verdict"]) for row in rows] == [expected] * 3
@@ -60,14 +58,12 @@ def test_csv_keeps_names_as_text(tmp_path):
 def test_append_and_rotate(tmp_path):
     path = tmp_path / "r.jsonl"
     path.write_text("old")
-    write(f"location={path}", "append=true")
+    write(f"location={path} append=true")
     assert path.read_text().splitlines()[0] == "old" and len(path.read_text().splitlines()) == 3
     write(f"location={path}")
     assert len(path.read_text().splitlines()) == 2
     launch(
-        *"videotestsrc is-live=true num-buffers=45 ! keenreport location=s.jsonl rotate=-%s".split(),
-        "!",
-        "fakesink",
+        "videotestsrc is-live=true num-buffers=45 ! keenreport location=s.jsonl rotate=-%s ! fakesink",
         cwd=tmp_path,
     )
     parts = sorted(tmp_path.glob("s-*.jsonl"))
@@ -133,3 +129,25 @@ def test_a_stalled_reader_does_not_prevent_stopping(tmp_path):
             pass
     assert os.read(reader, 1 << 20).endswith(b"}\n")
     os.close(reader)
+
+
+def test_rotation_makes_the_folders_that_it_names(tmp_path):
+    assert write("rotate=logs/%Y/%m/day.jsonl", cwd=tmp_path).returncode == 0
+    assert sum(len(path.read_text().splitlines()) for path in tmp_path.glob("logs/*/*/day.jsonl")) == 2
+
+
+def test_the_totals_after_a_failure_to_open_are_no_crash(tmp_path):
+    with Fed("keeninspect", tmp_path, "totals=true") as fed:
+        fed.push(mesh())
+        fed.wait()
+        fed["report"].set_property("location", "/dev/null/report")
+        fed.push(mesh())
+    assert "could not open the report" in fed.error and len(fed.path.read_text().splitlines()) == 1
+
+
+def test_a_reader_that_goes_away_is_an_error_and_no_signal():
+    line = "gst-launch-1.0 -q videotestsrc ! keenreport ! fakesink"
+    with subprocess.Popen(line.split(), stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as run:
+        assert json.loads(run.stdout.readline())["frame"] == 0
+        run.stdout.close()
+        assert "Broken pipe" in run.stderr.read() and run.wait(60) == 1

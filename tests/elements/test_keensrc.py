@@ -2,6 +2,7 @@ import os
 import socket
 import struct
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -14,37 +15,12 @@ MS = 1_000_000
 
 
 def encode(path, samples, pixel_format, *options):
-    ffmpeg(
-        "-f",
-        "rawvideo",
-        "-pix_fmt",
-        pixel_format,
-        "-s",
-        "32x24",
-        "-i",
-        "-",
-        *options,
-        path,
-        data=samples.tobytes(),
-    )
+    ffmpeg("-f rawvideo -pix_fmt", pixel_format, "-s 32x24 -i -", *options, path, data=samples.tobytes())
     return path
 
 
 def video(path, *options):
-    ffmpeg(
-        "-f",
-        "lavfi",
-        "-i",
-        "testsrc2=s=176x144:r=25:d=4",
-        "-c:v",
-        "libx264",
-        "-g",
-        "30",
-        "-bf",
-        "2",
-        *options,
-        path,
-    )
+    ffmpeg("-f lavfi -i testsrc2=s=176x144:r=25:d=4 -c:v libx264 -g 30 -bf 2", *options, path)
     return path
 
 
@@ -68,7 +44,7 @@ def test_sixteen_bit_colour_keeps_every_bit_into_an_analyser(tmp_path):
 
 
 def test_twelve_bit_ffv1_keeps_every_bit(tmp_path):
-    sample = only_frame(encode(tmp_path / "a.mkv", NOISE >> 4, "gray12le", "-c:v", "ffv1"))
+    sample = only_frame(encode(tmp_path / "a.mkv", NOISE >> 4, "gray12le", "-c:v ffv1"))
     assert (pixels(sample, np.uint16) >> 4 == NOISE.ravel() >> 4).all()
 
 
@@ -88,12 +64,12 @@ def test_stills_go_in_natural_order_and_are_named(tmp_path):
         Image.fromarray(GREY[:, : 10 + index]).save(folder / name)
     (folder / "notes.txt").write_text("not a picture")
     (folder / "._img2.png").write_text("nor this")
-    lines = report("keensrc", f"location={folder}")
+    lines = report(f"keensrc 'location={folder}'")
     shown = [name.replace("\udcff", "\\xFF") for name in names]
     assert [(line["source"], line["width"], line["pts"]) for line in lines] == [
         (f"{folder}/{name}", 10 + index, 40 * MS * index) for index, name in enumerate(shown)
     ]
-    assert [line["width"] for line in report("keensrc", f"location={folder}/img*.png")] == [11, 13]
+    assert [line["width"] for line in report(f"keensrc 'location={folder}/img*.png'")] == [11, 13]
 
 
 @pytest.mark.parametrize("name", ["b.png", "b.jpg", "b.tif", "b.bmp", "b.pgm"])
@@ -102,14 +78,14 @@ def test_a_damaged_still_is_an_error_that_names_it(tmp_path, name, share):
     for each in ("a.png", name):
         Image.fromarray(np.tile(GREY, (4, 4))).save(tmp_path / each)
     os.truncate(tmp_path / name, int(share * os.path.getsize(tmp_path / name)))
-    run = launch("keensrc", f"location={tmp_path}", "!", "keenreport", "!", "fakesink")
+    run = launch(f"keensrc location={tmp_path} ! keenreport ! fakesink")
     assert run.returncode and name in run.stderr
     assert "a.png" in run.stdout and name not in run.stdout
 
 
 def test_pages_are_not_dropped_in_silence(tmp_path):
     Image.fromarray(GREY).save(tmp_path / "a.tif", save_all=True, append_images=[Image.fromarray(GREY)])
-    assert "several pages" in launch("keensrc", f"location={tmp_path}/a.tif", "!", "fakesink").stderr
+    assert "several pages" in launch(f"keensrc location={tmp_path}/a.tif ! fakesink").stderr
 
 
 @pytest.mark.parametrize(
@@ -117,13 +93,13 @@ def test_pages_are_not_dropped_in_silence(tmp_path):
     [("none.png", "No such file"), ("*.png", "no file matches"), (".", "holds no pictures")],
 )
 def test_nothing_to_read_is_an_error(tmp_path, location, cause):
-    assert cause in launch("keensrc", f"location={location}", "!", "fakesink", cwd=tmp_path).stderr
+    assert cause in launch(f"keensrc location={location} ! fakesink", cwd=tmp_path).stderr
 
 
 @pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.ts"])
 def test_video_has_right_times_pixels_and_seeks(tmp_path, name):
     path = video(tmp_path / name)
-    truth = np.frombuffer(ffmpeg("-i", path, "-f", "rawvideo", "-"), np.uint8).reshape(100, -1)
+    truth = np.frombuffer(ffmpeg("-i", path, "-f rawvideo -"), np.uint8).reshape(100, -1)
     with Playing(path) as playing:
         samples = playing.all()
         assert [s.get_buffer().pts for s in samples] == [40 * MS * i for i in range(100)]
@@ -165,8 +141,8 @@ def test_avdec_writes_into_keen_memory(tmp_path):
 
 
 def test_loop_keeps_time_rising(tmp_path):
-    for path in (video(tmp_path / "a.mp4", "-frames:v", "7"), encode(tmp_path / "a.png", GREY, "gray")):
-        lines = report("keensrc", f"location={path}", "loop=true", "num-buffers=20")
+    for path in (video(tmp_path / "a.mp4", "-frames:v 7"), encode(tmp_path / "a.png", GREY, "gray")):
+        lines = report(f"keensrc location={path} loop=true num-buffers=20")
         assert [line["pts"] for line in lines] == [40 * MS * i for i in range(20)]
 
 
@@ -174,16 +150,9 @@ def test_loop_keeps_time_rising(tmp_path):
 def test_colour_range_reaches_the_caps(tmp_path, colour_range, expected):
     path = video(
         tmp_path / "a.mp4",
-        "-frames:v",
-        "1",
-        "-color_range",
+        "-frames:v 1 -color_range",
         colour_range,
-        "-colorspace",
-        "bt709",
-        "-color_primaries",
-        "bt709",
-        "-color_trc",
-        "bt709",
+        "-colorspace bt709 -color_primaries bt709 -color_trc bt709",
     )
     assert field(only_frame(path), "colorimetry") == expected
 
@@ -201,7 +170,7 @@ def test_colour_range_reaches_the_caps(tmp_path, colour_range, expected):
     ],
 )
 def test_the_rotation_tag_turns_the_picture_as_its_matrix_says(tmp_path, matrix):
-    path = encode(tmp_path / "a.mov", GREY, "gray", "-c:v", "png")
+    path = encode(tmp_path / "a.mov", GREY, "gray", "-c:v png")
     data = bytearray(path.read_bytes())
     a, b, c, d = matrix
     struct.pack_into(">5i", data, data.index(b"tkhd") + 44, *(v << 16 for v in (a, b, 0, c, d)))
@@ -212,9 +181,9 @@ def test_the_rotation_tag_turns_the_picture_as_its_matrix_says(tmp_path, matrix)
 
 @pytest.mark.parametrize("name", ["a.mkv", "a.mp4"])
 def test_a_cut_video_gives_its_frames_and_then_an_error(tmp_path, name):
-    path = video(tmp_path / name, "-movflags", "faststart")
+    path = video(tmp_path / name, "-movflags faststart")
     os.truncate(path, os.path.getsize(path) // 2)
-    run = launch("keensrc", f"location={path}", "!", "keenreport", "!", "fakesink")
+    run = launch(f"keensrc location={path} ! keenreport ! fakesink")
     assert run.returncode and f'{name}" is damaged' in run.stderr
     assert len(run.stdout.splitlines()) > 30
 
@@ -231,14 +200,12 @@ def test_blocked_reads_can_be_interrupted(tmp_path):
 
 def test_a_pipe_is_read(tmp_path):
     stream = video(tmp_path / "a.ts").read_bytes().decode("latin-1")
-    run = launch(
-        "keensrc", "location=/dev/stdin", "!", "keenreport", "!", "fakesink", input=stream, encoding="latin-1"
-    )
+    run = launch("keensrc location=/dev/stdin ! keenreport ! fakesink", input=stream, encoding="latin-1")
     assert len(run.stdout.splitlines()) == 100
 
 
 def test_stopping_around_the_first_frame_never_hangs(tmp_path):
-    path = video(tmp_path / "a.mp4", "-frames:v", "3")
+    path = video(tmp_path / "a.mp4", "-frames:v 3")
     for cycle in range(300):
         with Playing(path) as playing:
             time.sleep(cycle * 2e-5)
@@ -252,3 +219,21 @@ def test_a_reverse_seek_is_refused_and_playing_goes_on(tmp_path):
             -1, Gst.Format.TIME, Gst.SeekFlags.FLUSH, Gst.SeekType.SET, 0, Gst.SeekType.SET, 2000 * MS
         )
         assert len(playing.all()) == 99
+
+
+def test_a_server_that_never_answers_is_an_error():
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        run = launch(f"keensrc timeout=1 location=http://127.0.0.1:{silent.getsockname()[1]}/a.ts ! fakesink")
+    assert run.returncode and "nothing came for 1 s" in run.stderr
+
+
+def test_a_stream_that_stalls_gives_its_frames_and_then_an_error(tmp_path):
+    stream = video(tmp_path / "a.mkv").read_bytes()
+    with socket.create_server(("127.0.0.1", 0)) as server, ThreadPoolExecutor() as background:
+        address = f"tcp://127.0.0.1:{server.getsockname()[1]}"
+        running = background.submit(launch, f"keensrc timeout=2 location={address} ! keenreport ! fakesink")
+        with server.accept()[0] as connection:
+            connection.sendall(stream[: len(stream) * 3 // 4])
+            run = running.result()
+    assert run.returncode and "broke off: nothing came for 2 s" in run.stderr
+    assert len(run.stdout.splitlines()) > 50

@@ -30,7 +30,7 @@ def inputs(tmp_path_factory):
     (folder / "pictures").mkdir()
     for name in ("part.png", "pictures/a.png"):
         Image.fromarray(mesh()).save(folder / name)
-    ffmpeg("-f", "lavfi", "-i", "testsrc=size=96x64:duration=0.4", "-pix_fmt", "yuv420p", folder / "in.mp4")
+    ffmpeg("-f lavfi -i testsrc=size=96x64:duration=0.4 -pix_fmt yuv420p", folder / "in.mp4")
     for name, compression in (("in.mrc", None), ("in.map.gz", "gzip")):
         mrcfile.new(
             folder / name, np.random.default_rng(1).random((9, 24, 32), np.float32), compression

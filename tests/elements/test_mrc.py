@@ -16,9 +16,7 @@ def volume(dtype, shape=(5, 6, 7)):
 
 
 def copy(source, target, *between, **options):
-    return launch(
-        "keenmrcsrc", f"location={source}", "!", *between, "keenmrcsink", f"location={target}", **options
-    )
+    return launch(f"keenmrcsrc location={source} !", *between, f"keenmrcsink location={target}", **options)
 
 
 @pytest.mark.parametrize("compression", [None, "gzip"])
@@ -37,19 +35,7 @@ def test_every_mode_keeps_its_values_and_its_place(tmp_path, dtype, compression)
     assert mrcfile.validate(tmp_path / "out", io.StringIO())
     with mrcfile.open(tmp_path / "out") as out:
         assert np.array_equal(out.data, data)
-        for field in (
-            "cella",
-            "cellb",
-            "origin",
-            "mx",
-            "my",
-            "mz",
-            "mapc",
-            "mapr",
-            "maps",
-            "nystart",
-            "ispg",
-        ):
+        for field in "cella cellb origin mx my mz mapc mapr maps nystart ispg".split():
             assert out.header[field].tolist() == header[field].tolist(), field
 
 
@@ -70,7 +56,7 @@ def test_statistics_validate_where_rounding_rules_them(tmp_path, data):
 def test_a_file_with_no_tag_or_stamp_reads(tmp_path):
     with mrcfile.new(tmp_path / "in", volume(">i2")) as made:
         made.header.map, made.header.machst = b"", 0
-    assert copy(tmp_path / "in", tmp_path / "out", "keenreport", "!").returncode == 0
+    assert copy(tmp_path / "in", tmp_path / "out", "keenreport !").returncode == 0
     assert np.array_equal(mrcfile.read(tmp_path / "out"), volume("i2"))
 
 
@@ -78,7 +64,7 @@ def test_a_file_with_no_tag_or_stamp_reads(tmp_path):
 def test_grey_slices_span_the_range(tmp_path, layout, white):
     data = volume("f4")
     mrcfile.new(tmp_path / "in", data).close()
-    run = copy(tmp_path / "in", tmp_path / "out", f"video/x-raw,format={layout}", "!")
+    run = copy(tmp_path / "in", tmp_path / "out", f"video/x-raw,format={layout} !")
     assert run.returncode == 0
     assert np.allclose(mrcfile.read(tmp_path / "out"), (data - data.min()) / np.ptp(data) * white, atol=0.51)
 

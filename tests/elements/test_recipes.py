@@ -60,20 +60,7 @@ PANELS = ["keenpanelsrc", "num-buffers=5", "strength=20"]
 def test_mqtt_gets_every_line(broker):
     port, _ = broker
     # A lasting session holds the messages until they are fetched.
-    subscribe = [
-        "mosquitto_sub",
-        "-h",
-        "127.0.0.1",
-        "-p",
-        str(port),
-        "-t",
-        "line/1",
-        "-q",
-        "1",
-        "-c",
-        "-i",
-        "t",
-    ]
+    subscribe = f"mosquitto_sub -h 127.0.0.1 -p {port} -t line/1 -q 1 -c -i t".split()
     subprocess.run([*subscribe, "-E"], check=True, timeout=30)
     run = recipe("mqtt.sh", f"mqtt://127.0.0.1:{port}/line/1", *PANELS)
     assert run.returncode == 0, run.stderr

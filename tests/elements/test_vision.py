@@ -60,16 +60,8 @@ def test_no_frame_passes_without_a_model(tmp_path, text):
     if text is not None:
         (tmp_path / "model.xml").write_text(text)
     run = launch(
-        "videotestsrc",
-        "num-buffers=1",
-        "!",
-        "keencascade",
-        f"profile={tmp_path}/model.xml",
-        "!",
-        "keenblur",
-        "regions=face",
-        "!",
-        "fdsink",
+        f"videotestsrc num-buffers=1 ! keencascade profile={tmp_path}/model.xml ! keenblur regions=face",
+        "! fdsink",
     )
     assert run.returncode != 0 and "model.xml" in run.stderr and run.stdout == ""
 
@@ -124,7 +116,7 @@ def test_the_overlay_marks_what_was_found_and_little_else(tmp_path, analyser):
     Image.fromarray(portrait()).save(tmp_path / "a.png")
     with Playing(tmp_path / "a.png", f"{analyser} ! keenoverlay labels=false") as playing:
         rows, columns = np.nonzero(pixels(playing.pull()).reshape(240, 320) != portrait())
-    [line] = report("keensrc", f"location={tmp_path}/a.png", "!", *analyser.split())
+    [line] = report(f"keensrc location={tmp_path}/a.png ! {analyser}")
     assert 0 < len(rows) < 3000
     for item in line.get("objects") or line["tracks"]:
         assert np.hypot(columns - item["x"], rows - item["y"]).min() < 7
@@ -134,19 +126,9 @@ def test_the_overlay_marks_what_was_found_and_little_else(tmp_path, analyser):
 def test_video_recipes(tmp_path, job, sound):
     frames = b"".join(portrait(100 + i).tobytes() for i in range(10))
     ffmpeg(
-        "-f",
-        "rawvideo",
-        "-pix_fmt",
-        "gray",
-        "-s",
-        "320x240",
-        "-i",
-        "-",
-        *(["-f", "lavfi", "-i", "sine=duration=0.4"] if sound else []),
-        "-metadata",
-        "title=secret",
-        "-pix_fmt",
-        "yuv420p",
+        "-f rawvideo -pix_fmt gray -s 320x240 -i -",
+        "-f lavfi -i sine=duration=0.4" if sound else "",
+        "-metadata title=secret -pix_fmt yuv420p",
         tmp_path / "in.mp4",
         data=frames,
     )
@@ -155,16 +137,16 @@ def test_video_recipes(tmp_path, job, sound):
     )
     out = tmp_path / "o ut.mp4"
     assert b"secret" not in out.read_bytes()
-    lines = report("keensrc", f'location="{out}"', "!", "keencascade")
+    lines = report(f"keensrc 'location={out}' ! keencascade")
     assert len(lines) == 10
     if job == "anonymise":
         assert not any(line["objects"] for line in lines)
     if sound:
-        assert np.frombuffer(ffmpeg("-i", out, "-f", "s16le", "-"), np.int16).std() > 1000
+        assert np.frombuffer(ffmpeg("-i", out, "-f s16le -"), np.int16).std() > 1000
 
 
 def test_a_video_in_which_no_face_is_found_is_not_called_anonymised(tmp_path):
-    ffmpeg("-f", "lavfi", "-i", "color=size=64x48:duration=0.2", tmp_path / "in.mp4")
+    ffmpeg("-f lavfi -i color=size=64x48:duration=0.2", tmp_path / "in.mp4")
     run = subprocess.run(
         [ROOT / "pipelines/video.py", "anonymise", "in.mp4", "out.mp4"],
         cwd=tmp_path,
