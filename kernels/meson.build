@@ -12,7 +12,7 @@ kernel_sources = files(
   'inspect/tables.cpp',
   'lattice/basis.cpp', 'lattice/field.cpp', 'lattice/find.cpp', 'lattice/light.cpp', 'lattice/mismatch_map.cpp',
   'lattice/patch_match.cpp', 'lattice/probe.cpp',
-  'luma/luma.cpp', 'luma/reference.cpp', 'luma/simd.cpp',
+  'luma/depth.cpp', 'luma/luma.cpp', 'luma/reference.cpp', 'luma/simd.cpp',
   'median/histogram_simd.cpp', 'median/reference.cpp', 'median/simd.cpp',
   'panel/draw.cpp', 'panel/plant.cpp',
   'pitch/reference.cpp', 'pitch/simd.cpp',

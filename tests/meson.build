@@ -10,7 +10,8 @@ support_dep = declare_dependency(link_whole: support_lib, link_with: pictures_li
 
 # kernel-tests and element-tests need neither OpenCV nor FFmpeg, so they can be taken to a bare GPU host.
 test('kernels', executable('kernel-tests',
-  'kernels/cascade_test.cpp', 'kernels/common_test.cpp', 'kernels/diffuse_test.cpp', 'kernels/inspect_test.cpp',
+  'kernels/cascade_test.cpp', 'kernels/common_test.cpp', 'kernels/depth_test.cpp', 'kernels/diffuse_test.cpp',
+  'kernels/inspect_test.cpp',
   'kernels/line_scan_test.cpp', 'kernels/material_test.cpp', 'kernels/mirror_test.cpp', 'kernels/panels_test.cpp',
   'kernels/pitch_test.cpp', 'kernels/track_test.cpp', 'kernels/window_test.cpp',
   'fuzz/parsers.cpp', 'fuzz/replay_test.cpp',

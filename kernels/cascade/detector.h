@@ -4,6 +4,7 @@
 #include "common/gpu/host_bytes.h"
 #include "common/results.h"
 #include "kernels/cascade/scan.h"
+#include "kernels/luma/depth.h"
 
 namespace keen {
 

@@ -75,7 +75,7 @@ Inspector::Fit Inspector::scan_as_known(const Frame& frame) {
   depth_ = stated != 0 ? stated : product_->depth;
   scan(frame);
   const FrameNoise& noise = findings_->summary.noise;
-  if (findings_->summary.sample_bits >> depth_ != 0 || depth_ != product_->depth) return Fit::changed;
+  if (depth_ != product_->depth || !depth_holds(frame)) return Fit::changed;
   if (!looks_alike(noise, product_->baseline, quantum_of(depth_))) {
     const bool bare = bare_ && looks_alike(noise, bare_->first, quantum_of(depth_));
     return bare && ++bare_->second <= kBareFramesBelieved ? Fit::still_bare : Fit::changed;
@@ -112,15 +112,17 @@ bool Inspector::edges_in_doubt(const Frame& frame) const {
          std::any_of(findings_->components.begin(), findings_->components.end(), may_be_an_edge);
 }
 
+bool Inspector::depth_holds(const Frame& frame) {
+  const uint32_t bits = findings_->summary.sample_bits;
+  if (stated_depth(frame.source) != 0) return bits >> depth_ == 0;
+  return !depth_judge_.doubts(bits, depth_) || depth_judge_.judge(frame.executor, frame.source) == depth_;
+}
+
 void Inspector::settle_depth(const Frame& frame) {
   const int stated = stated_depth(frame.source);
-  depth_ = stated != 0 ? stated : 16;
+  depth_ = stated != 0 ? stated : depth_judge_.judge(frame.executor, frame.source);
   chain_.read_levels(frame.executor, frame.source, depth_);
-  const uint32_t bits = chain_.sample_bits(frame.executor);
-  check_depth(bits, depth_);
-  if (stated != 0) return;
-  depth_ = depth_holding(bits);
-  chain_.read_levels(frame.executor, frame.source, depth_);
+  if (stated != 0) check_depth(chain_.sample_bits(frame.executor), stated);
 }
 
 bool Inspector::measure(const Frame& frame, Fit fit) {

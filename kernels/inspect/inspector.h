@@ -6,6 +6,7 @@
 #include "kernels/inspect/chain.h"
 #include "kernels/inspect/model.h"
 #include "kernels/inspect/surroundings.h"
+#include "kernels/luma/depth.h"
 
 namespace keen {
 
@@ -78,12 +79,14 @@ class Inspector {
   /// False if the frame has its verdict with no scan to report.
   bool measure(const Frame& frame, Fit fit);
   bool adopt(const Frame& frame, Model model);
+  bool depth_holds(const Frame& frame);
   void settle_depth(const Frame& frame);
   void scan(const Frame& frame);
   void report(const Frame& frame);
 
   std::optional<Product> product_;
   int depth_ = 8;
+  DepthJudge depth_judge_;
   /// Of the last frame that had no pattern, and how many like it have been believed since.
   std::optional<std::pair<FrameNoise, int>> bare_;
   InspectionChain chain_;

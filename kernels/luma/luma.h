@@ -58,26 +58,7 @@ KEEN_HD int level_at(const Plane& levels, int x, int y) {
 #endif
 }
 
-/// The depth that the format or a setting states, or 0 if only the samples can tell.
-inline int stated_depth(const LumaSource& source) {
-  return source.plane.bits < 16 ? source.plane.bits : source.bit_depth;
-}
-/// The least of 10, 12, 14 and 16 that holds samples with this OR.
-int depth_holding(uint32_t sample_bits);
-/// Throws if samples with this OR do not fit.
-void check_depth(uint32_t sample_bits, int depth);
-
 /// Levels with their border, aligned rows, and room for vectors to overrun on either side.
 Plane level_plane(const Executor& executor, Scratch& memory, int width, int height);
-
-class LumaReader {
- public:
-  /// With a `bit_depth` of 0, 16-bit samples get the least depth that has held them so far.
-  Plane read(const Executor& executor, const LumaSource& source, Scratch& memory);
-
- private:
-  int depth_ = 0;
-  Scratch bits_memory_;
-};
 
 }  // namespace keen

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "common/exchange.h"
+#include "kernels/luma/depth.h"
 #include "kernels/track/track.h"
 
 namespace keen {
