@@ -24,7 +24,7 @@ int64_t ticks_shown(const AVFrame& frame) {
 }  // namespace
 
 Decoder::Decoder(const std::string& name, Playlist::Kind kind, const Patience& patience, DirectFrames& direct)
-    : demuxer_(name, kind, patience) {
+    : demuxer_(name, kind, patience), direct_(direct) {
   const AVCodecParameters& parameters = *demuxer_.stream().codecpar;
   const AVCodec* decoder = avcodec_find_decoder(parameters.codec_id);
   if (!decoder) {
@@ -42,17 +42,44 @@ Decoder::Decoder(const std::string& name, Playlist::Kind kind, const Patience& p
   codec_->thread_count =
       still ? 1 : static_cast<int>(std::clamp(std::thread::hardware_concurrency(), 1U, kMostThreads));
   // Frame threads hold frames back, which a source that may pause cannot afford.
-  if (kind != Playlist::Kind::file) codec_->thread_type = FF_THREAD_SLICE;
-  direct.serve(*codec_);
+  // And with slice threads, the H.264 decoder does not look for damage.
+  if (kind != Playlist::Kind::file)
+    codec_->thread_type = parameters.codec_id == AV_CODEC_ID_H264 ? 0 : FF_THREAD_SLICE;
+  if (decoder->capabilities & AV_CODEC_CAP_DR1) {
+    codec_->opaque = this;
+    codec_->get_buffer2 = allocate;
+#if LIBAVCODEC_VERSION_MAJOR < 60
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+    codec_->thread_safe_callbacks = 1;
+#pragma GCC diagnostic pop
+#endif
+  }
   if (status >= 0) status = avcodec_open2(codec_.get(), decoder, nullptr);
   if (status < 0)
     throw Error(Fault::decode, "could not decode \"", demuxer_.name(), "\": ", describe(status));
+}
+
+int Decoder::allocate(AVCodecContext* codec, AVFrame* frame, int flags) {
+  auto& self = *static_cast<Decoder*>(codec->opaque);
+  try {
+    self.concealment_.note(*codec, *frame);
+    if (self.direct_.lend(*codec, *frame)) return 0;
+  } catch (const std::exception&) {
+    // The copy that is made instead meets the same fault, and reports it.
+  }
+  return avcodec_default_get_buffer2(codec, frame, flags);
+}
+
+void Decoder::look_for_concealment() {
+  if (damage_.empty() && concealment_.saw_damage()) note_damage("part of a frame is missing");
 }
 
 Decoder::Timed Decoder::next() {
   FramePtr frame(allocated(av_frame_alloc()));
   for (int failures = 0; failures < 1000;) {
     const int status = avcodec_receive_frame(codec_.get(), frame.get());
+    look_for_concealment();
     if (status >= 0) return timed(std::move(frame));
     if (status == AVERROR_EOF || (status == AVERROR(EAGAIN) && draining_)) break;
     if (status == AVERROR(EAGAIN)) {
@@ -70,11 +97,15 @@ Decoder::Timed Decoder::next() {
 void Decoder::feed() {
   const AVPacket* packet = demuxer_.read();
   draining_ = packet == nullptr;
-  if (packet && demuxer_.is_still() && !seen_frame_) {
+  // In a container, a JPEG may go without its end; after a still, other data may follow.
+  const bool picture =
+      packet && (!seen_frame_ || (packet->size > 2 && packet->data[0] == 0xFF && packet->data[1] == 0xD8));
+  if (picture && demuxer_.has_bare_pictures()) {
     if (const char* fault = unseen_fault(codec_->codec_id, *packet)) note_damage(fault);
   }
   if (packet && (packet->flags & AV_PKT_FLAG_CORRUPT)) note_damage("a packet is cut short or corrupt");
   const int status = avcodec_send_packet(codec_.get(), packet);
+  look_for_concealment();
   // A recording may start between key frames, and a still may have other data after it.
   const bool harmless = demuxer_.is_still() == seen_frame_;
   if (status < 0 && !harmless) note_damage(describe(status));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "gst/av/concealment.h"
 #include "gst/av/demuxer.h"
 #include "gst/av/direct_frames.h"
 
@@ -25,11 +26,15 @@ class Decoder {
   bool seek(int64_t time);
 
  private:
+  static int allocate(AVCodecContext* codec, AVFrame* frame, int flags);
+  void look_for_concealment();
   void feed();
   void note_damage(const std::string& what);
   Timed timed(FramePtr frame);
 
   Demuxer demuxer_;
+  DirectFrames& direct_;
+  ConcealmentWatch concealment_;
   CodecPtr codec_;
   int64_t next_time_ = 0;
   bool seen_frame_ = false, draining_ = false;

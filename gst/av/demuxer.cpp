@@ -4,6 +4,8 @@
 #include <poll.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <cstring>
 #include <regex>
 
 #include "common/error.h"
@@ -20,6 +22,19 @@ std::string without_secrets(const std::string& url) {
 
 bool holds_a_still(std::string_view format) {
   return format.starts_with("image2") || format.ends_with("_pipe");
+}
+
+/// FFmpeg takes a name with "%d" or "*" for a sequence of pictures.
+std::string without_patterns(std::string name) {
+  std::ranges::replace_if(
+      name, [](char c) { return std::strchr("%*?[]{}", c) != nullptr; }, '_');
+  return name;
+}
+
+/// FFmpeg draws text files as a terminal would.
+bool is_text(AVCodecID codec) {
+  return codec == AV_CODEC_ID_ANSI || codec == AV_CODEC_ID_BINTEXT || codec == AV_CODEC_ID_XBIN ||
+         codec == AV_CODEC_ID_IDF;
 }
 
 }  // namespace
@@ -66,6 +81,7 @@ Demuxer::Demuxer(const std::string& name, Playlist::Kind kind, const Patience& p
       timeout_(kind == Playlist::Kind::url ? patience.timeout.count() : 0) {
   const bool url = kind == Playlist::Kind::url;
   if (kind == Playlist::Kind::pipe) pipe_ = std::make_unique<Pipe>(name, interrupted_);
+  const AVInputFormat* format = url || pipe_ ? nullptr : format_of_file(name);
   AVFormatContext* input = allocated(avformat_alloc_context());
   input->interrupt_callback = {[](void* self) -> int { return static_cast<Demuxer*>(self)->gives_up(); },
                                this};
@@ -73,19 +89,9 @@ Demuxer::Demuxer(const std::string& name, Playlist::Kind kind, const Patience& p
   AVDictionary* options = nullptr;
   if (!url) av_dict_set(&options, "protocol_whitelist", "file", 0);  // a playlist must not reach the network
   av_dict_set(&options, "pattern_type", "none", 0);
-  // FFmpeg takes a name with "%d" or "*" for a sequence. With none, it goes by the content alone.
-  const bool odd_name = !url && name.find_first_of("%*?[{") != std::string::npos;
-  const std::string address = url ? name : "file:" + name;
-  int status = 0;
+  const std::string address = url ? name : "file:" + (pipe_ ? without_patterns(name) : name);
   start_waiting();
-  if (odd_name && !pipe_) {
-    AVIOContext* file = nullptr;
-    status = avio_open(&file, address.c_str(), AVIO_FLAG_READ);
-    file_.reset(input->pb = file);
-  }
-  if (status >= 0) {
-    status = avformat_open_input(&input, odd_name ? "" : address.c_str(), nullptr, &options);
-  }
+  const int status = avformat_open_input(&input, address.c_str(), format, &options);
   input_.reset(input);
   av_dict_free(&options);
   check(status, "open");
@@ -94,11 +100,22 @@ Demuxer::Demuxer(const std::string& name, Playlist::Kind kind, const Patience& p
   start_waiting();
   if (!still_) check(avformat_find_stream_info(input, nullptr), "read");
   const int index = av_find_best_stream(input, AVMEDIA_TYPE_VIDEO, -1, -1, nullptr, 0);
-  if (index < 0 && (!still_ || input->nb_streams == 0))
+  if (index >= 0 || (still_ && input->nb_streams > 0)) stream_ = input->streams[std::max(index, 0)];
+  if (!stream_ || is_text(stream_->codecpar->codec_id))
     throw Error(Fault::decode, "\"", name_, "\" holds no video");
-  stream_ = input->streams[std::max(index, 0)];
   if (!still_) rate_ = av_guess_frame_rate(input, stream_, nullptr);
   if (stream_->start_time != AV_NOPTS_VALUE) origin_ = stream_->start_time;
+}
+
+const AVInputFormat* Demuxer::format_of_file(const std::string& path) {
+  AVIOContext* file = nullptr;
+  check(avio_open(&file, ("file:" + path).c_str(), AVIO_FLAG_READ), "open");
+  const std::unique_ptr<AVIOContext, FreeByAddress<avio_closep>> owner(file);
+  const AVInputFormat* format = nullptr;
+  check(av_probe_input_buffer2(file, &format, without_patterns(path).c_str(), nullptr, 0, 0), "open");
+  const std::string_view kind = format->name;
+  may_name_urls_ = kind == "hls" || kind == "dash" || kind == "concat" || kind == "sdp";
+  return format;
 }
 
 // Closing may say goodbye to a server.
@@ -112,8 +129,8 @@ bool Demuxer::gives_up() {
 }
 
 std::string Demuxer::cause_of(int status) const {
-  return timed_out_ ? text_of("nothing came for ", timeout_.count(), " s, which is the timeout")
-                    : describe(status);
+  if (timed_out_) return text_of("nothing came for ", timeout_.count(), " s, which is the timeout");
+  return describe(status) + (may_name_urls_ ? "; a playlist in a file may name only files" : "");
 }
 
 void Demuxer::check(int status, const char* doing) const {
@@ -140,6 +157,7 @@ const AVPacket* Demuxer::read() {
     if (interrupted_) throw Interrupted{};
     if (status == AVERROR(EAGAIN) && !gives_up()) continue;
     if (status < 0) return note_end(status), nullptr;
+    packets_end_ = packet_->pos + packet_->size;
     if (packet_->pts != AV_NOPTS_VALUE) {
       const int64_t end = av_rescale_q(av_sat_add64(packet_->pts, packet_->duration),
                                        input_->streams[packet_->stream_index]->time_base, {1, AV_TIME_BASE});
@@ -155,6 +173,9 @@ void Demuxer::note_end(int status) {
       AV_TIME_BASE / 2 + (rate_.num > 0 ? av_rescale(int64_t{2} * AV_TIME_BASE, rate_.den, rate_.num) : 0);
   if (status != AVERROR_EOF || timed_out_) {
     shortfall_ = cause_of(status);
+  } else if (std::string_view(input_->iformat->name) == "yuv4mpegpipe" && packets_end_ > 0 &&
+             avio_tell(input_->pb) > packets_end_) {
+    shortfall_ = "its last frame is cut short";
   } else if (!still_ && input_->duration_estimation_method == AVFMT_DURATION_FROM_STREAM &&
              latest_microseconds_ > 0 && input_->duration > av_sat_add64(latest_microseconds_, slack)) {
     shortfall_ = text_of("it ends after ", latest_microseconds_ / 1000, " ms of the ",
@@ -164,6 +185,7 @@ void Demuxer::note_end(int status) {
 
 bool Demuxer::seek(int64_t time) {
   const int64_t target = origin_ + av_rescale_q(time, kNanosecond, stream_->time_base);
+  packets_end_ = 0;
   start_waiting();
   const int status = av_seek_frame(input_.get(), stream_->index, target, AVSEEK_FLAG_BACKWARD);
   if (interrupted_) throw Interrupted{};

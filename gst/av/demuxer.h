@@ -28,6 +28,8 @@ class Demuxer {
   const std::string& name() const { return name_; }
   const AVStream& stream() const { return *stream_; }
   bool is_still() const { return still_; }
+  /// Whether each packet is a picture's file, with no container around it.
+  bool has_bare_pictures() const { return still_ || std::string_view(input_->iformat->name) == "mjpeg"; }
   AVRational frame_rate() const { return rate_; }
   std::optional<int64_t> duration() const;
   int64_t time_of(int64_t timestamp) const;
@@ -42,6 +44,7 @@ class Demuxer {
 
  private:
   class Pipe;
+  const AVInputFormat* format_of_file(const std::string& path);
   void check(int status, const char* doing) const;
   void note_end(int status);
   void start_waiting();
@@ -54,7 +57,7 @@ class Demuxer {
   std::chrono::steady_clock::time_point deadline_;
   bool timed_out_ = false;
   std::unique_ptr<Pipe> pipe_;
-  std::unique_ptr<AVIOContext, FreeByAddress<avio_closep>> file_;
+
   InputPtr input_;
   PacketPtr packet_{allocated(av_packet_alloc())};
   AVStream* stream_ = nullptr;
@@ -62,6 +65,8 @@ class Demuxer {
   AVRational rate_{0, 1};
   int64_t origin_ = 0;
   int64_t latest_microseconds_ = 0;  ///< over all streams
+  int64_t packets_end_ = 0;          ///< in the file
+  bool may_name_urls_ = false;       ///< it is a playlist in a file
   std::string shortfall_;
 };
 

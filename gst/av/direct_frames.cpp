@@ -21,25 +21,6 @@ bool has_fixed_address(GstBuffer* buffer) {
 
 }  // namespace
 
-void DirectFrames::serve(AVCodecContext& codec) {
-  if (!(codec.codec->capabilities & AV_CODEC_CAP_DR1)) return;
-  codec.opaque = this;
-  codec.get_buffer2 = [](AVCodecContext* context, AVFrame* frame, int flags) {
-    try {
-      if (static_cast<DirectFrames*>(context->opaque)->lend(*context, *frame)) return 0;
-    } catch (const std::exception&) {
-      // The copy that is made instead meets the same fault, and reports it.
-    }
-    return avcodec_default_get_buffer2(context, frame, flags);
-  };
-#if LIBAVCODEC_VERSION_MAJOR < 60
-#pragma GCC diagnostic push
-#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
-  codec.thread_safe_callbacks = 1;
-#pragma GCC diagnostic pop
-#endif
-}
-
 void DirectFrames::pad(const VideoFormat& format, bool takes_video_meta, GstBufferPool* pool,
                        GstStructure* config) {
   const int spare_rows = round_up(format.height(), kBlock) + kSpareRows - format.height();

@@ -10,7 +10,8 @@ namespace keen::av {
 
 class DirectFrames {
  public:
-  void serve(AVCodecContext& codec);
+  /// Gives a decoder's frame a buffer from the pool. False if none suits it.
+  bool lend(AVCodecContext& codec, AVFrame& frame);
 
   /// Adds to a pool's configuration the padding that decoders need, if downstream can take it.
   static void pad(const VideoFormat& format, bool takes_video_meta, GstBufferPool* pool,
@@ -22,8 +23,6 @@ class DirectFrames {
   BufferPtr take(FramePtr& frame);
 
  private:
-  bool lend(AVCodecContext& codec, AVFrame& frame);
-
   std::mutex mutex_;
   ObjectPtr<GstBufferPool> pool_;
   VideoFormat format_;

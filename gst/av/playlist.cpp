@@ -78,7 +78,10 @@ Playlist Playlist::of(const std::string& location) {
               [](const fs::path& name) { return name.string()[0] != '.' && has_still_extension(name); });
     if (names.empty()) throw Error(Fault::not_found, "the folder \"", location, "\" holds no pictures");
   } else if (location.starts_with("file://")) {
-    return of(take_string(g_filename_from_uri(location.c_str(), nullptr, nullptr)));
+    const std::string path = take_string(g_filename_from_uri(location.c_str(), nullptr, nullptr));
+    if (path.empty())
+      throw Error(Fault::not_found, "\"", location, "\" names no file; write file:///folder/name, or a path");
+    return of(path);
   } else if (location.find("://") != std::string::npos) {
     return {Kind::url, {location}};
   } else if (location.find_first_of("*?[") != std::string::npos) {

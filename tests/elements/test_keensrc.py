@@ -1,6 +1,8 @@
 import os
+import re
 import socket
 import struct
+import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -12,6 +14,7 @@ from support import Gst, Playing, ffmpeg, field, launch, pixels, report
 NOISE = np.random.default_rng(1).integers(0, 65536, (24, 32), dtype=np.uint16)
 GREY = (NOISE >> 8).astype(np.uint8)
 MS = 1_000_000
+STILLS = "png jpg tif bmp pgm ppm pbm pam pfm webp jp2 jls gif tga exr dpx qoi".split()
 
 
 def encode(path, samples, pixel_format, *options):
@@ -72,11 +75,12 @@ def test_stills_go_in_natural_order_and_are_named(tmp_path):
     assert [line["width"] for line in report(f"keensrc 'location={folder}/img*.png'")] == [11, 13]
 
 
-@pytest.mark.parametrize("name", ["b.png", "b.jpg", "b.tif", "b.bmp", "b.pgm"])
+@pytest.mark.parametrize("name", [f"b.{kind}" for kind in STILLS])
 @pytest.mark.parametrize("share", [0, 0.6])
 def test_a_damaged_still_is_an_error_that_names_it(tmp_path, name, share):
-    for each in ("a.png", name):
-        Image.fromarray(np.tile(GREY, (4, 4))).save(tmp_path / each)
+    Image.fromarray(np.tile(GREY, (4, 4))).save(tmp_path / "a.png")
+    ffmpeg("-i", tmp_path / "a.png", tmp_path / name)
+    assert len(report(f"keensrc location={tmp_path}")) == 2
     os.truncate(tmp_path / name, int(share * os.path.getsize(tmp_path / name)))
     run = launch(f"keensrc location={tmp_path} ! keenreport ! fakesink")
     assert run.returncode and name in run.stderr
@@ -90,9 +94,16 @@ def test_pages_are_not_dropped_in_silence(tmp_path):
 
 @pytest.mark.parametrize(
     "location, cause",
-    [("none.png", "No such file"), ("*.png", "no file matches"), (".", "holds no pictures")],
+    [
+        ("none.png", "No such file"),
+        ("*.png", "no file matches"),
+        (".", "holds no pictures"),
+        ("file://a.png", "names no file"),
+        ("a.txt", "holds no video"),
+    ],
 )
 def test_nothing_to_read_is_an_error(tmp_path, location, cause):
+    (tmp_path / "a.txt").write_text("Some notes on the line.\n" * 200)
     assert cause in launch(f"keensrc location={location} ! fakesink", cwd=tmp_path).stderr
 
 
@@ -179,12 +190,14 @@ def test_the_rotation_tag_turns_the_picture_as_its_matrix_says(tmp_path, matrix)
     assert (pixels(only_frame(path, "videoflip video-direction=auto")) == expected.ravel()).all()
 
 
-@pytest.mark.parametrize("name", ["a.mkv", "a.mp4"])
+@pytest.mark.parametrize("name", ["a.mkv", "a.mp4", "a.h264", "a.y4m", "a.mjpeg"])
 def test_a_cut_video_gives_its_frames_and_then_an_error(tmp_path, name):
-    path = video(tmp_path / name, "-movflags faststart")
-    os.truncate(path, os.path.getsize(path) // 2)
+    codec = {"a.y4m": "wrapped_avframe", "a.mjpeg": "mjpeg -bf 0"}.get(name, "libx264")
+    path = video(tmp_path / name, f"-movflags faststart -c:v {codec}")
+    assert len(report(f"keensrc location={path}")) == 100
+    os.truncate(path, os.path.getsize(path) // 2 + 100)
     run = launch(f"keensrc location={path} ! keenreport ! fakesink")
-    assert run.returncode and f'{name}" is damaged' in run.stderr
+    assert run.returncode and re.search(f'{name}"( is damaged|: it is cut)', run.stderr)
     assert len(run.stdout.splitlines()) > 30
 
 
@@ -237,3 +250,16 @@ def test_a_stream_that_stalls_gives_its_frames_and_then_an_error(tmp_path):
             run = running.result()
     assert run.returncode and "broke off: nothing came for 2 s" in run.stderr
     assert len(run.stdout.splitlines()) > 50
+
+
+def test_concealed_damage_is_reported_whichever_thread_met_it(tmp_path):
+    whole = video(tmp_path / "a.mp4", "-movflags faststart").read_bytes()
+    reported = 0
+    for at in range(len(whole) // 4, len(whole) - 100, len(whole) // 20):
+        (tmp_path / "b.mp4").write_bytes(whole[:at] + bytes(40) + whole[at + 40:])
+        line = f"ffmpeg -threads 1 -i {tmp_path}/b.mp4 -f null -"
+        if b"concealing" in subprocess.run(line.split(), capture_output=True).stderr:
+            run = launch(f"keensrc location={tmp_path}/b.mp4 ! fakesink")
+            assert run.returncode and "is damaged" in run.stderr, at
+            reported += 1
+    assert reported > 5

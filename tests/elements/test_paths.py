@@ -11,7 +11,7 @@ import mrcfile
 import numpy as np
 import pytest
 from PIL import Image
-from support import Gst, ffmpeg, launch, mesh
+from support import Gst, ffmpeg, launch, mesh, report
 
 NAMES = [b"a b", b"100%d %s", b'it\'s "q"', b"[x] {y} *?", b"=1+1,;\\", b"caf\xe9 \xff", "näme-日本".encode()]
 
@@ -36,7 +36,7 @@ def run(*elements):
 def test_every_path_property_takes_any_name(tmp_path, name):
     folder = tmp_path / os.fsdecode(name)
     folder.mkdir()
-    part, mask, kernel, profile, report, table, volume, copy = (
+    part, mask, kernel, profile, lines, table, volume, copy = (
         folder / (folder.name + end)
         for end in (".png", "m.png", ".txt", ".xml", ".jsonl", ".csv", ".mrc", "2.mrc")
     )
@@ -49,12 +49,12 @@ def test_every_path_property_takes_any_name(tmp_path, name):
         ("keenconvolve", {"kernel-file": kernel}),
         ("keeninspect", {"mask": mask, "crop-location": folder}),
         ("keencascade", {"profile": profile}),
-        ("keenreport", {"location": report}),
+        ("keenreport", {"location": lines}),
         ("keenreport format=csv", {"location": table}),
         ("keenmrcsink", {"location": volume}),
     )
     run(("keenmrcsrc", {"location": volume}), ("keenmrcsink", {"location": copy}))
-    line = json.loads(report.read_bytes().decode())
+    line = json.loads(lines.read_bytes().decode())
     shown = (
         os.fsencode(part)
         .decode(errors="backslashreplace")
@@ -86,7 +86,20 @@ def test_a_playlist_does_not_reach_the_network(tmp_path, name):
     ffmpeg("-f lavfi -i testsrc=size=64x48:duration=0.2", tmp_path / "real.ts")
     with socket.create_server(("127.0.0.1", 0)) as server:
         (tmp_path / name).write_text(PLAYLISTS[name].format(f"127.0.0.1:{server.getsockname()[1]}"))
-        assert launch(f"keensrc location={tmp_path}/{name} ! fakesink").returncode != 0
+        assert "ERROR" in launch(f"keensrc location={tmp_path}/{name} ! fakesink").stderr
         server.setblocking(False)
         with pytest.raises(BlockingIOError):
             server.accept()
+
+
+@pytest.mark.parametrize("stem", ["a[1]", "a%d", "a{x}", "a*"])
+def test_a_format_that_is_told_by_its_extension_reads_under_any_name(tmp_path, stem):
+    Image.fromarray(mesh()).save(tmp_path / f"{stem}.tga")
+    ffmpeg("-f lavfi -i testsrc=size=64x48:duration=0.2 -c:v libx264", tmp_path / "a.m3u8")
+    (tmp_path / "a.m3u8").rename(tmp_path / f"{stem}.m3u8")
+    assert [len(report(f"keensrc location={tmp_path}/{stem}.{kind}")) for kind in ("tga", "m3u8")] == [1, 5]
+
+
+def test_a_refused_playlist_says_why(tmp_path):
+    (tmp_path / "a.m3u8").write_text(PLAYLISTS["a.m3u8"].format("127.0.0.1:1"))
+    assert "may name only files" in launch(f"keensrc location={tmp_path}/a.m3u8 ! fakesink").stderr
