@@ -2,6 +2,7 @@
 #include <ctime>
 #include <filesystem>
 #include <optional>
+#include <set>
 
 #include "gst/base/transform.h"
 #include "gst/elements.h"
@@ -62,7 +63,10 @@ class Report final : public Transform {
     open_file(g_get_real_time());
   }
 
-  void stop() override { file_.reset(); }
+  void stop() override {
+    file_.reset();
+    opened_.clear();
+  }
   void set_flushing(bool flushing) override { flushing_ = flushing; }
 
   void set_caps(GstCaps* in, GstCaps* /*out*/) override {
@@ -122,15 +126,18 @@ class Report final : public Transform {
   void open_file(gint64 now) {
     const auto current = settings<Settings>();
     const std::string path = path_at(*current, now);
-    if (file_ && file_->path() == path) return;
-    // A pattern such as %Y/%m/%d.jsonl must not stop the line on the first of a month.
-    if (std::error_code left_to_open; current->rotate.find('/') != std::string::npos)
-      std::filesystem::create_directories(std::filesystem::path(path).parent_path(), left_to_open);
-    file_.emplace(path, current->append || !current->rotate.empty());
-    if (csv_ && file_->was_empty()) file_->write(csv_header(), flushing_);
+    if (!file_ || file_->path() != path || !file_->is_in_place()) {
+      // A pattern such as %Y/%m/%d.jsonl must not stop the line on the first of a month.
+      if (std::error_code left_to_open; current->rotate.find('/') != std::string::npos)
+        std::filesystem::create_directories(std::filesystem::path(path).parent_path(), left_to_open);
+      const bool seen = !current->rotate.empty() || !opened_.insert(path).second;
+      file_.emplace(path, current->append || seen);
+    }
+    if (csv_ && file_->is_empty()) file_->write(csv_header(), flushing_);
   }
 
   std::optional<LineFile> file_;
+  std::set<std::string> opened_;  ///< since the start, so that going back to a file loses nothing
   std::atomic<bool> flushing_{false};
   bool csv_ = false;
   uint64_t frames_ = 0;

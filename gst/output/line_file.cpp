@@ -8,6 +8,7 @@
 #include <cerrno>
 #include <climits>
 #include <csignal>
+#include <filesystem>
 #include <fstream>
 #include <system_error>
 #include <utility>
@@ -44,8 +45,8 @@ LineFile::LineFile(std::string path, bool append) : path_(std::move(path)) {
   if (descriptor_ < 0) fail("open", errno);
   struct stat status {};
   regular_ = fstat(descriptor_, &status) == 0 && S_ISREG(status.st_mode);
-  was_empty_ = path_ == "-" || !regular_ || status.st_size == 0;
-  if (!was_empty_) {
+  if (regular_ && path_ != "-") whole_path_ = std::filesystem::absolute(path_);
+  if (!is_empty()) {
     std::ifstream old(path_, std::ios::binary);
     mid_line_ = old.seekg(-1, std::ios::end) && old.get() != '\n';
   }
@@ -53,7 +54,21 @@ LineFile::LineFile(std::string path, bool append) : path_(std::move(path)) {
 
 LineFile::~LineFile() { close(descriptor_); }
 
+bool LineFile::is_empty() const {
+  struct stat status {};
+  return whole_path_.empty() ? !written_ : fstat(descriptor_, &status) == 0 && status.st_size == 0;
+}
+
+bool LineFile::is_in_place() const {
+  struct stat own {
+  }, named{};
+  if (whole_path_.empty() || fstat(descriptor_, &own) != 0) return true;
+  if (stat(whole_path_.c_str(), &named) != 0) return errno != ENOENT;
+  return own.st_dev == named.st_dev && own.st_ino == named.st_ino;
+}
+
 bool LineFile::write(std::string_view lines, const std::atomic<bool>& give_up) {
+  written_ = true;
   if (std::exchange(mid_line_, false)) write("\n", give_up);
   for (size_t done = 0; done < lines.size();) {
     for (pollfd room{descriptor_, POLLOUT, 0}; !regular_ && poll(&room, 1, 100) <= 0;) {

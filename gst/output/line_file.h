@@ -16,7 +16,10 @@ class LineFile {
   LineFile& operator=(const LineFile&) = delete;
 
   const std::string& path() const { return path_; }
-  bool was_empty() const { return was_empty_; }
+  /// Whether no line comes before the next, also where the file has been emptied meanwhile.
+  bool is_empty() const;
+  /// False once the file has been removed or renamed, as by a log rotator.
+  bool is_in_place() const;
   /// To a file it is one system call, so that a kill cannot fall inside it. False if a pipe's reader has
   /// stalled and `give_up` is set.
   bool write(std::string_view lines, const std::atomic<bool>& give_up);
@@ -24,9 +27,9 @@ class LineFile {
  private:
   [[noreturn]] void fail(const char* doing, int code) const;
 
-  std::string path_;
+  std::string path_, whole_path_;
   int descriptor_ = -1;
-  bool regular_ = false, was_empty_ = true;
+  bool regular_ = false, written_ = false;
   bool mid_line_ = false;  ///< something else left the file so
 };
 

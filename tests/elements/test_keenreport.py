@@ -6,6 +6,7 @@ import signal
 import subprocess
 import time
 
+import pytest
 from PIL import Image
 from support import ROOT, Fed, Playing, launch, mesh, report
 
@@ -151,3 +152,24 @@ def test_a_reader_that_goes_away_is_an_error_and_no_signal():
         assert json.loads(run.stdout.readline())["frame"] == 0
         run.stdout.close()
         assert "Broken pipe" in run.stderr.read() and run.wait(60) == 1
+
+
+@pytest.mark.parametrize(
+    "disturb", [os.remove, lambda path: path.rename(f"{path}.1"), lambda path: os.truncate(path, 0)]
+)
+def test_a_file_that_a_log_rotator_took_is_begun_again(tmp_path, disturb):
+    with Fed("keeninspect", tmp_path, "format=csv") as fed:
+        fed.push(mesh(faults=[(40, 50, 3, 2)]))
+        fed.wait()
+        disturb(fed.path)
+        fed.push(mesh(faults=[(40, 50, 3, 2)]))
+    assert [row["frame"] for row in csv.DictReader(fed.path.read_text().splitlines())] == ["1"]
+
+
+def test_going_back_to_a_file_keeps_its_lines(tmp_path):
+    with Fed("identity", tmp_path) as fed:
+        for path in (fed.path, tmp_path / "other", fed.path):
+            fed["report"].set_property("location", str(path))
+            fed.push(mesh())
+            assert fed.done.acquire(timeout=60)
+    assert [line["frame"] for line in fed.lines()] == [0, 2]
