@@ -33,6 +33,14 @@ def arguments() -> argparse.Namespace:
     return parser.parse_args()
 
 
+def is_out_of_range(spec: GObject.ParamSpec, value: str) -> bool:
+    """GLib would only warn, and go on with the default."""
+    try:
+        return hasattr(spec, "minimum") and not spec.minimum <= float(value) <= spec.maximum
+    except ValueError:
+        return False
+
+
 def main() -> None:
     given = arguments()
     if given.fake:
@@ -54,8 +62,10 @@ def main() -> None:
     for name, _, value in (setting.partition("=") for setting in given.settings):
         if not (spec := inspect.find_property(name)) or not spec.flags & GObject.ParamFlags.WRITABLE:
             sys.exit(f"keeninspect has no setting {name}")
+        if is_out_of_range(spec, value):
+            sys.exit(f"{name} must be from {spec.minimum} to {spec.maximum}")
         try:
-            # The launch parser checks the value's type and range, which Gst.util_set_object_arg does not.
+            # The launch parser checks the value's type, which Gst.util_set_object_arg does not.
             quoted = value.replace("\\", "\\\\").replace('"', '\\"')
             checked = Gst.parse_launch_full(
                 f'keeninspect {name}="{quoted}"', None, Gst.ParseFlags.FATAL_ERRORS

@@ -4,14 +4,17 @@
 #
 #   pipelines/demo.sh [FILE]
 set -euo pipefail
-root=$(cd "$(dirname "$0")/.." && pwd)
+here=$(cd "$(dirname "$0")" && pwd)
 if (($# > 1)) || [[ ${1:-} == -h || ${1:-} == --help ]]; then
   sed -n '2,5s/^# \?//p' "$0" >&2
   exit 2
 fi
 
-"$root/scripts/build.sh" >&2
-export GST_PLUGIN_PATH=$root/build/gst${GST_PLUGIN_PATH:+:$GST_PLUGIN_PATH}
+# Away from the source tree, the plugins are the installed ones.
+if [[ -f $here/../gst/plugin.cpp ]]; then
+  "$here/../scripts/build.sh" >&2
+  export GST_PLUGIN_PATH=$here/../build/gst${GST_PLUGIN_PATH:+:$GST_PLUGIN_PATH}
+fi
 
 if (($#)); then
   # gst-launch parses its arguments again, so the name is quoted for it.
@@ -23,5 +26,5 @@ fi
 
 gst-launch-1.0 -q "${source[@]}" ! keeninspect ! keenreport location=defects.jsonl \
   ! videoconvert ! video/x-raw,format=RGB ! keenoverlay ! pngenc ! multifilesink location=marked%d.png
-"$root/pipelines/summarise.py" defects.jsonl
+"$here/summarise.py" defects.jsonl
 echo "Wrote defects.jsonl, and a picture a frame from marked0.png on."

@@ -13,6 +13,12 @@ url=$1
 shift
 read -ra settings <<<"${KEEN_INSPECT:-}"
 
+# gst-launch only warns of a value out of range, and would go on without it.
+if refusal=$(gst-launch-1.0 -q videotestsrc num-buffers=0 ! keeninspect "${settings[@]}" ! fakesink 2>&1 | grep .); then
+  echo "$refusal" >&2
+  exit 1
+fi
+
 # Reading lines, the client would wait for an absent broker for ever; one message tells at once.
 mosquitto_pub -L "$url/status" -q 1 -m started
 # It ignores Ctrl-C, so that it still sends what the pipeline writes as it ends. While the broker is away it

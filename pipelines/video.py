@@ -38,6 +38,20 @@ SOUND = (
 )
 
 
+def check_whole(source: str) -> None:
+    """decodebin passes over damage, and ends early in silence. keensrc does neither."""
+    pipeline = Gst.parse_launch(f"keensrc location={source} ! fakesink")
+    pipeline.set_state(Gst.State.PLAYING)
+    try:
+        ending = Gst.MessageType.EOS | Gst.MessageType.ERROR
+        while not (message := pipeline.get_bus().timed_pop_filtered(Gst.SECOND // 10, ending)):
+            pass
+    finally:
+        pipeline.set_state(Gst.State.NULL)
+    if message.type == Gst.MessageType.ERROR:
+        sys.exit(message.parse_error()[0].message.replace(f'"{source}"', "the input"))
+
+
 def convert(job: str, source: str, target: str) -> None:
     pipeline = Gst.parse_launch(
         "filesrc name=in ! decodebin name=decoder  mp4mux name=mux ! filesink name=out"
@@ -105,6 +119,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory(dir=given.target.parent) as folder:
         # GObject strings must be UTF-8, which names need not be.
         with open(given.source, "rb") as source, open(f"{folder}/out", "wb") as target:
+            if source.seekable():
+                check_whole(f"/dev/fd/{source.fileno()}")
             convert(given.job, f"/dev/fd/{source.fileno()}", f"/dev/fd/{target.fileno()}")
         os.replace(f"{folder}/out", given.target)
 

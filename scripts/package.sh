@@ -15,8 +15,7 @@ install -D -s -m 644 -t "$plugins" build/gst/libgstkeen.so build/gst/libgstkeena
 install -D -m 644 -t "$manual" README.md
 install -D -m 644 -t "$manual/docs" docs/*
 install -m 644 COPYING "$manual/copyright"
-# Without the demo, which builds from the source tree.
-find pipelines -maxdepth 1 -type f ! -name demo.sh -exec install -D -t "$manual/pipelines" {} +
+find pipelines -maxdepth 1 -type f -exec install -D -t "$manual/pipelines" {} +
 
 version=$(meson introspect --projectinfo build | python3 -c 'import json, sys; print(json.load(sys.stdin)["version"])')
 architecture=$(dpkg --print-architecture)
@@ -33,6 +32,7 @@ Priority: optional
 Installed-Size: $(du -sk "$root" | cut -f1)
 Depends: ${libraries#shlibs:Depends=}, gstreamer1.0-tools, gstreamer1.0-plugins-base,
  gstreamer1.0-plugins-good, fonts-dejavu-core, opencv-data
+Recommends: python3
 Suggests: gstreamer1.0-libav, gstreamer1.0-plugins-ugly, python3-gi, gir1.2-gstreamer-1.0, gir1.2-aravis-0.8,
  mosquitto-clients
 Description: GStreamer elements for inspection, filtering, tracking and detection

@@ -37,7 +37,7 @@ case $checker in
     build_with thread
     export G_SLICE=always-malloc TSAN_OPTIONS=ignore_noninstrumented_modules=1:suppressions=$PWD/tests/support/races.supp
     runner=(setarch -R)
-    element_tests --gtest_filter='Survival*:Residency*' "$@"
+    element_tests --gtest_filter='*Survival*:Residency*' "$@"
     ;;
   leaks)
     log=$(mktemp)

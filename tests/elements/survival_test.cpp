@@ -3,6 +3,7 @@
 
 #include <thread>
 
+#include "common/mrc/reader.h"
 #include "gst/base/formats.h"
 #include "tests/elements/backends.h"
 #include "tests/elements/harness.h"
@@ -18,6 +19,11 @@ struct Kind {
   std::vector<std::pair<const char*, std::vector<const char*>>> choices;
   bool computes = true;
 };
+
+const Kind kSmall{
+    "capsfilter caps-change-mode=delayed caps=video/x-raw,format=GRAY8,width=32,height=24",
+    {{"caps",
+      {"video/x-raw,format=GRAY8,width=32,height=24", "video/x-raw,format=GRAY16_LE,width=32,height=24"}}}};
 
 class Survival : public CpuAndCuda {
  protected:
@@ -64,25 +70,23 @@ class Survival : public CpuAndCuda {
     return all;
   }
 
-  /// Each source, ready for a sink. keensrc is there if its plugin is on the path, or KEEN_TEST_KEENAV names
-  /// it.
-  std::vector<std::string> sources() const {
+  /// keensrc is there if its plugin is on the path, or KEEN_TEST_KEENAV names it.
+  std::vector<Kind> sources() const {
     const std::string volume = folder / "volume.mrc";
-    EXPECT_EQ(
-        Pipeline(
-            "keenpanelsrc defects=0 num-buffers=40 ! video/x-raw,width=32,height=24 ! keenmrcsink location=" +
-            volume)
-            .run(),
-        "");
-    std::vector<std::string> all{"keenpanelsrc defects=0 num-buffers=4000", "keenmrcsrc location=" + volume};
+    EXPECT_EQ(Pipeline("keenpanelsrc defects=0 num-buffers=40 ! " + kSmall.line +
+                       " ! keenmrcsink location=" + volume)
+                  .run(),
+              "");
+    std::vector<Kind> all{
+        {"keenpanelsrc defects=0 num-buffers=4000", {{"angle", {"0", "30"}}, {"seed", {"1", "2"}}}},
+        {"keenmrcsrc location=" + volume, {{"location", {"/read/only/at/the/start"}}}}};
     std::string video = "YUV4MPEG2 W32 H24 F25:1 Cmono\n";
     for (int i = 0; i < 40; ++i) video += "FRAME\n" + std::string(size_t{32} * 24, static_cast<char>(i));
     if (const char* plugin = g_getenv("KEEN_TEST_KEENAV")) {
       EXPECT_TRUE(ObjectPtr<GstPlugin>(gst_plugin_load_file(plugin, nullptr)));
     }
     if (ObjectPtr<GstElementFactory>(gst_element_factory_find("keensrc")))
-      all.push_back("keensrc location=" + folder.write("video.y4m", video));
-    for (std::string& source : all) source += " ! video/x-raw,format=GRAY8,width=32,height=24";
+      all.push_back({"keensrc location=" + folder.write("video.y4m", video), {{"loop", {"true", "false"}}}});
     return all;
   }
 
@@ -177,10 +181,12 @@ TEST_P(Survival, SeeksWhilePlaying) {
   for (Kind& kind : chain)
     std::erase_if(kind.choices, [](const auto& choice) { return choice.first == std::string("depth"); });
   Random random(1);
-  for (const std::string& source : sources()) {
-    const Pipeline pipeline(source + " ! " + line_of(chain) + kSink + " max-buffers=2");
-    const std::jthread meddler = meddle(pipeline.get(), chain, 1);
+  chain.insert(chain.begin(), {{}, kSmall});
+  for (const Kind& source : sources()) {
+    chain[0] = source;
+    const Pipeline pipeline(line_of(chain) + kSink + " max-buffers=2");
     ASSERT_TRUE(pipeline.pull());
+    const std::jthread meddler = meddle(pipeline.get(), chain, 1);
     for (int round = 0; round < 30; ++round) {
       const GstClockTime time = random.between(0, 5) * GST_SECOND / 5;
       ASSERT_TRUE(gst_element_seek_simple(pipeline.get(), GST_FORMAT_TIME,
@@ -188,16 +194,39 @@ TEST_P(Survival, SeeksWhilePlaying) {
                                           static_cast<gint64>(time)));
       if (random.one_in(3)) continue;
       const BufferPtr frame = pipeline.pull();
-      ASSERT_TRUE(frame) << source;
-      EXPECT_EQ(frame->pts, time) << source;
+      ASSERT_TRUE(frame) << source.line;
+      EXPECT_EQ(frame->pts, time) << source.line;
     }
   }
 }
 
+TEST(SinkSurvival, TakesAnyStrideAndKeepsWhatFollowsAFlush) {
+  const TemporaryFolder folder;
+  for (int seed = 0; seed < 20; ++seed) {
+    Random random(seed);
+    const Harness harness("keenmrcsink location=" + folder / "out.mrc",
+                          "video/x-raw,format=GRAY8,width=8,height=8,framerate=0/1");
+    GstVideoInfo info;
+    int slices = 0;
+    for (int part = 0; part < 3; ++part) {
+      gst_harness_push_event(harness.get(), gst_event_new_flush_start());
+      gst_harness_push_event(harness.get(), gst_event_new_flush_stop(TRUE));
+      gst_video_info_set_format(&info, random.one_in(2) ? GST_VIDEO_FORMAT_GRAY8 : GST_VIDEO_FORMAT_GRAY16_LE,
+                                random.between(1, 40), random.between(1, 40));
+      gst_harness_set_src_caps(harness.get(), gst_video_info_to_caps(&info));
+      slices = random.between(1, 5);
+      for (int i = 0; i < slices; ++i)
+        ASSERT_EQ(gst_harness_push(harness.get(), random_frame(info, random).release()), GST_FLOW_OK);
+    }
+    ASSERT_TRUE(gst_harness_push_event(harness.get(), gst_event_new_eos()));
+    EXPECT_EQ(mrc::Reader(folder / "out.mrc").header().size, (std::array{info.width, info.height, slices}));
+  }
+}
+
 TEST_P(Survival, AThousandStartsAndStops) {
-  std::string line = sources()[0] + " ! " + line_of(kinds()) + kSink + " max-buffers=1 ";
-  for (const std::string& source : sources())
-    line += source + " ! keenmrcsink location=" + folder / "out.mrc ";
+  const auto fed_by = [](const Kind& source) { return source.line + " ! " + kSmall.line + " ! "; };
+  std::string line = fed_by(sources()[0]) + line_of(kinds()) + kSink + " max-buffers=1 ";
+  for (const Kind& source : sources()) line += fed_by(source) + "keenmrcsink location=" + folder / "out.mrc ";
   const Pipeline pipeline(line);
   const int cycles = g_getenv("KEEN_TEST_CYCLES") ? std::atoi(g_getenv("KEEN_TEST_CYCLES")) : 1000;
   for (int cycle = 0; cycle < cycles; ++cycle) {

@@ -1,6 +1,7 @@
 """The recipes of pipelines/, against a fake camera in the process and a broker on loopback."""
 
 import json
+import os
 import shutil
 import socket
 import subprocess
@@ -94,3 +95,19 @@ def test_embedding(program):
     ).stdout == (
         "frame 0: fail\n  defect at 50,100\nframe 1: fail\n  defect at 60,100\nframe 2: pass\nframe 3: pass\n"
     )
+
+
+def test_a_setting_out_of_range_is_refused():
+    runs = [
+        recipe("camera.py", "--fake", "--frames", 1, "threshold=0.5"),
+        recipe(
+            "mqtt.sh", "mqtt://127.0.0.1:1/t", *PANELS, env={**os.environ, "KEEN_INSPECT": "threshold=0.5"}
+        ),
+    ]
+    assert all(run.returncode and "threshold" in run.stderr and not run.stdout for run in runs)
+
+
+def test_the_demo_runs_away_from_the_source_tree(tmp_path):
+    shutil.copytree(ROOT / "pipelines", tmp_path / "recipes")
+    run = subprocess.run(["recipes/demo.sh"], cwd=tmp_path, capture_output=True, text=True, check=True)
+    assert run.stdout.count("defect at") == 5

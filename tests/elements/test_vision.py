@@ -2,6 +2,7 @@
 
 import csv
 import json
+import os
 import subprocess
 
 import numpy as np
@@ -155,3 +156,15 @@ def test_a_video_in_which_no_face_is_found_is_not_called_anonymised(tmp_path):
         timeout=120,
     )
     assert run.returncode != 0 and "no face" in run.stderr and not (tmp_path / "out.mp4").exists()
+
+
+def test_a_video_that_is_cut_short_is_not_converted(tmp_path):
+    ffmpeg("-f lavfi -i testsrc2=size=64x48:duration=4 -movflags faststart", tmp_path / "in.mp4")
+    os.truncate(tmp_path / "in.mp4", os.path.getsize(tmp_path / "in.mp4") * 2 // 3)
+    run = subprocess.run(
+        [ROOT / "pipelines/video.py", "tracks", "in.mp4", "out.mp4"],
+        cwd=tmp_path,
+        capture_output=True,
+        timeout=120,
+    )
+    assert run.returncode != 0 and b"is damaged" in run.stderr and not (tmp_path / "out.mp4").exists()
