@@ -47,6 +47,7 @@ KEEN_HD unsigned long long peak_of(const GroupJob& job, int score, int contrast,
 }
 
 /// One cell, and what it is judged by.
+template <class Team>
 struct CellJudge {
   const GroupJob& job;
   const TilePlan& plan;
@@ -60,6 +61,14 @@ struct CellJudge {
     for (int kind = 0; kind < kPoolings; ++kind)
       heat = std::max(heat, limits.windows[kind].heat(job.peaks[index].of[kind]));
     return std::min(heat, 255);
+  }
+
+  /// If not, `gather` would find nothing.
+  KEEN_HD bool is_suspect() const {
+    bool suspect = job.compared.cell_excess[index] >= limits.pixel.threshold;
+    for (int kind = 0; kind < kPoolings; ++kind)
+      suspect |= !crowded && job.peaks[index].of[kind] >= limits.least(kind);
+    return suspect;
   }
 
   /// Weak bars give a component with no peak.
@@ -79,13 +88,13 @@ struct CellJudge {
       return all;
     }
     Component real;
-    for (int i = 0; i < judged.height * kCellSide; ++i) {
+    for (int i = Team::first(); i < judged.height * kCellSide; i += Team::step()) {
       const int x = judged.x + i % kCellSide, y = judged.y + i / kCellSide;
       const int own = excess[i / kCellSide * kMaxTileSide + i % kCellSide];
       if (magnitude(own) >= limits.pixel.threshold && !is_echo(job.compared, plan, x, y, own))
         absorb(real, {{x, y, x, y, 1}, {}, peak_of(job, limits.pixel.score(magnitude(own)), own, x, y)});
     }
-    return real;
+    return {joined<Team>(real.sharp), {}, highest<Team>(real.peak)};
   }
 
  private:
@@ -129,28 +138,29 @@ struct CellJudge {
     const TileGrid cells = cell_grid(job);
     const int stronger =
         limits.windows[kind].base + (job.peaks[index].of[kind] - limits.windows[kind].base) * 3 / 2;
-    for (const Neighbour& n : plan.neighbours) {
-      const int x = cell.x + n.dx, y = cell.y + n.dy;
-      for (int corner = 0; corner < 9; ++corner) {
-        const int other = cells.index_at(replicate(x + corner % 3 * 6 - 2, cells.width),
-                                         replicate(y + corner / 3 * 6 - 2, cells.height));
-        if (2 * job.compared.cell_excess[other] >= 3 * limits.pixel.threshold ||
-            job.peaks[other].of[kind] >= stronger)
-          return true;
-      }
+    bool echo = false;
+    for (int i = Team::first(); i < 9 * kNeighbours && !echo; i += Team::step()) {
+      const Neighbour& n = plan.neighbours[i / 9];
+      const int other = cells.index_at(replicate(cell.x + n.dx + i % 3 * 6 - 2, cells.width),
+                                       replicate(cell.y + n.dy + i / 3 % 3 * 6 - 2, cells.height));
+      echo = is_strong(other) || job.peaks[other].of[kind] >= stronger;
     }
-    return false;
+    return Team::any(echo);
+  }
+
+  KEEN_HD bool is_strong(int other) const {
+    return 2 * job.compared.cell_excess[other] >= 3 * limits.pixel.threshold;
   }
 
   /// Spots beside strong pixels only repeat them, and would join defects that are apart.
   KEEN_HD bool touches_strong_pixel() const {
     const TileGrid cells = cell_grid(job);
-    for (int i = 0; i < 9; ++i) {
-      const int other = cells.index_at(replicate(cell.x + (i % 3 - 1) * kCellSide, cells.width),
-                                       replicate(cell.y + (i / 3 - 1) * kCellSide, cells.height));
-      if (2 * job.compared.cell_excess[other] >= 3 * limits.pixel.threshold) return true;
+    bool touches = false;
+    for (int i = Team::first(); i < 9 && !touches; i += Team::step()) {
+      touches = is_strong(cells.index_at(replicate(cell.x + (i % 3 - 1) * kCellSide, cells.width),
+                                         replicate(cell.y + (i / 3 - 1) * kCellSide, cells.height)));
     }
-    return false;
+    return Team::any(touches);
   }
 
   /// Of the one kind that stands out most.
@@ -175,13 +185,22 @@ struct CellJudge {
     return {};
   }
 
+  /// Makes the kind a constant.
+  template <int kKind = 0>
   KEEN_HD Component gather_kind(const Rect& judged, int kind) const {
+    if constexpr (kKind + 1 < kPoolings) {
+      if (kind != kKind) return gather_kind<kKind + 1>(judged, kind);
+    }
+    return gather_known_kind(judged, kKind);
+  }
+
+  KEEN_HD Component gather_known_kind(const Rect& judged, int kind) const {
     const Plane& quads = job.compared.quads;
     const Limit limit = limits.windows[kind];
     const int16_t* stencil = job.compared.stencils + job.compared.grid.slot(plan.stencil);
     const int within = job.compared.grid.side - 1;
     Component found;
-    for (int i = 0; i < windows_in_cell(kind); ++i) {
+    for (int i = Team::first(); i < windows_in_cell(kind); i += Team::step()) {
       const Rect centre = window_centre(kind, cell, i);
       const int x = 2 * centre.x, y = std::max(2 * centre.y, judged.y);
       const int right = std::min(2 * centre.right(), judged.right());
@@ -197,6 +216,7 @@ struct CellJudge {
       const int contrast = sign * value * (32768 / window_pixels(kind)) / job.compared.scales.pooling;
       found.peak = std::max(found.peak, peak_of(job, limit.score(magnitude(value)), contrast, x, y));
     }
+    found = {{}, joined<Team>(found.faint), highest<Team>(found.peak)};
     const Extent& faint = found.faint;
     if (faint.area > 0)  // bars overlap
       found.faint.area =

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/inspect/inspect.h"
+#include "kernels/support/team.h"
 
 namespace keen {
 
@@ -16,6 +17,18 @@ KEEN_HD void absorb(Component& whole, const Component& part) {
   absorb(whole.sharp, part.sharp);
   absorb(whole.faint, part.faint);
   whole.peak = std::max(whole.peak, part.peak);
+}
+
+/// Gives each thread of a team all their parts as one.
+template <class Team>
+KEEN_HD Extent joined(const Extent& part) {
+  const auto least = [](int value) { return Team::fold(value, [](int a, int b) { return std::min(a, b); }); };
+  return {least(part.left), least(part.top), -least(-part.right), -least(-part.bottom), Team::sum(part.area)};
+}
+
+template <class Team>
+KEEN_HD unsigned long long highest(unsigned long long peak) {
+  return Team::fold(peak, [](unsigned long long a, unsigned long long b) { return std::max(a, b); });
 }
 
 /// Windows spread a strong defect, so they widen its box only where they reach well beyond its pixels.
@@ -49,7 +62,7 @@ KEEN_HD bool is_listed(const GroupJob& job, const Component& component, int hot_
 }
 
 /// Calls `visit(index)` for each cell that is `hot` and comes within the link distance of `own`, itself too.
-template <class Hot, class Visit>
+template <class Team, class Hot, class Visit>
 KEEN_HD void for_each_linked(const GroupJob& job, const Component* cells, int index, Hot hot, Visit visit) {
   const TileGrid grid = cell_grid(job);
   const Extent own = extent_of(cells[index]);
@@ -57,8 +70,12 @@ KEEN_HD void for_each_linked(const GroupJob& job, const Component* cells, int in
   const int reach = cells[index].sharp.area > 0 ? job.link_distance : 2 * job.link_distance;
   const int last_row = std::min(own.bottom + reach, grid.height - 1) / kCellSide;
   const int last_column = std::min(own.right + reach, grid.width - 1) / kCellSide;
-  for (int row = std::max(own.top - reach, 0) / kCellSide; row <= last_row; ++row) {
-    for (int column = std::max(own.left - reach, 0) / kCellSide; column <= last_column; ++column) {
+  const int first_row = std::max(own.top - reach, 0) / kCellSide,
+            first_column = std::max(own.left - reach, 0) / kCellSide;
+  // A warp takes four rows of eight cells at a time.
+  const int across = std::min(Team::step(), 8), down = Team::step() / across;
+  for (int row = first_row + Team::first() / across; row <= last_row; row += down) {
+    for (int column = first_column + Team::first() % across; column <= last_column; column += across) {
       const int other_index = row * grid.columns() + column;
       if (!hot(other_index)) continue;
       const bool sharp = cells[other_index].sharp.area > 0;

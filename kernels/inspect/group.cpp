@@ -50,12 +50,12 @@ class Cells {
           margin = std::max(margin, static_cast<int16_t>(job_.peaks[cell].of[i] - weak.of[i]));
         hot_[cell] = margin >= 0 || job_.compared.cell_excess[cell] >= limits.pixel.threshold;
         if (!hot_[cell] && !job_.heat) continue;
-        const CellJudge judge{job_,
-                              job_.compared.plans[index],
-                              limits,
-                              cell,
-                              intersection({x, y, kCellSide, kCellSide}, tile),
-                              noise.crowded};
+        const CellJudge<Alone> judge{job_,
+                                     job_.compared.plans[index],
+                                     limits,
+                                     cell,
+                                     intersection({x, y, kCellSide, kCellSide}, tile),
+                                     noise.crowded};
         if (job_.heat) job_.heat[cell] = static_cast<uint8_t>(judge.heat());
         if (hot_[cell]) hot += hot_[cell] = is_hot(cells_[cell] = judge.gather());
       }
@@ -84,7 +84,7 @@ class Cells {
     while (!stack_.empty()) {
       const int own = stack_.back();
       stack_.pop_back();
-      for_each_linked(
+      for_each_linked<Alone>(
           job_, cells_, own, [&](int index) { return hot_[index]; }, take);
     }
     return whole;

@@ -1,17 +1,27 @@
 // Grouping on the GPU: cells are linked by a lock-free union-find, and summed into their roots by atomics
-// that commute, so the result does not depend on the order of threads. A clean frame skips most of it.
+// that commute, so the result does not depend on the order of threads. Only suspect cells are looked into,
+// and a clean frame has none. While they are few, waiting for loads is the whole cost, so each gets a warp.
 #include <cub/device/device_merge_sort.cuh>
 #include <utility>
 
 #include "kernels/inspect/cells.h"
-#include "kernels/support/launch.cuh"
+#include "kernels/support/team.cuh"
 
 namespace keen {
 namespace {
 
 constexpr int kThreads = 256;
 
+/// The kernels that go through the suspects have this many blocks, whatever their number.
+constexpr int kSuspectBlocks = 264;
+constexpr int kFewSuspects = 4 * kSuspectBlocks * kThreads / kWarp;
 constexpr int kTallyThreads = 64;
+
+struct Cells {
+  int* suspects;
+  Component* found;
+  int* parents;  ///< -1 where a cell is not hot
+};
 
 __global__ void tally_kernel(GroupJob job, Tally* tally) {
   const int tile = thread_x();
@@ -54,19 +64,50 @@ __global__ void noise_kernel(GroupJob job, Tally* counted) {
   if (histogram == kPoolings) estimate_noise(tally, job, job.summary->noise);
 }
 
-__global__ void gather_kernel(GroupJob job, Component* cells, int* parents) {
-  const int index = thread_x();
-  if (index >= cell_grid(job).count()) return;
+template <class Team, class Body>
+__device__ inline void with_judge(const GroupJob& job, int index, Body body) {
   const Rect cell = cell_grid(job).tile(index);
   const int tile = job.compared.grid.index_at(cell.x, cell.y);
   const TileLimits limits(job, job.summary->noise, job.compared.sums[tile]);
-  const CellJudge judge{job, job.compared.plans[tile], limits, index, cell, job.summary->noise.crowded};
-  if (job.heat) job.heat[index] = static_cast<uint8_t>(judge.heat());
-  const Component found = judge.gather();
-  parents[index] = is_hot(found) ? index : -1;
-  if (!is_hot(found)) return;
-  cells[index] = found;
-  atomicAdd(&job.summary->hot_cells, 1);
+  body(CellJudge<Team>{job, job.compared.plans[tile], limits, index, cell, job.summary->noise.crowded});
+}
+
+__global__ void screen_kernel(const __grid_constant__ GroupJob job, Cells cells) {
+  const int index = thread_x();
+  if (index >= cell_grid(job).count()) return;
+  with_judge<Alone>(job, index, [&](const auto& judge) {
+    const bool suspect = judge.is_suspect();
+    if (job.heat) job.heat[index] = static_cast<uint8_t>(judge.heat());
+    cells.parents[index] = -1;
+    if (suspect) cells.suspects[atomicAdd(&job.summary->suspects, 1)] = index;
+  });
+}
+
+/// Calls `body(team, index)`.
+template <class Team, class Body>
+__device__ inline void for_each_suspect(const GroupJob& job, const Cells& cells, Body body) {
+  const int count = job.summary->suspects;
+  for (int i = thread_x() / Team::step(); i < count; i += kSuspectBlocks * kThreads / Team::step())
+    body(Team(), cells.suspects[i]);
+}
+
+template <class Body>
+__device__ inline void share_out_suspects(const GroupJob& job, const Cells& cells, Body body) {
+  if (job.summary->suspects <= kFewSuspects) return for_each_suspect<Group<kWarp>>(job, cells, body);
+  for_each_suspect<Alone>(job, cells, body);
+}
+
+__global__ void __launch_bounds__(kThreads, 2)
+    gather_kernel(const __grid_constant__ GroupJob job, Cells cells) {
+  share_out_suspects(job, cells, [&]<class Team>(Team, int index) {
+    with_judge<Team>(job, index, [&](const auto& judge) {
+      const Component found = judge.gather();
+      if (!is_hot(found) || Team::first() != 0) return;
+      cells.parents[index] = index;
+      cells.found[index] = found;
+      atomicAdd(&job.summary->hot_cells, 1);
+    });
+  });
 }
 
 /// Halves the path on the way. A parent is only ever lowered, so other threads' links stay valid.
@@ -80,21 +121,22 @@ __device__ int root_of(int* parents, int index) {
   }
 }
 
-__device__ bool is_hot(const GroupJob& job, const int* parents, int index) {
-  return job.summary->hot_cells > 0 && index < cell_grid(job).count() && parents[index] >= 0;
+__device__ void unite(int* parents, int one, int other) {
+  while (true) {
+    one = root_of(parents, one);
+    other = root_of(parents, other);
+    const int high = std::max(one, other);
+    if (one == other || atomicCAS(parents + high, high, std::min(one, other)) == high) return;
+  }
 }
 
-__global__ void link_kernel(GroupJob job, const Component* cells, int* parents) {
-  const int index = thread_x();
-  if (!is_hot(job, parents, index) || is_swamped(job.compared.grid, job.summary->hot_cells)) return;
-  const auto hot = [&](int other) { return other < index && parents[other] >= 0; };
-  for_each_linked(job, cells, index, hot, [&](int other) {
-    while (true) {
-      const int first = root_of(parents, index);
-      const int second = root_of(parents, other);
-      const int high = std::max(first, second);
-      if (first == second || atomicCAS(parents + high, high, std::min(first, second)) == high) return;
-    }
+__global__ void link_kernel(const __grid_constant__ GroupJob job, Cells cells) {
+  if (is_swamped(job.compared.grid, job.summary->hot_cells)) return;
+  share_out_suspects(job, cells, [&]<class Team>(Team, int index) {
+    if (cells.parents[index] < 0) return;
+    const auto hot = [&](int other) { return other < index && cells.parents[other] >= 0; };
+    for_each_linked<Team>(job, cells.found, index, hot,
+                          [&](int other) { unite(cells.parents, index, other); });
   });
 }
 
@@ -107,22 +149,22 @@ __device__ void absorb_atomically(Extent& whole, const Extent& part) {
   atomicAdd(&whole.area, part.area);
 }
 
-__global__ void absorb_kernel(GroupJob job, Component* cells, int* parents) {
-  const int index = thread_x();
-  if (!is_hot(job, parents, index) || parents[index] == index) return;
-  const Component part = cells[index];
-  Component& whole = cells[root_of(parents, index)];
-  absorb_atomically(whole.sharp, part.sharp);
-  absorb_atomically(whole.faint, part.faint);
-  atomicMax(&whole.peak, part.peak);
+__global__ void absorb_kernel(const __grid_constant__ GroupJob job, Cells cells) {
+  for_each_suspect<Alone>(job, cells, [&](Alone, int index) {
+    if (cells.parents[index] < 0 || cells.parents[index] == index) return;
+    const Component part = cells.found[index];
+    Component& whole = cells.found[root_of(cells.parents, index)];
+    absorb_atomically(whole.sharp, part.sharp);
+    absorb_atomically(whole.faint, part.faint);
+    atomicMax(&whole.peak, part.peak);
+  });
 }
 
-__global__ void list_kernel(GroupJob job, const Component* cells, const int* parents, Component* list) {
-  const int index = thread_x();
-  if (is_hot(job, parents, index) && parents[index] == index &&
-      is_listed(job, cells[index], job.summary->hot_cells)) {
-    list[atomicAdd(&job.summary->components, 1)] = cells[index];
-  }
+__global__ void list_kernel(const __grid_constant__ GroupJob job, Cells cells, Component* list) {
+  for_each_suspect<Alone>(job, cells, [&](Alone, int index) {
+    if (cells.parents[index] == index && is_listed(job, cells.found[index], job.summary->hot_cells))
+      list[atomicAdd(&job.summary->components, 1)] = cells.found[index];
+  });
 }
 
 __global__ void bulletin_kernel(const FrameSummary* summary, const Component* list, Bulletin* bulletin) {
@@ -147,17 +189,17 @@ void GroupKernel::cuda(const Executor& executor, const GroupJob& job, GroupScrat
                        Findings& findings) {
   const int cell_count = cell_grid(job).count();
 
-  auto* cells = scratch.cells.reserve<Component>(executor, cell_count);
-  auto* parents = scratch.parents.reserve<int>(executor, cell_count);
+  const Cells cells{scratch.suspects.reserve<int>(executor, cell_count),
+                    scratch.cells.reserve<Component>(executor, cell_count),
+                    scratch.parents.reserve<int>(executor, cell_count)};
   auto* list = scratch.list.reserve<Component>(executor, cell_count);
-  const Grid per_cell = grid_over(cell_count, 1, kThreads);
 
   auto* tally = scratch.tally.reserve<Tally>(executor, 1);
   if (std::exchange(scratch.clear_tally, nullptr) != tally) executor.zero(tally, sizeof(Tally));
   launch(executor, grid_over(job.compared.grid.count(), 1, kTallyThreads), tally_kernel, job, tally);
   launch(executor, {1, {kWarp, kHistograms}}, noise_kernel, job, tally);
   scratch.clear_tally = tally;
-  launch(executor, per_cell, gather_kernel, job, cells, parents);
+  launch(executor, grid_over(cell_count, 1, kThreads), screen_kernel, job, cells);
 
   // After a clean frame the next is likely clean too, and then needs no more than its summary.
   const Bulletin& bulletin = scratch.bulletin.resize(executor, 1)[0];
@@ -169,13 +211,14 @@ void GroupKernel::cuda(const Executor& executor, const GroupJob& job, GroupScrat
     findings.summary = bulletin.summary;
   };
   findings.components.clear();
-  if (findings.summary.hot_cells == 0) {
+  if (findings.summary.suspects == 0) {
     wait_for_bulletin();
-    if (findings.summary.hot_cells == 0) return;
+    if (findings.summary.suspects == 0) return;
   }
-  launch(executor, per_cell, link_kernel, job, cells, parents);
-  launch(executor, per_cell, absorb_kernel, job, cells, parents);
-  launch(executor, per_cell, list_kernel, job, cells, parents, list);
+  const Grid over_suspects{kSuspectBlocks, kThreads};
+  for (const auto kernel : {gather_kernel, link_kernel, absorb_kernel})
+    launch(executor, over_suspects, kernel, job, cells);
+  launch(executor, over_suspects, list_kernel, job, cells, list);
   wait_for_bulletin();
 
   const int found = findings.summary.components;

@@ -123,6 +123,7 @@ struct FrameNoise {
 /// All that a frame yields besides its components. It lies where the executor works, and starts as zeros.
 struct FrameSummary {
   uint32_t sample_bits;  ///< the OR of all samples
+  int suspects;          ///< on a GPU, the cells that are looked into
   int hot_cells;
   int components;  ///< before the list is cut
   FrameNoise noise;
@@ -178,7 +179,7 @@ struct Bulletin {
 
 /// Memory that grouping keeps from frame to frame.
 struct GroupScratch {
-  Scratch tally, cells, parents, list, sort;
+  Scratch tally, suspects, cells, parents, list, sort;
   Exchange<Bulletin> bulletin = Exchange<Bulletin>::in_place_if_possible();
   std::vector<int> stack;
   const void* clear_tally = nullptr;  ///< where a GPU has left the tally as zeros

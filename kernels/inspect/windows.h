@@ -39,9 +39,13 @@ KEEN_HD Rect window_centre(int kind, const Rect& cell, int i) {
 /// The sum over `area`, moved by (dx, dy) and grown by (reach_x, reach_y).
 KEEN_HD int sum_of_quads(const Plane& quads, const Rect& area, Shift shift, Shift reach = {}) {
   int sum = 0;
-  for (int y = area.y - reach.dy; y < area.bottom() + reach.dy; ++y) {
-    const int32_t* row = quads.row<int32_t>(y + shift.dy) + shift.dx;
-    for (int x = area.x - reach.dx; x < area.right() + reach.dx; ++x) sum += row[x];
+  // Counted from zero, so that a GPU unrolls them where the kind is known, and has all loads in flight at
+  // once.
+  KEEN_UNROLL
+  for (int y = 0; y < area.height + 2 * reach.dy; ++y) {
+    const int32_t* row = quads.row<int32_t>(area.y + shift.dy - reach.dy + y) + area.x + shift.dx - reach.dx;
+    KEEN_UNROLL
+    for (int x = 0; x < area.width + 2 * reach.dx; ++x) sum += row[x];
   }
   return sum;
 }
@@ -72,6 +76,7 @@ KEEN_HD int window_value(const Plane& quads, int kind, const Rect& centre) {
 /// A spot also lifts every bar through it. A real bar shows in its own cell, and in more than two others.
 KEEN_HD bool runs_along(const Plane& quads, int kind, const Rect& centre, int value, int base) {
   int total = 0, first = 0, second = 0, own = 0;
+  KEEN_UNROLL
   for (int cell = -kBarCells / 2; cell <= kBarCells / 2; ++cell) {
     const int sum = sum_of_quads(quads, centre, along_bar(kind, cell));
     const int part =

@@ -1,22 +1,13 @@
 // Matches a feature with its first appearance, under an affine warp, gain and offset (Shi and Tomasi, 1994),
-// so that the errors of frame-to-frame matching do not add up. A `Team` says which columns one thread takes:
-//
-//   int first(), step();   float sum(float);   void share_writes();
+// so that the errors of frame-to-frame matching do not add up. A `Team` shares out the window's columns.
 #pragma once
 
 #include <span>
 
+#include "kernels/support/team.h"
 #include "kernels/track/match.h"
 
 namespace keen {
-
-/// One thread that takes every column.
-struct Alone {
-  static int first() { return 0; }
-  static int step() { return 1; }
-  static float sum(float value) { return value; }
-  static void share_writes() {}
-};
 
 /// The shift, the warp's four terms, gain and offset.
 inline constexpr int kAffineTerms = 8;

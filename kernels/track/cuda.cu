@@ -1,6 +1,6 @@
 // A feature has a group of 16 or 32 threads, a window column each, with its template in registers. Groups
 // only ever wait for their own threads, so each may stop when it is done.
-#include "kernels/support/launch.cuh"
+#include "kernels/support/team.cuh"
 #include "kernels/track/affine.h"
 
 namespace keen {
@@ -21,17 +21,6 @@ __global__ void halve_kernel(HalveJob job) {
   job.target.row<uint16_t>(y)[x] =
       static_cast<uint16_t>(binomial(down(-2), down(-1), down(0), down(1), down(2)));
 }
-
-template <int kSize>
-struct Group {
-  __device__ static int first() { return static_cast<int>(threadIdx.x) % kSize; }
-  __device__ static int step() { return kSize; }
-  __device__ static unsigned mask() {
-    return kWholeWarp >> (kWarp - kSize) << (threadIdx.x % kWarp - first());
-  }
-  __device__ static float sum(float value) { return sum_of_lanes<kSize>(value, mask()); }
-  __device__ static void share_writes() { __syncwarp(mask()); }
-};
 
 template <int kRows>
 using GroupFor = Group<(kRows <= 16 ? 16 : kWarp)>;
