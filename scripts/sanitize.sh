@@ -42,13 +42,16 @@ case $checker in
   leaks)
     log=$(mktemp)
     trap 'rm -f "$log"' EXIT
-    GST_TRACERS=leaks GST_DEBUG=GST_TRACER:7 GST_DEBUG_FILE=$log element_tests "$@"
+    status=0
+    GST_TRACERS=leaks GST_DEBUG=GST_TRACER:7 GST_DEBUG_FILE=$log element_tests "$@" || status=$?
+    grep -q 'object-alive.class' "$log" || { echo "The leak tracer did not start." >&2; exit 1; }
     if grep 'TRACE .*object-alive,' "$log"; then exit 1; fi
+    exit "$status"
     ;;
   gpu)
     runner=(compute-sanitizer --error-exitcode 1)
     "${runner[@]}" build/tests/kernel-tests --gtest_brief=1 --gtest_filter='*/cuda'
-    element_tests --gtest_filter='*/cuda' "$@"
+    "${runner[@]}" build/tests/element-tests --gtest_brief=1 --gtest_filter='*/cuda:Cuda*' "$@"
     ;;
   *)
     sed -n '2,7s/^# \?//p' scripts/sanitize.sh >&2
