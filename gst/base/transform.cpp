@@ -62,7 +62,14 @@ void Transform::install(GstClass* klass) {
     gst_event_unref(event);
     return TRUE;
   };
-  klass->query = [](Gst* base, GstPadDirection direction, GstQuery* query) {
+  klass->query = [](Gst* base, GstPadDirection direction, GstQuery* query) -> gboolean {
+    // Upstream stops later, and GStreamer lets its queries in meanwhile. They would make pools during `stop`.
+    if (GST_QUERY_IS_SERIALIZED(query)) {
+      GST_OBJECT_LOCK(base->sinkpad);
+      const bool flushing = GST_PAD_IS_FLUSHING(base->sinkpad);
+      GST_OBJECT_UNLOCK(base->sinkpad);
+      if (flushing) return FALSE;
+    }
     bool answered = false;
     attempt<Transform>(base, [&](Transform& self) { answered = self.on_query(query); });
     return answered ? TRUE : parent()->query(base, direction, query);

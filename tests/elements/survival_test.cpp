@@ -239,6 +239,18 @@ TEST_P(Survival, AThousandStartsAndStops) {
   }
 }
 
+TEST_P(Survival, NoPoolIsMadeForAQueryThatComesWhileStopping) {
+  const char* caps = "video/x-raw,format=GRAY8,width=8,height=8,framerate=0/1";
+  const Harness harness("keenmedian" + backend(), caps);
+  const auto is_answered = [&] {
+    const MiniPtr<GstQuery> query(gst_query_new_allocation(CapsPtr(gst_caps_from_string(caps)).get(), TRUE));
+    return gst_pad_query(ObjectPtr<GstPad>(gst_pad_get_peer(harness.get()->srcpad)).get(), query.get());
+  };
+  EXPECT_TRUE(is_answered());
+  gst_harness_push_event(harness.get(), gst_event_new_flush_start());
+  EXPECT_FALSE(is_answered());
+}
+
 TEST_P(Survival, ABufferSmallerThanItsCapsIsAnError) {
   std::vector<std::string> lines{"keenmrcsink location=" + folder / "out.mrc"};
   for (const Kind& kind : kinds()) {
