@@ -75,10 +75,15 @@ Inspector::Fit Inspector::scan_as_known(const Frame& frame) {
   depth_ = stated != 0 ? stated : product_->depth;
   scan(frame);
   const FrameNoise& noise = findings_->summary.noise;
-  if (depth_ != product_->depth || !depth_holds(frame)) return Fit::changed;
+  if (depth_ != product_->depth) return Fit::changed;
+  if (stated != 0 && findings_->summary.sample_bits >> stated != 0) return Fit::changed;
   if (!looks_alike(noise, product_->baseline, quantum_of(depth_))) {
     const bool bare = bare_ && looks_alike(noise, bare_->first, quantum_of(depth_));
     return bare && ++bare_->second <= kBareFramesBelieved ? Fit::still_bare : Fit::changed;
+  }
+  if (stated == 0 && depth_judge_.doubts(findings_->summary.sample_bits, depth_) &&
+      depth_judge_.judge(frame.executor, frame.source, depth_, true) != depth_) {
+    return Fit::other_depth;
   }
   product_->frames_since_edges = std::min(product_->frames_since_edges + 1, kFramesBetweenEdges);
   if (findings_->components.empty()) product_->edges_confirmed = false;
@@ -112,21 +117,17 @@ bool Inspector::edges_in_doubt(const Frame& frame) const {
          std::any_of(findings_->components.begin(), findings_->components.end(), may_be_an_edge);
 }
 
-bool Inspector::depth_holds(const Frame& frame) {
-  const uint32_t bits = findings_->summary.sample_bits;
-  if (stated_depth(frame.source) != 0) return bits >> depth_ == 0;
-  return !depth_judge_.doubts(bits, depth_) || depth_judge_.judge(frame.executor, frame.source) == depth_;
-}
-
-void Inspector::settle_depth(const Frame& frame) {
+void Inspector::settle_depth(const Frame& frame, Fit fit) {
   const int stated = stated_depth(frame.source);
-  depth_ = stated != 0 ? stated : depth_judge_.judge(frame.executor, frame.source);
+  depth_ = stated != 0 ? stated
+                       : depth_judge_.judge(frame.executor, frame.source, product_ ? product_->depth : 0,
+                                            fit == Fit::check_edges || fit == Fit::other_depth);
   chain_.read_levels(frame.executor, frame.source, depth_);
   if (stated != 0) check_depth(chain_.sample_bits(frame.executor), stated);
 }
 
 bool Inspector::measure(const Frame& frame, Fit fit) {
-  settle_depth(frame);
+  settle_depth(frame, fit);
   const Rect bounds = frame.source.plane.bounds();
   const Image levels = chain_.download_levels(frame.executor, bounds);
   const Specimen specimen{levels.plane(), mask_plane(frame.settings, bounds.height), quantum_of(depth_)};
@@ -224,9 +225,16 @@ bool Inspector::adopt(const Frame& frame, Model model) {
   const bool comparable =
       same_product && product_->frame.width == bounds.width && product_->mask == frame.settings.mask;
   const int full_width = std::max(model.material.width, comparable ? product_->full_width : 0);
-  const int usual_residual = comparable && product_->depth == depth_ ? product_->usual_residual : 0;
+  // A depth that is only judged says nothing of the camera, so the noise is compared in its samples.
+  const bool judged = stated_depth(frame.source) == 0;
+  const bool same_samples =
+      comparable && (product_->depth == depth_ || (judged && product_->depth_is_judged));
+  const int usual_residual =
+      same_samples
+          ? static_cast<int>(std::ceil(std::ldexp(product_->usual_residual, product_->depth - depth_)))
+          : 0;
   result_.relearned = product_ && !same_product;
-  product_ = {std::move(model), bounds, frame.settings.lattice, frame.settings.mask, depth_};
+  product_ = {std::move(model), bounds, frame.settings.lattice, frame.settings.mask, depth_, judged};
   chain_.forget_plan();
   scan(frame);
   product_->baseline = findings_->summary.noise;

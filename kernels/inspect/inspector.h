@@ -50,6 +50,7 @@ class Inspector {
     Lattice given;
     std::shared_ptr<const Image> mask;
     int depth = 8;
+    bool depth_is_judged = false;
     FrameNoise baseline;  ///< of the frame that was measured
     int frames_since_edges = 0;
     int full_width = 0;      ///< of the material, before any narrowing
@@ -68,7 +69,7 @@ class Inspector {
     Rows rows;
   };
 
-  enum class Fit { good, check_edges, changed, still_bare };
+  enum class Fit { good, check_edges, other_depth, changed, still_bare };
 
   Fit scan_as_known(const Frame& frame);
   bool edges_in_doubt(const Frame& frame) const;
@@ -79,8 +80,7 @@ class Inspector {
   /// False if the frame has its verdict with no scan to report.
   bool measure(const Frame& frame, Fit fit);
   bool adopt(const Frame& frame, Model model);
-  bool depth_holds(const Frame& frame);
-  void settle_depth(const Frame& frame);
+  void settle_depth(const Frame& frame, Fit fit);
   void scan(const Frame& frame);
   void report(const Frame& frame);
 

@@ -66,6 +66,8 @@ class DipFinder {
     std::erase_if(dips, [&](const Dip& dip) { return !is_repeat(dip); });
     if (dips.empty()) return {};
     const Vec2 a = shortest_deep(dips);
+    // One faulty line matches as well as any stripes do, at a shift that leaves it out.
+    if (along && !map_.spans_all(a)) return {};
     std::erase_if(dips, [&](const Dip& dip) {
       return std::abs(cross(a.unit(), dip.shift)) < 1.5 + 0.02 * dip.shift.length();
     });

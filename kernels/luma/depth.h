@@ -20,11 +20,14 @@ class DepthJudge {
   /// Takes the OR of each frame's samples. True if that frame should be judged, as `depth` may not suit it.
   bool doubts(uint32_t sample_bits, int depth);
 
-  /// The least of 10, 12, 14 and 16 that holds all but wild samples, which will read as white.
-  int judge(const Executor& executor, const LumaSource& source);
+  /// The least of 10, 12, 14 and 16 that holds all but wild samples, which will read as white. It falls from
+  /// the `present` depth only with room to spare. Where the rest of the frame is `as_before`, all that lies
+  /// well above that depth is wild, however much there is.
+  int judge(const Executor& executor, const LumaSource& source, int present = 0, bool as_before = false);
 
  private:
-  int last_needed_ = 16, frames_below_ = 0;
+  int last_needed_ = 16, last_judged_ = 0;
+  uint64_t frames_since_change_ = 0;
   Scratch levels_, bits_;
 };
 

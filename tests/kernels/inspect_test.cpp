@@ -42,6 +42,23 @@ TEST(Inspection, ManyOrLargeFaultsDoNotPassForNoise) {
   EXPECT_EQ(inspect(image).verdict, Verdict::fail);
 }
 
+TEST(Inspection, ALineFarStrongerThanThePatternIsNotLearntAsOne) {
+  for (const int contrast : {20, 60, 220}) {
+    for (const Rect& line : {Rect{0, 150, 320, 1}, {0, 100, 320, 2}, {190, 0, 1, 240}}) {
+      const Image image = panel({.pitch_x = 9, .pitch_y = 7, .noise = 8});
+      repaint(image, image.plane().bounds(), [](int, int, int old) { return old / 8.0; });
+      Inspector running;
+      ASSERT_EQ(inspect(running, image).verdict, Verdict::pass);
+      add(image, line, contrast);
+      EXPECT_EQ(inspect(running, image).verdict, Verdict::fail) << line << ", " << contrast;
+      EXPECT_NE(inspect(image).verdict, Verdict::pass) << line << ", " << contrast;
+      const Image bare = panel({.pitch_x = 0, .pitch_y = 0});
+      add(bare, line, -contrast);
+      EXPECT_EQ(inspect(bare).verdict, Verdict::no_pattern) << line << ", " << contrast;
+    }
+  }
+}
+
 TEST(Inspection, MeasuresLongCellsAndIgnoresAHotPixel) {
   const PanelSpec long_cells{.pitch_x = 5.5, .pitch_y = 100, .angle = 3};
   EXPECT_TRUE(same_lattice(inspect(panel(long_cells, 640, 480)).lattice, long_cells.lattice()));
