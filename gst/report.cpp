@@ -127,8 +127,9 @@ class Report final : public Transform {
     const auto current = settings<Settings>();
     const std::string path = path_at(*current, now);
     if (!file_ || file_->path() != path || !file_->is_in_place()) {
-      // A pattern such as %Y/%m/%d.jsonl must not stop the line on the first of a month.
-      if (std::error_code left_to_open; current->rotate.find('/') != std::string::npos)
+      // Neither a pattern such as %Y/%m/%d.jsonl nor the archiving of a folder may stop the line.
+      const bool again = file_ && file_->path() == path;
+      if (std::error_code left_to_open; again || current->rotate.find('/') != std::string::npos)
         std::filesystem::create_directories(std::filesystem::path(path).parent_path(), left_to_open);
       const bool seen = !current->rotate.empty() || !opened_.insert(path).second;
       file_.emplace(path, current->append || seen);

@@ -14,7 +14,8 @@ shift
 read -ra settings <<<"${KEEN_INSPECT:-}"
 
 # gst-launch only warns of a value out of range, and would go on without it.
-if refusal=$(gst-launch-1.0 -q videotestsrc num-buffers=0 ! keeninspect "${settings[@]}" ! fakesink 2>&1 | grep .); then
+if ! refusal=$(GST_DEBUG=0 gst-launch-1.0 -q videotestsrc num-buffers=0 ! keeninspect "${settings[@]}" ! fakesink 2>&1) ||
+  [[ $refusal == *"out of range"* ]]; then
   echo "$refusal" >&2
   exit 1
 fi

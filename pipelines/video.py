@@ -49,7 +49,7 @@ def check_whole(source: str) -> None:
     finally:
         pipeline.set_state(Gst.State.NULL)
     if message.type == Gst.MessageType.ERROR:
-        sys.exit(message.parse_error()[0].message.replace(f'"{source}"', "the input"))
+        sys.exit(message.parse_error()[0].message.replace(f'"{source}"', "the input") + "; see --damaged")
 
 
 def convert(job: str, source: str, target: str) -> None:
@@ -106,6 +106,7 @@ def main() -> None:
     parser.add_argument("job", choices=JOBS)
     parser.add_argument("source")
     parser.add_argument("target", type=pathlib.Path)
+    parser.add_argument("--damaged", action="store_true", help="convert what decodes of a damaged video")
     given = parser.parse_args()
     if given.target.exists() and given.target.samefile(given.source):
         sys.exit("the output would replace the input")
@@ -119,7 +120,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory(dir=given.target.parent) as folder:
         # GObject strings must be UTF-8, which names need not be.
         with open(given.source, "rb") as source, open(f"{folder}/out", "wb") as target:
-            if source.seekable():
+            if source.seekable() and not given.damaged:
                 check_whole(f"/dev/fd/{source.fileno()}")
             convert(given.job, f"/dev/fd/{source.fileno()}", f"/dev/fd/{target.fileno()}")
         os.replace(f"{folder}/out", given.target)

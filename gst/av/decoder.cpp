@@ -112,17 +112,17 @@ void Decoder::feed() {
 }
 
 void Decoder::note_damage(const std::string& what) {
-  if (demuxer_.is_still())
+  if (demuxer_.is_still() && !seen_frame_)
     throw Error(Fault::decode, "could not read the picture \"", demuxer_.name(), "\": ", what);
   if (damage_.empty())
     damage_ = text_of("\"", demuxer_.name(), "\" is damaged near ", next_time_ / 1'000'000, " ms: ", what);
 }
 
 Decoder::Timed Decoder::timed(FramePtr frame) {
-  seen_frame_ = true;
   Timed result;
   result.damaged = frame->decode_error_flags != 0 || (frame->flags & AV_FRAME_FLAG_CORRUPT) != 0;
   if (result.damaged) note_damage("part of a frame is missing");
+  seen_frame_ = true;
   const AVRational rate = demuxer_.frame_rate();
   result.time = frame->best_effort_timestamp == AV_NOPTS_VALUE
                     ? next_time_

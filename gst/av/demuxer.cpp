@@ -9,11 +9,14 @@
 #include <regex>
 
 #include "common/error.h"
+#include "common/text.h"
+#include "gst/base/handles.h"
 
 namespace keen::av {
 namespace {
 
 constexpr AVRational kNanosecond{1, 1'000'000'000};
+constexpr int kLargestPipedStill = 1 << 30;
 
 std::string without_secrets(const std::string& url) {
   return std::regex_replace(url.substr(0, std::min<size_t>(url.find('?'), 2048)), std::regex("://[^/]*@"),
@@ -103,6 +106,12 @@ Demuxer::Demuxer(const std::string& name, Playlist::Kind kind, const Patience& p
   if (index >= 0 || (still_ && input->nb_streams > 0)) stream_ = input->streams[std::max(index, 0)];
   if (!stream_ || is_text(stream_->codecpar->codec_id))
     throw Error(Fault::decode, "\"", name_, "\" holds no video");
+  // A still is read in one piece of the file's size. Where there is none, a parser can join small pieces.
+  if (still_ && input->pb && avio_size(input->pb) <= 0) {
+    const std::unique_ptr<AVCodecParserContext, FreeWith<av_parser_close>> parser(
+        av_parser_init(stream_->codecpar->codec_id));
+    av_opt_set_int(input->priv_data, "frame_size", parser ? 4096 : kLargestPipedStill, 0);
+  }
   if (!still_) rate_ = av_guess_frame_rate(input, stream_, nullptr);
   if (stream_->start_time != AV_NOPTS_VALUE) origin_ = stream_->start_time;
 }
@@ -169,6 +178,10 @@ const AVPacket* Demuxer::read() {
 
 void Demuxer::note_end(int status) {
   if (status == AVERROR_EOF && input_->pb && input_->pb->error < 0) status = input_->pb->error;
+  // FFmpeg takes the end of an HTTP answer that states no length for a failure.
+  if (status == AVERROR(EIO) && lower_case(name_).starts_with("http") && input_->pb &&
+      avio_size(input_->pb) < 0)
+    status = AVERROR_EOF;
   const int64_t slack =
       AV_TIME_BASE / 2 + (rate_.num > 0 ? av_rescale(int64_t{2} * AV_TIME_BASE, rate_.den, rate_.num) : 0);
   if (status != AVERROR_EOF || timed_out_) {
@@ -185,7 +198,7 @@ void Demuxer::note_end(int status) {
 
 bool Demuxer::seek(int64_t time) {
   const int64_t target = origin_ + av_rescale_q(time, kNanosecond, stream_->time_base);
-  packets_end_ = 0;
+  packets_end_ = latest_microseconds_ = 0;
   start_waiting();
   const int status = av_seek_frame(input_.get(), stream_->index, target, AVSEEK_FLAG_BACKWARD);
   if (interrupted_) throw Interrupted{};

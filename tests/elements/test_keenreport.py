@@ -173,3 +173,13 @@ def test_going_back_to_a_file_keeps_its_lines(tmp_path):
             fed.push(mesh())
             assert fed.done.acquire(timeout=60)
     assert [line["frame"] for line in fed.lines()] == [0, 2]
+
+
+def test_a_folder_that_was_moved_away_is_made_again(tmp_path):
+    (tmp_path / "logs").mkdir()
+    with Fed("identity", tmp_path / "logs") as fed:
+        fed.push(mesh())
+        fed.wait()
+        (tmp_path / "logs").rename(tmp_path / "old")
+        fed.push(mesh())
+    assert [line["frame"] for line in fed.lines()] == [1]

@@ -263,3 +263,38 @@ def test_concealed_damage_is_reported_whichever_thread_met_it(tmp_path):
             assert run.returncode and "is damaged" in run.stderr, at
             reported += 1
     assert reported > 5
+
+
+@pytest.mark.parametrize("kind, copies", [("jpg", 3), ("png", 3), ("pgm", 3), ("bmp", 1), ("tif", 1)])
+def test_stills_are_read_from_a_pipe(tmp_path, kind, copies):
+    Image.fromarray(np.tile(GREY, (9, 9))).save(tmp_path / f"a.{kind}")
+    stream = (tmp_path / f"a.{kind}").read_bytes().decode("latin-1") * copies
+    run = launch("keensrc location=/dev/stdin ! keenreport ! fakesink", input=stream, encoding="latin-1")
+    assert (run.returncode, len(run.stdout.splitlines())) == (0, copies), run.stderr
+
+
+@pytest.mark.parametrize("name, options, frames", [("a.ts", "", 100), ("a.png", "-c:v png -frames:v 1", 1)])
+def test_an_http_answer_needs_no_length(tmp_path, name, options, frames):
+    body = video(tmp_path / name, options).read_bytes()
+    with socket.create_server(("127.0.0.1", 0)) as server, ThreadPoolExecutor() as background:
+        address = f"http://127.0.0.1:{server.getsockname()[1]}/{name}"
+        lines = background.submit(report, f"keensrc location={address}")
+        with server.accept()[0] as connection:
+            connection.recv(4096)
+            connection.sendall(b"HTTP/1.1 200 OK\r\nConnection: close\r\n\r\n" + body)
+        assert len(lines.result()) == frames
+
+
+def test_bare_jpegs_go_on_past_a_cut_one(tmp_path):
+    Image.fromarray(np.tile(GREY, (4, 4))).save(tmp_path / "a.jpg")
+    whole = (tmp_path / "a.jpg").read_bytes()
+    (tmp_path / "a.mjpeg").write_bytes(whole * 5 + whole[: len(whole) // 2] + whole * 5)
+    run = launch(f"keensrc location={tmp_path}/a.mjpeg ! keenreport ! fakesink")
+    assert run.returncode and "is damaged" in run.stderr and len(run.stdout.splitlines()) >= 10
+
+
+def test_a_seek_past_the_end_is_no_damage(tmp_path):
+    with Playing(video(tmp_path / "a.y4m", "-c:v wrapped_avframe")) as playing:
+        playing.pull()
+        playing.seek(4500 * MS)
+        assert playing.all() == [] and playing.pipeline.get_bus().pop_filtered(Gst.MessageType.ERROR) is None
