@@ -5,7 +5,7 @@ namespace keen {
 const Plane& InspectionChain::read_levels(const Executor& executor, const LumaSource& source, int depth) {
   levels_ = level_plane(executor, level_memory_, source.plane.width, source.plane.height);
   summary_ = summary_memory_.reserve<FrameSummary>(executor, 1);
-  executor.zero(summary_, sizeof(FrameSummary));
+  if (source.plane.bits > 8) executor.zero(&summary_->sample_bits, sizeof summary_->sample_bits);
   dispatch<LumaKernel>(executor, LumaJob{source, depth, levels_, &summary_->sample_bits});
   return levels_;
 }

@@ -9,7 +9,7 @@ class InspectionChain {
  public:
   /// Reads a frame's luma. The plane lies where the executor works, until the next call.
   const Plane& read_levels(const Executor& executor, const LumaSource& source, int depth);
-  /// The OR of all samples that were read. It waits for the GPU.
+  /// The OR of all samples that were read, if they have over 8 bits. It waits for the GPU.
   uint32_t sample_bits(const Executor& executor) const;
 
   /// The next `judge` has another plan.

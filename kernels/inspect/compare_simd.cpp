@@ -24,8 +24,6 @@ constexpr int kStep = kLanes<int16_t>;
 /// Tiles are read down their columns, which processors do not foresee.
 constexpr int kPrefetchAhead = 2 * kMaxTileSide;
 
-bool is_cubic(const int16_t (&weights)[4]) { return weights[2] != 0 || weights[3] != 0; }
-
 /// `kUnscaled` says that a slope's middle weight is 1.
 template <bool kCubic, bool kUnscaled>
 struct VectorTaps {

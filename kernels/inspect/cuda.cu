@@ -8,15 +8,16 @@ namespace {
 constexpr int kTilesPerBlock = 4;
 static_assert(kMaxTileSide == kWarp);
 
-/// One neighbour of a column of pixels, from the top down.
+/// One neighbour of a column of pixels, from the top down. Without `kCubic`, its last two weights must be 0.
+template <bool kCubic>
 class ColumnInterpolator {
  public:
   __device__ ColumnInterpolator(const Plane& levels, int x, int y, const Neighbour& n)
       : row_(levels.row<int16_t>(y + n.dy - 1) + x + n.dx) {
 #pragma unroll
     for (int i = 0; i < 4; ++i) {
-      across_[i] = n.across[i];
-      down_[i] = n.down[i];
+      across_[i] = kCubic || i < 2 ? n.across[i] : 0;
+      down_[i] = kCubic || i < 2 ? n.down[i] : 0;
     }
     for (int& value : above_) value = next_row(levels);
   }
@@ -64,20 +65,16 @@ class ColumnRange {
 
 /// `kWhole` says that the height is a multiple of four. With no test between rows, their loads go out
 /// together.
-template <bool kWhole>
-__global__ void __launch_bounds__(kTilesPerBlock* kWarp, 4)
-    compare_kernel(CompareJob job, int first, int end) {
-  const int index = first + static_cast<int>(blockIdx.x * kTilesPerBlock + threadIdx.y);
-  if (index >= end) return;
+template <bool kWhole, bool kCubic>
+__device__ __forceinline__ void compare_tile(const CompareJob& job, const TilePlan& plan, int index) {
   const Rect tile = job.grid.tile(index);
-  const TilePlan plan = job.plans[index];
   const int lane = static_cast<int>(threadIdx.x);
   // Threads past the tile's edge repeat its last column, and their stencil is clear.
   const int x = std::min(tile.x + lane, tile.right() - 1);
   const bool in_tile = lane < tile.width;
-  ColumnInterpolator a(job.levels, x, tile.y, plan.neighbours[0]),
+  ColumnInterpolator<kCubic> a(job.levels, x, tile.y, plan.neighbours[0]),
       b(job.levels, x, tile.y, plan.neighbours[1]);
-  ColumnInterpolator c(job.levels, x, tile.y, plan.neighbours[2]),
+  ColumnInterpolator<kCubic> c(job.levels, x, tile.y, plan.neighbours[2]),
       d(job.levels, x, tile.y, plan.neighbours[3]);
   const int16_t* stencil = job.stencils + job.grid.slot(plan.stencil) + lane;
   int16_t* excess = job.excess + job.grid.slot(index) + lane;
@@ -124,6 +121,19 @@ __global__ void __launch_bounds__(kTilesPerBlock* kWarp, 4)
           sum_of_lanes(sums.control),
           {sum_of_lanes(sample.edges), sum_of_lanes(sample.outliers), sum_of_lanes(sample.edge_outliers)}};
   if (lane == 0) job.sums[index] = finish_sums(job.grid, plan, sums);
+}
+
+/// On rigid material the neighbours often lie near whole pixels, which halves the work of interpolating.
+template <bool kWhole>
+__global__ void __launch_bounds__(kTilesPerBlock* kWarp, 4)
+    compare_kernel(CompareJob job, int first, int end) {
+  const int index = first + static_cast<int>(blockIdx.x * kTilesPerBlock + threadIdx.y);
+  if (index >= end) return;
+  const TilePlan plan = job.plans[index];
+  bool cubic = !kWhole;
+#pragma unroll
+  for (const Neighbour& n : plan.neighbours) cubic |= is_cubic(n.across) || is_cubic(n.down);
+  cubic ? compare_tile<kWhole, true>(job, plan, index) : compare_tile<kWhole, false>(job, plan, index);
 }
 
 }  // namespace

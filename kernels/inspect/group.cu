@@ -39,7 +39,8 @@ __global__ void tally_kernel(GroupJob job, Tally* tally) {
   }
 }
 
-/// One block, with a warp for each histogram. It leaves the tally clear for the next frame.
+/// One block, with a warp for each histogram. It clears the tally for the next frame, and the counts for
+/// this.
 __global__ void noise_kernel(GroupJob job, Tally* counted) {
   __shared__ Tally tally;
   const int lane = static_cast<int>(threadIdx.x), histogram = static_cast<int>(threadIdx.y);
@@ -60,6 +61,8 @@ __global__ void noise_kernel(GroupJob job, Tally* counted) {
   }
   __syncthreads();
   if (lane != 0) return;
+  if (histogram == kHistograms - 1)
+    job.summary->suspects = job.summary->hot_cells = job.summary->components = 0;
   if (histogram < kPoolings) job.summary->noise.pooled[histogram] = pooled_limit(tally, job, histogram);
   if (histogram == kPoolings) estimate_noise(tally, job, job.summary->noise);
 }

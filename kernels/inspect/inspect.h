@@ -31,6 +31,8 @@ struct Neighbour : Shift {
   int16_t down[4] = {};  ///< halved, which leaves them room to make up for uneven light
 };
 
+KEEN_HD bool is_cubic(const int16_t (&weights)[4]) { return weights[2] != 0 || weights[3] != 0; }
+
 /// What one tile is compared with. Every offset keeps the whole tile inside the plane.
 struct TilePlan {
   Neighbour neighbours[kNeighbours];
@@ -120,9 +122,9 @@ struct FrameNoise {
   bool crowded = false;
 };
 
-/// All that a frame yields besides its components. It lies where the executor works, and starts as zeros.
+/// All that a frame yields besides its components. It lies where the executor works.
 struct FrameSummary {
-  uint32_t sample_bits;  ///< the OR of all samples
+  uint32_t sample_bits;  ///< the OR of all samples, if they have over 8 bits
   int suspects;          ///< on a GPU, the cells that are looked into
   int hot_cells;
   int components;  ///< before the list is cut

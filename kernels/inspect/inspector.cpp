@@ -76,7 +76,7 @@ Inspector::Fit Inspector::scan_as_known(const Frame& frame) {
   scan(frame);
   const FrameNoise& noise = findings_->summary.noise;
   if (depth_ != product_->depth) return Fit::changed;
-  if (stated != 0 && findings_->summary.sample_bits >> stated != 0) return Fit::changed;
+  if (can_overflow(frame.source) && findings_->summary.sample_bits >> stated != 0) return Fit::changed;
   if (!looks_alike(noise, product_->baseline, quantum_of(depth_))) {
     const bool bare = bare_ && looks_alike(noise, bare_->first, quantum_of(depth_));
     return bare && ++bare_->second <= kBareFramesBelieved ? Fit::still_bare : Fit::changed;
@@ -123,7 +123,7 @@ void Inspector::settle_depth(const Frame& frame, Fit fit) {
                        : depth_judge_.judge(frame.executor, frame.source, product_ ? product_->depth : 0,
                                             fit == Fit::check_edges || fit == Fit::other_depth);
   chain_.read_levels(frame.executor, frame.source, depth_);
-  if (stated != 0) check_depth(chain_.sample_bits(frame.executor), stated);
+  if (can_overflow(frame.source)) check_depth(chain_.sample_bits(frame.executor), stated);
 }
 
 bool Inspector::measure(const Frame& frame, Fit fit) {

@@ -104,7 +104,7 @@ Plane LumaReader::read(const Executor& executor, const LumaSource& source, Scrat
   LumaJob job{source, stated != 0 ? stated : depth_,
               level_plane(executor, memory, source.plane.width, source.plane.height),
               bits_.reserve<uint32_t>(executor, 1)};
-  if (stated == 8 * source.plane.sample_bytes()) {
+  if (stated != 0 && !can_overflow(source)) {
     dispatch<LumaKernel>(executor, job);  // every sample fits, so there is nothing to wait for
   } else if (const uint32_t bits = read_and_take_bits(executor, job, bits_); stated != 0) {
     check_depth(bits, stated);

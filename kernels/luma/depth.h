@@ -10,6 +10,11 @@ inline int stated_depth(const LumaSource& source) {
   return source.plane.bits < 16 ? source.plane.bits : source.bit_depth;
 }
 
+/// Whether a depth is stated that samples have the bits to exceed.
+inline bool can_overflow(const LumaSource& source) {
+  return stated_depth(source) != 0 && stated_depth(source) < 8 * source.plane.sample_bytes();
+}
+
 /// Throws if samples with this OR do not fit.
 void check_depth(uint32_t sample_bits, int depth);
 
