@@ -64,7 +64,7 @@ void Transform::install(GstClass* klass) {
   };
   klass->query = [](Gst* base, GstPadDirection direction, GstQuery* query) -> gboolean {
     // Upstream stops later, and GStreamer lets its queries in meanwhile. They would make pools during `stop`.
-    if (GST_QUERY_IS_SERIALIZED(query)) {
+    if (gst_query_type_get_flags(query->type) & GST_QUERY_TYPE_SERIALIZED) {
       GST_OBJECT_LOCK(base->sinkpad);
       const bool flushing = GST_PAD_IS_FLUSHING(base->sinkpad);
       GST_OBJECT_UNLOCK(base->sinkpad);
