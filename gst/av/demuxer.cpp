@@ -118,8 +118,9 @@ Demuxer::Demuxer(const std::string& name, Playlist::Kind kind, const Patience& p
 
 const AVInputFormat* Demuxer::format_of_file(const std::string& path) {
   AVIOContext* file = nullptr;
-  check(avio_open(&file, ("file:" + path).c_str(), AVIO_FLAG_READ), "open");
+  const int status = avio_open(&file, ("file:" + path).c_str(), AVIO_FLAG_READ);
   const std::unique_ptr<AVIOContext, FreeByAddress<avio_closep>> owner(file);
+  check(status, "open");
   const AVInputFormat* format = nullptr;
   check(av_probe_input_buffer2(file, &format, without_patterns(path).c_str(), nullptr, 0, 0), "open");
   const std::string_view kind = format->name;
