@@ -8,7 +8,7 @@ declare -A packages=(
     nlohmann-json3-dev libkissfft-dev libcairo2-dev fonts-dejavu-core libavformat-dev libavcodec-dev
     libswscale-dev libpugixml-dev zlib1g-dev opencv-data python3"
   [test]="libgtest-dev libgmock-dev libbenchmark-dev libopencv-imgproc-dev ffmpeg gstreamer1.0-libav
-    python3-pytest python3-numpy python3-pil python3-gi gir1.2-gstreamer-1.0 gir1.2-aravis-0.8
+    python3-pytest python3-numpy python3-pil python3-gi gir1.2-gst-plugins-base-1.0 gir1.2-aravis-0.8
     libopencv-objdetect-dev libopencv-video-dev python3-mrcfile python3-scipy
     gstreamer1.0-plugins-ugly mosquitto mosquitto-clients"
   [package]="dpkg-dev"

@@ -12,5 +12,5 @@ status=0
 for program in kernel-tests element-tests oracle-tests; do
   "build/tests/$program" --gtest_brief=1 || status=1
 done
-/usr/bin/python3 -m pytest -q -p no:cacheprovider tests/elements || status=1
+/usr/bin/python3 -m pytest -q -p no:cacheprovider tests/contract tests/elements || status=1
 exit $status
