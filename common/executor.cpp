@@ -38,15 +38,11 @@ void Executor::zero(void* memory, size_t bytes) const {
   std::memset(memory, 0, bytes);
 }
 
-void Executor::upload(const gpu::Copy& copy) const {
+void Executor::upload(const gpu::Copy& copy, gpu::Transfer kind) const {
   if (!on_gpu()) return copy_rows(copy, 0, copy.rows);
   stream().copy(copy);
   stream().wait();
-}
-
-void Executor::download(const gpu::Copy& copy) const {
-  upload(copy);
-  if (on_gpu()) lanes->traffic->other_downloaded += copy.row_bytes * copy.rows;
+  streams->traffic->count(kind, copy.row_bytes * copy.rows);
 }
 
 }  // namespace keen

@@ -57,6 +57,25 @@ struct Plane {
   size_t span_bytes() const { return static_cast<size_t>(stride) * height; }
 };
 
+/// The sample at the nearest place inside the plane.
+KEEN_HD int replicated_sample(const Plane& plane, int x, int y, int channel = 0) {
+  return plane.sample(replicate(x, plane.width), replicate(y, plane.height), channel);
+}
+
+/// Reads and writes one sample, at any address, as a format stores it.
+struct SampleCoding {
+  bool wide;
+  int high_byte, shift;
+
+  KEEN_HD int read(const uint8_t* bytes) const {
+    return wide ? (bytes[high_byte] << 8 | bytes[1 - high_byte]) >> shift : bytes[0];
+  }
+  KEEN_HD void write(int value, uint8_t* bytes) const {
+    bytes[wide ? 1 - high_byte : 0] = static_cast<uint8_t>(value << shift);
+    if (wide) bytes[high_byte] = static_cast<uint8_t>(value << shift >> 8);
+  }
+};
+
 /// Calls `body` with a value of the plane's sample type.
 template <class Body>
 void with_sample_type(const Plane& plane, Body&& body) {

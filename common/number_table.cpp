@@ -41,26 +41,8 @@ Strings filled_parts(std::string_view text, std::string_view separators) {
   return parts;
 }
 
-std::string utf8_of_utf16(std::string_view text, bool big_endian) {
-  std::string result;
-  for (size_t i = 0; i + 1 < text.size(); i += 2) {
-    const unsigned code = static_cast<unsigned char>(text[i + !big_endian]) * 256U +
-                          static_cast<unsigned char>(text[i + big_endian]);
-    if (code >= 0x800) {
-      result += {static_cast<char>(0xE0 | code >> 12), static_cast<char>(0x80 | (code >> 6 & 63))};
-    } else if (code >= 0x80) {
-      result += static_cast<char>(0xC0 | code >> 6);
-    }
-    result += static_cast<char>(code < 0x80 ? code : 0x80 | (code & 63));
-  }
-  return result;
-}
-
 /// Undoes what editors and spreadsheets do to text, and drops comments.
 std::string plain_text(std::string_view saved) {
-  const bool big_endian = saved.starts_with("\xFE\xFF");
-  const std::string decoded =
-      big_endian || saved.starts_with("\xFF\xFE") ? utf8_of_utf16(saved, big_endian) : std::string(saved);
   constexpr std::pair<std::string_view, std::string_view> kSubstitutes[] = {{"\xEF\xBB\xBF", ""},
                                                                             {"\xC2\xA0", " "},
                                                                             {"\xE2\x88\x92", "-"},
@@ -72,7 +54,7 @@ std::string plain_text(std::string_view saved) {
                                                                             {")", "]"},
                                                                             {"}", "]"}};
   std::string text;
-  for (std::string_view rest = decoded; !rest.empty();) {
+  for (std::string_view rest = saved; !rest.empty();) {
     const auto* match = std::find_if(std::begin(kSubstitutes), std::end(kSubstitutes),
                                      [&](const auto& pair) { return rest.starts_with(pair.first); });
     if (rest[0] == '#' || (text.empty() && rest.starts_with("sep="))) {

@@ -14,10 +14,10 @@ struct NumberTable {
   bool operator==(const NumberTable&) const = default;
 };
 
-/// Spaces, tabs or commas part numbers; semicolons, line breaks or brackets part rows. In text of several
-/// lines that has no other separator, semicolons part numbers, as spreadsheets write them. A number may be
-/// a fraction ("1/16") or quoted, and "#" starts a comment. UTF-8 and UTF-16 marks are understood.
-/// Throws for ragged, ambiguous or non-finite input; the message starts with `what` and names the row.
+/// Spaces, tabs or commas separate numbers; semicolons, line breaks or brackets separate rows. In text of
+/// several lines that has no other separator, semicolons separate numbers, as spreadsheets write them. A
+/// number may be a fraction ("1/16") or quoted, and "#" starts a comment. The text is UTF-8, with or without
+/// a BOM. Throws for ragged, ambiguous or non-finite input; the message starts with `what` and names the row.
 NumberTable parse_number_table(std::string_view text, std::string_view what);
 
 }  // namespace keen

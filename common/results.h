@@ -37,7 +37,7 @@ enum class Verdict { pass, fail, no_pattern, pending, incomplete };
 /// Why a frame fails, besides its defects.
 enum class Reason { none, pattern_changed, material_narrowed, noise_rose };
 
-/// A byte for each cell of 8 x 8 pixels of `area`: 0 is sound, and 128 or more is over the threshold.
+/// A byte for each cell of 8 x 8 pixels of `area`: 0 is good, and 128 or more is over the threshold.
 struct HeatMap {
   Rect area;
   std::vector<uint8_t> cells;

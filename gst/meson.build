@@ -3,29 +3,33 @@ foreach name : ['gstreamer-1.0', 'gstreamer-base-1.0', 'gstreamer-video-1.0']
   gst_deps += dependency(name, version: '>= 1.22', include_type: 'system')
 endforeach
 json_dep = dependency('nlohmann_json', include_type: 'system')
+pch = '../scripts/pch/gstreamer.h'
 
 # What both plugins stand on.
-base_lib = static_library('keen-base',
-  'base/buffers.cpp', 'base/element.cpp', 'base/formats.cpp', 'base/mapped_frame.cpp', 'base/properties.cpp',
-  'base/record.cpp', 'base/results_meta.cpp', 'base/source.cpp',
-  dependencies: gst_deps)
+base_sources = ['base/buffers.cpp', 'base/element.cpp', 'base/formats.cpp', 'base/mapped_frame.cpp',
+                'base/properties.cpp', 'base/source.cpp', 'results/metas.cpp', 'results/record.cpp']
+base_lib = static_library('keen-base', base_sources, dependencies: gst_deps, cpp_pch: pch)
 base_dep = declare_dependency(link_with: base_lib, dependencies: gst_deps)
 
-element_deps = [base_dep, kernels_dep, json_dep, dependency('cairo', include_type: 'system'), dependency('dl')]
+element_deps = [base_dep, kernels_dep, json_dep, dependency('dl'),
+                dependency('cairo', include_type: 'system'), dependency('libpng', include_type: 'system')]
 analytics_dep = dependency('gstreamer-analytics-1.0', required: false, include_type: 'system')
 if analytics_dep.found()
   element_deps += declare_dependency(dependencies: analytics_dep,
                                      compile_args: ['-DKEEN_HAVE_ANALYTICS', '-DGST_USE_UNSTABLE_API'])
 endif
-elements_lib = static_library('keen-elements',
-  'base/analyser.cpp', 'base/backend.cpp', 'base/compute.cpp', 'base/filter.cpp', 'base/transform.cpp',
-  'inspect/crops.cpp', 'inspect/element.cpp', 'inspect/mask.cpp', 'inspect/record.cpp',
-  'memory/allocator.cpp', 'memory/frame_access.cpp', 'memory/gst_cuda.cpp', 'memory/pool.cpp',
-  'output/canvas.cpp', 'output/marker.cpp', 'output/line_file.cpp', 'output/painter.cpp', 'output/report_text.cpp',
-  'volume/diffuse.cpp', 'volume/mrcsink.cpp', 'volume/mrcsrc.cpp', 'volume/slice_format.cpp',
-  'elements.cpp', 'blur.cpp', 'cascade.cpp', 'convolve.cpp', 'median.cpp', 'overlay.cpp', 'panelsrc.cpp', 'pitch.cpp',
-  'report.cpp', 'track.cpp',
-  dependencies: element_deps)
+element_arguments = []
+if have_cuda and cpp.check_header('gst/cuda/gstcudamemory.h', dependencies: dependency('gstreamer-video-1.0'),
+                                  args: ['-DGST_USE_UNSTABLE_API', '-idirafter', cuda_root / 'include'])
+  element_arguments += ['-DKEEN_HAVE_GST_CUDA_HEADER', '-DGST_USE_UNSTABLE_API']
+endif
+element_sources = []
+foreach source : run_command(sources, 'gst/base/*.cpp', 'gst/memory/*.cpp', 'gst/results/*.cpp', 'gst/elements/*.cpp',
+                             check: true).stdout().split()
+  element_sources += source in base_sources ? [] : source
+endforeach
+elements_lib = static_library('keen-elements', element_sources, dependencies: element_deps,
+  cpp_args: element_arguments, cpp_pch: pch)
 elements_dep = declare_dependency(link_with: elements_lib, dependencies: element_deps)
 
 # GStreamer does not look under /usr/local, so with that default prefix the plugins go where it does look.
@@ -51,6 +55,5 @@ foreach name : ['libavformat', 'libavcodec', 'libavutil', 'libswscale']
   av_deps += dependency(name, include_type: 'system')
 endforeach
 keenav_plugin = shared_library('gstkeenav',
-  'av/converter.cpp', 'av/decoder.cpp', 'av/demuxer.cpp', 'av/direct_frames.cpp', 'av/orientation.cpp',
-  'av/pixels.cpp', 'av/player.cpp', 'av/playlist.cpp', 'av/src.cpp', 'av/stills.cpp',
-  dependencies: [base_dep, av_deps], kwargs: plugin_options)
+  run_command(sources, 'gst/av/*.cpp', check: true).stdout().split(),
+  dependencies: [base_dep, av_deps], cpp_pch: pch, kwargs: plugin_options)

@@ -1,4 +1,4 @@
-#include "gst/elements.h"
+#include "gst/elements/list.h"
 
 #define PACKAGE "gst-keen"
 

@@ -16,10 +16,10 @@ if [[ -f $here/../gst/plugin.cpp ]]; then
   export GST_PLUGIN_PATH=$here/../build/gst${GST_PLUGIN_PATH:+:$GST_PLUGIN_PATH}
 fi
 
+# shellcheck source=pipelines/common.sh
+source "$(dirname "$(realpath "$0")")/common.sh"
 if (($#)); then
-  # gst-launch parses its arguments again, so the name is quoted for it.
-  name=${1//\\/\\\\}
-  source=(keensrc "location=\"${name//\"/\\\"}\"")
+  source=(keensrc "$(location "$1")")
 else
   source=(keenpanelsrc num-buffers=1 angle=8 defects=5 strength=16 seed=11 ! "video/x-raw,width=900,height=420")
 fi

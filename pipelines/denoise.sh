@@ -9,18 +9,9 @@ if (($# < 2)); then
   exit 2
 fi
 
-# gst-launch parses its arguments again, so a name is quoted for it.
-location() {
-  local name=${1//\\/\\\\}
-  echo "location=\"${name//\"/\\\"}\""
-}
-
-# It also only warns of a value out of range, and would go on without it.
-if ! refusal=$(GST_DEBUG=0 gst-launch-1.0 -q videotestsrc num-buffers=0 ! keendiffuse "${@:3}" ! fakesink 2>&1) ||
-  [[ $refusal == *"out of range"* ]]; then
-  echo "$refusal" >&2
-  exit 1
-fi
+# shellcheck source=pipelines/common.sh
+source "$(dirname "$(realpath "$0")")/common.sh"
+check_settings keendiffuse "${@:3}"
 
 LC_ALL=C.UTF-8 gst-launch-1.0 --no-position keenmrcsrc "$(location "$1")" ! keendiffuse "${@:3}" \
   ! keenmrcsink "$(location "$2")" | sed -un 's/^Progress: (diffuse) //p; s/^Interrupt.*/Stopped./p; /^Stopped/q130'

@@ -13,12 +13,9 @@ url=$1
 shift
 read -ra settings <<<"${KEEN_INSPECT:-}"
 
-# gst-launch only warns of a value out of range, and would go on without it.
-if ! refusal=$(GST_DEBUG=0 gst-launch-1.0 -q videotestsrc num-buffers=0 ! keeninspect "${settings[@]}" ! fakesink 2>&1) ||
-  [[ $refusal == *"out of range"* ]]; then
-  echo "$refusal" >&2
-  exit 1
-fi
+# shellcheck source=pipelines/common.sh
+source "$(dirname "$(realpath "$0")")/common.sh"
+check_settings keeninspect "${settings[@]}"
 
 # Reading lines, the client would wait for an absent broker for ever; one message tells at once.
 mosquitto_pub -L "$url/status" -q 1 -m started

@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""Turns a video into an MP4 file that keeps its sound.
+"""Turns a video into an MP4 file that keeps its audio.
 
     video.py faces IN OUT.mp4       marks faces
     video.py anonymise IN OUT.mp4   blurs them. Watch the result: a face that is turned or tilted is missed.
@@ -11,8 +11,11 @@ It needs Debian's python3-gi, gir1.2-gstreamer-1.0, gstreamer1.0-libav and gstre
 import argparse
 import os
 import pathlib
+import re
+import shutil
 import sys
 import tempfile
+from collections.abc import Iterator
 
 import gi  # type: ignore[import]
 
@@ -32,66 +35,101 @@ UPRIGHT = (
     "video/x-raw,format=I420,colorimetry=bt709,width=[2,65536,2],height=[2,65536,2]"
 )
 ENCODE = "x264enc speed-preset=veryfast pass=qual quantizer=20 ! queue"
-SOUND = (
+AUDIO = (
     "queue max-size-time=0 max-size-buffers=0 ! audioconvert ! audioresample ! "
     "audio/x-raw,rate=[1,48000] ! avenc_aac"
 )
 
 
-def check_whole(source: str) -> None:
-    """decodebin passes over damage, and ends early in silence. keensrc does neither."""
-    pipeline = Gst.parse_launch(f"keensrc location={source} ! fakesink")
-    pipeline.set_state(Gst.State.PLAYING)
-    try:
-        ending = Gst.MessageType.EOS | Gst.MessageType.ERROR
-        while not (message := pipeline.get_bus().timed_pop_filtered(Gst.SECOND // 10, ending)):
-            pass
-    finally:
-        pipeline.set_state(Gst.State.NULL)
-    if message.type == Gst.MessageType.ERROR:
-        sys.exit(message.parse_error()[0].message.replace(f'"{source}"', "the input") + "; see --damaged")
+class Conversion:
+    """keensrc decodes the video, because it notices damage. decodebin decodes the audio."""
 
+    def __init__(self, job: str, source: str, target: str, allow_damage: bool) -> None:
+        self.pipeline = Gst.parse_launch(
+            f"filesrc location={source} ! decodebin name=decoder  "
+            f"mp4mux name=mux ! filesink location={target}"
+        )
+        self.mux = self.pipeline.get_by_name("mux")
+        self.mux.set_tag_merge_mode(Gst.TagMergeMode.KEEP_ALL)  # no place, date or name is carried over
+        line = f"keensrc location={source} allow-damage={allow_damage} ! {UPRIGHT} ! {JOBS[job]} ! {ENCODE}"
+        self.video = Gst.parse_bin_from_description(line, True)
+        self.video.set_locked_state(True)
+        Gst.parse_bin_from_description(AUDIO, True)  # so that a missing encoder is reported now
+        self.pipeline.add(self.video)
+        self.video.get_static_pad("src").link(self.mux.request_pad_simple("video_%u"))
+        self.has_video = False
+        self.undecodable: list[str] = []
+        decoder = self.pipeline.get_by_name("decoder")
+        decoder.connect("autoplug-select", self.decodes_audio_only)
+        decoder.connect("pad-added", self.add_stream)
+        decoder.connect("unknown-type", lambda _, __, caps: self.undecodable.append(kind_of(caps)))
+        decoder.connect("no-more-pads", lambda _: self.has_video or self.start_video(0))
 
-def convert(job: str, source: str, target: str) -> None:
-    pipeline = Gst.parse_launch(
-        "filesrc name=in ! decodebin name=decoder  mp4mux name=mux ! filesink name=out"
-    )
-    pipeline.get_by_name("in").set_property("location", source)
-    pipeline.get_by_name("out").set_property("location", target)
-    mux = pipeline.get_by_name("mux")
-    mux.set_tag_merge_mode(Gst.TagMergeMode.KEEP_ALL)  # no place, date or name is carried over
-    videos = [Gst.parse_bin_from_description(f"{UPRIGHT} ! {JOBS[job]} ! {ENCODE}", True)]
-    Gst.parse_bin_from_description(SOUND, True)  # so that a missing encoder is reported now
+    @staticmethod
+    def decodes_audio_only(*arguments: Gst.ElementFactory) -> int:
+        try_it, expose_undecoded = 0, 1
+        roles = arguments[-1].get_metadata("klass").split("/")
+        return expose_undecoded if "Decoder" in roles and "Audio" not in roles else try_it
 
-    def take_all_sound_and_the_first_video(_: Gst.Element, pad: Gst.Pad) -> None:
-        kind = pad.query_caps(None).to_string().partition("/")[0]
-        if kind == "audio" or (kind == "video" and videos):
-            branch = videos.pop() if kind == "video" else Gst.parse_bin_from_description(SOUND, True)
-            pipeline.add(branch)
-            branch.get_static_pad("src").link(mux.request_pad_simple(f"{kind}_%u"))
-            branch.sync_state_with_parent()
-            pad.link(branch.get_static_pad("sink"))
+    def add_stream(self, _: Gst.Element, pad: Gst.Pad) -> None:
+        kind = kind_of(pad.query_caps(None))
+        line = AUDIO if kind.startswith("audio/") else "fakesink async=false"
+        branch = Gst.parse_bin_from_description(line, True)
+        self.pipeline.add(branch)
+        if line == AUDIO:
+            branch.get_static_pad("src").link(self.mux.request_pad_simple("audio_%u"))
+        elif kind.startswith("video/") and not self.has_video:
+            self.has_video = True
+            pad.add_probe(Gst.PadProbeType.BUFFER, self.note_start)
+        branch.sync_state_with_parent()
+        pad.link(branch.get_static_pad("sink"))
 
-    unknown: list[str] = []
-    decoder = pipeline.get_by_name("decoder")
-    decoder.connect("pad-added", take_all_sound_and_the_first_video)
-    decoder.connect("unknown-type", lambda _, __, caps: unknown.append(caps.to_string().partition(",")[0]))
-    frames = with_faces = 0
-    pipeline.set_state(Gst.State.PLAYING)
-    try:
+    def note_start(self, pad: Gst.Pad, info: Gst.PadProbeInfo) -> Gst.PadProbeReturn:
+        """keensrc counts time from its first frame, which may come later than the audio's start."""
+        segment = pad.get_sticky_event(Gst.EventType.SEGMENT, 0).parse_segment()
+        timed = segment.format == Gst.Format.TIME
+        start = segment.to_running_time(segment.format, info.get_buffer().pts) if timed else 0
+        self.start_video(0 if start == Gst.CLOCK_TIME_NONE else start)
+        return Gst.PadProbeReturn.REMOVE
+
+    def start_video(self, time: int) -> None:
+        self.video.get_static_pad("src").set_offset(time)
+        self.video.set_locked_state(False)
+        self.video.sync_state_with_parent()
+
+    def records(self) -> Iterator[Gst.Structure]:
+        """Plays to the end, and gives the analyser's record of each frame."""
         wanted = Gst.MessageType.EOS | Gst.MessageType.ERROR | Gst.MessageType.ELEMENT
-        while not (message := pipeline.get_bus().timed_pop_filtered(Gst.SECOND // 10, wanted)) or (
-            message.type == Gst.MessageType.ELEMENT
-        ):
-            if message and (record := message.get_structure()).get_name().startswith("keen"):
-                frames += 1
-                with_faces += record.has_field("objects") and record.get_array("objects")[1].n_values > 0
-    finally:
-        pipeline.set_state(Gst.State.NULL)
-    if message.type == Gst.MessageType.ERROR:
-        sys.exit(message.parse_error()[0].message)
-    if lost := [kind for kind in unknown if kind.startswith("audio/")]:
-        sys.exit(f"there is no decoder for the sound, {lost[0]}")
+        self.pipeline.set_state(Gst.State.PLAYING)
+        try:
+            while True:
+                message = self.pipeline.get_bus().timed_pop_filtered(Gst.SECOND // 10, wanted)
+                if not message:
+                    continue
+                if message.type == Gst.MessageType.EOS:
+                    return
+                if message.type == Gst.MessageType.ELEMENT:
+                    if message.get_structure().get_name().startswith("keen"):
+                        yield message.get_structure()
+                    continue
+                text = re.sub(r'"/dev/fd/\d+"', "the input", message.parse_error()[0].message)
+                sys.exit(text + ("; see --damaged" if "is damaged" in text else ""))
+        finally:
+            self.pipeline.set_state(Gst.State.NULL)
+
+
+def kind_of(caps: Gst.Caps) -> str:
+    return str(caps.to_string().partition(",")[0])
+
+
+def convert(job: str, source: str, target: str, allow_damage: bool) -> None:
+    conversion = Conversion(job, source, target, allow_damage)
+    frames = with_faces = 0
+    for record in conversion.records():
+        frames += 1
+        with_faces += record.has_field("objects") and record.get_array("objects")[1].n_values > 0
+    if lost := [kind for kind in conversion.undecodable if kind.startswith("audio/")]:
+        sys.exit(f"there is no decoder for the audio, {lost[0]}")
     if frames < 2:
         sys.exit("the input has no video that can be decoded")
     if job == "anonymise" and with_faces == 0:
@@ -118,11 +156,13 @@ def main() -> None:
             factory.set_rank(Gst.Rank.NONE)  # they fetch what a playlist names
     # The file appears only once it is whole.
     with tempfile.TemporaryDirectory(dir=given.target.parent) as folder:
-        # GObject strings must be UTF-8, which names need not be.
         with open(given.source, "rb") as source, open(f"{folder}/out", "wb") as target:
-            if source.seekable() and not given.damaged:
-                check_whole(f"/dev/fd/{source.fileno()}")
-            convert(given.job, f"/dev/fd/{source.fileno()}", f"/dev/fd/{target.fileno()}")
+            with source if source.seekable() else open(f"{folder}/in", "w+b") as readable:
+                if readable is not source:  # a pipe, which two readers cannot share
+                    shutil.copyfileobj(source, readable)
+                    readable.flush()
+                # GObject strings must be UTF-8, which names need not be.
+                convert(given.job, f"/dev/fd/{readable.fileno()}", f"/dev/fd/{target.fileno()}", given.damaged)
         os.replace(f"{folder}/out", given.target)
 
 

@@ -1,12 +1,14 @@
 #!/usr/bin/env bash
 # Installs what is missing and builds the plugins into build/gst/. Arguments go to Meson: -Dcuda=disabled.
+# KEEN_BUILD names another build folder.
 set -euo pipefail
 cd "$(dirname "$0")/.."
+build=${KEEN_BUILD:-build}
 
 scripts/install-packages.sh build
-if [[ ! -f build/build.ninja ]]; then
-  meson setup build "$@"
-elif (($#)); then
-  meson configure build "$@"
+if [[ ! -f $build/build.ninja ]]; then
+  meson setup "$build" "$@"
+elif (($#)) || [[ $(find kernels gst tests -type d -newer "$build/build.ninja") ]]; then
+  meson setup --reconfigure "$build" "$@"
 fi
-ninja -C build
+ninja -C "$build"

@@ -1,8 +1,11 @@
 #!/usr/bin/env bash
-# Builds gst-keen and makes a Debian package of it in build/. Arguments go to Meson.
+# Builds gst-keen and makes a Debian package of it in build-package/, with code for every GPU. Arguments go to
+# Meson. KEEN_BUILD names another build folder; one that exists keeps its options.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 scripts/install-packages.sh package
+export KEEN_BUILD=${KEEN_BUILD:-build-package}
+[[ -f $KEEN_BUILD/build.ninja ]] || set -- -Dgpu_architectures=all "$@"
 scripts/build.sh "$@" >&2
 
 work=$(mktemp -d)
@@ -11,13 +14,14 @@ umask 022
 root=$work/debian/gst-keen
 plugins=$root$(pkg-config --variable=pluginsdir gstreamer-1.0)
 manual=$root/usr/share/doc/gst-keen
-install -D -s -m 644 -t "$plugins" build/gst/libgstkeen.so build/gst/libgstkeenav.so
+install -D -s -m 644 -t "$plugins" "$KEEN_BUILD"/gst/libgstkeen{,av}.so
 install -D -m 644 -t "$manual" README.md
 install -D -m 644 -t "$manual/docs" docs/*
 install -m 644 COPYING "$manual/copyright"
 find pipelines -maxdepth 1 -type f -exec install -D -t "$manual/pipelines" {} +
 
-version=$(meson introspect --projectinfo build | python3 -c 'import json, sys; print(json.load(sys.stdin)["version"])')
+version=$(meson introspect --projectinfo "$KEEN_BUILD" |
+  python3 -c 'import json, sys; print(json.load(sys.stdin)["version"])')
 architecture=$(dpkg --print-architecture)
 touch "$work/debian/control"
 libraries=$(cd "$work" && dpkg-shlibdeps -O "$plugins"/*.so)
@@ -40,6 +44,6 @@ Description: GStreamer elements for inspection, filtering, tracking and detectio
  tracking, cascade detection and 3-D diffusion, on SIMD and CUDA. The GPU
  needs only NVIDIA's driver.
 CONTROL
-package=$PWD/build/gst-keen_${version}_$architecture.deb
+package=$(realpath "$KEEN_BUILD")/gst-keen_${version}_$architecture.deb
 dpkg-deb --root-owner-group --build "$root" "$package" >&2
 echo "$package"

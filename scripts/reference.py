@@ -57,10 +57,11 @@ def main() -> None:
     of_sinks = set(properties_of("filesink")) - {"location"}
     print(
         "# Properties\n\nMade by `scripts/reference.py > docs/properties.md`; a test keeps it true. "
-        "[Elements](elements.md) says more.\n"
+        "[Elements](elements.md) says more.\nA number that is not marked as read at the start is "
+        "[controllable](elements.md#changing-settings-while-playing).\n"
     )
     print(table("Filters and analysers", list(shared.values())))
-    print("\n`keendiffuse` has no region and no `stats`.")
+    print("\n`keendiffuse` has all of these but the region.")
     for element, rows in elements.items():
         hidden = of_sinks if element.endswith("sink") else INHERITED
         print(

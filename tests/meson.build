@@ -10,12 +10,9 @@ support_dep = declare_dependency(link_whole: support_lib, link_with: pictures_li
 
 # kernel-tests and element-tests need neither OpenCV nor FFmpeg, so they can be taken to a bare GPU host.
 test('kernels', executable('kernel-tests',
-  'kernels/cascade_test.cpp', 'kernels/common_test.cpp', 'kernels/depth_test.cpp', 'kernels/diffuse_test.cpp',
-  'kernels/inspect_test.cpp',
-  'kernels/line_scan_test.cpp', 'kernels/material_test.cpp', 'kernels/mirror_test.cpp', 'kernels/panels_test.cpp',
-  'kernels/pitch_test.cpp', 'kernels/track_test.cpp', 'kernels/window_test.cpp',
+  run_command(sources, 'tests/kernels/*_test.cpp', check: true).stdout().split(),
   'fuzz/parsers.cpp', 'fuzz/replay_test.cpp',
-  dependencies: support_dep, override_options: quick_build), timeout: 900)
+  cpp_pch: '../scripts/pch/tests.h', dependencies: support_dep, override_options: quick_build), timeout: 900)
 
 # Only Clang can link it; scripts/fuzz.sh asks for it.
 executable('fuzz-parsers', 'fuzz/main.cpp', 'fuzz/parsers.cpp',
@@ -33,9 +30,9 @@ pipeline_lib = static_library('test-pipeline', 'support/pipeline.cpp',
   dependencies: pipeline_deps, override_options: quick_build)
 pipeline_dep = declare_dependency(link_with: pipeline_lib, dependencies: pipeline_deps)
 test('elements', executable('element-tests',
-  'elements/filter_test.cpp', 'elements/inspect_test.cpp', 'elements/residency_test.cpp',
-  'elements/survival_test.cpp', 'elements/vision_test.cpp', 'support/sanitizers.cpp',
-  export_dynamic: true, dependencies: [support_dep, pipeline_dep], override_options: quick_build), timeout: 900)
+  run_command(sources, 'tests/elements/*_test.cpp', check: true).stdout().split(), 'support/sanitizers.cpp',
+  export_dynamic: true, cpp_pch: '../scripts/pch/tests.h',
+  dependencies: [support_dep, pipeline_dep], override_options: quick_build), timeout: 900)
 
 # The oracles and peers are those that Debian installs.
 if get_option('peers')
@@ -45,7 +42,7 @@ if get_option('peers')
   endforeach
   opencv_dep = declare_dependency(dependencies: opencv_libraries,
     include_directories: include_directories('/usr/include/opencv4', is_system: true))
-  test('oracle', executable('oracle-tests', 'kernels/oracle_test.cpp', 'kernels/vision_oracle_test.cpp',
+  test('oracle', executable('oracle-tests', run_command(sources, 'tests/oracles/*_test.cpp', check: true).stdout().split(),
     dependencies: [support_dep, opencv_dep], override_options: quick_build), timeout: 900)
   subdir('bench')
 endif

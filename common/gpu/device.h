@@ -72,23 +72,26 @@ class ContextScope {
 
 /// Gives a handle back to the device that made it.
 template <void (Device::*kRelease)(Handle) noexcept>
-struct GiveBack {
+struct Deleter {
   DevicePtr device;
   void operator()(Handle handle) const noexcept { ((*device).*kRelease)(handle); }
 };
 
+/// Copies refer to the same stream.
 class Stream {
  public:
-  explicit Stream(const DevicePtr& device) : handle_(device->create_stream(), {device}) {}
+  explicit Stream(const DevicePtr& device)
+      : device_(device), handle_(device->create_stream(), Deleter<&Device::destroy_stream>{device}) {}
 
   Handle handle() const { return handle_.get(); }
-  const DevicePtr& device() const { return handle_.get_deleter().device; }
+  const DevicePtr& device() const { return device_; }
   void copy(const Copy& copy) const { device()->copy(handle(), copy); }
   void zero(void* memory, size_t bytes) const { device()->zero(handle(), memory, bytes); }
   void wait() const { device()->wait_for_stream(handle()); }
 
  private:
-  std::unique_ptr<void, GiveBack<&Device::destroy_stream>> handle_;
+  DevicePtr device_;
+  std::shared_ptr<void> handle_;
 };
 
 /// A point in a stream. Until it is first recorded, it counts as reached.
@@ -99,7 +102,7 @@ class Event {
       handle_ = {stream.device()->create_event(), {stream.device()}};
     stream.device()->record(handle_.get(), stream.handle());
   }
-  void hold_back(const Stream& stream) const {
+  void make_wait(const Stream& stream) const {
     if (handle_) stream.device()->make_wait(stream.handle(), handle_.get());
   }
   void wait() const {
@@ -107,28 +110,15 @@ class Event {
   }
 
  private:
-  std::unique_ptr<void, GiveBack<&Device::destroy_event>> handle_;
+  std::unique_ptr<void, Deleter<&Device::destroy_event>> handle_;
 };
 
-/// Device memory that grows on demand, and then loses its contents.
-class DeviceBytes {
- public:
-  template <class T = uint8_t>
-  T* reserve(const DevicePtr& device, size_t count) {
-    if (count * sizeof(T) > size_ || device != memory_.get_deleter().device) {
-      memory_.reset();
-      size_ = 0;
-      memory_ = Memory(device->allocate(count * sizeof(T) + kSlack), {device});
-      size_ = count * sizeof(T);
-    }
-    return static_cast<T*>(memory_.get());
-  }
+/// A block of device memory. Kernels keep their data in a DeviceArray, and frames in a Mirror.
+using Allocation = std::unique_ptr<void, Deleter<&Device::release>>;
 
- private:
-  static constexpr size_t kSlack = 16;  // kernels read whole aligned 16-byte words
-  using Memory = std::unique_ptr<void, GiveBack<&Device::release>>;
-  Memory memory_;
-  size_t size_ = 0;
-};
+inline Allocation allocate(const DevicePtr& device, size_t bytes) {
+  constexpr size_t kSlack = 16;  // kernels read whole aligned 16-byte words
+  return {device->allocate(bytes + kSlack), {device}};
+}
 
 }  // namespace keen::gpu

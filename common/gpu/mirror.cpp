@@ -33,41 +33,36 @@ uint8_t* Mirror::write_on_host() {
   return data;
 }
 
-void Mirror::prefetch(const LanesPtr& lanes) {
+uint8_t* Mirror::begin_device_read(const StreamPoolPtr& streams) {
   const std::lock_guard lock(mutex_);
-  start_upload(lanes);
+  start_upload(streams);
+  uploaded_.make_wait(streams->compute);
+  device_written_.make_wait(streams->compute);
+  return static_cast<uint8_t*>(device_side_.get());
 }
 
-uint8_t* Mirror::begin_device_read(const LanesPtr& lanes) {
+void Mirror::end_device_read(const StreamPoolPtr& streams) {
   const std::lock_guard lock(mutex_);
-  start_upload(lanes);
-  uploaded_.hold_back(lanes->compute);
-  device_written_.hold_back(lanes->compute);
-  return device_data_;
-}
-
-void Mirror::end_device_read(const LanesPtr& lanes) {
-  const std::lock_guard lock(mutex_);
-  const Handle stream = lanes->compute.handle();
+  const Handle stream = streams->compute.handle();
   auto read = std::find_if(device_reads_.begin(), device_reads_.end(),
                            [&](const auto& r) { return r.first == stream; });
   if (read == device_reads_.end()) read = device_reads_.emplace(read, stream, Event());
-  read->second.record(lanes->compute);
+  read->second.record(streams->compute);
 }
 
-uint8_t* Mirror::begin_device_write(const LanesPtr& lanes) {
+uint8_t* Mirror::begin_device_write(const StreamPoolPtr& streams) {
   const std::lock_guard lock(mutex_);
-  claim_device_side(lanes->compute);
-  return device_data_;
+  claim_device_side(streams->compute);
+  return static_cast<uint8_t*>(device_side_.get());
 }
 
-void Mirror::end_device_write(const LanesPtr& lanes) {
+void Mirror::end_device_write(const StreamPoolPtr& streams) {
   const std::lock_guard lock(mutex_);
-  device_written_.record(lanes->compute);
+  device_written_.record(streams->compute);
   host_current_ = false;
   device_current_ = true;
-  producer_ = lanes;
-  if (lanes->output_is_read) start_download();
+  producer_ = streams;
+  if (streams->output_is_read) start_download();
 }
 
 void Mirror::discard() {
@@ -89,39 +84,40 @@ uint8_t* Mirror::settled_host_side() {
   return host_side();
 }
 
-void Mirror::start_upload(const LanesPtr& lanes) {
+void Mirror::start_upload(const StreamPoolPtr& streams) {
   if (device_current_) return;
-  pin_for(*lanes);
-  claim_device_side(lanes->upload);
-  lanes->upload.copy({device_data_, host_side(), size_});
-  uploaded_.record(lanes->upload);
-  lanes->traffic->uploaded += size_;
+  pin_for(*streams);
+  claim_device_side(streams->upload);
+  streams->upload.copy({device_side_.get(), host_side(), size_});
+  uploaded_.record(streams->upload);
+  streams->traffic->count(Transfer::pixels_up, size_);
   device_current_ = true;
 }
 
 void Mirror::start_download() {
   pin_for(*producer_);
-  device_written_.hold_back(producer_->download);
-  producer_->download.copy({host_side(), device_data_, size_});
+  device_written_.make_wait(producer_->download);
+  producer_->download.copy({host_side(), device_side_.get(), size_});
   downloaded_.record(producer_->download);
-  producer_->traffic->downloaded += size_;
+  producer_->traffic->count(Transfer::pixels_down, size_);
   host_current_ = true;
 }
 
 /// Makes `writer` wait for everything that still uses the device side.
 void Mirror::claim_device_side(const Stream& writer) {
   const bool moving = device_ != writer.device();
-  const auto await = [&](const Event& event) { moving ? event.wait() : event.hold_back(writer); };
+  const auto await = [&](const Event& event) { moving ? event.wait() : event.make_wait(writer); };
   for (const Event* event : {&device_written_, &uploaded_, &downloaded_}) await(*event);
   for (const auto& read : device_reads_) await(read.second);
-  if (moving) device_reads_.clear();
-  device_data_ = device_bytes_.reserve(writer.device(), size_);
+  if (!moving) return;
+  device_reads_.clear();
+  device_side_ = allocate(writer.device(), size_);
   device_ = writer.device();
 }
 
-void Mirror::pin_for(const Lanes& lanes) {
+void Mirror::pin_for(const StreamPool& streams) {
   host_side();
-  if (!host_->pin(lanes.device())) ++lanes.traffic->pageable_copies;
+  if (!host_->pin(streams.device())) ++streams.traffic->pageable_copies;
 }
 
 }  // namespace keen::gpu

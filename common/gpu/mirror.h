@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "common/gpu/host_bytes.h"
-#include "common/gpu/lanes.h"
+#include "common/gpu/stream_pool.h"
 
 namespace keen::gpu {
 
@@ -25,14 +25,13 @@ class Mirror {
   uint8_t* read_on_host();
   uint8_t* write_on_host();
 
-  /// Starts an upload, unless the device side is current.
-  void prefetch(const LanesPtr& lanes);
-  /// Work queued on the compute lane between these two calls may read the bytes.
-  uint8_t* begin_device_read(const LanesPtr& lanes);
-  void end_device_read(const LanesPtr& lanes);
-  /// Likewise, to replace all of them. The download starts at once if the host read these lanes' last frame.
-  uint8_t* begin_device_write(const LanesPtr& lanes);
-  void end_device_write(const LanesPtr& lanes);
+  /// Work queued on the compute stream between these two calls may read the bytes. The first starts an
+  /// upload, unless the device side is current.
+  uint8_t* begin_device_read(const StreamPoolPtr& streams);
+  void end_device_read(const StreamPoolPtr& streams);
+  /// Likewise, to replace all of them. The download starts at once if the host read the frame before.
+  uint8_t* begin_device_write(const StreamPoolPtr& streams);
+  void end_device_write(const StreamPoolPtr& streams);
 
   /// Gives up the contents before reuse, so that nobody copies them.
   void discard();
@@ -40,20 +39,19 @@ class Mirror {
  private:
   uint8_t* host_side();
   uint8_t* settled_host_side();
-  void start_upload(const LanesPtr& lanes);
+  void start_upload(const StreamPoolPtr& streams);
   void start_download();
   void claim_device_side(const Stream& writer);
-  void pin_for(const Lanes& lanes);
+  void pin_for(const StreamPool& streams);
 
   size_t size_;
   mutable std::mutex mutex_;
   std::optional<HostBytes> host_;
   DevicePtr device_;
-  DeviceBytes device_bytes_;
-  uint8_t* device_data_ = nullptr;
+  Allocation device_side_;
   bool host_current_ = true, device_current_ = false;
 
-  LanesPtr producer_;  ///< wrote the device side, and the host has not read it yet
+  StreamPoolPtr producer_;  ///< wrote the device side, and the host has not read it yet
   Event device_written_, uploaded_, downloaded_;
   std::vector<std::pair<Handle, Event>> device_reads_;  ///< the latest on each stream
 };

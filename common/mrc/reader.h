@@ -15,7 +15,7 @@ namespace keen::mrc {
 
 class Reader {
  public:
-  /// Throws if the header is unsound, or promises more than a file of this size can hold.
+  /// Throws if the header is invalid, or promises more than a file of this size can hold.
   explicit Reader(std::string path);
 
   const Header& header() const { return header_; }

@@ -8,11 +8,11 @@ namespace {
 /// Repeats the top bits below, so that white stays white and a shift gives the samples back.
 void widen_grey(const AVFrame& frame, const AVPixFmtDescriptor& layout, const Plane& target) {
   const int depth = layout.comp[0].depth;
-  const int high = (layout.flags & AV_PIX_FMT_FLAG_BE) ? 0 : 1;
+  const SampleCoding coding{true, (layout.flags & AV_PIX_FMT_FLAG_BE) ? 0 : 1, 0};
   for (int y = 0; y < target.height; ++y) {
     const uint8_t* in = frame.data[0] + ptrdiff_t{y} * frame.linesize[0];
     for (int x = 0; x < target.width; ++x, in += layout.comp[0].step) {
-      const int sample = in[high] << 8 | in[1 - high];
+      const int sample = coding.read(in);
       target.row<uint16_t>(y)[x] = static_cast<uint16_t>(sample << (16 - depth) | sample >> (2 * depth - 16));
     }
   }

@@ -13,6 +13,14 @@ namespace {
 /// Each thread holds a frame from downstream's pool.
 constexpr unsigned kMostThreads = 8;
 
+/// The H.264 decoder conceals damage, and flags the frame. It does not do so on slice threads, and before
+/// FFmpeg 6.1 it loses the flag between frame threads.
+int thread_count_for(AVCodecID codec, bool frame_threads) {
+  if (codec == AV_CODEC_ID_H264 && (!frame_threads || LIBAVCODEC_VERSION_INT < AV_VERSION_INT(60, 31, 0)))
+    return 1;
+  return static_cast<int>(std::clamp(std::thread::hardware_concurrency(), 1U, kMostThreads));
+}
+
 int64_t ticks_shown(const AVFrame& frame) {
 #if LIBAVUTIL_VERSION_MAJOR >= 58
   return frame.duration;
@@ -23,8 +31,8 @@ int64_t ticks_shown(const AVFrame& frame) {
 
 }  // namespace
 
-Decoder::Decoder(const std::string& name, Playlist::Kind kind, const Patience& patience, DirectFrames& direct)
-    : demuxer_(name, kind, patience), direct_(direct) {
+Decoder::Decoder(const std::string& name, Playlist::Kind kind, DecodeOptions& options)
+    : demuxer_(name, kind, options.limits), direct_(options.direct) {
   const AVCodecParameters& parameters = *demuxer_.stream().codecpar;
   const AVCodec* decoder = avcodec_find_decoder(parameters.codec_id);
   if (!decoder) {
@@ -39,12 +47,12 @@ Decoder::Decoder(const std::string& name, Playlist::Kind kind, const Patience& p
   // When strict, the TIFF decoder refuses every tag that it has no use for.
   const bool strict = still && parameters.codec_id != AV_CODEC_ID_TIFF;
   codec_->err_recognition = AV_EF_CRCCHECK | (strict ? AV_EF_EXPLODE : 0);
-  codec_->thread_count =
-      still ? 1 : static_cast<int>(std::clamp(std::thread::hardware_concurrency(), 1U, kMostThreads));
   // Frame threads hold frames back, which a source that may pause cannot afford.
-  // And with slice threads, the H.264 decoder does not look for damage.
-  if (kind != Playlist::Kind::file)
-    codec_->thread_type = parameters.codec_id == AV_CODEC_ID_H264 ? 0 : FF_THREAD_SLICE;
+  const bool frame_threads = kind == Playlist::Kind::file;
+  if (!frame_threads) codec_->thread_type = FF_THREAD_SLICE;
+  codec_->thread_count = still                 ? 1
+                         : options.threads > 0 ? options.threads
+                                               : thread_count_for(parameters.codec_id, frame_threads);
   if (decoder->capabilities & AV_CODEC_CAP_DR1) {
     codec_->opaque = this;
     codec_->get_buffer2 = allocate;
@@ -63,7 +71,6 @@ Decoder::Decoder(const std::string& name, Playlist::Kind kind, const Patience& p
 int Decoder::allocate(AVCodecContext* codec, AVFrame* frame, int flags) {
   auto& self = *static_cast<Decoder*>(codec->opaque);
   try {
-    self.concealment_.note(*codec, *frame);
     if (self.direct_.lend(*codec, *frame)) return 0;
   } catch (const std::exception&) {
     // The copy that is made instead meets the same fault, and reports it.
@@ -71,15 +78,10 @@ int Decoder::allocate(AVCodecContext* codec, AVFrame* frame, int flags) {
   return avcodec_default_get_buffer2(codec, frame, flags);
 }
 
-void Decoder::look_for_concealment() {
-  if (damage_.empty() && concealment_.saw_damage()) note_damage("part of a frame is missing");
-}
-
 Decoder::Timed Decoder::next() {
   FramePtr frame(allocated(av_frame_alloc()));
   for (int failures = 0; failures < 1000;) {
     const int status = avcodec_receive_frame(codec_.get(), frame.get());
-    look_for_concealment();
     if (status >= 0) return timed(std::move(frame));
     if (status == AVERROR_EOF || (status == AVERROR(EAGAIN) && draining_)) break;
     if (status == AVERROR(EAGAIN)) {
@@ -97,15 +99,12 @@ Decoder::Timed Decoder::next() {
 void Decoder::feed() {
   const AVPacket* packet = demuxer_.read();
   draining_ = packet == nullptr;
-  // In a container, a JPEG may go without its end; after a still, other data may follow.
-  const bool picture =
-      packet && (!seen_frame_ || (packet->size > 2 && packet->data[0] == 0xFF && packet->data[1] == 0xD8));
-  if (picture && demuxer_.has_bare_pictures()) {
+  // In a container, a picture may go without its end marker.
+  if (packet && !demuxer_.has_container()) {
     if (const char* fault = unseen_fault(codec_->codec_id, *packet)) note_damage(fault);
   }
   if (packet && (packet->flags & AV_PKT_FLAG_CORRUPT)) note_damage("a packet is cut short or corrupt");
   const int status = avcodec_send_packet(codec_.get(), packet);
-  look_for_concealment();
   // A recording may start between key frames, and a still may have other data after it.
   const bool harmless = demuxer_.is_still() == seen_frame_;
   if (status < 0 && !harmless) note_damage(describe(status));

@@ -1,15 +1,22 @@
 #pragma once
 
-#include "gst/av/concealment.h"
 #include "gst/av/demuxer.h"
 #include "gst/av/direct_frames.h"
 
 namespace keen::av {
 
+/// What all of a source's decoders share.
+struct DecodeOptions {
+  WaitLimits limits;
+  int threads = 0;  ///< 0 chooses
+  bool allow_damage = false;
+  DirectFrames direct;
+};
+
 /// The frames of one file or URL, in order. Each has `pts` in nanoseconds.
 class Decoder {
  public:
-  Decoder(const std::string& name, Playlist::Kind kind, const Patience& patience, DirectFrames& direct);
+  Decoder(const std::string& name, Playlist::Kind kind, DecodeOptions& options);
 
   const Demuxer& demuxer() const { return demuxer_; }
 
@@ -27,14 +34,12 @@ class Decoder {
 
  private:
   static int allocate(AVCodecContext* codec, AVFrame* frame, int flags);
-  void look_for_concealment();
   void feed();
   void note_damage(const std::string& what);
   Timed timed(FramePtr frame);
 
   Demuxer demuxer_;
   DirectFrames& direct_;
-  ConcealmentWatch concealment_;
   CodecPtr codec_;
   int64_t next_time_ = 0;
   bool seen_frame_ = false, draining_ = false;

@@ -6,10 +6,8 @@
 
 #include <algorithm>
 #include <cstring>
-#include <regex>
 
 #include "common/error.h"
-#include "common/text.h"
 #include "gst/base/handles.h"
 
 namespace keen::av {
@@ -19,8 +17,9 @@ constexpr AVRational kNanosecond{1, 1'000'000'000};
 constexpr int kLargestPipedStill = 1 << 30;
 
 std::string without_secrets(const std::string& url) {
-  return std::regex_replace(url.substr(0, std::min<size_t>(url.find('?'), 2048)), std::regex("://[^/]*@"),
-                            "://");
+  std::string name = url.substr(0, url.find('?'));
+  const size_t host = name.find("://") + 3, at = name.rfind('@', name.find('/', host));
+  return at != std::string::npos && at >= host ? name.erase(host, at + 1 - host) : name;
 }
 
 bool holds_a_still(std::string_view format) {
@@ -78,21 +77,30 @@ class Demuxer::Pipe {
   const std::atomic<bool>& interrupted_;
 };
 
-Demuxer::Demuxer(const std::string& name, Playlist::Kind kind, const Patience& patience)
+Demuxer::Demuxer(const std::string& name, Playlist::Kind kind, const WaitLimits& limits)
     : name_(kind == Playlist::Kind::url ? without_secrets(name) : name),
-      interrupted_(patience.interrupted),
-      timeout_(kind == Playlist::Kind::url ? patience.timeout.count() : 0) {
+      is_download_(kind == Playlist::Kind::url && !is_live(name)),
+      interrupted_(limits.interrupted),
+      timeout_(kind == Playlist::Kind::url ? limits.timeout.count() : 0) {
   const bool url = kind == Playlist::Kind::url;
-  if (kind == Playlist::Kind::pipe) pipe_ = std::make_unique<Pipe>(name, interrupted_);
-  const AVInputFormat* format = url || pipe_ ? nullptr : format_of_file(name);
+  if (kind == Playlist::Kind::pipe) {
+    pipe_ = std::make_unique<Pipe>(name, interrupted_);
+  } else if (!url) {
+    AVIOContext* file = nullptr;
+    const int status = avio_open(&file, ("file:" + name).c_str(), AVIO_FLAG_READ);
+    file_.reset(file);
+    check(status, "open");
+  }
+  AVIOContext* bytes = pipe_ ? pipe_->io : file_.get();
+  const AVInputFormat* format = bytes ? probe(bytes, name) : nullptr;
   AVFormatContext* input = allocated(avformat_alloc_context());
   input->interrupt_callback = {[](void* self) -> int { return static_cast<Demuxer*>(self)->gives_up(); },
                                this};
-  if (pipe_) input->pb = pipe_->io;
+  input->pb = bytes;
   AVDictionary* options = nullptr;
   if (!url) av_dict_set(&options, "protocol_whitelist", "file", 0);  // a playlist must not reach the network
   av_dict_set(&options, "pattern_type", "none", 0);
-  const std::string address = url ? name : "file:" + (pipe_ ? without_patterns(name) : name);
+  const std::string address = url ? name : "file:" + name;
   start_waiting();
   const int status = avformat_open_input(&input, address.c_str(), format, &options);
   input_.reset(input);
@@ -116,13 +124,9 @@ Demuxer::Demuxer(const std::string& name, Playlist::Kind kind, const Patience& p
   if (stream_->start_time != AV_NOPTS_VALUE) origin_ = stream_->start_time;
 }
 
-const AVInputFormat* Demuxer::format_of_file(const std::string& path) {
-  AVIOContext* file = nullptr;
-  const int status = avio_open(&file, ("file:" + path).c_str(), AVIO_FLAG_READ);
-  const std::unique_ptr<AVIOContext, FreeByAddress<avio_closep>> owner(file);
-  check(status, "open");
+const AVInputFormat* Demuxer::probe(AVIOContext* bytes, const std::string& path) {
   const AVInputFormat* format = nullptr;
-  check(av_probe_input_buffer2(file, &format, without_patterns(path).c_str(), nullptr, 0, 0), "open");
+  check(av_probe_input_buffer2(bytes, &format, without_patterns(path).c_str(), nullptr, 0, 0), "open");
   const std::string_view kind = format->name;
   may_name_urls_ = kind == "hls" || kind == "dash" || kind == "concat" || kind == "sdp";
   return format;
@@ -177,18 +181,20 @@ const AVPacket* Demuxer::read() {
   }
 }
 
+/// Such a stream is nothing but frames, so bytes after the last whole one are part of another.
+bool Demuxer::has_fixed_frame_size() const {
+  return input_->pb && input_->packet_size > 0 && stream_->codecpar->codec_id == AV_CODEC_ID_RAWVIDEO;
+}
+
 void Demuxer::note_end(int status) {
   if (status == AVERROR_EOF && input_->pb && input_->pb->error < 0) status = input_->pb->error;
-  // FFmpeg takes the end of an HTTP answer that states no length for a failure.
-  if (status == AVERROR(EIO) && lower_case(name_).starts_with("http") && input_->pb &&
-      avio_size(input_->pb) < 0)
-    status = AVERROR_EOF;
+  // A download of unknown length ends where its bytes do, which FFmpeg reports as a failure to read.
+  if (status == AVERROR(EIO) && is_download_ && input_->pb && avio_size(input_->pb) < 0) status = AVERROR_EOF;
   const int64_t slack =
       AV_TIME_BASE / 2 + (rate_.num > 0 ? av_rescale(int64_t{2} * AV_TIME_BASE, rate_.den, rate_.num) : 0);
   if (status != AVERROR_EOF || timed_out_) {
     shortfall_ = cause_of(status);
-  } else if (std::string_view(input_->iformat->name) == "yuv4mpegpipe" && packets_end_ > 0 &&
-             avio_tell(input_->pb) > packets_end_) {
+  } else if (has_fixed_frame_size() && packets_end_ > 0 && avio_tell(input_->pb) > packets_end_) {
     shortfall_ = "its last frame is cut short";
   } else if (!still_ && input_->duration_estimation_method == AVFMT_DURATION_FROM_STREAM &&
              latest_microseconds_ > 0 && input_->duration > av_sat_add64(latest_microseconds_, slack)) {

@@ -13,7 +13,7 @@ namespace keen::av {
 struct Interrupted {};
 
 /// When to stop waiting for input.
-struct Patience {
+struct WaitLimits {
   std::atomic<bool> interrupted{false};
   std::chrono::seconds timeout{0};  ///< for a URL to open, and for each packet; 0 is none
 };
@@ -21,15 +21,14 @@ struct Patience {
 /// The packets of the best video stream in one file or URL. Times are in nanoseconds from its first frame.
 class Demuxer {
  public:
-  Demuxer(const std::string& name, Playlist::Kind kind, const Patience& patience);
+  Demuxer(const std::string& name, Playlist::Kind kind, const WaitLimits& limits);
   ~Demuxer();
 
   /// Without a URL's password and query, so that it is fit for messages and reports.
   const std::string& name() const { return name_; }
   const AVStream& stream() const { return *stream_; }
   bool is_still() const { return still_; }
-  /// Whether each packet is a picture's file, with no container around it.
-  bool has_bare_pictures() const { return still_ || std::string_view(input_->iformat->name) == "mjpeg"; }
+  bool has_container() const { return !still_ && !(input_->iformat->flags & AVFMT_NOTIMESTAMPS); }
   AVRational frame_rate() const { return rate_; }
   std::optional<int64_t> duration() const;
   int64_t time_of(int64_t timestamp) const;
@@ -44,19 +43,22 @@ class Demuxer {
 
  private:
   class Pipe;
-  const AVInputFormat* format_of_file(const std::string& path);
+  const AVInputFormat* probe(AVIOContext* bytes, const std::string& path);
   void check(int status, const char* doing) const;
+  bool has_fixed_frame_size() const;
   void note_end(int status);
   void start_waiting();
   bool gives_up();
   std::string cause_of(int status) const;
 
   std::string name_;
+  bool is_download_;
   const std::atomic<bool>& interrupted_;
   std::chrono::seconds timeout_;
   std::chrono::steady_clock::time_point deadline_;
   bool timed_out_ = false;
   std::unique_ptr<Pipe> pipe_;
+  std::unique_ptr<AVIOContext, FreeByAddress<avio_closep>> file_;
 
   InputPtr input_;
   PacketPtr packet_{allocated(av_packet_alloc())};

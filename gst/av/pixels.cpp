@@ -5,37 +5,37 @@
 namespace keen::av {
 namespace {
 
-struct Twin {
+struct FormatPair {
   GstVideoFormat video;
   AVPixelFormat pixel;
 };
 
 /// Earlier ones win a tie.
-constexpr Twin kTwins[] = {{GST_VIDEO_FORMAT_GRAY8, AV_PIX_FMT_GRAY8},
-                           {GST_VIDEO_FORMAT_GRAY16_LE, AV_PIX_FMT_GRAY16LE},
-                           {GST_VIDEO_FORMAT_I420, AV_PIX_FMT_YUV420P},
-                           {GST_VIDEO_FORMAT_NV12, AV_PIX_FMT_NV12},
-                           {GST_VIDEO_FORMAT_Y42B, AV_PIX_FMT_YUV422P},
-                           {GST_VIDEO_FORMAT_Y444, AV_PIX_FMT_YUV444P},
-                           {GST_VIDEO_FORMAT_I420_10LE, AV_PIX_FMT_YUV420P10LE},
-                           {GST_VIDEO_FORMAT_P010_10LE, AV_PIX_FMT_P010LE},
-                           {GST_VIDEO_FORMAT_I422_10LE, AV_PIX_FMT_YUV422P10LE},
-                           {GST_VIDEO_FORMAT_Y444_10LE, AV_PIX_FMT_YUV444P10LE},
-                           {GST_VIDEO_FORMAT_Y444_16LE, AV_PIX_FMT_YUV444P16LE},
-                           {GST_VIDEO_FORMAT_RGB, AV_PIX_FMT_RGB24},
-                           {GST_VIDEO_FORMAT_BGR, AV_PIX_FMT_BGR24},
-                           {GST_VIDEO_FORMAT_RGBx, AV_PIX_FMT_RGB0},
-                           {GST_VIDEO_FORMAT_BGRx, AV_PIX_FMT_BGR0},
-                           {GST_VIDEO_FORMAT_xRGB, AV_PIX_FMT_0RGB},
-                           {GST_VIDEO_FORMAT_xBGR, AV_PIX_FMT_0BGR},
-                           {GST_VIDEO_FORMAT_RGBA, AV_PIX_FMT_RGBA},
-                           {GST_VIDEO_FORMAT_BGRA, AV_PIX_FMT_BGRA},
-                           {GST_VIDEO_FORMAT_ARGB, AV_PIX_FMT_ARGB},
-                           {GST_VIDEO_FORMAT_ABGR, AV_PIX_FMT_ABGR},
-                           {GST_VIDEO_FORMAT_RGBA64_LE, AV_PIX_FMT_RGBA64LE},
-                           {GST_VIDEO_FORMAT_GRAY16_BE, AV_PIX_FMT_GRAY16BE},
-                           {GST_VIDEO_FORMAT_YUY2, AV_PIX_FMT_YUYV422},
-                           {GST_VIDEO_FORMAT_UYVY, AV_PIX_FMT_UYVY422}};
+constexpr FormatPair kFormatPairs[] = {{GST_VIDEO_FORMAT_GRAY8, AV_PIX_FMT_GRAY8},
+                                       {GST_VIDEO_FORMAT_GRAY16_LE, AV_PIX_FMT_GRAY16LE},
+                                       {GST_VIDEO_FORMAT_I420, AV_PIX_FMT_YUV420P},
+                                       {GST_VIDEO_FORMAT_NV12, AV_PIX_FMT_NV12},
+                                       {GST_VIDEO_FORMAT_Y42B, AV_PIX_FMT_YUV422P},
+                                       {GST_VIDEO_FORMAT_Y444, AV_PIX_FMT_YUV444P},
+                                       {GST_VIDEO_FORMAT_I420_10LE, AV_PIX_FMT_YUV420P10LE},
+                                       {GST_VIDEO_FORMAT_P010_10LE, AV_PIX_FMT_P010LE},
+                                       {GST_VIDEO_FORMAT_I422_10LE, AV_PIX_FMT_YUV422P10LE},
+                                       {GST_VIDEO_FORMAT_Y444_10LE, AV_PIX_FMT_YUV444P10LE},
+                                       {GST_VIDEO_FORMAT_Y444_16LE, AV_PIX_FMT_YUV444P16LE},
+                                       {GST_VIDEO_FORMAT_RGB, AV_PIX_FMT_RGB24},
+                                       {GST_VIDEO_FORMAT_BGR, AV_PIX_FMT_BGR24},
+                                       {GST_VIDEO_FORMAT_RGBx, AV_PIX_FMT_RGB0},
+                                       {GST_VIDEO_FORMAT_BGRx, AV_PIX_FMT_BGR0},
+                                       {GST_VIDEO_FORMAT_xRGB, AV_PIX_FMT_0RGB},
+                                       {GST_VIDEO_FORMAT_xBGR, AV_PIX_FMT_0BGR},
+                                       {GST_VIDEO_FORMAT_RGBA, AV_PIX_FMT_RGBA},
+                                       {GST_VIDEO_FORMAT_BGRA, AV_PIX_FMT_BGRA},
+                                       {GST_VIDEO_FORMAT_ARGB, AV_PIX_FMT_ARGB},
+                                       {GST_VIDEO_FORMAT_ABGR, AV_PIX_FMT_ABGR},
+                                       {GST_VIDEO_FORMAT_RGBA64_LE, AV_PIX_FMT_RGBA64LE},
+                                       {GST_VIDEO_FORMAT_GRAY16_BE, AV_PIX_FMT_GRAY16BE},
+                                       {GST_VIDEO_FORMAT_YUY2, AV_PIX_FMT_YUYV422},
+                                       {GST_VIDEO_FORMAT_UYVY, AV_PIX_FMT_UYVY422}};
 
 /// JPEG's formats differ from the plain ones only in their range, which is kept apart.
 AVPixelFormat plain(AVPixelFormat format) {
@@ -81,8 +81,8 @@ int loss(const Picture& picture, AVPixelFormat to) {
 }  // namespace
 
 AVPixelFormat pixel_format_of(GstVideoFormat format) {
-  return std::find_if(std::begin(kTwins), std::end(kTwins),
-                      [&](const Twin& twin) { return twin.video == format; })
+  return std::find_if(std::begin(kFormatPairs), std::end(kFormatPairs),
+                      [&](const FormatPair& pair) { return pair.video == format; })
       ->pixel;
 }
 
@@ -108,14 +108,14 @@ void describe_colour(const Picture& picture, GstVideoInfo& info) {
 }
 
 GstVideoFormat video_format_of(AVPixelFormat format) {
-  const auto* twin = std::find_if(std::begin(kTwins), std::end(kTwins),
-                                  [&](const Twin& t) { return t.pixel == plain(format); });
-  return twin == std::end(kTwins) ? GST_VIDEO_FORMAT_UNKNOWN : twin->video;
+  const auto* pair = std::find_if(std::begin(kFormatPairs), std::end(kFormatPairs),
+                                  [&](const FormatPair& t) { return t.pixel == plain(format); });
+  return pair == std::end(kFormatPairs) ? GST_VIDEO_FORMAT_UNKNOWN : pair->video;
 }
 
 CapsPtr output_caps() {
   std::vector<GstVideoFormat> formats;
-  for (const Twin& twin : kTwins) formats.push_back(twin.video);
+  for (const FormatPair& pair : kFormatPairs) formats.push_back(pair.video);
   return CapsPtr(gst_video_make_raw_caps(formats.data(), formats.size()));
 }
 
@@ -140,13 +140,13 @@ Picture Picture::of(const AVFrame& frame, const AVStream& stream, AVRational rat
 
 CapsPtr caps_for(const Picture& picture, GstCaps* allowed) {
   check_frame_size(picture.width, picture.height);
-  std::vector<Twin> ranked(std::begin(kTwins), std::end(kTwins));
-  std::stable_sort(ranked.begin(), ranked.end(), [&](const Twin& a, const Twin& b) {
+  std::vector<FormatPair> ranked(std::begin(kFormatPairs), std::end(kFormatPairs));
+  std::stable_sort(ranked.begin(), ranked.end(), [&](const FormatPair& a, const FormatPair& b) {
     return loss(picture, a.pixel) < loss(picture, b.pixel);
   });
-  for (const Twin& twin : ranked) {
+  for (const FormatPair& pair : ranked) {
     GstVideoInfo info;
-    if (!gst_video_info_set_format(&info, twin.video, picture.width, picture.height)) continue;
+    if (!gst_video_info_set_format(&info, pair.video, picture.width, picture.height)) continue;
     std::tie(info.par_n, info.par_d) = picture.aspect;
     std::tie(info.fps_n, info.fps_d) = picture.rate;
     describe_colour(picture, info);

@@ -11,12 +11,18 @@ constexpr int64_t kSecond = 1'000'000'000;
 
 }  // namespace
 
-Player::Player(Playlist playlist, int stills_per_second, const Patience& patience, DirectFrames& direct)
-    : playlist_(std::move(playlist)),
-      stills_per_second_(stills_per_second),
-      patience_(patience),
-      direct_(direct) {
+Player::Player(Playlist playlist, int stills_per_second, DecodeOptions& options)
+    : playlist_(std::move(playlist)), stills_per_second_(stills_per_second), options_(options) {
   if (playlist_.kind == Playlist::Kind::stills) duration_ = time_of_still(std::ssize(playlist_.names));
+  // Pipes and URLs may block, which a change of state must not.
+  if (playlist_.kind == Playlist::Kind::stills || playlist_.kind == Playlist::Kind::file)
+    first_ = next(false);
+}
+
+void Player::seek(int64_t time) {
+  if (time == 0 && first_.frame) return;
+  first_ = {};
+  wanted_ = time;
 }
 
 int64_t Player::time_of_still(int64_t index) const {
@@ -29,7 +35,7 @@ AVRational Player::frame_rate() const {
 }
 
 void Player::open(size_t index) {
-  decoder_.emplace(playlist_.names[index], playlist_.kind, patience_, direct_);
+  decoder_.emplace(playlist_.names[index], playlist_.kind, options_);
   if (playlist_.kind == Playlist::Kind::stills) return;
   stills_ = 0;
   const Demuxer& demuxer = decoder_->demuxer();
@@ -37,6 +43,7 @@ void Player::open(size_t index) {
 }
 
 Decoder::Timed Player::next(bool loop) {
+  if (first_.frame) return std::exchange(first_, {});
   try {
     if (wanted_ && *wanted_ > 0 && !decoder_ && playlist_.kind != Playlist::Kind::stills) open(0);
     if (wanted_) {
@@ -65,7 +72,8 @@ void Player::check_end() const {
   const Demuxer& demuxer = decoder_->demuxer();
   if (playlist_.kind == Playlist::Kind::url && !demuxer.shortfall().empty())
     throw Error(Fault::read, "\"", demuxer.name(), "\" broke off: ", demuxer.shortfall());
-  if (!live() && !decoder_->damage().empty()) throw Error(Fault::decode, decoder_->damage());
+  if (!live() && !options_.allow_damage && !decoder_->damage().empty())
+    throw Error(Fault::decode, decoder_->damage());
 }
 
 Decoder::Timed Player::next_in_pass() {

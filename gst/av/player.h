@@ -9,15 +9,18 @@ namespace keen::av {
 /// A playlist as one timeline, with seeking and looping.
 class Player {
  public:
-  Player(Playlist playlist, int stills_per_second, const Patience& patience, DirectFrames& direct);
+  /// Decodes the first frame of a file, and so throws at once if that is no picture.
+  Player(Playlist playlist, int stills_per_second, DecodeOptions& options);
 
   /// Its frame is null at the end. Throws there if a file turned out to be damaged.
   Decoder::Timed next(bool loop);
   /// Only notes the time, so that all waiting is done in `next`.
-  void seek(int64_t time) { wanted_ = time; }
+  void seek(int64_t time);
 
   /// Of the frame that `next` gave.
-  const Decoder& decoder() const { return *decoder_; }
+  const Demuxer& demuxer() const { return decoder_->demuxer(); }
+  /// The first damage met so far, or nothing.
+  std::string damage() const { return decoder_ ? decoder_->damage() : ""; }
   AVRational frame_rate() const;
   bool live() const { return playlist_.live(); }
   /// These two may be called from any thread. The duration of one pass is negative until known.
@@ -34,9 +37,9 @@ class Player {
 
   const Playlist playlist_;
   const int stills_per_second_;
-  const Patience& patience_;
-  DirectFrames& direct_;
+  DecodeOptions& options_;
   std::optional<Decoder> decoder_;
+  Decoder::Timed first_;  ///< until it is given
   std::atomic<int64_t> duration_{-1};
   std::optional<int64_t> wanted_;
   int64_t pass_start_ = 0;  ///< where this pass of a loop lies on the timeline

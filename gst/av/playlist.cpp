@@ -94,9 +94,9 @@ Playlist Playlist::of(const std::string& location) {
   return {Kind::stills, std::move(names)};
 }
 
-bool Playlist::live() const {
-  const std::string scheme = lower_case(names[0].substr(0, names[0].find(':')));
-  return kind == Kind::url && (scheme.starts_with("rt") || scheme == "udp" || scheme == "srt");
+bool is_live(const std::string& url) {
+  const std::string scheme = lower_case(url.substr(0, url.find(':')));
+  return scheme.starts_with("rt") || scheme == "udp" || scheme == "srt";
 }
 
 }  // namespace keen::av

@@ -6,6 +6,9 @@
 
 namespace keen::av {
 
+/// Whether a URL is of a protocol that sends frames as they happen.
+bool is_live(const std::string& url);
+
 struct Playlist {
   enum class Kind {
     file,  ///< a video or one still
@@ -19,7 +22,7 @@ struct Playlist {
   /// Throws if it names nothing. A path that exists is never taken for a glob.
   static Playlist of(const std::string& location);
 
-  bool live() const;
+  bool live() const { return kind == Kind::url && is_live(names[0]); }
 };
 
 }  // namespace keen::av

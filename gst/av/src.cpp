@@ -5,38 +5,44 @@
 #include "gst/av/orientation.h"
 #include "gst/av/player.h"
 #include "gst/base/mapped_frame.h"
-#include "gst/base/results_meta.h"
 #include "gst/base/source.h"
+#include "gst/results/metas.h"
 
 namespace keen::av {
 namespace {
 
-class FileSource final : public Source {
+struct FileSettings {
+  bool loop = false;
+  std::string location;
+  int still_rate = 25;
+  int timeout = 30;
+  int threads = 0;
+  bool allow_damage = false;
+};
+
+class FileSource final : public WithSettings<Source, FileSettings> {
  public:
   static constexpr ElementInfo kInfo{"keensrc", "KeenSrc", "FFmpeg source", "Source/Video",
                                      "Decodes a video, a still, a folder or glob of stills, or a URL"};
   static CapsPtr template_caps() { return output_caps(); }
 
-  struct Settings : SettingsBase {
-    bool loop = false;
-    std::string location;
-    int still_rate = 25;
-    int timeout = 30;
-  };
-
-  static void describe(PropertyTable<Settings>& table) {
+  static void describe(PropertyTable<FileSource>& table) {
     table.add("loop", &Settings::loop, "Start again at the end, with timestamps that keep rising");
     table.from_here_on_only_at_start();
     table.add("location", &Settings::location, "A video, a still, a folder or a glob of stills, or a URL");
-    table.add("still-rate", &Settings::still_rate, 1, 1000000,
-              "The frames a second that stills are stamped with");
+    table.add("still-rate", &Settings::still_rate, 1, 1000000, "The frame rate that stills are given");
     table.add("timeout", &Settings::timeout, 0, 86400,
               "A URL that gives no video for this many seconds is an error; 0 waits for ever");
+    table.add("threads", &Settings::threads, 0, 16,
+              "The decoder's threads; 0 is as many as help and hide no damage. With more than 1, damage to "
+              "H.264 may go unnoticed");
+    table.add("allow-damage", &Settings::allow_damage,
+              "A damaged video only posts a warning, and does not end with an error");
     table.add_read_only("stats", &FileSource::stats,
                         "Frames, and how many were decoded straight into downstream's pool");
   }
 
-  using Source::Source;
+  using WithSettings::WithSettings;
 
   StructurePtr stats() const {
     return Record("keen-stats")
@@ -47,9 +53,12 @@ class FileSource final : public Source {
 
  private:
   void start() override {
-    const auto current = settings<Settings>();
-    patience_.timeout = std::chrono::seconds(current->timeout);
-    player_.emplace(Playlist::of(current->location), current->still_rate, patience_, direct_);
+    const auto current = settings();
+    options_.limits.timeout = std::chrono::seconds(current->timeout);
+    options_.limits.interrupted = false;
+    options_.allow_damage = current->allow_damage;
+    options_.threads = current->threads;
+    player_.emplace(Playlist::of(current->location), current->still_rate, options_);
     gst_base_src_set_live(base(), player_->live());
     gst_base_src_set_do_timestamp(base(), player_->live());
     seekable_ = player_->seekable();
@@ -59,17 +68,15 @@ class FileSource final : public Source {
 
   void stop() override {
     player_.reset();
-    direct_.use(nullptr, {});
+    options_.direct.use(nullptr, {});
     picture_ = {};
     orientation_ = nullptr;
     warned_ = false;
   }
 
-  void set_interrupted(bool interrupted) override { patience_.interrupted = interrupted; }
+  void set_interrupted(bool interrupted) override { options_.limits.interrupted = interrupted; }
   bool seekable() const override { return seekable_; }
-  GstClockTime duration() const override {
-    return settings<Settings>()->loop ? GST_CLOCK_TIME_NONE : duration_.load();
-  }
+  GstClockTime duration() const override { return settings()->loop ? GST_CLOCK_TIME_NONE : duration_.load(); }
 
   void seek(GstClockTime position) override {
     if (player_ && seekable_) player_->seek(static_cast<int64_t>(position));
@@ -94,7 +101,7 @@ class FileSource final : public Source {
 
   Decoder::Timed next_frame() {
     try {
-      return player_->next(settings<Settings>()->loop);
+      return player_->next(settings()->loop);
     } catch (const Interrupted&) {
       throw FlowStop{GST_FLOW_FLUSHING};
     }
@@ -102,13 +109,13 @@ class FileSource final : public Source {
 
   BufferPtr create() override {
     Decoder::Timed timed = next_frame();
+    if (const std::string damage = player_->damage(); !damage.empty() && !std::exchange(warned_, true))
+      warn(damage);
     if (!timed.frame) return nullptr;
-    const Decoder& decoder = player_->decoder();
-    const Demuxer& demuxer = decoder.demuxer();
+    const Demuxer& demuxer = player_->demuxer();
     if (duration_.exchange(player_->duration()) != player_->duration()) {
       gst_element_post_message(gst(), gst_message_new_duration_changed(GST_OBJECT(gst())));
     }
-    if (!decoder.damage().empty() && !std::exchange(warned_, true)) warn(decoder.damage());
 
     const Picture picture = Picture::of(*timed.frame, demuxer.stream(), player_->frame_rate());
     if (std::exchange(picture_, picture) != picture || !gst_pad_has_current_caps(base()->srcpad)) {
@@ -129,8 +136,9 @@ class FileSource final : public Source {
   }
 
   BufferPtr buffer_of(FramePtr& frame) {
-    direct_.use(ObjectPtr<GstBufferPool>(gst_base_src_get_buffer_pool(base())), format());
-    if (BufferPtr direct = direct_.take(frame)) return ++direct_frames_, std::move(direct);
+    options_.direct.use(ObjectPtr<GstBufferPool>(gst_base_src_get_buffer_pool(base())), format());
+    if (BufferPtr direct = options_.direct.take(frame)) return ++direct_frames_, std::move(direct);
+    log().debug("copies the frame: it could not be decoded straight into the pool");
     BufferPtr buffer = acquire();
     converter_.convert(*frame, picture_, format(),
                        MappedFrame(buffer.get(), format(), GST_MAP_WRITE).planes());
@@ -145,11 +153,10 @@ class FileSource final : public Source {
         gst(), gst_event_new_tag(gst_tag_list_new(GST_TAG_IMAGE_ORIENTATION, orientation, nullptr)));
   }
 
-  Patience patience_;
   std::atomic<bool> seekable_{false};
   std::atomic<int64_t> duration_{-1};
   std::atomic<uint64_t> frames_{0}, direct_frames_{0};
-  DirectFrames direct_;
+  DecodeOptions options_;
   std::optional<Player> player_;
   Converter converter_;
   Picture picture_;

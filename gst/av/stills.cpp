@@ -17,6 +17,7 @@ uint64_t number_at(std::string_view bytes, uint64_t at, size_t size, bool big_en
 
 /// Steps over the segments before the first scan, as one of them may hold a thumbnail with an end of its own.
 bool jpeg_has_end(std::string_view bytes) {
+  if (!bytes.starts_with("\xFF\xD8")) return true;  // other data may follow a picture
   size_t at = 2;
   while (at + 4 < bytes.size() && bytes[at] == '\xFF' && bytes[at + 1] != '\xDA')
     at += bytes[at + 1] == '\xFF' ? 1 : 2 + number_at(bytes, at + 2, 2, true);

@@ -1,72 +1,69 @@
 #include "gst/base/analyser.h"
 
-#include "gst/base/analytics.h"
 #include "gst/base/buffers.h"
-#include "gst/memory/allocator.h"
 
 namespace keen {
 
-void Analyser::stop() {
+void AnalyserBase::stop() {
   Compute::stop();
-  input_memory_ = {};
+  slots_ = {};
 }
 
-Workload Analyser::workload() const { return {.bytes = static_cast<double>(format().shape(0).span_bytes())}; }
-
-bool Analyser::begin(Job& job) {
-  gpu::Mirror* mirror = mirror_of(job.frame.get());
-  // Other memory is finished with at once: a camera may refill a buffer that it has already pushed.
-  if (!job.executor.on_gpu() || !mirror || job.staged) return false;
-  mirror->prefetch(job.executor.lanes);
-  return true;
+Workload AnalyserBase::workload() const {
+  const Plane luma = format().shape(0);
+  return {.bytes = static_cast<double>(luma.span_bytes()),
+          .cpu_nanoseconds_per_byte = cpu_nanoseconds_per_pixel() / luma.pixel_bytes()};
 }
 
-LumaSource Analyser::luma_in(const Plane& plane, int bit_depth) const {
+AnalyserBase::Frame AnalyserBase::frame_of(const Job& job) const {
+  const int bit_depth = config().bit_depth;
   if (bit_depth > 0 && bit_depth < 8) throw Error(Fault::settings, "bit-depth must be 0, or 8 to 16");
   const VideoFormat& video = format();
-  return {plane,
-          video.is_rgb(),
-          {video.channel_of(0), video.channel_of(1), video.channel_of(2)},
-          video.big_endian(),
-          video.shift() > 0 ? 16 : bit_depth};
+  const Rect region = config().region_in(video.bounds());
+  const LumaSource luma{job.input->planes()[0].crop(region),
+                        video.is_rgb(),
+                        {video.channel_of(0), video.channel_of(1), video.channel_of(2)},
+                        video.big_endian(),
+                        video.shift() > 0 ? 16 : bit_depth};
+  return {job.executor, luma, region, job.frame.get()};
 }
 
-void Analyser::finish(Job& job) {
-  const auto& settings = static_cast<const AnalyserSettings&>(*job.settings);
-  const Rect region = job.settings->region_in(format().bounds());
-  FrameAccess pixels(job.pixels(), format(), job.executor, FrameAccess::Mode::read, input_memory_);
-  StructurePtr record = sized(analyse(
-      {job.executor, luma_in(pixels.planes()[0].crop(region), settings.bit_depth), region, job.frame.get()}));
-  pixels.finish();
-
-  job.frame = with_writable_metas(std::move(job.frame));
-  int id = next_region_id(job.frame.get());
-  for (const GstStructure* item :
-       box_list() ? list_in(record.get(), box_list()) : std::vector<const GstStructure*>()) {
-    // In line scan a box may lie partly or wholly in earlier frames.
-    if (const Rect box = intersection(box_of(item), format().bounds()); !box.empty()) {
-      const char* label = gst_structure_get_string(item, "label");
-      if (!label) label = gst_structure_get_name(item);
-      attach_region(job.frame.get(), label, box, item, id++);
-      attach_detection(job.frame.get(), label, box);
+bool AnalyserBase::begin(Job& job) {
+  Slot& slot = slots_[job.slot];
+  if (const gpu::StreamPoolPtr shared = job.executor.streams) {
+    if (!slot.streams || slot.streams->upload.handle() != shared->upload.handle()) {
+      slot.streams =
+          job.slot == 0 ? shared : std::make_shared<gpu::StreamPool>(*shared, gpu::Stream(shared->device()));
     }
+    job.executor.streams = slot.streams;
   }
-  if (settings.post_messages) post(job.frame.get(), record.get());
+  job.input.emplace(job.pixels(), format(), job.executor, FrameAccess::Mode::read, slot.spare, log());
+  submit_slot(frame_of(job), job.slot);
+  // A frame in other memory is finished with at once: a camera may refill a buffer that it has pushed.
+  return job.executor.on_gpu() && !job.staged;
+}
+
+void AnalyserBase::finish(Job& job) {
+  StructurePtr record = sized(collect_slot(frame_of(job), job.slot));
+  job.input->finish();
+  job.frame = with_writable_metas(std::move(job.frame));
+  attach_regions(job.frame.get(), record.get());
+  if (config().post_messages) post(job.frame.get(), record.get());
   attach_record(job.frame.get(), name(), std::move(record));
 }
 
-StructurePtr Analyser::sized(Record record) const {
+StructurePtr AnalyserBase::sized(Record record) const {
   return record.set("width", format().width()).set("height", format().height()).take();
 }
 
-void Analyser::announce(const StructurePtr& record) {
-  if (settings<AnalyserSettings>()->post_messages) post(nullptr, record.get());
+void AnalyserBase::announce(const StructurePtr& record) {
+  if (config().post_messages) post(nullptr, record.get());
   // Before any caps there is nobody to tell, and a sink would take the event for a mistake.
   if (gst_pad_has_current_caps(base()->srcpad))
     gst_pad_push_event(base()->srcpad, new_results_event(name(), record.get()));
 }
 
-void Analyser::post(GstBuffer* frame, const GstStructure* record) {
+void AnalyserBase::post(GstBuffer* frame, const GstStructure* record) {
   StructurePtr message(gst_structure_copy(record));
   if (!prepare_message(message.get())) return;
   const GstSegment& segment = base()->segment;

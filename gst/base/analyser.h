@@ -1,43 +1,46 @@
 // An element that passes each frame on untouched and uncopied, and attaches what it found.
+//
+// A frame's work has two steps. `submit` queues what needs no earlier result. `collect` waits for that, and
+// makes the record. On a GPU several frames are in flight: later ones are submitted on the streaming thread
+// while the output queue's thread collects and pushes this one.
 #pragma once
 
 #include "gst/base/compute.h"
-#include "gst/base/results_meta.h"
+#include "gst/results/kind.h"
 #include "kernels/luma/luma.h"
 
 namespace keen {
 
-struct AnalyserSettings : ComputeSettings {
+struct AnalyserSettings : RegionSettings {
   bool post_messages = true;
   int bit_depth = 0;
 };
 
-class Analyser : public Compute {
+class AnalyserBase : public Compute {
  public:
   static CapsPtr template_caps() { return video_caps(Formats::analysed, Memories::host_and_cuda); }
 
   using Compute::Compute;
 
-  template <class Settings>
-  static void describe_analyser(PropertyTable<Settings>& table) {
-    table.add("bit-depth", &Settings::bit_depth, 0, 16,
-              "The bits in use in 16-bit samples, 8 to 16; 0 judges by their values");
-    describe_compute(table);
-    table.add("post-messages", &Settings::post_messages, "Post each frame's record as an element message");
+  static void describe_analyser(auto& table) {
+    table.add("bit-depth", &AnalyserSettings::bit_depth, 0, 16,
+              "The bits in use in 16-bit samples, 8 to 16; 0 estimates that from their values");
+    table.add("post-messages", &AnalyserSettings::post_messages,
+              "Post each frame's record as an element message");
+    describe_region_and_backend(table);
   }
 
  protected:
   struct Frame {
-    const Executor& executor;
-    LumaSource luma;  ///< cut to the region
+    const Executor& executor;  ///< on a GPU it has a stream of its own, so `wait` waits for this frame only
+    LumaSource luma;           ///< cut to the region, where the executor works
     Rect region;
     GstBuffer* buffer;
   };
 
-  /// Boxes in the record are in the whole frame's coordinates.
-  virtual Record analyse(const Frame& frame) = 0;
-  /// The record's list of boxes, whose items are named by their label; null if it has none.
-  virtual const char* box_list() const { return nullptr; }
+  const AnalyserSettings& config() const override = 0;
+  /// What a pixel takes on one CPU core, for `backend=auto`.
+  virtual double cpu_nanoseconds_per_pixel() const = 0;
   /// May add to a copy of the record that is about to be posted. False keeps it back.
   virtual bool prepare_message(GstStructure* /*message*/) { return true; }
 
@@ -48,14 +51,49 @@ class Analyser : public Compute {
   void announce(const StructurePtr& record);
 
  private:
+  virtual void submit_slot(const Frame& frame, int slot) = 0;
+  virtual Record collect_slot(const Frame& frame, int slot) = 0;
+
   Workload workload() const final;
   bool begin(Job& job) final;
   void finish(Job& job) final;
+  Frame frame_of(const Job& job) const;
   /// `frame` may be null.
   void post(GstBuffer* frame, const GstStructure* record);
-  LumaSource luma_in(const Plane& plane, int bit_depth) const;
 
-  std::array<Scratch, kMaxPlanes> input_memory_;
+  struct Slot {
+    gpu::StreamPoolPtr streams;
+    SparePlanes spare;
+  };
+  std::array<Slot, kFramesInFlight> slots_;
+};
+
+/// `Context` is what one frame in flight needs, such as its arrays. It is used again for later frames. The
+/// settings, the format and the device change only when no frame is in flight.
+template <class Settings, class Context>
+class Analyser : public Configured<AnalyserBase, Settings> {
+ public:
+  using Configured<AnalyserBase, Settings>::Configured;
+
+ protected:
+  using Frame = AnalyserBase::Frame;
+
+  /// Must not wait for the GPU, or write to what `collect` uses other than the context.
+  virtual void submit(const Frame& frame, Context& context) = 0;
+  /// For each frame in order, unless a flush or an error drops it. Boxes in the record are in the whole
+  /// frame's coordinates.
+  virtual Record collect(const Frame& frame, Context& context) = 0;
+
+  void stop() override {
+    Configured<AnalyserBase, Settings>::stop();
+    contexts_ = {};
+  }
+
+ private:
+  void submit_slot(const Frame& frame, int slot) final { submit(frame, contexts_[slot]); }
+  Record collect_slot(const Frame& frame, int slot) final { return collect(frame, contexts_[slot]); }
+
+  std::array<Context, kFramesInFlight> contexts_;
 };
 
 }  // namespace keen

@@ -2,8 +2,6 @@
 
 #include <utility>
 
-#include "gst/base/element.h"
-
 namespace keen {
 namespace {
 
@@ -33,52 +31,77 @@ std::function<gpu::DevicePtr(int)>& device_opener() {
   return opener;
 }
 
-Executor BackendChooser::choose(const BackendRequest& request, const Workload& work) {
-  if (!cpu_ || cpu_threads_ != request.threads) {
-    cpu_ = Executor::cpu(default_simd_level(), request.threads);
-    cpu_threads_ = request.threads;
+void BackendChooser::start() {
+  auto traffic = std::make_shared<gpu::Traffic>();
+  // A frame may be downloaded after its element has gone, so this keeps only the name.
+  traffic->log = [log = Log{element_.log().category}, name = element_.name()](gpu::Transfer kind,
+                                                                              size_t bytes) {
+    constexpr const char* kTransfers[] = {"uploads pixels", "downloads pixels", "uploads a table",
+                                          "downloads results"};
+    log.debug("<", name, "> ", kTransfers[static_cast<int>(kind)], ": ", bytes, " bytes");
+  };
+  const std::lock_guard lock(traffic_mutex_);
+  traffic_ = std::move(traffic);
+}
+
+std::shared_ptr<const gpu::Traffic> BackendChooser::traffic() const {
+  const std::lock_guard lock(traffic_mutex_);
+  return traffic_;
+}
+
+Executor BackendChooser::choose(const BackendSettings& settings, const Workload& work) {
+  if (!cpu_ || cpu_threads_ != settings.threads) {
+    cpu_ = Executor::cpu(default_simd_level(), settings.threads);
+    cpu_threads_ = settings.threads;
+    logged_ = {};
   }
   Executor executor = *cpu_;
-  if (request.backend == Backend::reference) executor.simd = SimdLevel::none;
-  if (const gpu::DevicePtr device = device_for(request, work)) {
-    if (lanes_ && lanes_->device() != device) lanes_->compute.wait();  // its scratch memory is about to go
-    if (!lanes_ || lanes_->device() != device) lanes_ = std::make_shared<gpu::Lanes>(device, traffic_);
-    executor.lanes = lanes_;
+  if (settings.backend == Backend::reference) executor.simd = SimdLevel::none;
+  const auto [device, reason] = device_for(settings, work);
+  if (device) {
+    if (streams_ && streams_->device() != device) streams_->compute.wait();  // its arrays are about to go
+    if (!streams_ || streams_->device() != device)
+      streams_ = std::make_shared<gpu::StreamPool>(device, traffic_);
+    executor.streams = streams_;
   }
   active_ = executor.on_gpu() ? "cuda" : executor.simd == SimdLevel::none ? "reference" : "cpu";
+  if (const std::pair choice(executor.name(), reason);
+      work.bytes > 0 && std::exchange(logged_, choice) != choice) {
+    element_.log().info(
+        "back end: ", executor.name(),
+        device ? text_of(" on GPU ", device->ordinal()) : text_of(", threads=", cpu_->workers->count()),
+        ", because ", reason);
+  }
   return executor;
 }
 
-gpu::DevicePtr BackendChooser::device_for(const BackendRequest& request, const Workload& work) {
-  if (request.backend == Backend::cpu || request.backend == Backend::reference) return nullptr;
+BackendChooser::Choice BackendChooser::device_for(const BackendSettings& settings, const Workload& work) {
+  constexpr const char* kAskedFor = "the backend property says so";
+  if (settings.backend == Backend::cpu || settings.backend == Backend::reference) return {nullptr, kAskedFor};
+  const bool required = settings.backend == Backend::cuda, named = settings.cuda_device_id >= 0;
   const auto suits = [&](const gpu::DevicePtr& device) {
-    return request.cuda_device_id < 0 || device->ordinal() == request.cuda_device_id;
+    return !named || device->ordinal() == settings.cuda_device_id;
   };
-  if (work.device && suits(work.device)) return work.device;
-  const bool required = request.backend == Backend::cuda;
-  if (!required &&
-      (unusable_device_ == request.cuda_device_id || !gpu_is_faster(work, cpu_->workers->count())))
-    return nullptr;
-  if (lanes_ && suits(lanes_->device())) return lanes_->device();
+  if (work.device && suits(work.device)) return {work.device, "the frame lies there, or must end up there"};
+  if (!required && !gpu_is_faster(work, cpu_->workers->count()))
+    return {nullptr, "the CPU is estimated to be faster"};
+  const char* reason = required ? kAskedFor : "the GPU is estimated to be faster";
+  if (streams_ && suits(streams_->device())) return {streams_->device(), reason};
+  // A GPU that was named is wanted, even under `auto`.
+  if (required || named) return {device_opener()(std::max(0, settings.cuda_device_id)), reason};
   try {
-    return device_opener()(std::max(0, request.cuda_device_id));
+    if (!has_no_gpu_) return {device_opener()(0), reason};
   } catch (const Error& error) {
-    // A GPU that was named is wanted, even under `auto`.
-    if (required || request.cuda_device_id >= 0) throw;
-    GST_CAT_INFO(debug_category(), "staying on the CPU: %s", error.what());
-    unusable_device_ = request.cuda_device_id;
-    return nullptr;
+    element_.log().info(error.what());
+    has_no_gpu_ = true;
   }
+  return {nullptr, "no GPU is usable"};
 }
 
-void BackendChooser::reset() {
+void BackendChooser::stop() {
   cpu_.reset();
-  unusable_device_.reset();
-  if (const gpu::LanesPtr lanes = std::exchange(lanes_, nullptr)) lanes->compute.wait();
-}
-
-void BackendChooser::clear_traffic() {
-  traffic_->uploaded = traffic_->downloaded = traffic_->other_downloaded = traffic_->pageable_copies = 0;
+  has_no_gpu_ = false;
+  if (const gpu::StreamPoolPtr streams = std::exchange(streams_, nullptr)) streams->compute.wait();
 }
 
 }  // namespace keen

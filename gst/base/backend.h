@@ -6,28 +6,17 @@
 #include <optional>
 
 #include "common/executor.h"
-#include "gst/base/properties.h"
+#include "gst/base/element.h"
 
 namespace keen {
 
 enum class Backend { automatic, cpu, cuda, reference };
 
-struct BackendRequest {
+struct BackendSettings {
   Backend backend = Backend::automatic;
   int cuda_device_id = -1;
   int threads = 0;
 };
-
-template <class Kind, class Settings>
-void describe_backend(PropertyTable<Settings>& table) {
-  table.add("backend", &Settings::backend, enum_type("KeenBackend", {"auto", "cpu", "cuda", "reference"}),
-            "Where the work runs; auto picks the faster for the work and for where the frame lies");
-  table.add_read_only("active-backend", &Kind::active_backend,
-                      "Where the latest frame ran: cpu, cuda, reference or none");
-  table.add("cuda-device-id", &Settings::cuda_device_id, -1, 1023,
-            "The GPU; -1 is the one that holds the frame, or else the first");
-  table.add("threads", &Settings::threads, 0, 1024, "The most CPU threads; 0 is all");
-}
 
 /// One frame's work, as far as it bears on the choice.
 struct Workload {
@@ -46,24 +35,34 @@ std::function<gpu::DevicePtr(int)>& device_opener();
 
 class BackendChooser {
  public:
+  explicit BackendChooser(const Element& element) : element_(element) {}
+
+  /// Starts the counts of traffic again.
+  void start();
   /// Throws if `cuda` is asked for and cannot be had.
-  Executor choose(const BackendRequest& request, const Workload& work);
+  Executor choose(const BackendSettings& settings, const Workload& work);
   /// Waits for the GPU, and lets go of it.
-  void reset();
+  void stop();
 
   const char* active() const { return active_; }
-  const gpu::Traffic& traffic() const { return *traffic_; }
-  void clear_traffic();
+  std::shared_ptr<const gpu::Traffic> traffic() const;
 
  private:
-  gpu::DevicePtr device_for(const BackendRequest& request, const Workload& work);
+  struct Choice {
+    gpu::DevicePtr device;
+    const char* reason;
+  };
+  Choice device_for(const BackendSettings& settings, const Workload& work);
 
+  const Element& element_;
   std::optional<Executor> cpu_;
   int cpu_threads_ = 0;
-  gpu::LanesPtr lanes_;
-  std::optional<int> unusable_device_;
+  gpu::StreamPoolPtr streams_;
+  bool has_no_gpu_ = false;
+  mutable std::mutex traffic_mutex_;
   std::shared_ptr<gpu::Traffic> traffic_ = std::make_shared<gpu::Traffic>();
   std::atomic<const char*> active_{"none"};
+  std::pair<const char*, const char*> logged_;  ///< the executor's name, and the reason
 };
 
 }  // namespace keen

@@ -1,29 +1,16 @@
 #include "gst/base/compute.h"
 
-#include "gst/base/record.h"
 #include "gst/memory/allocator.h"
+#include "gst/results/record.h"
 
 namespace keen {
 namespace {
-
-/// Frames that the courier can hold, and one more being uploaded.
-constexpr guint kFramesInFlight = 4;
-
-class Stopwatch {
- public:
-  explicit Stopwatch(std::atomic<uint64_t>& total) : total_(total) {}
-  ~Stopwatch() { total_ += std::chrono::nanoseconds(std::chrono::steady_clock::now() - start_).count(); }
-
- private:
-  std::atomic<uint64_t>& total_;
-  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
-};
 
 GQuark compute_mark() { return g_quark_from_static_string("keen-compute"); }
 
 }  // namespace
 
-Rect ComputeSettings::region_in(const Rect& frame) const {
+Rect RegionSettings::region_in(const Rect& frame) const {
   const Rect asked{roi_x, roi_y, roi_width ? roi_width : frame.width, roi_height ? roi_height : frame.height};
   const Rect region = intersection(asked, frame);
   if (region.empty()) {
@@ -34,22 +21,21 @@ Rect ComputeSettings::region_in(const Rect& frame) const {
 }
 
 Compute::Compute(GstElement* element)
-    : Transform(element), cuda_context_(element), courier_([this](Job job) {
-        return guard(GST_FLOW_ERROR,
-                     [&] { return gst_pad_push(base()->srcpad, complete(std::move(job)).release()); });
+    : Transform(element), cuda_context_(element), output_([this](std::unique_ptr<Job> job) {
+        return guard_flow([&] { return gst_pad_push(base()->srcpad, complete(std::move(job)).release()); });
       }) {
   g_object_set_qdata(G_OBJECT(base()->sinkpad), compute_mark(), this);
 }
 
 StructurePtr Compute::stats() const {
-  const gpu::Traffic& traffic = chooser_.traffic();
+  const auto traffic = chooser_.traffic();
   return Record("keen-stats")
       .set("frames", frames_.load())
       .set("processing-time", nanoseconds_.load())
-      .set("bytes-uploaded", traffic.uploaded.load())
-      .set("bytes-downloaded", traffic.downloaded.load())
-      .set("result-bytes-downloaded", traffic.other_downloaded.load())
-      .set("pageable-copies", traffic.pageable_copies.load())
+      .set("bytes-uploaded", traffic->bytes(gpu::Transfer::pixels_up))
+      .set("bytes-downloaded", traffic->bytes(gpu::Transfer::pixels_down))
+      .set("result-bytes-downloaded", traffic->bytes(gpu::Transfer::results_down))
+      .set("pageable-copies", traffic->pageable_copies.load())
       .set("process-pinned-bytes", uint64_t{gpu::pinned_bytes()})
       .take();
 }
@@ -57,33 +43,38 @@ StructurePtr Compute::stats() const {
 void Compute::start() {
   frames_ = nanoseconds_ = 0;
   warned_of_pageable_ = false;
-  chooser_.clear_traffic();
-  configured_.reset();
-  chooser_.choose(*current_settings(), {});  // so that a missing GPU is reported before any frame
+  format_ = {};
+  chooser_.start();
+  update_config();
+  chooser_.choose(config(), {});  // so that a missing GPU is reported before any frame
 }
 
 void Compute::stop() {
-  courier_.stop();
+  output_.stop();
   hand_over(nullptr, nullptr);
   staging_.replace(nullptr);
   cuda_context_.reset();
-  chooser_.reset();
+  last_device_.reset();
+  chooser_.stop();
 }
 
 void Compute::set_caps(GstCaps* in, GstCaps* /*out*/) {
-  courier_.drain();
+  output_.drain();
   format_ = VideoFormat::of(in);
   staging_.replace(nullptr);
 }
 
 void Compute::set_flushing(bool flushing) {
-  courier_.set_flushing(flushing);
+  output_.set_flushing(flushing);
   staging_.set_flushing(flushing);
 }
 
 CapsPtr Compute::caps_across(GstCaps* caps) {
-  const CapsPtr usable =
-      video_caps(Formats::analysed, gst_cuda::usable() ? Memories::host_and_cuda : Memories::host);
+  const CapsPtr usable(gst_caps_make_writable(gst_pad_get_pad_template_caps(base()->sinkpad)));
+  for (guint i = gst_caps_get_size(usable.get()); !gst_cuda::usable() && i-- > 0;) {
+    if (gst_caps_features_contains(gst_caps_get_features(usable.get(), i), kCudaMemoryFeature))
+      gst_caps_remove_structure(usable.get(), i);
+  }
   return CapsPtr(gst_caps_intersect_full(caps, usable.get(), GST_CAPS_INTERSECT_FIRST));
 }
 
@@ -92,13 +83,16 @@ void Compute::propose_allocation(GstQuery* query) {
   gst_query_parse_allocation(query, &caps, nullptr);
   if (!caps) return;
   const VideoFormat proposed = VideoFormat::of(caps);
+  if (proposed.floats) return;  // video pools do not take such caps
   ObjectPtr<GstBufferPool> pool = proposed.cuda_memory
-                                      ? cuda_context_.new_pool(settings<ComputeSettings>()->cuda_device_id)
+                                      ? cuda_context_.new_pool(latest_backend_settings().cuda_device_id)
                                       : new_keen_pool();
   const guint least =
-      least_buffers(query) + (settings<ComputeSettings>()->backend == Backend::cuda ? kFramesInFlight : 0);
+      least_buffers(query) + (latest_backend_settings().backend == Backend::cuda ? kFramesInFlight : 0);
   const guint size = configure_pool(pool.get(), caps, least,
                                     gst_query_find_allocation_meta(query, GST_VIDEO_META_API_TYPE, nullptr));
+  log().info("pool offered upstream: ", G_OBJECT_TYPE_NAME(pool.get()), ", at least ", least, " buffers of ",
+             size, " bytes");
   remove_allocation_offers(query);
   // No maximum is stated, or decoders would ignore the pool; it sets its own.
   gst_query_add_allocation_pool(query, pool.get(), size, least, 0);
@@ -107,84 +101,81 @@ void Compute::propose_allocation(GstQuery* query) {
 
 void Compute::on_event(GstEvent* event) {
   if (!(gst_event_type_get_flags(event->type) & GST_EVENT_TYPE_SERIALIZED)) return;
-  courier_.drain();
+  output_.drain();
   in_stream(event);
-  if (GST_EVENT_TYPE(event) == GST_EVENT_EOS) check_last_delivery(courier_.finish());
+  if (GST_EVENT_TYPE(event) == GST_EVENT_EOS) check_last_delivery(output_.drain_and_take_flow());
 }
 
 bool Compute::on_query(GstQuery* query) {
-  if (gst_query_type_get_flags(query->type) & GST_QUERY_TYPE_SERIALIZED) courier_.drain();
+  if (gst_query_type_get_flags(query->type) & GST_QUERY_TYPE_SERIALIZED) output_.drain();
   return GST_QUERY_TYPE(query) == GST_QUERY_CONTEXT && cuda_context_.answer(query);
 }
 
 void Compute::on_context(GstContext* context) {
-  cuda_context_.accept(context, settings<ComputeSettings>()->cuda_device_id);
+  cuda_context_.accept(context, latest_backend_settings().cuda_device_id);
 }
 
-std::shared_ptr<const ComputeSettings> Compute::current_settings() {
-  auto latest = settings<ComputeSettings>();
-  if (latest != configured_) {
-    courier_.drain();
-    configure(*latest);
-    configured_ = std::move(latest);
+BufferPtr Compute::process(BufferPtr frame) {
+  auto job = std::make_unique<Job>();
+  job->frame = std::move(frame);
+  bool queued = false;
+  try {
+    queued = start_job(*job);
+  } catch (...) {
+    output_.drain();  // the frames before go out ahead of the error
+    throw;
   }
-  return configured_;
+  const GstFlowReturn earlier = queued ? output_.push(std::move(job)) : output_.drain_and_take_flow();
+  if (earlier != GST_FLOW_OK) throw FlowStop{earlier};
+  return job && job->frame ? complete(std::move(job)) : nullptr;
 }
 
-Transform::Outcome Compute::process(BufferPtr frame) {
-  BufferPtr handed_over = take_handed_over(frame.get());
-  Job job{std::move(frame), nullptr, current_settings()};
-  bool waits = false;
-  {
-    const Stopwatch stopwatch(nanoseconds_);
-    GstBuffer* best_copy = handed_over ? handed_over.get() : job.frame.get();
-    Workload work = workload();
-    work.cpu_nanoseconds_per_byte = cpu_nanoseconds_per_byte();
-    work.needs_staging = !usable_in_place(best_copy, format_, true);
-    if (!work.device) work.device = device_holding(best_copy);
-    job.executor = chooser_.choose(*job.settings, work);
-    if (const GstFlowReturn flow = stage(job, std::move(handed_over)); flow != GST_FLOW_OK)
-      return {nullptr, flow};
-    waits = begin(job);
-  }
-  if (!job.frame) return {nullptr, GST_FLOW_FLUSHING};
-  if (chooser_.traffic().pageable_copies > 0 && !std::exchange(warned_of_pageable_, true)) {
+bool Compute::start_job(Job& job) {
+  BufferPtr handed_over = take_handed_over(job.frame.get());
+  update_config();
+  GstBuffer* best_copy = handed_over ? handed_over.get() : job.frame.get();
+  Workload work = workload();
+  work.needs_staging = !usable_in_place(best_copy, format_, true);
+  if (!work.device) work.device = device_holding(best_copy);
+  job.executor = input_executor(chooser_.choose(config(), work));
+  // What the frames in flight share is about to move.
+  if (std::exchange(last_device_, job.executor.device()) != job.executor.device()) output_.drain();
+  job.slot = output_.free_slot();
+
+  const Stopwatch stopwatch(*this);
+  stage(job, std::move(handed_over));
+  const bool queued = begin(job);
+  if (job.executor.on_gpu() && job.executor.streams->traffic->pageable_copies > 0 &&
+      !std::exchange(warned_of_pageable_, true))
     warn(
-        "frames are being copied to or from the GPU slowly, for want of pinned memory; KEEN_PINNED_MB raises "
-        "the cap");
-  }
-  if (waits) return {nullptr, courier_.send(std::move(job))};
-  const GstFlowReturn earlier = courier_.finish();
-  if (earlier != GST_FLOW_OK) return {nullptr, earlier};
-  return {complete(std::move(job))};
+        "frames are being copied to or from the GPU slowly, because no more memory can be pinned; "
+        "KEEN_PINNED_MB raises the limit");
+  return queued;
 }
 
-GstFlowReturn Compute::stage(Job& job, BufferPtr handed_over) {
-  if (usable_in_place(job.frame.get(), format_, job.executor.on_gpu())) return GST_FLOW_OK;
+void Compute::stage(Job& job, BufferPtr handed_over) {
+  if (usable_in_place(job.frame.get(), format_, job.executor.on_gpu())) return;
   job.staged = std::move(handed_over);
-  if (job.staged) return GST_FLOW_OK;
-  if (!staging_.exists()) {
-    const CapsPtr caps(gst_video_info_to_caps(&format_.info));
-    staging_.replace(started_pool(new_keen_pool(), caps.get(), kFramesInFlight));
-  }
+  if (job.staged) return;
+  if (!staging_.exists()) staging_.replace(started_pool(new_keen_pool(), format_, kFramesInFlight));
+  log().debug("copies the frame on the host: ",
+              job.executor.on_gpu() ? "the GPU cannot use its memory" : "it is misaligned");
   job.staged = staging_.acquire();
-  if (!job.staged) return GST_FLOW_FLUSHING;
   copy_on_host(job.frame.get(), job.staged.get(), format_, job.executor.workers);
-  return GST_FLOW_OK;
 }
 
-BufferPtr Compute::complete(Job job) {
-  const Stopwatch stopwatch(nanoseconds_);
-  finish(job);
+BufferPtr Compute::complete(std::unique_ptr<Job> job) {
+  const Stopwatch stopwatch(*this);
+  finish(*job);
   ++frames_;
   // The next element can use this upload, as nothing lies between to change the pixels.
   const ObjectPtr<GstPad> peer(gst_pad_get_peer(base()->srcpad));
   const ObjectPtr<GstObject> alive(peer ? gst_pad_get_parent(peer.get()) : nullptr);
   if (auto* next =
           alive ? static_cast<Compute*>(g_object_get_qdata(G_OBJECT(peer.get()), compute_mark())) : nullptr) {
-    next->hand_over(job.frame.get(), std::move(job.staged));
+    next->hand_over(job->frame.get(), std::move(job->staged));
   }
-  return std::move(job.frame);
+  return std::move(job->frame);
 }
 
 /// Called before every push, so that a copy whose frame was dropped on the way cannot meet a later one.

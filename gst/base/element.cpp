@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "common/text.h"
+
 namespace keen {
 namespace {
 
@@ -27,28 +29,22 @@ std::pair<GQuark, int> code_of(Fault fault) {
   return {GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_FAILED};
 }
 
-/// gst-launch 1.22 hangs on an error that a streaming thread posts before its main loop has started.
-void let_launcher_settle(GstElement* element) {
-  const char* program = g_get_prgname();
-  if (program && g_str_has_prefix(program, "gst-launch") && GST_STATE(element) != GST_STATE_PLAYING)
-    g_usleep(G_USEC_PER_SEC / 4);
-}
-
 void post(GstElement* element, GstMessageType type, std::pair<GQuark, int> code, const char* text) {
-  if (type == GST_MESSAGE_ERROR) let_launcher_settle(element);
   gst_element_message_full(element, type, code.first, code.second, g_strdup(valid_utf8(text).c_str()),
                            nullptr, "gst-keen", G_OBJECT_TYPE_NAME(element), 0);
 }
 
 }  // namespace
 
-GstDebugCategory* debug_category() {
-  static GstDebugCategory* const category = [] {
-    GstDebugCategory* made = nullptr;
-    GST_DEBUG_CATEGORY_INIT(made, "keen", 0, "gst-keen");
-    return made;
-  }();
-  return category;
+Element::Element(GstElement* element)
+    : element_(element), log_(Log::named(lower_case(G_OBJECT_TYPE_NAME(element)).c_str(), nullptr)) {
+  log_.object = G_OBJECT(element);
+}
+
+void Element::sync_controls(const GstSegment& segment, GstClockTime pts) const {
+  if (segment.format != GST_FORMAT_TIME) return;
+  const GstClockTime time = gst_segment_to_stream_time(&segment, GST_FORMAT_TIME, pts);
+  if (GST_CLOCK_TIME_IS_VALID(time)) gst_object_sync_values(GST_OBJECT(element_), time);
 }
 
 std::string valid_utf8(std::string_view bytes) {

@@ -1,21 +1,20 @@
-// The one template that turns a plain class into a GStreamer element, and the one exception barrier.
+// What every element has: settings, a log, and a barrier that turns exceptions into error messages.
 #pragma once
 
-#include <functional>
 #include <mutex>
 
-#include "common/error.h"
 #include "gst/base/handles.h"
+#include "gst/base/log.h"
 
 namespace keen {
-
-GstDebugCategory* debug_category();
 
 /// Text with each byte that is not UTF-8 written as \xNN, since GStreamer and JSON take nothing else.
 std::string valid_utf8(std::string_view bytes);
 
-/// Every element's `Settings` derives from this. Its member initialisers are the properties' defaults.
-struct SettingsBase {};
+/// Thrown to give up a frame with a flow result, and no error message.
+struct FlowStop {
+  GstFlowReturn flow;
+};
 
 struct ElementInfo {
   const char* name;
@@ -29,27 +28,12 @@ class Element {
  public:
   static constexpr bool kHasSinkPad = true, kHasSourcePad = true;
 
-  explicit Element(GstElement* element) : element_(element) {}
+  explicit Element(GstElement* element);
   virtual ~Element() = default;
 
   GstElement* gst() const { return element_; }
   std::string name() const { return take_string(gst_element_get_name(element_)); }
-
-  /// Never changes once taken, so a frame sees one state; a new pointer means new settings.
-  template <class Settings>
-  std::shared_ptr<const Settings> settings() const {
-    const std::lock_guard lock(mutex_);
-    return std::static_pointer_cast<const Settings>(settings_);
-  }
-
-  template <class Settings, class Change>
-  void change_settings(Change change) {
-    const std::lock_guard lock(mutex_);
-    auto changed = settings_ ? std::make_shared<Settings>(static_cast<const Settings&>(*settings_))
-                             : std::make_shared<Settings>();
-    change(*changed);
-    settings_ = std::move(changed);
-  }
+  const Log& log() const { return log_; }
 
   /// Runs `body`. If it throws, posts the error and returns `failure`.
   template <class Result, class Body>
@@ -62,14 +46,52 @@ class Element {
     }
   }
 
+  /// Likewise, for the streaming thread, where `body` may throw FlowStop too.
+  template <class Body>
+  GstFlowReturn guard_flow(Body&& body) const noexcept {
+    return guard(GST_FLOW_ERROR, [&] {
+      try {
+        return body();
+      } catch (const FlowStop& stop) {
+        return stop.flow;
+      }
+    });
+  }
+
   void warn(const std::string& message) const;
+  /// Sets the properties that have a control binding to their values for a frame.
+  void sync_controls(const GstSegment& segment, GstClockTime pts) const;
 
  private:
   void post_current_exception() const noexcept;
 
   GstElement* element_;
-  mutable std::mutex mutex_;
-  std::shared_ptr<const SettingsBase> settings_;
+  Log log_;
+};
+
+/// Gives an element its settings, which properties write. Their member initialisers are the defaults.
+template <class Base, class OwnSettings>
+class WithSettings : public Base {
+ public:
+  using Settings = OwnSettings;
+  using Base::Base;
+
+  /// A snapshot, which never changes. A new pointer means new settings.
+  std::shared_ptr<const Settings> settings() const {
+    const std::lock_guard lock(settings_mutex_);
+    return settings_;
+  }
+
+  void change_settings(const auto& change) {
+    const std::lock_guard lock(settings_mutex_);
+    auto changed = std::make_shared<Settings>(*settings_);
+    change(*changed);
+    settings_ = std::move(changed);
+  }
+
+ private:
+  mutable std::mutex settings_mutex_;
+  std::shared_ptr<const Settings> settings_ = std::make_shared<Settings>();
 };
 
 /// The GObject instance: a GStreamer base class, and the object that gives it behaviour.

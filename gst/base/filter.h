@@ -1,7 +1,7 @@
 // An element that makes a new frame, a plane at a time, from plain native samples.
 #pragma once
 
-#include "gst/base/compute.h"
+#include "gst/base/producer.h"
 
 namespace keen {
 
@@ -16,14 +16,16 @@ struct PlaneJob {
   void copy_outside_region() const;
 };
 
-class Filter : public Compute {
+class Filter : public Producer {
  public:
-  static void install(GstClass* klass);
   static CapsPtr template_caps() { return video_caps(Formats::filtered, Memories::host_and_cuda); }
 
-  using Compute::Compute;
+  using Producer::Producer;
 
  protected:
+  const RegionSettings& config() const override = 0;
+  /// What the work takes on one CPU core, for `backend=auto`.
+  virtual double cpu_nanoseconds_per_byte() const = 0;
   /// Sees each frame's metas before its planes. It may throw.
   virtual void look_at(GstBuffer* /*frame*/) {}
   /// Must write all of the target.
@@ -34,23 +36,11 @@ class Filter : public Compute {
   void stop() override;
 
  private:
-  void set_caps(GstCaps* in, GstCaps* out) final;
-  void set_flushing(bool flushing) final;
-  CapsPtr caps_across(GstCaps* caps) final;
-  void decide_allocation(GstQuery* query) final;
-  void propose_allocation(GstQuery* query) final;
   Workload workload() const final;
   bool begin(Job& job) final;
   void filter_plane(const Job& job, int index, const Plane& source, const Plane& target);
 
-  VideoFormat output_format_;
-  gpu::DevicePtr output_device_;  ///< when the output is CUDA memory
-  OwnPool pool_;
-  struct Memory {
-    std::array<Scratch, kMaxPlanes> input, output;
-    Scratch native;
-  };
-  Memory memory_;
+  DeviceArray<> native_;  ///< a plane in the machine's byte order, with no unused low bits
 };
 
 }  // namespace keen

@@ -27,11 +27,22 @@ VideoFormat VideoFormat::of(const GstCaps* caps) {
                     &height, nullptr);
   check_frame_size(width, height);
   VideoFormat format;
-  if (!gst_video_info_from_caps(&format.info, caps)) {
-    throw Error(Fault::format, "GStreamer cannot lay out frames of ", take_string(gst_caps_to_string(caps)));
+  const GstStructure* fields = gst_caps_get_structure(caps, 0);
+  format.floats = gst_structure_has_name(fields, kSliceMediaType);
+  if (format.floats ? !gst_video_info_set_format(&format.info, GST_VIDEO_FORMAT_RGBA, width, height)
+                    : !gst_video_info_from_caps(&format.info, caps)) {
+    throw Error(Fault::format, "GStreamer cannot lay out frames of ", caps_text(caps));
   }
+  if (format.floats) gst_structure_get_fraction(fields, "framerate", &format.info.fps_n, &format.info.fps_d);
   format.cuda_memory = gst_caps_features_contains(gst_caps_get_features(caps, 0), kCudaMemoryFeature);
   return format;
+}
+
+CapsPtr VideoFormat::pool_caps() const {
+  CapsPtr caps(gst_video_info_to_caps(&info));
+  if (cuda_memory)
+    gst_caps_set_features_simple(caps.get(), gst_caps_features_from_string(kCudaMemoryFeature));
+  return caps;
 }
 
 void check_frame_size(int width, int height) {

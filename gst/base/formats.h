@@ -12,6 +12,7 @@ namespace keen {
 
 inline constexpr const char* kCudaMemoryFeature = "memory:CUDAMemory";
 inline constexpr const char* kKeenMemoryType = "KeenMemory";
+inline constexpr const char* kSliceMediaType = "video/x-keen-slice";
 inline constexpr int kMaxPlanes = 3;
 
 enum class Formats { grey, filtered, analysed };
@@ -21,20 +22,6 @@ CapsPtr video_caps(Formats formats, Memories memories);
 
 /// Throws past the limits.
 void check_frame_size(int width, int height);
-
-/// Reads and writes one sample, at any address, as a format stores it.
-struct SampleCoding {
-  bool wide;
-  int high_byte, shift;
-
-  int read(const uint8_t* bytes) const {
-    return wide ? (bytes[high_byte] << 8 | bytes[1 - high_byte]) >> shift : bytes[0];
-  }
-  void write(int value, uint8_t* bytes) const {
-    bytes[wide ? 1 - high_byte : 0] = static_cast<uint8_t>(value << shift);
-    if (wide) bytes[high_byte] = static_cast<uint8_t>(value << shift >> 8);
-  }
-};
 
 struct VideoFormat {
   /// Throws if the frame is past the limits.
@@ -62,8 +49,12 @@ struct VideoFormat {
   /// The part of a plane that an area of the picture touches.
   Rect area_in_plane(const Rect& area, int plane) const;
 
+  /// For configuring a pool of such frames.
+  CapsPtr pool_caps() const;
+
   GstVideoInfo info{};
   bool cuda_memory = false;
+  bool floats = false;  ///< slices of a volume; `info` then describes RGBA, which has their layout
 };
 
 using Planes = std::array<Plane, kMaxPlanes>;

@@ -36,4 +36,6 @@ inline std::string take_string(gchar* text) {
   return text ? text : "";
 }
 
+inline std::string caps_text(const GstCaps* caps) { return take_string(gst_caps_to_string(caps)); }
+
 }  // namespace keen

@@ -1,9 +1,10 @@
 // All the GObject code that an element needs.
 //
-// A class `E` derives from Source, Sink, Transform, Filter or Analyser, and has:
+// A class `E` derives from Source, Sink or Transform through WithSettings, from a filter base through
+// Configured, or from Analyser. It has:
 //   static constexpr ElementInfo kInfo;
-//   struct Settings;
-//   static void describe(PropertyTable<Settings>&);
+//   static void describe(PropertyTable<E>&);
+//   static RecordKind record_kind();   // if it gives records
 #pragma once
 
 #include "gst/base/properties.h"
@@ -14,6 +15,8 @@ template <class E>
 class Registration {
  public:
   static bool add_to(GstPlugin* plugin) {
+    Log::named(E::kInfo.name, E::kInfo.title);
+    if constexpr (requires { E::record_kind(); }) register_record_kind(E::record_kind());
     static const GType type = g_type_register_static_simple(
         E::gst_type(), E::kInfo.type_name, sizeof(typename E::GstClass), init_class,
         sizeof(Instance<typename E::Gst>), init_instance, GTypeFlags{});
@@ -21,12 +24,10 @@ class Registration {
   }
 
  private:
-  using Settings = typename E::Settings;
-
-  static const std::vector<Property>& properties() {
+  static const auto& properties() {
     // Never destroyed: an element may outlive static destructors.
     static const auto* const table = [] {
-      auto* made = new PropertyTable<Settings>;
+      auto* made = new PropertyTable<E>;
       E::describe(*made);
       return made;
     }();
@@ -41,14 +42,18 @@ class Registration {
     };
     object_class->set_property = [](GObject* object, guint id, const GValue* value, GParamSpec*) {
       E& element = object_of<E>(object);
-      element.guard(false, [&] { return properties()[id - 1].set(element, value), true; });
+      const auto set = [&, &property = properties()[id - 1]](typename E::Settings& settings) {
+        property.set(settings, value);
+        if (property.adjust) property.adjust(settings);
+      };
+      element.guard(false, [&] { return element.change_settings(set), true; });
     };
     object_class->finalize = [](GObject* object) {
       delete &object_of<E>(object);
       G_OBJECT_CLASS(g_type_class_peek(E::gst_type()))->finalize(object);
     };
     guint id = 0;
-    for (const Property& property : properties())
+    for (const auto& property : properties())
       g_object_class_install_property(object_class, ++id, property.spec);
 
     auto* element_class = GST_ELEMENT_CLASS(klass);
@@ -66,10 +71,14 @@ class Registration {
   }
 
   static void init_instance(GTypeInstance* instance, gpointer /*klass*/) {
-    auto* object = new E(GST_ELEMENT(instance));
-    object->template change_settings<Settings>([](Settings&) {});
-    reinterpret_cast<Instance<typename E::Gst>*>(instance)->object = object;
+    reinterpret_cast<Instance<typename E::Gst>*>(instance)->object = new E(GST_ELEMENT(instance));
   }
 };
+
+/// Each element's file instantiates this, for gst/elements/list.cpp to call.
+template <class E>
+bool register_element(GstPlugin* plugin) {
+  return Registration<E>::add_to(plugin);
+}
 
 }  // namespace keen

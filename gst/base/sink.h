@@ -18,7 +18,10 @@ class Sink : public Element {
     klass->start = [](Gst* base) { return attempt<Sink>(base, [](Sink& self) { self.start(); }); };
     klass->stop = [](Gst* base) { return attempt<Sink>(base, [](Sink& self) { self.stop(); }); };
     klass->set_caps = [](Gst* base, GstCaps* caps) {
-      return attempt<Sink>(base, [&](Sink& self) { self.set_caps(caps); });
+      return attempt<Sink>(base, [&](Sink& self) {
+        self.log().info("format: ", caps_text(caps));
+        self.set_caps(caps);
+      });
     };
     klass->render = [](Gst* base, GstBuffer* buffer) {
       return attempt<Sink>(base, [&](Sink& self) { self.take(buffer); }) ? GST_FLOW_OK : GST_FLOW_ERROR;

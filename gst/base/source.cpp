@@ -51,17 +51,13 @@ void Source::install(GstClass* klass) {
   };
   klass->create = [](Gst* base, guint64, guint, GstBuffer** output) {
     auto& self = object_of<Source>(base);
-    return self.guard(GST_FLOW_ERROR, [&] {
-      try {
-        BufferPtr frame = self.create();
-        const GstClockTime stop = base->segment.stop;
-        if (!frame || (GST_CLOCK_TIME_IS_VALID(stop) && GST_BUFFER_PTS(frame.get()) >= stop))
-          return GST_FLOW_EOS;
-        *output = frame.release();
-        return GST_FLOW_OK;
-      } catch (const FlowStop& stop) {
-        return stop.flow;
-      }
+    return self.guard_flow([&] {
+      BufferPtr frame = self.create();
+      const GstClockTime stop = base->segment.stop;
+      if (!frame || (GST_CLOCK_TIME_IS_VALID(stop) && GST_BUFFER_PTS(frame.get()) >= stop))
+        return GST_FLOW_EOS;
+      *output = frame.release();
+      return GST_FLOW_OK;
     });
   };
 }
@@ -72,7 +68,8 @@ bool Source::negotiate() {
   if (gst_caps_is_empty(allowed.get())) return false;
   const CapsPtr caps = choose_caps(allowed.get());
   if (!caps) return true;
-  if (draws_on_a_pool()) format_ = VideoFormat::of(caps.get());
+  log().info("format: ", caps_text(caps.get()));
+  if (uses_pool()) format_ = VideoFormat::of(caps.get());
   return gst_base_src_set_caps(base(), caps.get());
 }
 
@@ -84,7 +81,7 @@ void Source::renegotiate() {
 void Source::decide_allocation(GstQuery* query) {
   GstCaps* caps = nullptr;
   gst_query_parse_allocation(query, &caps, nullptr);
-  if (!caps || !draws_on_a_pool()) return;
+  if (!caps || !uses_pool()) return;
   GstBufferPool* offered = nullptr;
   guint size = 0, least = 0, most = 0;
   if (gst_query_get_n_allocation_pools(query) > 0)
@@ -103,9 +100,9 @@ void Source::decide_allocation(GstQuery* query) {
   };
   if (!pool || !configure()) {
     pool.reset(gst_video_buffer_pool_new());
-    if (!configure())
-      throw Error(Fault::format, "no buffer pool takes ", take_string(gst_caps_to_string(caps)));
+    if (!configure()) throw Error(Fault::format, "no buffer pool takes ", caps_text(caps));
   }
+  log().info("pool: ", pool.get() == offered ? "downstream's " : "its own ", G_OBJECT_TYPE_NAME(pool.get()));
   if (gst_query_get_n_allocation_pools(query) > 0) {
     gst_query_set_nth_allocation_pool(query, 0, pool.get(), size, least, most);
   } else {

@@ -8,11 +8,6 @@
 
 namespace keen {
 
-/// Thrown to leave `create` with a flow result and no error.
-struct FlowStop {
-  GstFlowReturn flow;
-};
-
 class Source : public Element {
  public:
   using Gst = GstBaseSrc;
@@ -33,7 +28,7 @@ class Source : public Element {
   /// Picks fixed caps from those that downstream allows, or none while they are not known.
   virtual CapsPtr choose_caps(GstCaps* allowed) = 0;
   /// If not, its caps need not be raw video, and it has no `format` and cannot `acquire`.
-  virtual bool draws_on_a_pool() const { return true; }
+  virtual bool uses_pool() const { return true; }
   /// Sees downstream's pool, and the configuration that it is about to get.
   virtual void tune_pool(GstQuery* /*query*/, GstBufferPool* /*pool*/, GstStructure* /*config*/) {}
 

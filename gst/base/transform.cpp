@@ -23,12 +23,12 @@ void Transform::install(GstClass* klass) {
     auto& self = object_of<Transform>(base);
     BufferPtr input(std::exchange(base->queued_buf, nullptr));
     if (!input) return GST_FLOW_OK;
-    return self.guard(GST_FLOW_ERROR, [&] {
+    return self.guard_flow([&] {
       if (!gst_pad_has_current_caps(base->sinkpad))
         throw Error(Fault::format, "a buffer came before any caps");
-      Outcome outcome = self.process(std::move(input));
-      *output = outcome.frame.release();
-      return outcome.flow;
+      self.sync_controls(base->segment, input->pts);
+      *output = self.process(std::move(input)).release();
+      return GST_FLOW_OK;
     });
   };
   klass->start = [](Gst* base) {
@@ -39,7 +39,11 @@ void Transform::install(GstClass* klass) {
   };
   klass->stop = [](Gst* base) { return attempt<Transform>(base, [](Transform& self) { self.stop(); }); };
   klass->set_caps = [](Gst* base, GstCaps* in, GstCaps* out) {
-    return attempt<Transform>(base, [&](Transform& self) { self.set_caps(in, out); });
+    return attempt<Transform>(base, [&](Transform& self) {
+      self.log().info("format in: ", caps_text(in));
+      if (!gst_caps_is_equal(in, out)) self.log().info("format out: ", caps_text(out));
+      self.set_caps(in, out);
+    });
   };
   klass->transform_caps = [](Gst* base, GstPadDirection, GstCaps* caps, GstCaps* filter) {
     auto& self = object_of<Transform>(base);

@@ -20,16 +20,11 @@ class Transform : public Element {
   using Element::Element;
 
  protected:
-  /// What `process` came to. Both are empty when the frame will be pushed later.
-  struct Outcome {
-    BufferPtr frame;
-    GstFlowReturn flow = GST_FLOW_OK;
-  };
-
   virtual void start() {}
   virtual void stop() {}
   virtual void set_caps(GstCaps* in, GstCaps* out) = 0;
-  virtual Outcome process(BufferPtr frame) = 0;
+  /// Returns the frame to push, or null if there is none yet.
+  virtual BufferPtr process(BufferPtr frame) = 0;
 
   /// These three see things before the base class does. A query that returns true is answered.
   virtual void on_event(GstEvent* /*event*/) {}

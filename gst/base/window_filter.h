@@ -8,7 +8,7 @@ namespace keen {
 
 enum class Chroma { filter, keep };
 
-struct WindowSettings : ComputeSettings {
+struct WindowSettings : RegionSettings {
   Chroma chroma = Chroma::filter;
 };
 
@@ -16,11 +16,12 @@ class WindowFilter : public Filter {
  public:
   using Filter::Filter;
 
-  template <class Settings>
-  static void describe_window(PropertyTable<Settings>& table) {
-    table.add("chroma", &Settings::chroma, enum_type("KeenChroma", {"filter", "keep"}),
-              "Whether YUV chroma is filtered, with a window scaled to its subsampling, or left alone");
-    describe_compute(table);
+  static void describe_window(auto& table) {
+    table.add("chroma", &WindowSettings::chroma,
+              enum_type("KeenChroma", {{"filter", "Filter it, with a window scaled to its subsampling"},
+                                       {"keep", "Leave it as it is"}}),
+              "What happens to the chroma of YUV frames");
+    describe_region_and_backend(table);
   }
 
  protected:
@@ -32,24 +33,17 @@ class WindowFilter : public Filter {
       throw Error(Fault::settings, "size is ", size, ", but must be odd, so that the window has a centre");
   }
 
-  virtual void configure_window(const WindowSettings& settings) = 0;
+  const WindowSettings& config() const override = 0;
   /// Writes the plane's region.
   virtual void filter_region(const PlaneJob& plane) = 0;
 
  private:
-  void configure(const ComputeSettings& common) final {
-    const auto& settings = static_cast<const WindowSettings&>(common);
-    keep_chroma_ = settings.chroma == Chroma::keep;
-    configure_window(settings);
-  }
-
   void filter(const PlaneJob& plane) final {
-    if (plane.chroma && keep_chroma_) return plane.executor.copy(plane.source, plane.target);
+    if (plane.chroma && config().chroma == Chroma::keep)
+      return plane.executor.copy(plane.source, plane.target);
     plane.copy_outside_region();
     filter_region(plane);
   }
-
-  bool keep_chroma_ = false;
 };
 
 }  // namespace keen

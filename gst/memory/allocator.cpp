@@ -53,7 +53,7 @@ auto or_null(Body body) noexcept -> decltype(body()) {
   try {
     return body();
   } catch (const std::exception& error) {
-    GST_CAT_ERROR(debug_category(), "%s", error.what());
+    Log::shared().write(GST_LEVEL_ERROR, error.what());
     return {};
   }
 }

@@ -38,18 +38,19 @@ void copy_on_host(GstBuffer* from, GstBuffer* to, const VideoFormat& format,
 }
 
 FrameAccess::FrameAccess(GstBuffer* buffer, const VideoFormat& format, const Executor& executor, Mode mode,
-                         std::array<Scratch, kMaxPlanes>& spare)
+                         SparePlanes& spare, const Log& log)
     : executor_(executor), mode_(mode) {
   const int flags = mode == Mode::read ? GST_MAP_READ : GST_MAP_WRITE;
   if (!executor.on_gpu()) {
+    if (gst_cuda::device_of(buffer)) log.debug("maps CUDAMemory on the host, so GStreamer copies the frame");
     planes_ = mapped_.emplace(buffer, format, flags).planes();
     return;
   }
   mirror_ = mirror_of(buffer);
   if (mirror_) {
     const FrameLayout layout(buffer, format);
-    uint8_t* base = mode == Mode::read ? mirror_->begin_device_read(executor.lanes)
-                                       : mirror_->begin_device_write(executor.lanes);
+    uint8_t* base = mode == Mode::read ? mirror_->begin_device_read(executor.streams)
+                                       : mirror_->begin_device_write(executor.streams);
     planes_ = layout.at(base + offset_in_mirror(buffer));
   } else {
     planes_ = mapped_.emplace(buffer, format, flags | gst_cuda::kMapFlag).planes();
@@ -59,6 +60,7 @@ FrameAccess::FrameAccess(GstBuffer* buffer, const VideoFormat& format, const Exe
   // Kernels cannot reach into another context, but copies can.
   const gpu::DevicePtr holder = device_holding(buffer);
   if (!holder || holder == executor.device()) return;
+  log.debug("copies the frame, which lies in another CUDA context");
   foreign_ = planes_;
   for (int i = 0; i < format.plane_count(); ++i) {
     planes_[i] = spare[i].plane_like(executor, planes_[i]);
@@ -80,8 +82,8 @@ void FrameAccess::finish() {
     for (int i = 0; i < kMaxPlanes; ++i) executor_.copy(planes_[i], (*foreign_)[i]);
   }
   if (mirror_) {
-    mode_ == Mode::read ? mirror_->end_device_read(executor_.lanes)
-                        : mirror_->end_device_write(executor_.lanes);
+    mode_ == Mode::read ? mirror_->end_device_read(executor_.streams)
+                        : mirror_->end_device_write(executor_.streams);
   } else if (executor_.on_gpu()) {
     executor_.stream().wait();  // stock elements know nothing of our events
   }

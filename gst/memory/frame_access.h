@@ -3,8 +3,9 @@
 
 #include <optional>
 
-#include "common/executor.h"
+#include "common/device_array.h"
 #include "common/gpu/mirror.h"
+#include "gst/base/log.h"
 #include "gst/base/mapped_frame.h"
 
 namespace keen {
@@ -19,13 +20,15 @@ bool usable_in_place(GstBuffer* buffer, const VideoFormat& format, bool on_gpu);
 void copy_on_host(GstBuffer* from, GstBuffer* to, const VideoFormat& format,
                   const std::shared_ptr<Workers>& workers);
 
+using SparePlanes = std::array<DeviceArray<>, kMaxPlanes>;
+
 class FrameAccess {
  public:
   enum class Mode { read, write };
 
   /// `spare` holds the planes if the frame lies in another CUDA context than the executor's.
   FrameAccess(GstBuffer* buffer, const VideoFormat& format, const Executor& executor, Mode mode,
-              std::array<Scratch, kMaxPlanes>& spare);
+              SparePlanes& spare, const Log& log);
   ~FrameAccess();
 
   const Planes& planes() const { return planes_; }

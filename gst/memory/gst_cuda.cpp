@@ -10,11 +10,6 @@
 namespace keen {
 namespace {
 
-struct CudaMemoryHead {
-  GstMemory memory;
-  GstObject* context;
-};
-
 class Library {
   void* handle_ = kHaveCuda ? dlopen("libgstcuda-1.0.so.0", RTLD_NOW | RTLD_NODELETE) : nullptr;
 
@@ -54,8 +49,8 @@ bool gst_cuda::usable() { return library().usable; }
 
 gpu::DevicePtr gst_cuda::device_of(GstBuffer* buffer) {
   GstMemory* memory = gst_buffer_n_memory(buffer) == 1 ? gst_buffer_peek_memory(buffer, 0) : nullptr;
-  if (!memory || !gst_memory_is_type(memory, "gst.cuda.memory") || !usable()) return nullptr;
-  return device_of_context(reinterpret_cast<CudaMemoryHead*>(memory)->context);
+  if (!memory || !gst_memory_is_type(memory, kMemoryType) || !usable()) return nullptr;
+  return device_of_context(reinterpret_cast<MemoryHead*>(memory)->context);
 }
 
 void gst_cuda::wait_for_producer(GstBuffer* buffer) {

@@ -10,8 +10,15 @@ namespace keen {
 
 namespace gst_cuda {
 
+// Copied from the library's header, and checked against it in gst_cuda_layout.cpp.
 /// GST_MAP_CUDA. Without it a map downloads the frame.
 inline constexpr int kMapFlag = GST_MAP_FLAG_LAST << 1;
+inline constexpr const char* kMemoryType = "gst.cuda.memory";
+/// The start of GstCudaMemory.
+struct MemoryHead {
+  GstMemory memory;
+  GstObject* context;
+};
 
 /// Whether both the library and a driver are installed.
 bool usable();

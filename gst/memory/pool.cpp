@@ -2,19 +2,19 @@
 
 #include <gst/video/video.h>
 
-#include "common/error.h"
+#include "gst/base/element.h"
 #include "gst/memory/allocator.h"
-#include "gst/memory/allowance.h"
+#include "gst/memory/buffer_limit.h"
 
 namespace keen {
 namespace {
 
 struct Pool {
   GstVideoBufferPool base;
-  Allowance* allowance;
+  BufferLimit* limit;
 };
 
-Allowance& allowance_of(void* pool) { return *static_cast<Pool*>(pool)->allowance; }
+BufferLimit& limit_of(void* pool) { return *static_cast<Pool*>(pool)->limit; }
 
 GstBufferPoolClass* parent() {
   return static_cast<GstBufferPoolClass*>(g_type_class_peek(GST_TYPE_VIDEO_BUFFER_POOL));
@@ -24,7 +24,7 @@ gboolean set_config(GstBufferPool* pool, GstStructure* config) {
   GstCaps* caps = nullptr;
   guint size = 0, least = 0, most = 0;
   if (!gst_buffer_pool_config_get_params(config, &caps, &size, &least, &most) || !caps) return FALSE;
-  allowance_of(pool).reset(size, least);
+  limit_of(pool).reset(size, least);
 
   // Users put in whichever allocator the query listed, or none.
   GstAllocationParams params;
@@ -36,9 +36,9 @@ gboolean set_config(GstBufferPool* pool, GstStructure* config) {
 
 GstFlowReturn acquire_buffer(GstBufferPool* pool, GstBuffer** buffer, GstBufferPoolAcquireParams* params) {
   const bool may_wait = !params || !(params->flags & GST_BUFFER_POOL_ACQUIRE_FLAG_DONTWAIT);
-  if (!allowance_of(pool).take(may_wait)) return may_wait ? GST_FLOW_FLUSHING : GST_FLOW_EOS;
+  if (!limit_of(pool).take(may_wait)) return may_wait ? GST_FLOW_FLUSHING : GST_FLOW_EOS;
   const GstFlowReturn flow = parent()->acquire_buffer(pool, buffer, params);
-  if (flow != GST_FLOW_OK) allowance_of(pool).give_back();
+  if (flow != GST_FLOW_OK) limit_of(pool).give_back();
   return flow;
 }
 
@@ -46,7 +46,7 @@ void release_buffer(GstBufferPool* pool, GstBuffer* buffer) {
   gpu::Mirror* mirror = mirror_of(buffer);
   if (mirror && gst_buffer_is_all_memory_writable(buffer)) mirror->discard();
   parent()->release_buffer(pool, buffer);
-  allowance_of(pool).give_back();
+  limit_of(pool).give_back();
 }
 
 }  // namespace
@@ -59,18 +59,18 @@ ObjectPtr<GstBufferPool> new_keen_pool() {
         GST_BUFFER_POOL_CLASS(klass)->acquire_buffer = acquire_buffer;
         GST_BUFFER_POOL_CLASS(klass)->release_buffer = release_buffer;
         GST_BUFFER_POOL_CLASS(klass)->flush_start = [](GstBufferPool* pool) {
-          allowance_of(pool).set_flushing(true);
+          limit_of(pool).set_flushing(true);
         };
         GST_BUFFER_POOL_CLASS(klass)->flush_stop = [](GstBufferPool* pool) {
-          allowance_of(pool).set_flushing(false);
+          limit_of(pool).set_flushing(false);
         };
         G_OBJECT_CLASS(klass)->finalize = [](GObject* pool) {
-          const std::unique_ptr<Allowance> outlives_the_parent(&allowance_of(pool));
+          const std::unique_ptr<BufferLimit> outlives_the_parent(&limit_of(pool));
           G_OBJECT_CLASS(parent())->finalize(pool);
         };
       },
       sizeof(Pool),
-      [](GTypeInstance* pool, gpointer) { reinterpret_cast<Pool*>(pool)->allowance = new Allowance; },
+      [](GTypeInstance* pool, gpointer) { reinterpret_cast<Pool*>(pool)->limit = new BufferLimit; },
       GTypeFlags{});
   return ObjectPtr<GstBufferPool>(GST_BUFFER_POOL(gst_object_ref_sink(g_object_new(type, nullptr))));
 }
@@ -82,7 +82,7 @@ guint configure_pool(GstBufferPool* pool, GstCaps* caps, guint least, bool video
   gst_buffer_pool_config_set_params(config, caps, known ? info.size : 0, least, 0);
   if (video_meta) gst_buffer_pool_config_add_option(config, GST_BUFFER_POOL_OPTION_VIDEO_META);
   if (!gst_buffer_pool_set_config(pool, config)) {
-    throw Error(Fault::format, "no buffer pool takes ", take_string(gst_caps_to_string(caps)));
+    throw Error(Fault::format, "no buffer pool takes ", caps_text(caps));
   }
   guint size = 0;
   const StructurePtr settled(gst_buffer_pool_get_config(pool));
@@ -90,8 +90,8 @@ guint configure_pool(GstBufferPool* pool, GstCaps* caps, guint least, bool video
   return size;
 }
 
-ObjectPtr<GstBufferPool> started_pool(ObjectPtr<GstBufferPool> pool, GstCaps* caps, guint least) {
-  configure_pool(pool.get(), caps, least, true);
+ObjectPtr<GstBufferPool> started_pool(ObjectPtr<GstBufferPool> pool, const VideoFormat& format, guint least) {
+  configure_pool(pool.get(), format.pool_caps().get(), least, !format.floats);
   if (!gst_buffer_pool_set_active(pool.get(), TRUE))
     throw Error(Fault::gpu, "out of memory for a pool of frames");
   return pool;
@@ -126,8 +126,8 @@ BufferPtr OwnPool::acquire() const {
   GstBuffer* buffer = nullptr;
   const GstFlowReturn flow =
       pool_ ? gst_buffer_pool_acquire_buffer(pool_.get(), &buffer, nullptr) : GST_FLOW_FLUSHING;
-  if (flow != GST_FLOW_OK && flow != GST_FLOW_FLUSHING)
-    throw Error(Fault::gpu, "out of memory for another frame");
+  if (flow == GST_FLOW_FLUSHING) throw FlowStop{flow};
+  if (flow != GST_FLOW_OK) throw Error(Fault::gpu, "out of memory for another frame");
   return BufferPtr(buffer);
 }
 

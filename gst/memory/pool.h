@@ -2,22 +2,22 @@
 
 #include <mutex>
 
-#include "gst/base/handles.h"
+#include "gst/base/formats.h"
 
 namespace keen {
 
-/// A video pool of keen memory, whose producer waits for a slow consumer. See Allowance.
+/// A video pool of keen memory, whose producer waits for a slow consumer. See BufferLimit.
 ObjectPtr<GstBufferPool> new_keen_pool();
 
 /// Returns the size of a buffer.
 guint configure_pool(GstBufferPool* pool, GstCaps* caps, guint least, bool video_meta);
-ObjectPtr<GstBufferPool> started_pool(ObjectPtr<GstBufferPool> pool, GstCaps* caps, guint least);
+ObjectPtr<GstBufferPool> started_pool(ObjectPtr<GstBufferPool> pool, const VideoFormat& format, guint least);
 
 /// How many buffers those who answered an allocation query will hold.
 guint least_buffers(GstQuery* query);
 void remove_allocation_offers(GstQuery* query);
 
-/// A pool that one thread draws on, and that another can make it stop waiting for.
+/// A pool that one thread takes buffers from, and whose waits another thread can end.
 class OwnPool {
  public:
   ~OwnPool() { replace(nullptr); }
@@ -25,7 +25,7 @@ class OwnPool {
   bool exists() const { return pool_ != nullptr; }
   void replace(ObjectPtr<GstBufferPool> pool);
   void set_flushing(bool flushing);
-  /// Null when flushing.
+  /// Throws FlowStop when flushing.
   BufferPtr acquire() const;
 
  private:

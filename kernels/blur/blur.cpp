@@ -41,13 +41,13 @@ void Blurrer::run(const Executor& executor, const WindowJob& job, const Blur& bl
   const int size = std::max(blur.x.size, blur.y.size);
   if (size == 1) return executor.copy(job.source.crop(job.region), job.target.crop(job.region));
   if (blur.type == BlurType::box && size > kLargestSummedBox) {
-    return dispatch<BoxKernel>(executor, BoxJob{job, blur.x.size, blur.y.size}, memory_);
+    return dispatch<BoxKernel>(executor, BoxJob{job, blur.x.size, blur.y.size}, box_sums_);
   }
   if (weights_are_for_ != std::pair(blur, job.source.bits)) {
     weights_ = weights_for(blur, job.source.bits);
     weights_are_for_ = {blur, job.source.bits};
   }
-  dispatch<SeparableKernel>(executor, SeparableJob{job, weights_}, memory_);
+  dispatch<SeparableKernel>(executor, SeparableJob{job, weights_}, between_passes_);
 }
 
 }  // namespace keen

@@ -36,7 +36,8 @@ class Blurrer {
  private:
   std::optional<std::pair<Blur, int>> weights_are_for_;
   SeparableWeights weights_;
-  Scratch memory_;
+  DeviceArray<uint32_t> box_sums_;
+  DeviceArray<> between_passes_;
 };
 
 }  // namespace keen

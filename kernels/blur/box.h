@@ -22,9 +22,9 @@ KEEN_HD int box_mean(uint32_t sum, uint32_t reciprocal) {
 }
 
 struct BoxKernel {
-  static void reference(const BoxJob& job, Scratch& scratch);
-  static void simd(const Executor& executor, const BoxJob& job, Scratch& scratch);
-  static void cuda(const Executor& executor, const BoxJob& job, Scratch& scratch);
+  static void reference(const BoxJob& job, DeviceArray<uint32_t>& scratch);
+  static void simd(const Executor& executor, const BoxJob& job, DeviceArray<uint32_t>& scratch);
+  static void cuda(const Executor& executor, const BoxJob& job, DeviceArray<uint32_t>& scratch);
 };
 
 }  // namespace keen

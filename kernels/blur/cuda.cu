@@ -101,14 +101,13 @@ __global__ void row_kernel(BoxJob job, SumRows columns, int outputs, uint32_t re
 
 }  // namespace
 
-void BoxKernel::cuda(const Executor& executor, const BoxJob& job, Scratch& scratch) {
+void BoxKernel::cuda(const Executor& executor, const BoxJob& job, DeviceArray<uint32_t>& scratch) {
   const int channels = job.source.channels;
   const Rect reach = intersection(job.region.grown(job.width / 2), job.source.bounds());
   const int length = reach.width * channels;
   const int strips = ceil_div(job.region.height, kBand);
   const int band_count = strips + job.height / kBand + 1;
-  auto* memory =
-      scratch.reserve<uint32_t>(executor, static_cast<size_t>(length) * (band_count + job.region.height));
+  auto* memory = scratch.resize(executor, static_cast<size_t>(length) * (band_count + job.region.height));
   const SumRows bands{memory, reach.x * channels, length};
   const SumRows columns{memory + static_cast<size_t>(length) * band_count, bands.first, length};
   const int pieces = ceil_div(job.region.width, kScanLength - job.width);

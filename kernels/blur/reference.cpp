@@ -2,7 +2,7 @@
 
 namespace keen {
 
-void BoxKernel::reference(const BoxJob& job, Scratch& /*scratch*/) {
+void BoxKernel::reference(const BoxJob& job, DeviceArray<uint32_t>& /*scratch*/) {
   const Plane& source = job.source;
   std::vector<uint32_t> columns(source.row_samples());
   for (int y = job.region.y; y < job.region.bottom(); ++y) {

@@ -124,7 +124,7 @@ HWY_AFTER_NAMESPACE();
 #endif
 
 #if HWY_ONCE
-void keen::BoxKernel::simd(const Executor& executor, const BoxJob& job, Scratch& /*scratch*/) {
+void keen::BoxKernel::simd(const Executor& executor, const BoxJob& job, DeviceArray<uint32_t>& /*scratch*/) {
   const auto band = KEEN_SIMD_PICK(executor.simd, box);
   const int width = std::max(strip_width_for(8 * job.source.channels), 8 * job.width);
   for_each_strip(executor, job, width, 1 + job.height / 8, [&](const Rect& area) { band(job, area); });

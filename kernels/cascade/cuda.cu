@@ -210,7 +210,7 @@ __global__ void __launch_bounds__(kThreads) scan_kernel(const __grid_constant__ 
       const PackedStage stage = program.stages[0];
       lives = tried && Window<kLbp>{program, table_of(window), norm}.votes(stage, 0, 1) >= stage.threshold;
       const Hit hit = hit_of(window);
-      job.hopeless[scale.offset + static_cast<size_t>(hit.row) * scale.stride + hit.column] = tried && !lives;
+      job.rejected[scale.offset + static_cast<size_t>(hit.row) * scale.stride + hit.column] = tried && !lives;
     }
     append_if(lives, window, lists + windows, &counts[1]);
   }
@@ -248,16 +248,16 @@ __global__ void __launch_bounds__(kThreads) scan_kernel(const __grid_constant__ 
   }
 }
 
-/// Takes back the hits that a scan from the left would have skipped: those after an odd number of hopeless
+/// Takes back the hits that a scan from the left would have skipped: those after an odd number of rejected
 /// ones.
 __global__ void skip_kernel(const __grid_constant__ ScanJob job) {
   const auto count = static_cast<int>(std::min(job.hits->count, unsigned{kMaxHits}));
   for (int i = thread_x(); i < count; i += static_cast<int>(gridDim.x) * kThreads) {
     Hit& hit = job.hits->items[i];
     const Scale& scale = job.scales[hit.scale];
-    const uint8_t* hopeless = job.hopeless + scale.offset + static_cast<size_t>(hit.row) * scale.stride;
+    const uint8_t* rejected = job.rejected + scale.offset + static_cast<size_t>(hit.row) * scale.stride;
     int first = hit.column;
-    while (first > 0 && hopeless[first - 1] != 0) --first;
+    while (first > 0 && rejected[first - 1] != 0) --first;
     if ((hit.column - first) % 2 != 0) hit.scale = -1;
   }
 }

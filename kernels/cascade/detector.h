@@ -1,10 +1,9 @@
 // Finds a cascade's objects in frames. docs/detection.md has the method.
 #pragma once
 
-#include "common/gpu/host_bytes.h"
 #include "common/results.h"
 #include "kernels/cascade/scan.h"
-#include "kernels/luma/depth.h"
+#include "kernels/luma/reader.h"
 
 namespace keen {
 
@@ -14,21 +13,26 @@ struct DetectSettings : ScaleSettings {
 
 class Detector {
  public:
+  using Settings = DetectSettings;
+  /// What one frame in flight needs.
+  struct Context {
+    LumaImage luma;
+    DeviceArray<> pixels, rejected, hits;
+    const Hits* hits_on_host = nullptr;
+  };
+
   explicit Detector(Cascade cascade) : cascade_(std::move(cascade)) {}
 
-  /// `source` lies where the executor works.
-  std::vector<Detection> detect(const Executor& executor, const LumaSource& source,
-                                const DetectSettings& settings);
+  /// Queues the search, and does not wait. `source` lies where the executor works. The settings, the frame's
+  /// size and the device may change only when no frame is in flight.
+  void submit(const Executor& executor, const LumaSource& source, const DetectSettings& settings,
+              Context& context);
+  /// For each frame in order. It may run beside `submit` for later frames.
+  std::vector<Detection> collect(const Executor& executor, const DetectSettings& settings, Context& context);
 
  private:
   void prepare(const Executor& executor, const Rect& frame, const ScaleSettings& settings);
-  std::vector<Hit> collect_hits(const Executor& executor);
-
-  /// The start of Hits. It fills a page, and is enough for most frames.
-  struct FirstHits {
-    unsigned count;
-    Hit items[340];
-  };
+  void search(const Executor& executor, Context& context) const;
 
   struct Prepared {
     bool done = false;
@@ -45,8 +49,9 @@ class Detector {
   ScanJob scan_;
   LumaReader reader_;
   ProgramMemory programs_[2];
-  Scratch levels_, scales_, taps_, tiles_, pixels_, hopeless_, hits_;
-  gpu::HostBytes first_hits_{sizeof(FirstHits)};
+  DeviceArray<Scale> scales_;
+  DeviceArray<Tap> taps_;
+  DeviceArray<TileStart> tiles_;
 };
 
 }  // namespace keen

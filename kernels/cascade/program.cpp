@@ -114,10 +114,10 @@ Program ProgramMemory::compile(const Executor& executor, const Cascade& cascade,
                   .lbp = cascade.lbp,
                   .norm_pixels = norm.width * norm.height,
                   .stage_count = static_cast<int>(cascade.stages.size()),
-                  .stages = stages_.holding(executor, packer.stages),
-                  .trees = trees_.holding(executor, packer.trees),
-                  .nodes = nodes_.holding(executor, packer.nodes),
-                  .extras = extras_.holding(executor, packer.extras)};
+                  .stages = stages_.assign(executor, packer.stages),
+                  .trees = trees_.assign(executor, packer.trees),
+                  .nodes = nodes_.assign(executor, packer.nodes),
+                  .extras = extras_.assign(executor, packer.extras)};
   set_corners(program.norm_corners, packer.tile, norm, false);
   return program;
 }

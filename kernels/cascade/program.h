@@ -2,7 +2,7 @@
 // own, so that every corner of every feature is a fixed offset from its window.
 #pragma once
 
-#include "common/executor.h"
+#include "common/device_array.h"
 #include "kernels/cascade/model.h"
 
 namespace keen {
@@ -69,7 +69,10 @@ class ProgramMemory {
   Program compile(const Executor& executor, const Cascade& cascade, int step);
 
  private:
-  Scratch stages_, trees_, nodes_, extras_;
+  DeviceArray<PackedStage> stages_;
+  DeviceArray<NodeRange> trees_;
+  DeviceArray<PackedNode> nodes_;
+  DeviceArray<NodeExtras> extras_;
 };
 
 }  // namespace keen

@@ -121,7 +121,7 @@ void ScanKernel::reference(const ScanJob& job) {
         if (window.is_flat()) continue;
         const size_t passed = window.stages_passed();
         if (passed == job.cascade->stages.size()) job.add({index, row, column});
-        if (passed == 0) ++column;  // as in OpenCV, the neighbour of a hopeless window is not tried
+        if (passed == 0) ++column;  // as in OpenCV, the neighbour of a rejected window is not tried
       }
     }
   }

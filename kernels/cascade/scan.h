@@ -37,7 +37,7 @@ struct ScanJob {
   const TileStart* tiles = nullptr;
   int tile_count = 0;
   uint8_t* pixels = nullptr;
-  uint8_t* hopeless = nullptr;  ///< for a GPU, laid out as the pixels: whether a window fails the first stage
+  uint8_t* rejected = nullptr;  ///< for a GPU, laid out as the pixels: whether a window fails the first stage
   Hits* hits = nullptr;         ///< starts empty
 
   /// From any thread of the host.

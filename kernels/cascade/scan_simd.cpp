@@ -174,16 +174,16 @@ class BandScanner {
     for (int stage = 1; stage < program_->stage_count && run_stage(program_->stages[stage]);) ++stage;
   }
 
-  /// A hopeless window makes the next be skipped, unless it was skipped itself: so a window is skipped if an
-  /// odd number of hopeless ones lie just before it. Adding a streak's first bit carries to the bit after it.
-  static uint64_t skipped(uint64_t hopeless, bool& skips_first) {
+  /// A rejected window makes the next be skipped, unless it was skipped itself: so a window is skipped if an
+  /// odd number of rejected ones lie just before it. Adding a streak's first bit carries to the bit after it.
+  static uint64_t skipped(uint64_t rejected, bool& skips_first) {
     constexpr uint64_t kEven = 0x5555555555555555;
     const uint64_t first = skips_first;
-    hopeless &= ~first;
-    const uint64_t starts = hopeless & ~(hopeless << 1);
-    const uint64_t from_even = hopeless + (starts & kEven), from_odd = hopeless + (starts & ~kEven);
-    skips_first = from_odd < hopeless;
-    return first | (~hopeless & ((from_even & ~kEven) | (from_odd & kEven)));
+    rejected &= ~first;
+    const uint64_t starts = rejected & ~(rejected << 1);
+    const uint64_t from_even = rejected + (starts & kEven), from_odd = rejected + (starts & ~kEven);
+    skips_first = from_odd < rejected;
+    return first | (~rejected & ((from_even & ~kEven) | (from_odd & kEven)));
   }
 
   /// Returns the windows that are not flat.

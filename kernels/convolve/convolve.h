@@ -69,9 +69,9 @@ struct DenseKernel {
 };
 
 struct SeparableKernel {
-  static void reference(const SeparableJob& job, Scratch& scratch);
-  static void simd(const Executor& executor, const SeparableJob& job, Scratch& scratch);
-  static void cuda(const Executor& executor, const SeparableJob& job, Scratch& scratch);
+  static void reference(const SeparableJob& job, DeviceArray<>& scratch);
+  static void simd(const Executor& executor, const SeparableJob& job, DeviceArray<>& scratch);
+  static void cuda(const Executor& executor, const SeparableJob& job, DeviceArray<>& scratch);
 };
 
 /// The definition of the pass along rows.

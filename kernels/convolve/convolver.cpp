@@ -53,17 +53,12 @@ Convolver::Convolver(const Convolution& convolution, int bits) {
 }
 
 void Convolver::run(const Executor& executor, const WindowJob& job) {
-  if (separable_) return dispatch<SeparableKernel>(executor, SeparableJob{job, *separable_}, memory_);
+  if (separable_) return dispatch<SeparableKernel>(executor, SeparableJob{job, *separable_}, between_passes_);
   DenseJob dense = dense_.job;
   static_cast<WindowJob&>(dense) = job;
-  dense.weights = dense_.values.data();
-  if (executor.on_gpu()) {
-    auto* copy = memory_.reserve<int16_t>(executor, dense_.values.size());
-    if (weights_device_ != executor.device())
-      executor.upload({copy, dense.weights, dense_.values.size() * sizeof(int16_t)});
-    weights_device_ = executor.device();
-    dense.weights = copy;
-  }
+  if (weights_.size() == 0 || weights_.device() != executor.device())
+    weights_.assign(executor, dense_.values);
+  dense.weights = weights_.data();
   dense.shifts = dense.weights + dense.shifts_offset();
   dispatch<DenseKernel>(executor, dense);
 }

@@ -21,8 +21,8 @@ class Convolver {
  private:
   std::optional<SeparableWeights> separable_;
   DenseWeights dense_;
-  Scratch memory_;
-  gpu::DevicePtr weights_device_;
+  DeviceArray<> between_passes_;
+  DeviceArray<int16_t> weights_;
 };
 
 }  // namespace keen

@@ -17,7 +17,7 @@ void DenseKernel::reference(const DenseJob& job) {
   });
 }
 
-void SeparableKernel::reference(const SeparableJob& job, Scratch& /*scratch*/) {
+void SeparableKernel::reference(const SeparableJob& job, DeviceArray<>& /*scratch*/) {
   const Image middle(job.source.width, job.source.height, job.source.channels, 16);
   const Rect needed = intersection(job.region.grown(job.down.count / 2),
                                    {job.region.x, 0, job.region.width, job.source.height});

@@ -119,7 +119,7 @@ __global__ void down_kernel(const __grid_constant__ SeparableJob job, int first_
   finish_rows(sums, job.finish, job.target.max_value(), writer);
 }
 
-void run_in_two(const Executor& executor, const SeparableJob& job, Scratch& scratch) {
+void run_in_two(const Executor& executor, const SeparableJob& job, DeviceArray<>& scratch) {
   const Rect needed = intersection(job.region.grown(job.down.count / 2),
                                    {job.region.x, 0, job.region.width, job.source.height});
   const WindowJob rows{job.source, job.target, needed};
@@ -139,7 +139,7 @@ void run_in_two(const Executor& executor, const SeparableJob& job, Scratch& scra
 
 }  // namespace
 
-void SeparableKernel::cuda(const Executor& executor, const SeparableJob& job, Scratch& scratch) {
+void SeparableKernel::cuda(const Executor& executor, const SeparableJob& job, DeviceArray<>& scratch) {
   const int taps = std::max(job.across.count, job.down.count);
   if (taps <= 3) return run_fused<3>(executor, job);
   if (taps <= 7) return run_fused<7>(executor, job);

@@ -165,7 +165,8 @@ HWY_AFTER_NAMESPACE();
 #endif
 
 #if HWY_ONCE
-void keen::SeparableKernel::simd(const Executor& executor, const SeparableJob& job, Scratch& /*scratch*/) {
+void keen::SeparableKernel::simd(const Executor& executor, const SeparableJob& job,
+                                 DeviceArray<>& /*scratch*/) {
   if (const auto tiny = as_tiny(job)) return run_tiny(executor, job, *tiny);
   const auto strip = KEEN_SIMD_PICK(executor.simd, separable);
   const int width = strip_width_for((job.down.count + 2) * 2 * job.source.channels);

@@ -133,7 +133,7 @@ void launch_pass(const Executor& executor, const PassJob& job) {
     const unsigned blocks = shared ? tiling.count() : std::min(tiling.count(), processors);
     launch(executor, {blocks, {kWarp, kWarps}, shared ? 4 * floats : 0, most_shared},
            pass_kernel<kFirst, kLast, Shape>, job, shape, tiling,
-           shared ? nullptr : job.spare->reserve<float>(executor, blocks * floats));
+           shared ? nullptr : job.spare->resize(executor, blocks * floats));
   };
   // A radius that the pass does not use makes no new kernel.
   const auto try_fixed = [&]<int kSigma, int kRho>() {

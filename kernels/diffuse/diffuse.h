@@ -3,7 +3,7 @@
 
 #include <atomic>
 
-#include "common/executor.h"
+#include "common/device_array.h"
 
 namespace keen {
 
@@ -23,16 +23,16 @@ inline constexpr float kRampWidth = 0.1F;
 inline constexpr float kRepeatedWithin = 0.01F;
 
 /// A Gaussian, cut at two sigmas. The weights start at its centre.
-struct Bell {
+struct GaussianTaps {
   int radius = 0;
   float weights[2 * static_cast<int>(kMaxDiffusionSigma) + 1] = {};
 };
-Bell bell_of(double sigma);
+GaussianTaps gaussian_taps(double sigma);
 
 /// Gradients are in units of K throughout, so that floats hold data of any scale.
 struct DiffusionRule {
   DiffusionMode mode = DiffusionMode::hybrid;
-  Bell sigma, rho;
+  GaussianTaps sigma, rho;
   float inverse_contrast = 1;  ///< 1 / K
   float noise = 1;             ///< the spread of eigenvalues that noise can give; the root of C too
   float time_step = 0.125F;
@@ -65,7 +65,7 @@ struct PassJob {
   const float* image = nullptr;
   const float* in = nullptr;  ///< what the stage before `first` made
   float* out = nullptr;
-  Scratch* spare = nullptr;                    ///< for tiles that a GPU's shared memory cannot hold
+  DeviceArray<float>* spare = nullptr;         ///< for tiles that a GPU's shared memory cannot hold
   const std::atomic<bool>* stopped = nullptr;  ///< once set, the host may leave `out` unfinished
 };
 

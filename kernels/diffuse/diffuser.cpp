@@ -15,13 +15,9 @@ constexpr size_t kAmpleOnHost = 2048 * kMebibyte;
 void check_range(const Volume& volume, double contrast) {
   // Beyond this the squares of gradients could overflow.
   const auto limit = static_cast<float>(std::min(1e30, 1e16 * contrast));
-  for (const Slice& slice : volume.slices) {
-    int wild = 0;
-    for (const float value : *slice) wild |= !(std::abs(value) <= limit);
-    if (wild)
-      throw Error(Fault::format, "the volume has values beyond ", limit, ", too large for a contrast of ",
-                  contrast);
-  }
+  if (!(volume.peak <= limit))
+    throw Error(Fault::format, "the volume has values beyond ", limit, ", too large for a contrast of ",
+                contrast);
 }
 
 }  // namespace
@@ -32,14 +28,28 @@ void check_settings(const DiffuseSettings& settings) {
                 " would be unstable; it must be over 0 and at most 1/6");
 }
 
-DiffusionRule rule_of(const DiffuseSettings& settings, const Dose& dose) {
-  const double contrast = std::max(dose.contrast, 1e-35);
+DiffusionRule rule_of(const DiffuseSettings& settings, const DiffusionStrength& strength) {
+  const double contrast = std::max(strength.contrast, 1e-35);
   return {settings.mode,
-          bell_of(settings.sigma),
-          bell_of(settings.rho),
+          gaussian_taps(settings.sigma),
+          gaussian_taps(settings.rho),
           static_cast<float>(1 / contrast),
-          static_cast<float>(std::clamp(std::pow(dose.noise / contrast, 2), 1e-12, 1e30)),
+          static_cast<float>(std::clamp(std::pow(strength.noise / contrast, 2), 1e-12, 1e30)),
           static_cast<float>(settings.time_step)};
+}
+
+Slice Diffuser::new_slice(const Executor& executor, size_t area) {
+  const auto is_free = [](const Slice& slice) { return slice.use_count() == 1; };
+  const auto free = std::ranges::find_if(gpu_slices_, [&](const Slice& slice) {
+    return is_free(slice) && slice->size() == area && slice->device() == executor.device();
+  });
+  if (executor.on_gpu() && free != gpu_slices_.end()) return *free;
+  std::erase_if(gpu_slices_,
+                [&](const Slice& slice) { return is_free(slice) && slice->device() != executor.device(); });
+  auto slice = std::make_shared<DeviceArray<float>>();
+  slice->resize(executor, area);
+  if (executor.on_gpu()) gpu_slices_.push_back(slice);
+  return slice;
 }
 
 int Diffuser::capacity(const Executor& executor, const VolumeSize& extent,
@@ -61,18 +71,23 @@ int Diffuser::capacity(const Executor& executor, const VolumeSize& extent,
 }
 
 bool Diffuser::run(const Executor& executor, Volume& volume, const DiffuseSettings& settings,
-                   const Dose& dose, const Watch& watch) {
+                   const DiffusionStrength& strength, const Monitor& monitor) {
   check_settings(settings);
-  if (dose.contrast == 0 || dose.iterations <= 0 || volume.slices.empty()) return true;
-  check_range(volume, dose.contrast);
-  const DiffusionRule rule = rule_of(settings, dose);
+  if (strength.contrast == 0 || strength.iterations <= 0 || volume.slices.empty()) return true;
+  check_range(volume, strength.contrast);
+  const DiffusionRule rule = rule_of(settings, strength);
   const VolumeSize whole = volume.extent();
   const size_t slice_bytes = whole.area() * sizeof(float);
+  const Executor storage = volume.slices[0]->device() ? executor : Executor{};
+  const auto copy_slice = [&](float* to, const float* from, gpu::Transfer direction) {
+    if (storage.on_gpu()) return executor.stream().copy({to, from, slice_bytes});
+    executor.upload({to, from, slice_bytes}, direction);
+  };
   const int room = capacity(executor, whole, settings);
   // A part is exact for as many iterations as its overlap is deep, which takes about a quarter of the room.
-  const int per_round = room == whole.depth ? dose.iterations : std::max(1, room / (8 * rule.reach()));
-  for (int done = 0; done < dose.iterations; done += per_round) {
-    const int iterations = std::min(per_round, dose.iterations - done);
+  const int per_round = room == whole.depth ? strength.iterations : std::max(1, room / (8 * rule.reach()));
+  for (int done = 0; done < strength.iterations; done += per_round) {
+    const int iterations = std::min(per_round, strength.iterations - done);
     const int overlap = room == whole.depth ? 0 : iterations * rule.reach();
     std::vector<Slice> before = std::exchange(volume.slices, {});
     for (int begin = 0, end = 0; begin < whole.depth; begin = end) {
@@ -81,22 +96,21 @@ bool Diffuser::run(const Executor& executor, Volume& volume, const DiffuseSettin
       float* image =
           runner_.prepare(executor, {whole.width, whole.height, high - low}, settings.passes, rule);
       for (int z = low; z < high; ++z) {
-        executor.upload({image + (z - low) * whole.area(), before[z]->data(), slice_bytes});
+        copy_slice(image + (z - low) * whole.area(), before[z]->data(), gpu::Transfer::pixels_up);
         if (z < end - overlap) before[z].reset();
       }
       const float* result = image;
       for (int i = 1; i <= iterations; ++i) {
-        result = runner_.iterate(executor, watch.stopped);
+        result = runner_.iterate(executor, monitor.stopped);
         executor.wait();
-        if (watch.stopped && *watch.stopped) return false;
-        if (watch.progress)
-          watch.progress((done + (1.0 * iterations * begin + 1.0 * i * (end - begin)) / whole.depth) /
-                         dose.iterations);
+        if (monitor.stopped && *monitor.stopped) return false;
+        if (monitor.progress)
+          monitor.progress((done + (1.0 * iterations * begin + 1.0 * i * (end - begin)) / whole.depth) /
+                           strength.iterations);
       }
       for (int z = begin; z < end; ++z) {
-        auto slice = std::make_shared<std::vector<float>>(whole.area());
-        executor.download({slice->data(), result + (z - low) * whole.area(), slice_bytes});
-        volume.slices.push_back(std::move(slice));
+        const Slice& slice = volume.slices.emplace_back(new_slice(storage, whole.area()));
+        copy_slice(slice->data(), result + (z - low) * whole.area(), gpu::Transfer::pixels_down);
       }
     }
   }

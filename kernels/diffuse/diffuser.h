@@ -1,4 +1,4 @@
-// Diffuses a volume that the host holds as slices, in as little working memory as it is given.
+// Diffuses a volume that is held as slices, in as little working memory as it is given.
 #pragma once
 
 #include <functional>
@@ -17,51 +17,60 @@ struct DiffuseSettings {
 
 inline constexpr int kMostMeasuredIterations = 40;
 
-/// How hard to diffuse: what can be measured on the data. Gradients are in its units a voxel.
-struct Dose {
+/// The settings that can be measured on the data. Gradients are in the data's units per voxel.
+struct DiffusionStrength {
   double contrast = 0;  ///< K
   double noise = 0;     ///< the root of the spread of eigenvalues above which there is structure
   int iterations = -1;
+
+  bool operator==(const DiffusionStrength&) const = default;
 };
 
-using Slice = std::shared_ptr<const std::vector<float>>;
+/// Never changed once it is filled, so that volumes can share it.
+using Slice = std::shared_ptr<DeviceArray<float>>;
 
+/// Its slices lie all on the host, or all on the GPU that diffuses them.
 struct Volume {
   int width = 0, height = 0;
   std::vector<Slice> slices;
+  float peak = 0;  ///< no value has a greater magnitude
 
   VolumeSize extent() const { return {width, height, static_cast<int>(slices.size())}; }
 };
 
-struct MeasuredDose : Dose {
+struct MeasuredStrength : DiffusionStrength {
   bool saw_edges = false;
 };
 
-/// From the quieter of the places that are not flat. The contrast is 0 if it sees none.
-MeasuredDose measure_dose(const Volume& volume, const DiffuseSettings& settings);
+/// Measures the quieter places of a volume on the host. The contrast is 0 if all are flat.
+MeasuredStrength measure_strength(const Volume& volume, const DiffuseSettings& settings);
 
-DiffusionRule rule_of(const DiffuseSettings& settings, const Dose& dose);
+DiffusionRule rule_of(const DiffuseSettings& settings, const DiffusionStrength& strength);
 
 /// Throws if the time step is unstable.
 void check_settings(const DiffuseSettings& settings);
 
 class Diffuser {
  public:
-  struct Watch {
+  struct Monitor {
     const std::atomic<bool>* stopped = nullptr;
     std::function<void(double)> progress;  ///< from 0 to 1
   };
+
+  /// Room for a slice, where that executor works.
+  Slice new_slice(const Executor& executor, size_t area);
 
   /// How many slices of that size are worked on at a time. Throws if too few fit.
   int capacity(const Executor& executor, const VolumeSize& extent, const DiffuseSettings& settings) const;
 
   /// Replaces the slices; the result does not depend on the capacity. False, with the slices in no known
   /// state, if it was stopped.
-  bool run(const Executor& executor, Volume& volume, const DiffuseSettings& settings, const Dose& dose,
-           const Watch& watch);
+  bool run(const Executor& executor, Volume& volume, const DiffuseSettings& settings,
+           const DiffusionStrength& strength, const Monitor& monitor);
 
  private:
   PassRunner runner_;
+  std::vector<Slice> gpu_slices_;  ///< reused, because allocating stalls a GPU
 };
 
 }  // namespace keen

@@ -84,7 +84,7 @@ double mean_over_quiet_of_noise(const DiffusionRule& rule, bool one_slice) {
 
 }  // namespace
 
-MeasuredDose measure_dose(const Volume& volume, const DiffuseSettings& settings) {
+MeasuredStrength measure_strength(const Volume& volume, const DiffuseSettings& settings) {
   const DiffusionRule rule = rule_of(settings, {1, 1});
   const Samples samples = sample(volume, rule);
   if (samples.traces.empty()) return {{0, 0, 0}};

@@ -75,36 +75,36 @@ class March {
   KEEN_STAGE float* kept(int plane) const { return work(needs().work_planes() + plane); }
 
   template <class Tap>
-  static KEEN_STAGE Real blurred(const Bell& bell, int radius, Tap tap) {
-    Real sum = tap(0) * bell.weights[0];
-    for (int k = 1; k <= radius; ++k) sum = sum + (tap(-k) + tap(k)) * bell.weights[k];
+  static KEEN_STAGE Real blurred(const GaussianTaps& taps, int radius, Tap tap) {
+    Real sum = tap(0) * taps.weights[0];
+    for (int k = 1; k <= radius; ++k) sum = sum + (tap(-k) + tap(k)) * taps.weights[k];
     return sum;
   }
-  static KEEN_STAGE Real blurred(const Bell& bell, int radius, const float* centre, int step) {
-    return blurred(bell, radius, [=](int k) KEEN_LAMBDA { return get(centre + k * step); });
+  static KEEN_STAGE Real blurred(const GaussianTaps& taps, int radius, const float* centre, int step) {
+    return blurred(taps, radius, [=](int k) KEEN_LAMBDA { return get(centre + k * step); });
   }
 
   KEEN_STAGE void smooth(int z) {
-    const Bell& bell = job_.rule.sigma;
+    const GaussianTaps& taps = job_.rule.sigma;
     const int radius = needs().sigma, margin = needs().smooth_margin(), outer = margin + radius;
     team_.each(outer, outer, [&](auto spot) KEEN_LAMBDA {
       set(work(0) + spot.at,
-          blurred(bell, radius, [&](int k) KEEN_LAMBDA { return get(image_.aged(radius + k) + spot.at); }));
+          blurred(taps, radius, [&](int k) KEEN_LAMBDA { return get(image_.aged(radius + k) + spot.at); }));
     });
     team_.each(outer, margin, [&](auto spot) KEEN_LAMBDA {
-      set(work(1) + spot.at, blurred(bell, radius, work(0) + spot.at, team_.pitch()));
+      set(work(1) + spot.at, blurred(taps, radius, work(0) + spot.at, team_.pitch()));
     });
     float* plane = kLast == kSmoothing ? nullptr : smooth_.advance();
     team_.each(margin, margin, [&](auto spot) KEEN_LAMBDA {
       // Halved here, so that central differences need no factor.
-      const Real value = blurred(bell, radius, work(1) + spot.at, 1) * (0.5F * job_.rule.inverse_contrast);
+      const Real value = blurred(taps, radius, work(1) + spot.at, 1) * (0.5F * job_.rule.inverse_contrast);
       kLast == kSmoothing ? team_.put(spot, 0, z, value) : set(plane + spot.at, value);
     });
   }
 
   /// Averages along z and y. Taking the gradient anew for each slice spares a ring of six components.
   KEEN_STAGE void begin_structure() {
-    const Bell& bell = job_.rule.rho;
+    const GaussianTaps& taps = job_.rule.rho;
     const int radius = needs().rho, margin = needs().tensor_margin(), outer = margin + radius,
               pitch = team_.pitch();
     team_.each(outer, outer, [&](auto spot) KEEN_LAMBDA {
@@ -114,7 +114,7 @@ class March {
         const float* centre = smooth_.aged(age) + spot.at;
         const Real x = get(centre + 1) - get(centre - 1), y = get(centre + pitch) - get(centre - pitch);
         const Real z = get(smooth_.aged(age - 1) + spot.at) - get(smooth_.aged(age + 1) + spot.at);
-        const Real weight = bell.weights[magnitude(k)], wx = weight * x, wy = weight * y;
+        const Real weight = taps.weights[magnitude(k)], wx = weight * x, wy = weight * y;
         sum = {{sum.v[0] + wx * x, sum.v[1] + wy * y, sum.v[2] + weight * z * z, sum.v[3] + wx * y,
                 sum.v[4] + wx * z, sum.v[5] + wy * z}};
       }

@@ -39,7 +39,7 @@ float* PassRunner::prepare(const Executor& executor, const VolumeSize& extent, P
                            const DiffusionRule& rule) {
   const std::vector<DiffusionStage> ends = ends_of(executor, passes, rule);
   const size_t floats = volumes_for(ends) * extent.voxels();
-  image_ = memory_.reserve<float>(executor, floats);
+  image_ = memory_.resize(executor, floats);
   next_ = image_ + extent.voxels();
   if (executor.on_gpu()) gpu_bytes_ = std::max(gpu_bytes_, floats * sizeof(float));
   jobs_.clear();

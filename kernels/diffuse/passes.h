@@ -25,7 +25,7 @@ class PassRunner {
   std::vector<PassJob> jobs_;
   float *image_ = nullptr, *next_ = nullptr;
   size_t gpu_bytes_ = 0;
-  Scratch memory_, spare_;
+  DeviceArray<float> memory_, spare_;
 };
 
 }  // namespace keen

@@ -34,14 +34,14 @@ class Grid {
   }
 
   /// A product of two different slopes changes its sign in a mirror across either's axis.
-  void smooth(std::vector<double>& values, const Bell& bell, int row = 0, int column = 0) const {
+  void smooth(std::vector<double>& values, const GaussianTaps& taps, int row = 0, int column = 0) const {
     for (int axis = 0; axis < 3; ++axis) {
       const std::vector<double> before = values;
       const bool odd = (axis == row) != (axis == column);
       each([&](const Place& p) {
         double sum = 0;
-        for (int k = -bell.radius; k <= bell.radius; ++k)
-          sum += bell.weights[std::abs(k)] * before[index(moved(p, axis, k))] *
+        for (int k = -taps.radius; k <= taps.radius; ++k)
+          sum += taps.weights[std::abs(k)] * before[index(moved(p, axis, k))] *
                  (odd ? along(p, axis, k).sign : 1);
         values[index(p)] = sum;
       });
@@ -86,13 +86,13 @@ Matrix3 diffusion_tensor(const Matrix3& structure, const DiffusionRule& rule) {
 
 }  // namespace
 
-Bell bell_of(double sigma) {
-  Bell bell{static_cast<int>(std::ceil(2 * sigma))};
+GaussianTaps gaussian_taps(double sigma) {
+  GaussianTaps taps{static_cast<int>(std::ceil(2 * sigma))};
   const auto height = [&](int k) { return k == 0 ? 1 : std::exp(-0.5 * std::pow(k / sigma, 2)); };
   double sum = 0;
-  for (int k = -bell.radius; k <= bell.radius; ++k) sum += height(k);
-  for (int k = 0; k <= bell.radius; ++k) bell.weights[k] = static_cast<float>(height(k) / sum);
-  return bell;
+  for (int k = -taps.radius; k <= taps.radius; ++k) sum += height(k);
+  for (int k = 0; k <= taps.radius; ++k) taps.weights[k] = static_cast<float>(height(k) / sum);
+  return taps;
 }
 
 Eigen eigen_of(Matrix3 matrix) {

@@ -1,5 +1,7 @@
 #include "kernels/diffuse/slabs.h"
 
+#include <utility>
+
 namespace keen {
 
 int ample_overlap(const DiffuseSettings& settings, int iterations) {
@@ -11,43 +13,57 @@ int ample_overlap(const DiffuseSettings& settings, int iterations) {
 
 void Slabs::clear() {
   held_.slices.clear();
+  held_.peak = 0;
   behind_ = 0;
 }
 
 /// A stream may open with black, or with bare noise. The thresholds are fixed by the first slab with no flat
 /// slice, and the iterations by the first that is seen to have edges.
-void Slabs::measure(const Volume& slab, const DiffuseSettings& settings, bool iterations_too) {
+void Slabs::measure(const Executor& executor, Volume slab, const DiffuseSettings& settings,
+                    bool iterations_too) {
   constexpr int kMostTries = 8;
-  if (gauge_.contrast_fixed && (!iterations_too || gauge_.dose.saw_edges || gauge_.slabs_to_skip-- > 0))
+  if (estimate_.contrast_fixed &&
+      (!iterations_too || estimate_.strength.saw_edges || estimate_.slabs_to_skip-- > 0))
     return;
-  const MeasuredDose now = measure_dose(slab, settings);
+  for (Slice& slice : slab.slices) {
+    if (!slice->device()) continue;
+    const Slice on_gpu = std::exchange(slice, std::make_shared<DeviceArray<float>>());
+    executor.download({slice->resize({}, on_gpu->size()), on_gpu->data(), on_gpu->size() * sizeof(float)});
+  }
+  const MeasuredStrength now = measure_strength(slab, settings);
   if (now.contrast == 0) return;
-  gauge_.tries = std::min(gauge_.tries + 1, kMostTries);
+  estimate_.tries = std::min(estimate_.tries + 1, kMostTries);
   const bool has_flat = std::any_of(slab.slices.begin(), slab.slices.end(), [](const Slice& slice) {
-    return std::adjacent_find(slice->begin(), slice->end(), std::not_equal_to()) == slice->end();
+    const std::span values = slice->on_host();
+    return std::ranges::adjacent_find(values, std::not_equal_to()) == values.end();
   });
-  const Dose& kept = gauge_.contrast_fixed ? gauge_.dose : now;
-  gauge_.dose = {{kept.contrast, kept.noise, now.iterations}, now.saw_edges};
-  gauge_.contrast_fixed |= !has_flat || gauge_.tries == kMostTries;
-  gauge_.slabs_to_skip = gauge_.tries;
+  const DiffusionStrength& kept = estimate_.contrast_fixed ? estimate_.strength : now;
+  estimate_.strength = {{kept.contrast, kept.noise, now.iterations}, now.saw_edges};
+  estimate_.contrast_fixed |= !has_flat || estimate_.tries == kMostTries;
+  estimate_.slabs_to_skip = estimate_.tries;
 }
 
 std::vector<Slice> Slabs::take(Diffuser& diffuser, const Executor& executor, const DiffuseSettings& settings,
-                               const Dose& given, int count, int overlap, const Diffuser::Watch& watch) {
+                               const DiffusionStrength& given, int count, int overlap,
+                               const Diffuser::Monitor& monitor) {
   std::vector<Slice>& held = held_.slices;
+  const Executor storage = held.back()->device() ? executor : Executor{};
+  for (const Slice& slice : held)
+    slice->move_to(storage, gpu::Transfer::pixels_up, gpu::Transfer::pixels_down);
   const int first = behind_, end = first + count;
   Volume slab{held_.width,
               held_.height,
-              {held.begin(), held.begin() + std::min<ptrdiff_t>(std::ssize(held), end + overlap)}};
+              {held.begin(), held.begin() + std::min<ptrdiff_t>(std::ssize(held), end + overlap)},
+              held_.peak};
   behind_ = std::min(end, overlap);
   held.erase(held.begin(), held.begin() + (end - behind_));
   const bool lacks_noise = given.noise == 0 && settings.mode != DiffusionMode::eed;
   if (given.iterations < 0 || (given.iterations > 0 && (given.contrast == 0 || lacks_noise)))
-    measure(slab, settings, given.iterations < 0);
-  used_ = {given.contrast > 0 ? given.contrast : gauge_.dose.contrast,
-           given.noise > 0 ? given.noise : gauge_.dose.noise,
-           given.iterations >= 0 ? given.iterations : gauge_.dose.iterations};
-  if (!diffuser.run(executor, slab, settings, used_, watch)) return {};
+    measure(executor, slab, settings, given.iterations < 0);
+  used_ = {given.contrast > 0 ? given.contrast : estimate_.strength.contrast,
+           given.noise > 0 ? given.noise : estimate_.strength.noise,
+           given.iterations >= 0 ? given.iterations : estimate_.strength.iterations};
+  if (!diffuser.run(executor, slab, settings, used_, monitor)) return {};
   return {slab.slices.begin() + first, slab.slices.begin() + end};
 }
 

@@ -18,9 +18,9 @@ KEEN_HD const int16_t* excess_at(const CompareJob& job, int x, int y) {
 }
 
 /// One faulty neighbour does not move a median of four, but two move it by half their fault. So a pixel
-/// is an echo if two of its neighbours stand out the other way, and together more than twice as far.
+/// is a ghost if two of its neighbours stand out the other way, and together more than twice as far.
 /// The strongest pixel of a frame is never one.
-KEEN_HD bool is_echo(const CompareJob& job, const TilePlan& plan, int x, int y, int own) {
+KEEN_HD bool is_ghost(const CompareJob& job, const TilePlan& plan, int x, int y, int own) {
   int first = 0, second = 0;
   for (const Neighbour& n : plan.neighbours) {
     const int left = x + n.dx, top = y + n.dy, last = job.grid.side - 1;
@@ -46,6 +46,25 @@ KEEN_HD unsigned long long peak_of(const GroupJob& job, int score, int contrast,
   return strength << 31 | from_end << 1 | static_cast<unsigned>(contrast > 0);
 }
 
+/// The weakest peak of each kind that may be part of a defect. In a crowded frame none is.
+KEEN_HD CellPeaks least_peaks(const TileLimits& limits, bool crowded) {
+  CellPeaks least{};
+  for (int kind = 0; kind < static_cast<int>(std::size(least.of)); ++kind) {
+    least.of[kind] = static_cast<int16_t>(
+        kind < kPoolings && !crowded ? std::min<int>(limits.least(kind), INT16_MAX) : INT16_MAX);
+  }
+  return least;
+}
+
+/// If not, CellJudge::gather would find nothing in that cell.
+KEEN_HD bool is_suspect(const GroupJob& job, int cell, const TileLimits& limits, const CellPeaks& least) {
+  int16_t margin = -1;
+  KEEN_KEEP_LOOP
+  for (int kind = 0; kind < static_cast<int>(std::size(least.of)); ++kind)
+    margin = std::max(margin, static_cast<int16_t>(job.peaks[cell].of[kind] - least.of[kind]));
+  return margin >= 0 || job.compared.cell_excess[cell] >= limits.pixel.threshold;
+}
+
 /// One cell, and what it is judged by.
 template <class Team>
 struct CellJudge {
@@ -63,14 +82,6 @@ struct CellJudge {
     return std::min(heat, 255);
   }
 
-  /// If not, `gather` would find nothing.
-  KEEN_HD bool is_suspect() const {
-    bool suspect = job.compared.cell_excess[index] >= limits.pixel.threshold;
-    for (int kind = 0; kind < kPoolings; ++kind)
-      suspect |= !crowded && job.peaks[index].of[kind] >= limits.least(kind);
-    return suspect;
-  }
-
   /// Weak bars give a component with no peak.
   KEEN_HD Component gather() const {
     const int top = std::max(cell.y, job.first_row);
@@ -78,20 +89,20 @@ struct CellJudge {
     if (judged.empty()) return {};
     if (job.compared.cell_excess[index] < limits.pixel.threshold)
       return crowded ? Component{} : gather_windows(judged);
-    // Looking for echoes is slow, and can be left out where the strongest pixel is none.
+    // Looking for ghosts is slow, and can be left out where the strongest pixel is none.
     const int16_t* excess = excess_at(job.compared, judged.x, judged.y);
     Shift at;
     const Component all = gather_pixels(excess, judged, at);
     if (crowded || all.sharp.area == 0 ||
-        !is_echo(job.compared, plan, judged.x + at.dx, judged.y + at.dy,
-                 excess[at.dy * kMaxTileSide + at.dx])) {
+        !is_ghost(job.compared, plan, judged.x + at.dx, judged.y + at.dy,
+                  excess[at.dy * kMaxTileSide + at.dx])) {
       return all;
     }
     Component real;
     for (int i = Team::first(); i < judged.height * kCellSide; i += Team::step()) {
       const int x = judged.x + i % kCellSide, y = judged.y + i / kCellSide;
       const int own = excess[i / kCellSide * kMaxTileSide + i % kCellSide];
-      if (magnitude(own) >= limits.pixel.threshold && !is_echo(job.compared, plan, x, y, own))
+      if (magnitude(own) >= limits.pixel.threshold && !is_ghost(job.compared, plan, x, y, own))
         absorb(real, {{x, y, x, y, 1}, {}, peak_of(job, limits.pixel.score(magnitude(own)), own, x, y)});
     }
     return {joined<Team>(real.sharp), {}, highest<Team>(real.peak)};
@@ -134,18 +145,18 @@ struct CellJudge {
   }
 
   /// Even one faulty neighbour shifts a median a little, and windows add that up.
-  KEEN_HD bool windows_are_echo(int kind) const {
+  KEEN_HD bool windows_are_ghost(int kind) const {
     const TileGrid cells = cell_grid(job);
     const int stronger =
         limits.windows[kind].base + (job.peaks[index].of[kind] - limits.windows[kind].base) * 3 / 2;
-    bool echo = false;
-    for (int i = Team::first(); i < 9 * kNeighbours && !echo; i += Team::step()) {
+    bool ghost = false;
+    for (int i = Team::first(); i < 9 * kNeighbours && !ghost; i += Team::step()) {
       const Neighbour& n = plan.neighbours[i / 9];
       const int other = cells.index_at(replicate(cell.x + n.dx + i % 3 * 6 - 2, cells.width),
                                        replicate(cell.y + n.dy + i / 3 % 3 * 6 - 2, cells.height));
-      echo = is_strong(other) || job.peaks[other].of[kind] >= stronger;
+      ghost = is_strong(other) || job.peaks[other].of[kind] >= stronger;
     }
-    return Team::any(echo);
+    return Team::any(ghost);
   }
 
   KEEN_HD bool is_strong(int other) const {
@@ -177,7 +188,7 @@ struct CellJudge {
         best = kind;
         best_heat = heat;
       }
-      if (windows_are_echo(best)) break;
+      if (windows_are_ghost(best)) break;
       const Component found = gather_kind(judged, best);
       if (found.faint.area > 0) return found;
       untried &= ~(1U << best);
@@ -197,7 +208,7 @@ struct CellJudge {
   KEEN_HD Component gather_known_kind(const Rect& judged, int kind) const {
     const Plane& quads = job.compared.quads;
     const Limit limit = limits.windows[kind];
-    const int16_t* stencil = job.compared.stencils + job.compared.grid.slot(plan.stencil);
+    const int16_t* tile_mask = job.compared.tile_masks + job.compared.grid.slot(plan.tile_mask);
     const int within = job.compared.grid.side - 1;
     Component found;
     for (int i = Team::first(); i < windows_in_cell(kind); i += Team::step()) {
@@ -205,7 +216,7 @@ struct CellJudge {
       const int x = 2 * centre.x, y = std::max(2 * centre.y, judged.y);
       const int right = std::min(2 * centre.right(), judged.right());
       const int bottom = std::min(2 * centre.bottom(), judged.bottom());
-      if (x >= right || y >= bottom || stencil[(y & within) * kMaxTileSide + (x & within)] == 0) continue;
+      if (x >= right || y >= bottom || tile_mask[(y & within) * kMaxTileSide + (x & within)] == 0) continue;
       const int value = window_value(quads, kind, centre);
       if (magnitude(value) < limit.weak() ||
           (is_long(kind) && !runs_along(quads, kind, centre, value, limit.base)))

@@ -4,16 +4,16 @@ namespace keen {
 
 const Plane& InspectionChain::read_levels(const Executor& executor, const LumaSource& source, int depth) {
   levels_ = level_plane(executor, level_memory_, source.plane.width, source.plane.height);
-  summary_ = summary_memory_.reserve<FrameSummary>(executor, 1);
-  if (source.plane.bits > 8) executor.zero(&summary_->sample_bits, sizeof summary_->sample_bits);
-  dispatch<LumaKernel>(executor, LumaJob{source, depth, levels_, &summary_->sample_bits});
+  summary_ = summary_memory_.resize(executor, 1);
+  if (source.plane.bits > 8) executor.zero(&summary_->samples, sizeof summary_->samples);
+  dispatch<LumaKernel>(executor, LumaJob{source, depth, levels_, &summary_->samples});
   return levels_;
 }
 
 uint32_t InspectionChain::sample_bits(const Executor& executor) const {
   FrameSummary summary{};
   executor.download({&summary, summary_, sizeof summary});
-  return summary.sample_bits;
+  return summary.samples.bits;
 }
 
 void InspectionChain::install(const Executor& executor, const Plan& plan) {
@@ -23,17 +23,17 @@ void InspectionChain::install(const Executor& executor, const Plan& plan) {
   const Plane bordered = quad_memory_.plane_like(executor, {nullptr, 0, all.width, all.height, 2, 16});
   executor.zero(bordered.data, bordered.span_bytes());
   compare_ = {.grid = plan.grid,
-              .plans = plan_memory_.holding(executor, plan.tiles),
+              .plans = plan_memory_.assign(executor, plan.tiles),
               .scales = plan.scales,
-              .stencils = stencil_memory_.holding(executor, plan.stencils),
-              .excess = excess_memory_.reserve<int16_t>(executor, plan.grid.slot(plan.grid.count())),
-              .cell_excess = cell_memory_.reserve<int16_t>(executor, cells.count()),
+              .tile_masks = tile_mask_memory_.assign(executor, plan.tile_masks),
+              .excess = excess_memory_.resize(executor, plan.grid.slot(plan.grid.count())),
+              .cell_excess = cell_memory_.resize(executor, cells.count()),
               .quads = bordered.crop(quads),
-              .sums = sum_memory_.reserve<TileSums>(executor, plan.tiles.size())};
+              .sums = sum_memory_.resize(executor, plan.tiles.size())};
   executor.zero(compare_.excess,
                 plan.grid.slot(plan.grid.count()) * sizeof(int16_t));  // for pixels past the edge
-  peaks_ = peak_memory_.reserve<CellPeaks>(executor, cells.count());
-  heat_ = heat_memory_.reserve(executor, cells.count());
+  peaks_ = peak_memory_.resize(executor, cells.count());
+  heat_ = heat_memory_.resize(executor, cells.count());
   group_memory_.clear_tally = nullptr;
   installed_on_ = executor.device();
 }
@@ -61,7 +61,7 @@ Image InspectionChain::download_levels(const Executor& executor, const Rect& are
 
 std::shared_ptr<const Image> InspectionChain::download_crop(const Executor& executor, const Rect& box) const {
   constexpr int kMargin = 32, kLargest = 512;
-  // The middle of a large defect may look sound, so its crop starts at the rim.
+  // The middle of a large defect may look good, so its crop starts at the rim.
   const Rect wanted = box.grown(kMargin);
   const Rect area =
       intersection({wanted.x, wanted.y, std::min(wanted.width, kLargest), std::min(wanted.height, kLargest)},

@@ -32,8 +32,12 @@ class InspectionChain {
   CellPeaks* peaks_ = nullptr;
   uint8_t* heat_ = nullptr;
   gpu::DevicePtr installed_on_;
-  Scratch level_memory_, summary_memory_, plan_memory_, stencil_memory_, excess_memory_, cell_memory_;
-  Scratch quad_memory_, sum_memory_, peak_memory_, heat_memory_;
+  DeviceArray<> level_memory_, quad_memory_, heat_memory_;
+  DeviceArray<FrameSummary> summary_memory_;
+  DeviceArray<TilePlan> plan_memory_;
+  DeviceArray<int16_t> tile_mask_memory_, excess_memory_, cell_memory_;
+  DeviceArray<TileSums> sum_memory_;
+  DeviceArray<CellPeaks> peak_memory_;
   GroupScratch group_memory_;
   Findings findings_;
 };

@@ -84,13 +84,13 @@ class TileComparer {
       : job_(job), plan_(job.plans[index]), tile_(job.grid.tile(index)), stride_(job.levels.stride / 2) {
     for (int x = 0; x < tile_.width; x += kStep) {
       const int16_t* at = job.levels.row<int16_t>(tile_.y) + tile_.x + x;
-      const int16_t* stencil = job.stencils + job.grid.slot(plan_.stencil) + x;
+      const int16_t* tile_mask = job.tile_masks + job.grid.slot(plan_.tile_mask) + x;
       int16_t* excess = job.excess + job.grid.slot(index) + x;
-      find_residuals(at, stencil);
+      find_residuals(at, tile_mask);
       range_column(at + plan_.edge.dy * stride_ + plan_.edge.dx, stride_, tile_.height, ranges_);
       store_excess(x, excess);
       store_quads(x);
-      sample_rows(at, stencil, excess);
+      sample_rows(at, tile_mask, excess);
     }
     const auto total = [](Levels counts)
                            HWY_ATTR { return sum_of_lanes(multiply_pairs(counts, splat<int16_t>(1))); };
@@ -103,7 +103,7 @@ class TileComparer {
   }
 
  private:
-  HWY_INLINE void find_residuals(const int16_t* at, const int16_t* stencil) {
+  HWY_INLINE void find_residuals(const int16_t* at, const int16_t* tile_mask) {
     const int rows = tile_.height;
     const ptrdiff_t stride = stride_;
     Column halves[kNeighbours];
@@ -115,11 +115,11 @@ class TileComparer {
                                                   : interpolate_column<false, false>;
       interpolate(at, stride, rows, n, halves[i]);
     }
-    for (int y = 0; y < rows; ++y, at += stride, stencil += kMaxTileSide) {
+    for (int y = 0; y < rows; ++y, at += stride, tile_mask += kMaxTileSide) {
       const Levels a = halves[0][y], b = halves[1][y], c = halves[2][y], d = halves[3][y];
       const Levels median = hn::Max(hn::Min(a, b), hn::Min(c, d)) + hn::Min(hn::Max(a, b), hn::Max(c, d));
       __builtin_prefetch(at + kPrefetchAhead);
-      residuals_[y] = hn::And(load(at) - median, load(stencil));
+      residuals_[y] = hn::And(load(at) - median, load(tile_mask));
     }
     for (int y = rows; y % kCellSide != 0; ++y) residuals_[y] = ranges_[y] = splat<int16_t>(0);
   }
@@ -173,12 +173,12 @@ class TileComparer {
     offset_ = offset_sum;
   }
 
-  HWY_INLINE void sample_rows(const int16_t* at, const int16_t* stencil, const int16_t* excess) {
+  HWY_INLINE void sample_rows(const int16_t* at, const int16_t* tile_mask, const int16_t* excess) {
     const Tag<int16_t> tag;
     const ptrdiff_t control = plan_.control.dy * stride_ + plan_.control.dx;
     for (ptrdiff_t y = sampled_row(tile_); y < tile_.height; y += 4) {
       const int16_t* own = at + y * stride_;
-      const Levels inspected = load(stencil + y * kMaxTileSide);
+      const Levels inspected = load(tile_mask + y * kMaxTileSide);
       const Levels edge =
           hn::And(inspected, hn::VecFromMask(tag, ranges_[y] > splat<int16_t>(job_.scales.edge_range)));
       const Levels outlier = hn::VecFromMask(

@@ -69,21 +69,21 @@ template <bool kWhole, bool kCubic>
 __device__ __forceinline__ void compare_tile(const CompareJob& job, const TilePlan& plan, int index) {
   const Rect tile = job.grid.tile(index);
   const int lane = static_cast<int>(threadIdx.x);
-  // Threads past the tile's edge repeat its last column, and their stencil is clear.
+  // Threads past the tile's edge repeat its last column, and their mask is clear.
   const int x = std::min(tile.x + lane, tile.right() - 1);
   const bool in_tile = lane < tile.width;
   ColumnInterpolator<kCubic> a(job.levels, x, tile.y, plan.neighbours[0]),
       b(job.levels, x, tile.y, plan.neighbours[1]);
   ColumnInterpolator<kCubic> c(job.levels, x, tile.y, plan.neighbours[2]),
       d(job.levels, x, tile.y, plan.neighbours[3]);
-  const int16_t* stencil = job.stencils + job.grid.slot(plan.stencil) + lane;
+  const int16_t* tile_mask = job.tile_masks + job.grid.slot(plan.tile_mask) + lane;
   int16_t* excess = job.excess + job.grid.slot(index) + lane;
   ColumnRange ranges(job.levels, x + plan.edge.dx, tile.y + plan.edge.dy);
   const int16_t* own = job.levels.row<int16_t>(tile.y) + x;
   TileSums sums;
   int peak = 0;
   for (int top = 0; top < tile.height; top += 4) {
-    Sighting seen[4];
+    PixelSamples seen[4];
 #pragma unroll
     for (int i = 0; i < 4 && (kWhole || top + i < tile.height); ++i, own += job.levels.stride >> 1) {
       seen[i] = {
@@ -92,7 +92,7 @@ __device__ __forceinline__ void compare_tile(const CompareJob& job, const TilePl
           __ldg(own),
           median_of_halves(a.next(job.levels), b.next(job.levels), c.next(job.levels), d.next(job.levels)),
           ranges.next(job.levels),
-          __ldg(stencil + (top + i) * kMaxTileSide) != 0,
+          __ldg(tile_mask + (top + i) * kMaxTileSide) != 0,
           i == sampled_row(tile)};
     }
     int quads[2] = {};

@@ -29,26 +29,19 @@ class Cells {
   Cells(const Executor& executor, const GroupJob& job, GroupScratch& scratch)
       : job_(job),
         grid_(cell_grid(job)),
-        cells_(scratch.cells.reserve<Component>(executor, grid_.count())),
-        hot_(scratch.parents.reserve<bool>(executor, grid_.count())),
+        cells_(scratch.cells.resize(executor, grid_.count())),
+        hot_(scratch.hot.resize(executor, grid_.count())),
         stack_(scratch.stack) {}
 
-  /// Returns how many of its cells are hot.
-  int gather_tile(int index, const FrameNoise& noise) {
+  /// Returns how many of its cells are hot. With `screens`, only suspect cells are looked into.
+  int gather_tile(int index, const FrameNoise& noise, bool screens) {
     const Rect tile = job_.compared.grid.tile(index);
     const TileLimits limits(job_, noise, job_.compared.sums[index]);
-    CellPeaks weak{};
-    std::fill(std::begin(weak.of), std::end(weak.of), INT16_MAX);
-    for (int kind = 0; kind < kPoolings; ++kind)
-      weak.of[kind] = static_cast<int16_t>(std::min<int>(limits.least(kind), INT16_MAX));
+    const CellPeaks least = least_peaks(limits, noise.crowded);
     int hot = 0;
     for (int y = tile.y; y < tile.bottom(); y += kCellSide) {
       for (int x = tile.x, cell = grid_.index_at(x, y); x < tile.right(); x += kCellSide, ++cell) {
-        int16_t margin = -1;
-        KEEN_KEEP_LOOP
-        for (int i = 0; i < 8; ++i)
-          margin = std::max(margin, static_cast<int16_t>(job_.peaks[cell].of[i] - weak.of[i]));
-        hot_[cell] = margin >= 0 || job_.compared.cell_excess[cell] >= limits.pixel.threshold;
+        hot_[cell] = !screens || is_suspect(job_, cell, limits, least);
         if (!hot_[cell] && !job_.heat) continue;
         const CellJudge<Alone> judge{job_,
                                      job_.compared.plans[index],
@@ -97,32 +90,37 @@ class Cells {
   std::vector<int>& stack_;
 };
 
-}  // namespace
-
-void GroupKernel::simd(const Executor& executor, const GroupJob& job, GroupScratch& scratch,
-                       Findings& findings) {
-  FrameSummary& summary = findings.summary = *job.summary;
-  summary.noise = noise_of(job);
-  Cells cells(executor, job, scratch);
-  std::atomic<int> hot_cells{0};
-  executor.workers->split(job.compared.grid.count(), 512, [&](int begin, int end) {
-    int hot = 0;
-    for (int tile = begin; tile < end; ++tile) hot += cells.gather_tile(tile, summary.noise);
-    hot_cells += hot;
-  });
-  summary.hot_cells = hot_cells;
-
+void list_strongest(Cells& cells, const GroupJob& job, Findings& findings) {
   auto& list = findings.components;
   list.clear();
-  cells.list(summary.hot_cells, list);
-  summary.components = static_cast<int>(list.size());
-  const int kept = std::min(summary.components, job.max_components);
+  cells.list(findings.summary.hot_cells, list);
+  findings.summary.components = static_cast<int>(list.size());
+  const int kept = std::min(findings.summary.components, job.max_components);
   std::partial_sort(list.begin(), list.begin() + kept, list.end(), Stronger());
   list.resize(kept);
 }
 
+}  // namespace
+
+/// Looks into every cell, so that the screening of the other back ends is checked too.
 void GroupKernel::reference(const GroupJob& job, GroupScratch& scratch, Findings& findings) {
-  simd(Executor::reference(), job, scratch, findings);
+  FrameSummary& summary = findings.summary = {.samples = job.summary->samples, .noise = noise_of(job)};
+  Cells cells({}, job, scratch);
+  for (int tile = 0; tile < job.compared.grid.count(); ++tile)
+    summary.hot_cells += cells.gather_tile(tile, summary.noise, false);
+  list_strongest(cells, job, findings);
+}
+
+void GroupKernel::simd(const Executor& executor, const GroupJob& job, GroupScratch& scratch,
+                       Findings& findings) {
+  FrameSummary& summary = findings.summary = {.samples = job.summary->samples, .noise = noise_of(job)};
+  Cells cells(executor, job, scratch);
+  executor.workers->split(job.compared.grid.count(), 512, [&](int begin, int end) {
+    int hot = 0;
+    for (int tile = begin; tile < end; ++tile) hot += cells.gather_tile(tile, summary.noise, true);
+    std::atomic_ref(summary.hot_cells) += hot;
+  });
+  list_strongest(cells, job, findings);
 }
 
 }  // namespace keen

@@ -79,7 +79,7 @@ __global__ void screen_kernel(const __grid_constant__ GroupJob job, Cells cells)
   const int index = thread_x();
   if (index >= cell_grid(job).count()) return;
   with_judge<Alone>(job, index, [&](const auto& judge) {
-    const bool suspect = judge.is_suspect();
+    const bool suspect = is_suspect(job, index, judge.limits, least_peaks(judge.limits, judge.crowded));
     if (job.heat) job.heat[index] = static_cast<uint8_t>(judge.heat());
     cells.parents[index] = -1;
     if (suspect) cells.suspects[atomicAdd(&job.summary->suspects, 1)] = index;
@@ -170,12 +170,13 @@ __global__ void list_kernel(const __grid_constant__ GroupJob job, Cells cells, C
   });
 }
 
-__global__ void bulletin_kernel(const FrameSummary* summary, const Component* list, Bulletin* bulletin) {
-  if (threadIdx.x == 0) bulletin->summary = *summary;
-  if (thread_x() < summary->components) bulletin->components[threadIdx.x] = list[threadIdx.x];
+__global__ void first_results_kernel(const FrameSummary* summary, const Component* list,
+                                     FirstResults* first_results) {
+  if (threadIdx.x == 0) first_results->summary = *summary;
+  if (thread_x() < summary->components) first_results->components[threadIdx.x] = list[threadIdx.x];
 }
 
-void sort_on_device(const Executor& executor, Component* list, int count, Scratch& scratch) {
+void sort_on_device(const Executor& executor, Component* list, int count, DeviceArray<>& scratch) {
   const gpu::ContextScope scope(*executor.device());
   size_t bytes = 0;
   const auto sort = [&](void* storage) {
@@ -183,7 +184,7 @@ void sort_on_device(const Executor& executor, Component* list, int count, Scratc
                "sorting defects");
   };
   sort(nullptr);
-  sort(scratch.reserve(executor, bytes + 1));
+  sort(scratch.resize(executor, bytes + 1));
 }
 
 }  // namespace
@@ -192,12 +193,11 @@ void GroupKernel::cuda(const Executor& executor, const GroupJob& job, GroupScrat
                        Findings& findings) {
   const int cell_count = cell_grid(job).count();
 
-  const Cells cells{scratch.suspects.reserve<int>(executor, cell_count),
-                    scratch.cells.reserve<Component>(executor, cell_count),
-                    scratch.parents.reserve<int>(executor, cell_count)};
-  auto* list = scratch.list.reserve<Component>(executor, cell_count);
+  const Cells cells{scratch.suspects.resize(executor, cell_count), scratch.cells.resize(executor, cell_count),
+                    scratch.parents.resize(executor, cell_count)};
+  auto* list = scratch.list.resize(executor, cell_count);
 
-  auto* tally = scratch.tally.reserve<Tally>(executor, 1);
+  auto* tally = reinterpret_cast<Tally*>(scratch.tally.resize(executor, sizeof(Tally)));
   if (std::exchange(scratch.clear_tally, nullptr) != tally) executor.zero(tally, sizeof(Tally));
   launch(executor, grid_over(job.compared.grid.count(), 1, kTallyThreads), tally_kernel, job, tally);
   launch(executor, {1, {kWarp, kHistograms}}, noise_kernel, job, tally);
@@ -205,24 +205,25 @@ void GroupKernel::cuda(const Executor& executor, const GroupJob& job, GroupScrat
   launch(executor, grid_over(cell_count, 1, kThreads), screen_kernel, job, cells);
 
   // After a clean frame the next is likely clean too, and then needs no more than its summary.
-  const Bulletin& bulletin = scratch.bulletin.resize(executor, 1)[0];
-  constexpr int kEarly = sizeof bulletin.components / sizeof(Component);
-  const auto wait_for_bulletin = [&] {
-    launch(executor, {1, kEarly}, bulletin_kernel, job.summary, list, scratch.bulletin.placed());
-    scratch.bulletin.fetch(executor);
+  scratch.first_results.resize(executor, 1);
+  const FirstResults& first_results = scratch.first_results.on_host()[0];
+  constexpr int kEarly = sizeof first_results.components / sizeof(Component);
+  const auto wait_for_first_results = [&] {
+    launch(executor, {1, kEarly}, first_results_kernel, job.summary, list, scratch.first_results.data());
+    scratch.first_results.download(executor, 1);
     executor.wait();
-    findings.summary = bulletin.summary;
+    findings.summary = first_results.summary;
   };
   findings.components.clear();
   if (findings.summary.suspects == 0) {
-    wait_for_bulletin();
+    wait_for_first_results();
     if (findings.summary.suspects == 0) return;
   }
   const Grid over_suspects{kSuspectBlocks, kThreads};
   for (const auto kernel : {gather_kernel, link_kernel, absorb_kernel})
     launch(executor, over_suspects, kernel, job, cells);
   launch(executor, over_suspects, list_kernel, job, cells, list);
-  wait_for_bulletin();
+  wait_for_first_results();
 
   const int found = findings.summary.components;
   const int kept = std::min(found, job.max_components);
@@ -231,7 +232,7 @@ void GroupKernel::cuda(const Executor& executor, const GroupJob& job, GroupScrat
   if (kept < found || kept > kEarly) {
     executor.download({findings.components.data(), list, kept * sizeof(Component)});
   } else {
-    std::copy_n(bulletin.components, kept, findings.components.begin());
+    std::copy_n(first_results.components, kept, findings.components.begin());
   }
   std::sort(findings.components.begin(), findings.components.end(), Stronger());
 }

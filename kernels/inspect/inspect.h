@@ -5,7 +5,7 @@
 
 #include <vector>
 
-#include "common/exchange.h"
+#include "common/device_array.h"
 #include "kernels/luma/luma.h"
 
 namespace keen {
@@ -41,7 +41,7 @@ struct TilePlan {
   int16_t slack = 0, pool_slack = 0;  ///< the share of the local range that misfit can explain; of 2^15
   int16_t gain = 0;                   ///< makes up for the noise of repeated neighbours; of 2^15
   int16_t pixels = 0;                 ///< how many are inspected
-  int stencil = 0;                    ///< which of the stencils says so
+  int tile_mask = 0;                  ///< which of the masks says so
 };
 
 /// What measuring found of the material as a whole, in levels.
@@ -113,19 +113,19 @@ struct Component {
 /// Figures for the whole frame, in sixteenths of a level.
 struct FrameNoise {
   int sigma = 0;
-  int median_residual = 0, sound_residual = 0;  ///< of the tiles' means; the second resists large defects
-  int contrast = 0;                             ///< the mean difference from the control
-  int outliers = 0, edge_outliers = 0;          ///< their shares of all pixels and of edges, of 1024
+  int median_residual = 0, good_residual = 0;  ///< of the tiles' means; the second resists large defects
+  int contrast = 0;                            ///< the mean difference from the control
+  int outliers = 0, edge_outliers = 0;         ///< their shares of all pixels and of edges, of 1024
   /// The value of each kind of window that scores `kUsualThreshold`, where the residual is nominal.
   int pooled[kPoolings] = {};
-  /// Most tiles hold a defect. To bound the time, echoes and windows are then not looked into.
+  /// Most tiles hold a defect. To bound the time, ghosts and windows are then not looked into.
   bool crowded = false;
 };
 
 /// All that a frame yields besides its components. It lies where the executor works.
 struct FrameSummary {
-  uint32_t sample_bits;  ///< the OR of all samples, if they have over 8 bits
-  int suspects;          ///< on a GPU, the cells that are looked into
+  SampleRange samples;
+  int suspects;  ///< on a GPU, the cells that are looked into
   int hot_cells;
   int components;  ///< before the list is cut
   FrameNoise noise;
@@ -136,9 +136,9 @@ struct CompareJob {
   TileGrid grid;
   const TilePlan* plans = nullptr;
   Scales scales;
-  const int16_t* stencils = nullptr;  ///< tile slots, with all bits set where a pixel is inspected
-  int16_t* excess = nullptr;          ///< tile slots, signed: the residual less what misfit explains
-  int16_t* cell_excess = nullptr;     ///< the largest size of that in each cell
+  const int16_t* tile_masks = nullptr;  ///< tile slots, with all bits set where a pixel is inspected
+  int16_t* excess = nullptr;            ///< tile slots, signed: the residual less what misfit explains
+  int16_t* cell_excess = nullptr;       ///< the largest size of that in each cell
   Plane quads;  ///< 32-bit: the sum of four pooled residuals, plus 2^16 times their sizes
   TileSums* sums = nullptr;
 };
@@ -155,7 +155,7 @@ struct GroupJob {
   int threshold = 0;     ///< in 256ths of a sigma
   int min_contrast = 0;  ///< in levels
   int quantum = 1;       ///< the levels between two sample values
-  FrameNoise baseline;   ///< of sound material, or zeros. The noise may not rise far above it.
+  FrameNoise baseline;   ///< of good material, or zeros. The noise may not rise far above it.
   int link_distance = 8;
   int min_area = 1;
   int max_components = 1;
@@ -174,15 +174,18 @@ struct Findings {
 };
 
 /// What a GPU sends first, which for most frames is all.
-struct Bulletin {
+struct FirstResults {
   FrameSummary summary;
   Component components[32];
 };
 
 /// Memory that grouping keeps from frame to frame.
 struct GroupScratch {
-  Scratch tally, suspects, cells, parents, list, sort;
-  Exchange<Bulletin> bulletin = Exchange<Bulletin>::in_place_if_possible();
+  DeviceArray<> tally, sort;
+  DeviceArray<int> suspects, parents;
+  DeviceArray<bool> hot;
+  DeviceArray<Component> cells, list;
+  DeviceArray<FirstResults> first_results{Placement::pinned_host};
   std::vector<int> stack;
   const void* clear_tally = nullptr;  ///< where a GPU has left the tally as zeros
 };

@@ -56,13 +56,15 @@ double unevenness(const Plane& levels, int left, int right) {
 const Inspection& Inspector::inspect(const Executor& executor, const LumaSource& source,
                                      const InspectSettings& settings, Rows rows) {
   const Frame frame{executor, source, settings, rows};
-  if (product_ && product_->given != settings.lattice) product_.reset();
+  const bool new_lattice = product_ && product_->given != settings.lattice;
+  if (new_lattice) product_.reset();
   result_.defects.clear();
   result_ = {.defects = std::move(result_.defects)};
 
   const Fit fit = scan_as_known(frame);
   if (fit == Fit::still_bare) return result_;
   bare_.reset();
+  if (fit != Fit::good) learning_cause_ = new_lattice ? "the given lattice changed" : cause_of(frame, fit);
   if (fit == Fit::good || measure(frame, fit)) report(frame);
   return result_;
 }
@@ -76,18 +78,27 @@ Inspector::Fit Inspector::scan_as_known(const Frame& frame) {
   scan(frame);
   const FrameNoise& noise = findings_->summary.noise;
   if (depth_ != product_->depth) return Fit::changed;
-  if (can_overflow(frame.source) && findings_->summary.sample_bits >> stated != 0) return Fit::changed;
+  if (can_overflow(frame.source) && findings_->summary.samples.bits >> stated != 0) return Fit::changed;
   if (!looks_alike(noise, product_->baseline, quantum_of(depth_))) {
     const bool bare = bare_ && looks_alike(noise, bare_->first, quantum_of(depth_));
     return bare && ++bare_->second <= kBareFramesBelieved ? Fit::still_bare : Fit::changed;
   }
-  if (stated == 0 && depth_judge_.doubts(findings_->summary.sample_bits, depth_) &&
-      depth_judge_.judge(frame.executor, frame.source, depth_, true) != depth_) {
-    return Fit::other_depth;
+  if (stated == 0 && depth_estimator_.needs_estimate(findings_->summary.samples, depth_)) {
+    depth_ = depth_estimator_.estimate(frame.executor, frame.source, depth_, true);
+    if (depth_ != product_->depth) return Fit::other_depth;
   }
   product_->frames_since_edges = std::min(product_->frames_since_edges + 1, kFramesBetweenEdges);
   if (findings_->components.empty()) product_->edges_confirmed = false;
   return edges_in_doubt(frame) ? Fit::check_edges : Fit::good;
+}
+
+const char* Inspector::cause_of(const Frame& frame, Fit fit) const {
+  if (!product_) return "no pattern is known yet";
+  if (product_->frame != frame.source.plane.bounds()) return "the size of the frame changed";
+  if (product_->mask != frame.settings.mask) return "the mask changed";
+  if (depth_ != product_->depth) return "the bit depth changed";
+  return fit == Fit::check_edges ? "the material's edges may have moved"
+                                 : "the noise, contrast or fit changed";
 }
 
 Surroundings Inspector::surroundings_in(const Frame& frame) const {
@@ -119,9 +130,10 @@ bool Inspector::edges_in_doubt(const Frame& frame) const {
 
 void Inspector::settle_depth(const Frame& frame, Fit fit) {
   const int stated = stated_depth(frame.source);
-  depth_ = stated != 0 ? stated
-                       : depth_judge_.judge(frame.executor, frame.source, product_ ? product_->depth : 0,
-                                            fit == Fit::check_edges || fit == Fit::other_depth);
+  if (stated != 0) depth_ = stated;
+  if (stated == 0 && fit != Fit::other_depth)
+    depth_ = depth_estimator_.estimate(frame.executor, frame.source, product_ ? product_->depth : 0,
+                                       fit == Fit::check_edges);
   chain_.read_levels(frame.executor, frame.source, depth_);
   if (can_overflow(frame.source)) check_depth(chain_.sample_bits(frame.executor), stated);
 }
@@ -130,26 +142,28 @@ bool Inspector::measure(const Frame& frame, Fit fit) {
   settle_depth(frame, fit);
   const Rect bounds = frame.source.plane.bounds();
   const Image levels = chain_.download_levels(frame.executor, bounds);
-  const Specimen specimen{levels.plane(), mask_plane(frame.settings, bounds.height), quantum_of(depth_)};
+  const LearningFrame learning_frame{levels.plane(), mask_plane(frame.settings, bounds.height),
+                                     quantum_of(depth_)};
 
-  if (fit == Fit::check_edges) return check_edges(frame, specimen), true;
+  if (fit == Fit::check_edges) return check_edges(frame, learning_frame), true;
 
-  std::optional<Model> model = search(specimen, frame.settings.lattice);
+  std::optional<Model> model = search(learning_frame, frame.settings.lattice);
   if (!model) {
     if (findings_) bare_ = {findings_->summary.noise, 0};
     return false;
   }
-  if (depth_ != (product_ ? product_->depth : 0) || !would_hide_a_notch(frame, specimen, *model))
+  if (depth_ != (product_ ? product_->depth : 0) || !would_hide_a_notch(frame, learning_frame, *model))
     return adopt(frame, std::move(*model));
   scan(frame);
   return true;
 }
 
-void Inspector::check_edges(const Frame& frame, const Specimen& specimen) {
+void Inspector::check_edges(const Frame& frame, const LearningFrame& learning_frame) {
   const Model& known = product_->model;
   std::optional<Model> model;
-  if (material_in(specimen, known.lattice) != known.material) model = fit_model(specimen, known.lattice);
-  const bool notched = model && would_hide_a_notch(frame, specimen, *model);
+  if (material_in(learning_frame, known.lattice) != known.material)
+    model = fit_model(learning_frame, known.lattice);
+  const bool notched = model && would_hide_a_notch(frame, learning_frame, *model);
   if (model && !notched && known.has_pattern_of(*model)) {
     adopt(frame, std::move(*model));
     return;
@@ -163,9 +177,9 @@ void Inspector::check_edges(const Frame& frame, const Specimen& specimen) {
   scan(frame);
 }
 
-std::optional<Model> Inspector::search(const Specimen& specimen, const Lattice& given) const {
-  if (!given.empty()) return fit_model(specimen, given);
-  std::optional<Model> found = find_model(specimen);
+std::optional<Model> Inspector::search(const LearningFrame& learning_frame, const Lattice& given) const {
+  if (!given.empty()) return fit_model(learning_frame, given);
+  std::optional<Model> found = find_model(learning_frame);
   if (!product_) return found;
   const Model& known = product_->model;
   // What is far fainter than the product is the belt or the lamp.
@@ -176,7 +190,7 @@ std::optional<Model> Inspector::search(const Specimen& specimen, const Lattice& 
   if (found && (known.has_pattern_of(*found) || !known.is_rough())) return found;
   // A frame too small or too spoilt to show the lattice may still bear it out. And a weave nearly repeats in
   // several ways, of which chance picks one.
-  std::optional<Model> kept = fit_model(specimen, known.lattice);
+  std::optional<Model> kept = fit_model(learning_frame, known.lattice);
   if (!found || !kept) return found ? found : kept;
   const double ratio = kept->plan.strength / known.plan.strength;
   const bool as_before = known.has_pattern_of(*kept) && ratio > 0.6 && ratio < 1.6 &&
@@ -185,9 +199,10 @@ std::optional<Model> Inspector::search(const Specimen& specimen, const Lattice& 
 }
 
 /// An edge that has moved leaves findings from the top of the frame to its bottom. A notch does not; or,
-/// where its echoes fill the rest, it leaves the columns that would be given up far more uneven than the
+/// where its ghosts fill the rest, it leaves the columns that would be given up far more uneven than the
 /// material.
-bool Inspector::would_hide_a_notch(const Frame& frame, const Specimen& specimen, const Model& model) const {
+bool Inspector::would_hide_a_notch(const Frame& frame, const LearningFrame& learning_frame,
+                                   const Model& model) const {
   if (!findings_ || !product_->model.has_pattern_of(model)) return false;
   const Rect& before = product_->model.material;
   const auto notch_in = [&](int left, int right) {
@@ -202,9 +217,9 @@ bool Inspector::would_hide_a_notch(const Frame& frame, const Specimen& specimen,
     if (all.right - all.left < kCellSide) return false;
     const int middle = model.material.x + model.material.width / 2;
     const double usual =
-        unevenness(specimen.levels, middle, std::min(middle + right - left, model.material.right()));
+        unevenness(learning_frame.levels, middle, std::min(middle + right - left, model.material.right()));
     return all.top > first + kCellSide || all.bottom < end - 1 - kCellSide ||
-           unevenness(specimen.levels, left, right) > 2 * usual + 16 * kLevelsPerGrey;
+           unevenness(learning_frame.levels, left, right) > 2 * usual + 16 * kLevelsPerGrey;
   };
   return notch_in(before.x, model.material.x) || notch_in(model.material.right(), before.right());
 }
@@ -241,7 +256,7 @@ bool Inspector::adopt(const Frame& frame, Model model) {
   product_->surroundings = surroundings_in(frame);
 
   // Learning either of these in silence would pass a torn web, or one that is spoilt all over.
-  const int width = product_->model.material.width, residual = product_->baseline.sound_residual;
+  const int width = product_->model.material.width, residual = product_->baseline.good_residual;
   const bool narrowed = width < full_width - std::max(64, full_width / 50);
   const bool rougher = usual_residual > 0 && 2 * residual > 5 * (usual_residual + 4 * quantum_of(depth_));
   product_->fault = narrowed ? Reason::material_narrowed : rougher ? Reason::noise_rose : Reason::none;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <utility>
 
 #include "kernels/inspect/chain.h"
 #include "kernels/inspect/model.h"
@@ -39,6 +40,8 @@ class Inspector {
 
   /// The lattice last fitted to a frame; empty before that.
   Lattice measured_lattice() const { return product_ ? product_->model.lattice : Lattice{}; }
+  /// Why the material was measured again since the last call; null if it was not.
+  const char* take_learning_cause() { return std::exchange(learning_cause_, nullptr); }
   /// Parts of a defect that lie this close are one.
   int link_distance() const { return product_ ? product_->model.plan.link_distance : 0; }
 
@@ -72,10 +75,11 @@ class Inspector {
   enum class Fit { good, check_edges, other_depth, changed, still_bare };
 
   Fit scan_as_known(const Frame& frame);
+  const char* cause_of(const Frame& frame, Fit fit) const;
   bool edges_in_doubt(const Frame& frame) const;
-  void check_edges(const Frame& frame, const Specimen& specimen);
-  std::optional<Model> search(const Specimen& specimen, const Lattice& given) const;
-  bool would_hide_a_notch(const Frame& frame, const Specimen& specimen, const Model& model) const;
+  void check_edges(const Frame& frame, const LearningFrame& learning_frame);
+  std::optional<Model> search(const LearningFrame& learning_frame, const Lattice& given) const;
+  bool would_hide_a_notch(const Frame& frame, const LearningFrame& learning_frame, const Model& model) const;
   Surroundings surroundings_in(const Frame& frame) const;
   /// False if the frame has its verdict with no scan to report.
   bool measure(const Frame& frame, Fit fit);
@@ -86,12 +90,13 @@ class Inspector {
 
   std::optional<Product> product_;
   int depth_ = 8;
-  DepthJudge depth_judge_;
+  DepthEstimator depth_estimator_;
   /// Of the last frame that had no pattern, and how many like it have been believed since.
   std::optional<std::pair<FrameNoise, int>> bare_;
   InspectionChain chain_;
   const Findings* findings_ = nullptr;
   Inspection result_;
+  const char* learning_cause_ = nullptr;
 };
 
 }  // namespace keen

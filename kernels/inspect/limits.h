@@ -6,7 +6,7 @@
 namespace keen {
 
 struct Limit {
-  int base = 0;   ///< what sound material gives
+  int base = 0;   ///< what good material gives
   int sigma = 1;  ///< in sixteenths
   int threshold = 0;
 
@@ -35,9 +35,9 @@ struct TileLimits {
   KEEN_HD TileLimits(const GroupJob& job, const FrameNoise& noise, const TileSums& sums) {
     const Scales& scales = job.compared.scales;
     // The noise follows the light and the weave, but not so far that a wide defect could hide.
-    const int sound = std::max(1, noise.sound_residual);
-    const int local = sums.residual < 0 ? sound : std::clamp(sums.local, sound * 4 / 5, sound * 7 / 5);
-    const int rougher = local > sound * 9 / 8 ? local * 256 / sound : 256;
+    const int good = std::max(1, noise.good_residual);
+    const int local = sums.residual < 0 ? good : std::clamp(sums.local, good * 4 / 5, good * 7 / 5);
+    const int rougher = local > good * 9 / 8 ? local * 256 / good : 256;
     pixel = {0, static_cast<int>(int64_t{noise.sigma} * rougher / 256), job.threshold, job.min_contrast};
 
     const auto pooled = [&](int levels) { return static_cast<int>(int64_t{levels} * scales.pooling >> 15); };

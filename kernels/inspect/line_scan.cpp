@@ -42,7 +42,7 @@ void LineScanner::move_to(const Executor& executor) {
     executor_.download(copy_between(window(which), copy.plane()));
   }
   // Lines may still be on their way, on another stream.
-  if (executor_.on_gpu() && executor_.lanes != executor.lanes) executor_.stream().wait();
+  if (executor_.on_gpu() && executor_.streams != executor.streams) executor_.stream().wait();
   executor_ = executor;
   for (int which = 0; moves && which < 2; ++which)
     executor_.upload(copy_between(copies[which].plane(), window(which)));

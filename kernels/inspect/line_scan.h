@@ -31,6 +31,7 @@ class LineScanner {
   /// `after_gap` makes the verdict `incomplete`.
   WebReport take_report(const InspectSettings& settings, bool after_gap = false);
   Lattice measured_lattice() const { return inspector_.measured_lattice(); }
+  const char* take_learning_cause() { return inspector_.take_learning_cause(); }
 
  private:
   void move_to(const Executor& executor);
@@ -43,7 +44,7 @@ class LineScanner {
   Inspector inspector_;
   Executor executor_;
   LumaSource layout_;  ///< of a window, with no pixels
-  std::array<Scratch, 3> memory_;
+  std::array<DeviceArray<>, 3> memory_;
   int current_ = 0;  ///< which of the first two is being filled; the other holds the window before
   int filled_ = 0;
   bool has_previous_ = false;

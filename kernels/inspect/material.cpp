@@ -16,7 +16,7 @@ constexpr int kColumn = 8;
 constexpr int kBands = 8;
 constexpr int kRowsPerBand = 16;
 /// These are in columns.
-constexpr int kWidestSelvedge = 32, kSoundRun = 6, kSelvedgeMargin = 4;
+constexpr int kWidestSelvedge = 32, kGoodRun = 6, kSelvedgeMargin = 4;
 
 struct Look {
   double mismatch = 0;
@@ -48,11 +48,11 @@ class Side {
 
   /// How many pixels at this side are not to be inspected.
   int margin() {
-    if (count() < 2 * cell_ + kSoundRun || over(0, cell_).pattern > over(0, cell_).mismatch) return 0;
+    if (count() < 2 * cell_ + kGoodRun || over(0, cell_).pattern > over(0, cell_).mismatch) return 0;
     const Look usual = usual_in(0, count());
     if (usual.pattern < 0.15 * usual.mismatch || over(0, cell_).pattern >= 0.25 * usual.pattern) return 0;
     int edge = 0;
-    const int run = std::max(cell_, kSoundRun);
+    const int run = std::max(cell_, kGoodRun);
     while (edge + run < count() && over(edge, run).pattern < 0.4 * usual.pattern) ++edge;
 
     edge = std::min(edge + run / 2, count() - run - 2);
@@ -64,7 +64,7 @@ class Side {
     const Look inner =
         beyond + 2 * run <= count() ? usual_in(beyond, std::min(count(), beyond + 32 + run)) : usual;
     for (int start = edge; start <= edge + kWidestSelvedge + run && start + run <= count(); ++start) {
-      if (!is_sound(start, run, inner)) continue;
+      if (!is_good(start, run, inner)) continue;
       const bool selvedge = start > edge + run;
       return kColumn * (start + (selvedge ? kSelvedgeMargin : 1));
     }
@@ -92,7 +92,7 @@ class Side {
             inner.pattern - outer.pattern > 0.6 * usual.pattern);
   }
 
-  bool is_sound(int start, int run, const Look& usual) {
+  bool is_good(int start, int run, const Look& usual) {
     const Look all = over(start, run);
     if (all.pattern < 0.55 * usual.pattern || std::abs(all.level - usual.level) > 0.25 * usual.level)
       return false;
@@ -126,7 +126,7 @@ class Side {
     return mean;
   }
 
-  /// The sounder bands speak for the column, so that a hole at the edge is not taken for background.
+  /// The better bands speak for the column, so that a hole at the edge is not taken for background.
   Look measure(int column) const {
     std::vector<Look> bands;
     for (int band = 0; band < kBands; ++band) {
@@ -202,7 +202,7 @@ Rect find_material(const Plane& levels, const Lattice& lattice) {
   const int left = Side(levels, lattice, false).margin();
   const int right_margin = Side(levels, lattice, true).margin();
   const int right = right_margin == 0 ? levels.width : (levels.width - right_margin) / kColumn * kColumn;
-  return right - left < kSoundRun * kColumn ? levels.bounds() : Rect{left, 0, right - left, levels.height};
+  return right - left < kGoodRun * kColumn ? levels.bounds() : Rect{left, 0, right - left, levels.height};
 }
 
 }  // namespace keen

@@ -9,7 +9,7 @@ namespace keen {
 Rect busy_columns(const Plane& levels);
 
 /// The columns left once background, and the selvedge beside it, are taken off each side. A side with no
-/// background is kept whole, and so is a column that is sound over a third of its height.
+/// background is kept whole, and so is a column that is good over a third of its height.
 Rect find_material(const Plane& levels, const Lattice& lattice);
 
 }  // namespace keen

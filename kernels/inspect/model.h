@@ -18,19 +18,19 @@ struct Model {
 };
 
 /// A frame to measure, on the host.
-struct Specimen {
+struct LearningFrame {
   Plane levels;
   Plane ignored;  ///< not zero where pixels are not to be inspected; may have no pixels
   int quantum = 1;
 };
 
 /// The part to inspect; empty if all is ignored.
-Rect material_in(const Specimen& specimen, const Lattice& lattice);
+Rect material_in(const LearningFrame& learning_frame, const Lattice& lattice);
 
 /// Nothing if the frame does not repeat on about that lattice.
-std::optional<Model> fit_model(const Specimen& specimen, const Lattice& rough);
+std::optional<Model> fit_model(const LearningFrame& learning_frame, const Lattice& rough);
 
 /// Nothing if the frame has no pattern.
-std::optional<Model> find_model(const Specimen& specimen);
+std::optional<Model> find_model(const LearningFrame& learning_frame);
 
 }  // namespace keen

@@ -8,7 +8,7 @@ namespace keen {
 /// Bins are exact below 128, and then 64 to an octave.
 inline constexpr int kBins = 1024;
 /// In 256ths of a sigma. Pooled noise is far from Gaussian on real material, so its "sigma" is defined by
-/// the value that sound material does not reach, which scores this much.
+/// the value that good material does not reach, which scores this much.
 inline constexpr int kUsualThreshold = 1664;
 
 inline constexpr int kFewestCrowdedTiles = 512;
@@ -122,10 +122,10 @@ KEEN_HD int smooth_tiles(const Tally& tally, int quantum) {
 /// first, so that faulty lines through most tiles do not pass for noise.
 KEEN_HD int sigma_of_tails(const int* peaks, int all, int quantum) {
   const int low = quantile(peaks, all, 20);
-  const int sound =
+  const int good =
       std::min(all, peaks[bin_of(low + 18 * (low - quantile(peaks, all, 5)) + low / 2 + quantum)]);
-  const int spread = quantile(peaks, sound, 75) - quantile(peaks, sound, 25) - quantum / 2;
-  return (quantile(peaks, sound, 50) + 8 * std::max(0, spread)) * 32 / 13;
+  const int spread = quantile(peaks, good, 75) - quantile(peaks, good, 25) - quantum / 2;
+  return (quantile(peaks, good, 50) + 8 * std::max(0, spread)) * 32 / 13;
 }
 
 /// The limit for one kind of window, mostly a multiple of the usual tile's peak. Tiles far above the spread
@@ -134,9 +134,9 @@ KEEN_HD int pooled_limit(const Tally& tally, const GroupJob& job, int kind) {
   const int* peaks = tally.counts[kind];
   const int all = smooth_tiles(tally, job.quantum);
   const int low = quantile(peaks, all, 20), middle = quantile(peaks, all, 50);
-  const int sound = std::min(all, peaks[bin_of(std::max(low * 5 / 2, middle + 12 * (middle - low)))]);
-  const int usual = quantile(peaks, sound, 50);
-  const int high = quantile(peaks, sound, 90);
+  const int good = std::min(all, peaks[bin_of(std::max(low * 5 / 2, middle + 12 * (middle - low)))]);
+  const int usual = quantile(peaks, good, 50);
+  const int high = quantile(peaks, good, 90);
   int limit = usual * 35 / 16;
   // Threads differ, so some weaves are streaky; and Gaussian noise has very even energy.
   if (is_bar(kind)) limit = std::max(usual * 3, high * 11 / 4);
@@ -156,14 +156,14 @@ KEEN_HD void estimate_noise(const Tally& tally, const GroupJob& job, FrameNoise&
   const int* residuals = tally.counts[kResiduals];
   const int tiles = residuals[kBins - 1];
   noise.median_residual = quantile(residuals, tiles, 50);
-  noise.sound_residual = std::min(noise.median_residual, quantile(residuals, tiles, 20) * 5 / 4);
+  noise.good_residual = std::min(noise.median_residual, quantile(residuals, tiles, 20) * 5 / 4);
   const auto ratio = [&](Total total, int unit, unsigned long long of) {
     return static_cast<int>(tally.totals[total] * unit / (of + !of));
   };
   noise.contrast = ratio(kControl, 1, tiles);
   noise.outliers = ratio(kOutliers, 4 * 1024, tally.totals[kPixels]);
   noise.edge_outliers = ratio(kEdgeOutliers, 1024, tally.totals[kEdges] + 256);
-  const int gaussian = gaussian_sigma(noise.sound_residual, job.quantum);
+  const int gaussian = gaussian_sigma(noise.good_residual, job.quantum);
   // The tails have a say only when they are clearly long, so that chance does not blunt clean material.
   // Far longer than any rough material's, they mean faults all over the frame.
   const int measured =
@@ -171,7 +171,7 @@ KEEN_HD void estimate_noise(const Tally& tally, const GroupJob& job, FrameNoise&
   int tails = measured > 4 * gaussian ? gaussian : std::min(measured, 3 * gaussian);
   tails = std::min(tails, 4 * tails - gaussian * 4);
   // On material as rough as a weave, windows find the defects, and single pixels mostly false ones.
-  if (noise.contrast < 4 * noise.sound_residual && !job.compared.scales.large_cells) tails += tails / 8;
+  if (noise.contrast < 4 * noise.good_residual && !job.compared.scales.large_cells) tails += tails / 8;
   if (job.baseline.sigma > 0) tails = std::min(tails, job.baseline.sigma * 3 / 2);
   noise.sigma = std::max(gaussian, tails);
   const auto least =

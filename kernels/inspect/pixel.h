@@ -37,7 +37,7 @@ struct ComparedPixel {
 };
 
 /// What is read for a pixel, at `x` and `y`.
-struct Sighting {
+struct PixelSamples {
   int x, y;
   int level, reference;
   int range;  ///< the local range, at the plan's edge
@@ -45,7 +45,7 @@ struct Sighting {
 };
 
 /// Adds a pixel to `sums`, which hold plain sums until `finish_sums`.
-KEEN_HD ComparedPixel compare_pixel(const CompareJob& job, const TilePlan& plan, const Sighting& seen,
+KEEN_HD ComparedPixel compare_pixel(const CompareJob& job, const TilePlan& plan, const PixelSamples& seen,
                                     TileSums& sums) {
   const auto& [x, y, level, reference, range, inspected, sampled] = seen;
   const Scales& scales = job.scales;

@@ -94,7 +94,7 @@ class Planner {
       if (chosen.size() < fewest) return {};
       plan.tiles.push_back(tile_plan(tile, chosen));
     }
-    add_stencils(ignored_, plan);
+    add_tile_masks(ignored_, plan);
     const double sigma = std::max(residual_sigma_, 2.0);
     plan.scales = {static_cast<int>(std::min(3.2 * sigma, 8000.0)),
                    static_cast<int>(0.6 * probe_.edge_range()),
@@ -128,7 +128,7 @@ class Planner {
     return probe_.mismatch(Probe::Pixels::any, offset) + probe_.mismatch(Probe::Pixels::edges, offset);
   }
 
-  double sound_mismatch(Probe::Pixels pixels, const Candidate& c) const {
+  double good_mismatch(Probe::Pixels pixels, const Candidate& c) const {
     return probe_.mismatch(pixels, field_, c.steps, Probe::Outliers::dropped);
   }
 
@@ -140,8 +140,8 @@ class Planner {
       // Were a large defect to count, the cells that lie along it would match best, and it would be its own
       // reference.
       c.edge_misfit = std::min(probe_.mismatch(Probe::Pixels::edges, field_, c.steps),
-                               2 * sound_mismatch(Probe::Pixels::edges, c));
-      c.cost = (sound_mismatch(Probe::Pixels::any, c) + c.edge_misfit) / noises(c);
+                               2 * good_mismatch(Probe::Pixels::edges, c));
+      c.cost = (good_mismatch(Probe::Pixels::any, c) + c.edge_misfit) / noises(c);
       best = std::min(best, c.cost);
     }
     // Noise alone matches as well out of phase as in.
@@ -162,12 +162,12 @@ class Planner {
     const size_t sampled = std::min<size_t>(4, tried.size());
     for (size_t i = 0; i < sampled; ++i) {
       noise_ +=
-          sound_mismatch(Probe::Pixels::flat, tried[i]) / noises(tried[i]) / static_cast<double>(sampled);
+          good_mismatch(Probe::Pixels::flat, tried[i]) / noises(tried[i]) / static_cast<double>(sampled);
     }
     noise_ = std::min(noise_, best / 2);
     // Rounding alone makes 0.4 of a step, which a noiseless picture at whole offsets would not show.
     residual_sigma_ = std::max(
-        std::sqrt(1.25 * sound_mismatch(Probe::Pixels::any, tried[0]) / noises(tried[0])), 0.4 * quantum_);
+        std::sqrt(1.25 * good_mismatch(Probe::Pixels::any, tried[0]) / noises(tried[0])), 0.4 * quantum_);
     for (Candidate c : tried) {
       const double length = c.offset.length();
       c.edge_misfit = std::max(0.0, c.edge_misfit - 1.15 * noise_ * noises(c));

@@ -12,7 +12,7 @@ namespace keen {
 struct Plan {
   TileGrid grid;
   std::vector<TilePlan> tiles;
-  std::vector<int16_t> stencils;
+  std::vector<int16_t> tile_masks;
   Scales scales;
   int link_distance = 8;
   double strength = 0;  ///< the pattern's deviation, in levels

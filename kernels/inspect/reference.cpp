@@ -20,13 +20,13 @@ void compare_tile(const CompareJob& job, int index) {
     for (int x = tile.x; x < tile.right(); ++x) {
       const auto neighbour = [&](int i) { return interpolated(job.levels, x, y, plan.neighbours[i]); };
       const int within = (y - tile.y) * kMaxTileSide + x - tile.x;
-      const ComparedPixel pixel =
-          compare_pixel(job, plan,
-                        {x, y, level_at(job.levels, x, y),
-                         median_of_halves(neighbour(0), neighbour(1), neighbour(2), neighbour(3)),
-                         local_range(job.levels, x + plan.edge.dx, y + plan.edge.dy),
-                         job.stencils[job.grid.slot(plan.stencil) + within] != 0, y % 4 == sampled_row(tile)},
-                        sums);
+      const ComparedPixel pixel = compare_pixel(
+          job, plan,
+          {x, y, level_at(job.levels, x, y),
+           median_of_halves(neighbour(0), neighbour(1), neighbour(2), neighbour(3)),
+           local_range(job.levels, x + plan.edge.dx, y + plan.edge.dy),
+           job.tile_masks[job.grid.slot(plan.tile_mask) + within] != 0, y % 4 == sampled_row(tile)},
+          sums);
       job.excess[job.grid.slot(index) + within] = static_cast<int16_t>(pixel.excess);
       int32_t& quad = job.quads.row<int32_t>(y / 2)[x / 2];
       quad = (x % 2 == 0 && y % 2 == 0 ? 0 : quad) + pixel.quad_part;

@@ -34,25 +34,26 @@ Neighbour neighbour_at(Vec2 offset, double near, double gain) {
   return n;
 }
 
-void add_stencils(const Plane& ignored, Plan& plan) {
+void add_tile_masks(const Plane& ignored, Plan& plan) {
   const TileGrid& grid = plan.grid;
-  std::vector<int16_t> stencil(grid.slot(1));
+  std::vector<int16_t> tile_mask(grid.slot(1));
   for (int index = 0; index < grid.count(); ++index) {
     const Rect tile = grid.tile(index);
-    std::fill(stencil.begin(), stencil.end(), 0);
+    std::fill(tile_mask.begin(), tile_mask.end(), 0);
     for (int y = 0; y < tile.height; ++y) {
       for (int x = 0; x < tile.width; ++x)
-        stencil[y * kMaxTileSide + x] = ignored.data && ignored.sample(tile.x + x, tile.y + y) ? 0 : -1;
+        tile_mask[y * kMaxTileSide + x] = ignored.data && ignored.sample(tile.x + x, tile.y + y) ? 0 : -1;
     }
     TilePlan& planned = plan.tiles[index];
-    planned.pixels = static_cast<int16_t>(std::count(stencil.begin(), stencil.end(), -1));
-    const auto known = static_cast<int>(plan.stencils.size() / stencil.size());
-    planned.stencil = known;
+    planned.pixels = static_cast<int16_t>(std::count(tile_mask.begin(), tile_mask.end(), -1));
+    const auto known = static_cast<int>(plan.tile_masks.size() / tile_mask.size());
+    planned.tile_mask = known;
     for (const int other : {known - 1, 0}) {
-      if (known > 0 && std::equal(stencil.begin(), stencil.end(), &plan.stencils[grid.slot(other)]))
-        planned.stencil = other;
+      if (known > 0 && std::equal(tile_mask.begin(), tile_mask.end(), &plan.tile_masks[grid.slot(other)]))
+        planned.tile_mask = other;
     }
-    if (planned.stencil == known) plan.stencils.insert(plan.stencils.end(), stencil.begin(), stencil.end());
+    if (planned.tile_mask == known)
+      plan.tile_masks.insert(plan.tile_masks.end(), tile_mask.begin(), tile_mask.end());
   }
 }
 

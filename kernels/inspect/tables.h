@@ -8,7 +8,7 @@ namespace keen {
 /// Within `near` of a whole pixel the weights follow its slope. `gain` makes up for uneven light.
 Neighbour neighbour_at(Vec2 offset, double near, double gain);
 
-/// Says which pixels of each tile are inspected. Runs of tiles share a stencil, and whole ones the first.
-void add_stencils(const Plane& ignored, Plan& plan);
+/// Says which pixels of each tile are inspected. Runs of tiles share a mask, and whole ones the first.
+void add_tile_masks(const Plane& ignored, Plan& plan);
 
 }  // namespace keen

@@ -5,6 +5,7 @@
 #include <span>
 #include <tuple>
 
+#include "common/histogram.h"
 #include "kernels/lattice/lattice.h"
 #include "kernels/lattice/mismatch_map.h"
 
@@ -34,26 +35,19 @@ Plane central_sample(const Plane& levels) {
   return levels.crop({(levels.width - width) / 2, (levels.height - height) / 2, width, height});
 }
 
-/// A copy in which a few wild pixels cannot outweigh the pattern; nothing if the rest is flat.
+/// A copy in which a few outliers cannot outweigh the pattern; nothing if the rest is flat.
 std::optional<Image> without_outliers(const Plane& sample) {
-  std::vector<int> counts(sample.max_value() + 1);
-  for (int y = 0; y < sample.height; ++y) {
-    for (int x = 0; x < sample.width; ++x) ++counts[sample.sample(x, y)];
-  }
-  std::partial_sum(counts.begin(), counts.end(), counts.begin());
-  const auto level_of_rank = [&](int rank) {
-    return static_cast<int>(std::upper_bound(counts.begin(), counts.end(), rank) - counts.begin());
-  };
-  const int wild = counts.back() / 5000;
-  const int low = level_of_rank(wild);
-  const int high = level_of_rank(counts.back() - 1 - wild);
+  const Histogram histogram(sample);
+  const int outliers = histogram.count() / 5000;
+  const int low = histogram.value_of_rank(outliers + 1);
+  const int high = histogram.value_of_rank(histogram.count() - outliers);
   if (low == high) return {};
-  Image tamed(sample.width, sample.height, 1, sample.bits);
+  Image clamped(sample.width, sample.height, 1, sample.bits);
   for (int y = 0; y < sample.height; ++y) {
     for (int x = 0; x < sample.width; ++x)
-      tamed.plane().set(x, y, 0, std::clamp(sample.sample(x, y), low, high));
+      clamped.plane().set(x, y, 0, std::clamp(sample.sample(x, y), low, high));
   }
-  return tamed;
+  return clamped;
 }
 
 class DipFinder {
@@ -220,8 +214,8 @@ class DipFinder {
 std::optional<Lattice> find_lattice(const Plane& levels) {
   const Plane sample = central_sample(levels);
   if (std::min(sample.width, sample.height) < kMinSide) return {};
-  const std::optional<Image> tamed = without_outliers(sample);
-  return tamed ? DipFinder(tamed->plane()).lattice() : std::nullopt;
+  const std::optional<Image> clamped = without_outliers(sample);
+  return clamped ? DipFinder(clamped->plane()).lattice() : std::nullopt;
 }
 
 }  // namespace keen

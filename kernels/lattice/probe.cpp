@@ -8,16 +8,13 @@ namespace {
 constexpr size_t kPoints = 1000;
 constexpr size_t kDrawn = 20 * kPoints;
 
-int level_near(const Plane& levels, int x, int y) {
-  return levels.row<uint16_t>(replicate(y, levels.height))[replicate(x, levels.width)];
-}
-
 /// Leaves out the pixel itself, so that choosing pixels by it does not choose their noise.
 int range_around(const Plane& levels, Vec2 p) {
   const auto x = static_cast<int>(std::lround(p.x));
   const auto y = static_cast<int>(std::lround(p.y));
-  const auto [low, high] = std::minmax({level_near(levels, x - 1, y), level_near(levels, x + 1, y),
-                                        level_near(levels, x, y - 1), level_near(levels, x, y + 1)});
+  const auto [low, high] =
+      std::minmax({replicated_sample(levels, x - 1, y), replicated_sample(levels, x + 1, y),
+                   replicated_sample(levels, x, y - 1), replicated_sample(levels, x, y + 1)});
   return high - low;
 }
 
@@ -41,7 +38,7 @@ double interpolate(const Plane& levels, Vec2 position) {
   double value = 0;
   for (int j = 0; j < 4; ++j) {
     double row = 0;
-    for (int i = 0; i < 4; ++i) row += across[i] * level_near(levels, left + i, top + j);
+    for (int i = 0; i < 4; ++i) row += across[i] * replicated_sample(levels, left + i, top + j);
     value += down[j] * row;
   }
   return value;

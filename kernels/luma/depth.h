@@ -18,33 +18,24 @@ inline bool can_overflow(const LumaSource& source) {
 /// Throws if samples with this OR do not fit.
 void check_depth(uint32_t sample_bits, int depth);
 
-/// Tells the depth from the samples. Too great a one would flatten the picture and hide all that is in it, so
-/// a few wild samples have no say, and the depth may fall again.
-class DepthJudge {
+/// Estimates the depth from the samples. Too great a depth would flatten the picture and hide what is in it,
+/// so a few outliers, such as hot pixels, are ignored, and the depth may fall again.
+class DepthEstimator {
  public:
-  /// Takes the OR of each frame's samples. True if that frame should be judged, as `depth` may not suit it.
-  bool doubts(uint32_t sample_bits, int depth);
+  /// Takes the range of each frame, as read at `depth`. True if that depth may not suit the frame.
+  bool needs_estimate(const SampleRange& range, int depth);
 
-  /// The least of 10, 12, 14 and 16 that holds all but wild samples, which will read as white. It falls from
-  /// the `present` depth only with room to spare. Where the rest of the frame is `as_before`, all that lies
-  /// well above that depth is wild, however much there is.
-  int judge(const Executor& executor, const LumaSource& source, int present = 0, bool as_before = false);
+  /// The least of 10, 12, 14 and 16 bits that holds all samples but outliers, which will read as white. It
+  /// falls from the `present` depth only with room to spare. If the rest of the frame is `unchanged`, all
+  /// that lies well above that depth is an outlier, however much there is.
+  int estimate(const Executor& executor, const LumaSource& source, int present = 0, bool unchanged = false);
 
  private:
-  int last_needed_ = 16, last_judged_ = 0;
+  int last_needed_ = 16, last_estimate_ = 0;
+  uint32_t last_over_white_ = 0;
   uint64_t frames_since_change_ = 0;
-  Scratch levels_, bits_;
-};
-
-/// Reads each frame's levels at the depth that is stated, or else judged.
-class LumaReader {
- public:
-  Plane read(const Executor& executor, const LumaSource& source, Scratch& memory);
-
- private:
-  int depth_ = 10;
-  DepthJudge judge_;
-  Scratch bits_;
+  DeviceArray<> levels_;
+  DeviceArray<SampleRange> range_;
 };
 
 }  // namespace keen

@@ -2,7 +2,7 @@
 
 namespace keen {
 
-Plane level_plane(const Executor& executor, Scratch& memory, int width, int height) {
+Plane level_plane(const Executor& executor, DeviceArray<>& memory, int width, int height) {
   constexpr int kCacheLine = 32;
   const Rect inner{kCacheLine, kLevelBorder, width, height};
   const Plane bordered{nullptr, 0,         inner.right() + kLevelBorder, inner.bottom() + kLevelBorder + 1,

@@ -1,7 +1,7 @@
 // Reads the luma of any format into one layout, which all analysers work on.
 #pragma once
 
-#include "common/executor.h"
+#include "common/device_array.h"
 
 namespace keen {
 
@@ -20,11 +20,17 @@ struct LumaSource {
   int bit_depth = 0;  ///< the bits in use in 16-bit samples; 0 if only their values can tell
 };
 
+/// What reading a frame shows of the depth of its samples. Only those of over 8 bits count.
+struct SampleRange {
+  uint32_t bits;        ///< the OR of them all
+  uint32_t over_white;  ///< the pixels with one that is too large for the depth
+};
+
 struct LumaJob {
   LumaSource source;
   int depth = 8;  ///< the bits of a sample that span black to white
   Plane levels;
-  uint32_t* sample_bits = nullptr;  ///< starts as 0; gets the OR of all samples, if they have over 8 bits
+  SampleRange* range = nullptr;  ///< starts as zeros
 };
 
 struct LumaKernel {
@@ -59,6 +65,6 @@ KEEN_HD int level_at(const Plane& levels, int x, int y) {
 }
 
 /// Levels with their border, aligned rows, and room for vectors to overrun on either side.
-Plane level_plane(const Executor& executor, Scratch& memory, int width, int height);
+Plane level_plane(const Executor& executor, DeviceArray<>& memory, int width, int height);
 
 }  // namespace keen

@@ -67,15 +67,26 @@ uint32_t levels_of_words(const LumaJob& job, int y, uint16_t* out) {
   return all;
 }
 
+uint32_t count_over_white(const LumaJob& job, int y) {
+  uint32_t count = 0;
+  for (int x = 0; x < job.levels.width; ++x) {
+    uint32_t bits = 0;
+    level_of(job.source, job.depth, x, y, bits);
+    count += bits >> job.depth != 0;
+  }
+  return count;
+}
+
 }  // namespace
 
-/// Rows are counted from the top of the border. Returns the OR of samples deeper than 8 bits.
-uint32_t luma_rows(const LumaJob& job, int begin, int end) {
+/// Rows are counted from the top of the border.
+SampleRange luma_rows(const LumaJob& job, int begin, int end) {
   const Plane& plane = job.source.plane;
   constexpr void (*kOfBytes[])(const LumaSource&, int, uint16_t*) = {levels_of_bytes<1>, levels_of_bytes<2>,
                                                                      levels_of_bytes<3>, levels_of_bytes<4>};
-  uint32_t bits = 0;
+  SampleRange range{};
   for (int row = begin; row < end; ++row) {
+    uint32_t bits = 0;
     const int y = replicate(row - kLevelBorder, plane.height);
     auto* out = job.levels.row<uint16_t>(row - kLevelBorder);
     if (plane.width >= kStep && plane.bits == 8) {
@@ -87,8 +98,11 @@ uint32_t luma_rows(const LumaJob& job, int begin, int end) {
     }
     std::fill(out - kLevelBorder, out, out[0]);
     std::fill_n(out + plane.width, kLevelBorder, out[plane.width - 1]);
+    range.bits |= bits;
+    // Such rows are few, so they need no vector code.
+    if (bits >> job.depth != 0 && y == row - kLevelBorder) range.over_white += count_over_white(job, y);
   }
-  return bits;
+  return range;
 }
 
 }  // namespace keen::HWY_NAMESPACE
@@ -100,10 +114,14 @@ namespace keen {
 
 void LumaKernel::simd(const Executor& executor, const LumaJob& job) {
   const auto rows = KEEN_SIMD_PICK(executor.simd, luma_rows);
-  std::atomic<uint32_t> bits{0};
+  std::atomic<uint32_t> bits{0}, over_white{0};
   executor.workers->split(job.levels.height + 2 * kLevelBorder, rows_worth_a_thread(job.levels.row_bytes()),
-                          [&](int begin, int end) { bits |= rows(job, begin, end); });
-  *job.sample_bits = bits;
+                          [&](int begin, int end) {
+                            const SampleRange part = rows(job, begin, end);
+                            bits |= part.bits;
+                            over_white += part.over_white;
+                          });
+  *job.range = {bits, over_white};
 }
 
 }  // namespace keen

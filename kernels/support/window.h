@@ -3,7 +3,7 @@
 
 #include <cstring>
 
-#include "common/executor.h"
+#include "common/device_array.h"
 
 namespace keen {
 
@@ -12,10 +12,6 @@ struct WindowJob {
   Plane source, target;
   Rect region;
 };
-
-KEEN_HD int replicated_sample(const Plane& plane, int x, int y, int channel) {
-  return plane.sample(replicate(x, plane.width), replicate(y, plane.height), channel);
-}
 
 /// Sets each sample of the region to `value(x, y, channel)`.
 template <class Value>

@@ -1,38 +1,41 @@
-// The pyramids of the last two frames, and the matching of features from one to the other.
+// Image pyramids, and the matching of features from one frame's to the next.
 #pragma once
 
 #include <array>
 
-#include "common/exchange.h"
-#include "kernels/luma/depth.h"
+#include "kernels/luma/reader.h"
 #include "kernels/track/track.h"
 
 namespace keen {
 
-class Flow {
- public:
-  /// Takes the next frame. False if the one before cannot be matched with it.
-  bool advance(const Executor& executor, const LumaSource& source, int levels);
-  const Plane& latest() const { return pyramids_[current_].levels[0]; }
+struct ImagePyramid {
+  /// Queues the making of the levels up to `count` that are not built yet.
+  void extend(const Executor& executor, int count);
 
-  /// Queues the matching. `features` hold its results once the executor has been waited for.
-  void match(const Executor& executor, const MatchSettings& settings, const Exchange<Feature>& features);
+  LumaImage luma;  ///< level 0
+  Pyramid planes;
+  int built = 0;
+  std::array<DeviceArray<>, kMaxLevels> memory;
+};
+
+class OpticalFlow {
+ public:
+  /// Whether there is a frame before, of this one's size. Brings what is kept of it to the executor.
+  bool can_match(const Executor& executor, const ImagePyramid& next);
   /// Makes room for first appearances. False if those held so far are lost.
   bool hold_patches(const Executor& executor, int slots, int window);
+  /// Queues the matching of `features.on_host()`, where the results are once the executor has been waited
+  /// for.
+  void match(const Executor& executor, const ImagePyramid& next, const MatchSettings& settings,
+             DeviceArray<Feature>& features);
+  /// Makes `next` the frame before, and leaves the old one's memory in its place.
+  void advance(ImagePyramid& next) { std::swap(previous_, next); }
 
  private:
-  void move_to(const Executor& executor);
-
-  LumaReader reader_;
-  Executor executor_;  ///< where the planes lie
-  std::array<Pyramid, 2> pyramids_;
-  std::array<std::array<Scratch, kMaxLevels>, 2> memory_;
-  int current_ = 0;
-  int built_ = 0;  ///< levels of the latest pyramid
-  Scratch patch_memory_, warp_memory_;
-  int16_t* patches_ = nullptr;
-  Warp* warps_ = nullptr;
-  int slots_ = 0, patch_window_ = 0;
+  ImagePyramid previous_;
+  DeviceArray<int16_t> patches_;
+  DeviceArray<Warp> warps_;
+  int patch_window_ = 0;
 };
 
 }  // namespace keen

@@ -188,9 +188,9 @@ KEEN_HD Match match_feature(Window& window, const MatchJob& job, Point origin) {
     const Match match = match_pyramid(window, settings, way == 0 ? job.from : job.to,
                                       way == 0 ? job.to : job.from, way == 0 ? origin : forward.at);
     if (way == 0) forward = match;
-    const bool sound =
+    const bool valid =
         way == 0 ? is_inside(job.to.levels[0], match.at) : squared_distance(match.at, origin) < 0.5F * 0.5F;
-    if (!sound || !match.found() || forward.residual > static_cast<float>(settings.max_residual)) return {};
+    if (!valid || !match.found() || forward.residual > static_cast<float>(settings.max_residual)) return {};
   }
   return forward;
 }

@@ -7,6 +7,21 @@ namespace {
 
 int plain_slot(int slot) { return slot < 0 ? ~slot : slot; }
 
+void queue_corners(const Executor& executor, const TrackSettings& settings, Tracker::Context& context) {
+  CornerJob& job = context.corners = {context.pyramid.luma.levels(), settings.window / 2 + 1};
+  job.cells = context.cells.resize(executor, static_cast<size_t>(job.columns()) * job.rows());
+  dispatch<CornerKernel>(executor, job);
+  context.cells.download(executor, context.cells.size());
+  job.cells = context.cells.on_host().data();
+}
+
+void queue_pyramid(const Executor& executor, const TrackSettings& settings, Tracker::Context& context) {
+  context.pyramid.built = 0;
+  context.pyramid.extend(executor, settings.levels);
+  // A GPU finds corners in less time than it would take to wait and see whether they are needed.
+  if (executor.on_gpu()) queue_corners(executor, settings, context);
+}
+
 }  // namespace
 
 void Tracker::reset() { keep_first(0); }
@@ -16,37 +31,46 @@ void Tracker::keep_first(size_t count) {
     free_slots_.push_back(plain_slot(slots_.back()));
 }
 
-const std::vector<Track>& Tracker::track(const Executor& executor, const LumaSource& source,
-                                         const TrackSettings& settings) {
-  if (!flow_.advance(executor, source, settings.levels)) reset();
+void Tracker::submit(const Executor& executor, const LumaSource& source, const TrackSettings& settings,
+                     Context& context) {
+  reader_.submit(executor, source, context.pyramid.luma);
+  queue_pyramid(executor, settings, context);
+}
+
+const std::vector<Track>& Tracker::collect(const Executor& executor, const TrackSettings& settings,
+                                           Context& context) {
+  if (reader_.check(executor, context.pyramid.luma)) queue_pyramid(executor, settings, context);
+  if (!flow_.can_match(executor, context.pyramid)) reset();
   keep_first(settings.max_features);
-  queue_matching(executor, settings);
-  // A GPU finds corners in less time than a second wait would take.
-  if (executor.on_gpu()) queue_corners(executor, settings);
+  queue_matching(executor, context.pyramid, settings);
   executor.wait();
   keep_found();
-  if (std::ssize(tracks_) == settings.max_features) return tracks_;
-  if (!executor.on_gpu()) queue_corners(executor, settings);
-  replenish(settings);
+  if (std::ssize(tracks_) < settings.max_features) {
+    if (!executor.on_gpu()) queue_corners(executor, settings, context);
+    replenish(context.corners, settings);
+  }
+  flow_.advance(context.pyramid);
   return tracks_;
 }
 
-void Tracker::queue_matching(const Executor& executor, const TrackSettings& settings) {
+void Tracker::queue_matching(const Executor& executor, const ImagePyramid& next,
+                             const TrackSettings& settings) {
   const int slots = std::max(settings.max_features, static_cast<int>(slots_.size() + free_slots_.size()));
   const bool patches_held = settings.affine && flow_.hold_patches(executor, slots, settings.window);
   // A track with no first appearance cannot be checked against it, unless that was the frame before.
   const auto lacks_patch = [&](size_t i) { return tracks_[i].age > 0 && (slots_[i] < 0 || !patches_held); };
   if (settings.affine && !tracks_.empty() && lacks_patch(0)) reset();
-  const std::span features = features_.resize(executor, tracks_.size());
+  features_.resize(executor, tracks_.size());
+  const std::span features = features_.on_host();
   for (size_t i = 0; i < tracks_.size(); ++i) {
     features[i] = {{tracks_[i].x, tracks_[i].y}, 0, slots_[i]};
     slots_[i] = settings.affine ? plain_slot(slots_[i]) : ~plain_slot(slots_[i]);
   }
-  flow_.match(executor, settings, features_);
+  flow_.match(executor, next, settings, features_);
 }
 
 void Tracker::keep_found() {
-  const std::span features = features_.items();
+  const std::span features = features_.on_host();
   size_t kept = 0;
   for (size_t i = 0; i < features.size(); ++i) {
     const Feature& now = features[i];
@@ -65,17 +89,8 @@ void Tracker::keep_found() {
   keep_first(kept * 10 < features.size() ? 0 : kept);
 }
 
-void Tracker::queue_corners(const Executor& executor, const TrackSettings& settings) {
-  corners_ = {flow_.latest(), settings.window / 2 + 1};
-  cells_.resize(executor, static_cast<size_t>(corners_.columns()) * corners_.rows());
-  corners_.cells = cells_.placed();
-  dispatch<CornerKernel>(executor, corners_);
-  cells_.fetch(executor);
-  corners_.cells = cells_.items().data();
-}
-
-void Tracker::replenish(const TrackSettings& settings) {
-  for (const Point place : selector_.choose(corners_, settings, tracks_)) {
+void Tracker::replenish(const CornerJob& corners, const TrackSettings& settings) {
+  for (const Point place : selector_.choose(corners, settings, tracks_)) {
     if (free_slots_.empty()) free_slots_.push_back(static_cast<int>(slots_.size()));
     tracks_.push_back({next_id_++, place.x, place.y});
     slots_.push_back(~free_slots_.back());

@@ -10,27 +10,37 @@ struct TrackSettings : MatchSettings, SelectSettings {};
 
 class Tracker {
  public:
-  /// `source` lies where the executor works. The tracks, oldest first, are valid until the next call.
-  const std::vector<Track>& track(const Executor& executor, const LumaSource& source,
-                                  const TrackSettings& settings);
+  using Settings = TrackSettings;
+  /// What one frame in flight needs.
+  struct Context {
+    ImagePyramid pyramid;
+    DeviceArray<CornerKey> cells;
+    CornerJob corners;  ///< with its cells on the host
+  };
+
+  /// Queues the work that needs no earlier frame, and does not wait. `source` lies where the executor works.
+  void submit(const Executor& executor, const LumaSource& source, const TrackSettings& settings,
+              Context& context);
+  /// For each frame in order. It may run beside `submit` for later frames. The tracks, oldest first, are
+  /// valid until the next call.
+  const std::vector<Track>& collect(const Executor& executor, const TrackSettings& settings,
+                                    Context& context);
   /// The next frame starts anew. No id is used twice.
   void reset();
 
  private:
-  void queue_matching(const Executor& executor, const TrackSettings& settings);
+  void queue_matching(const Executor& executor, const ImagePyramid& next, const TrackSettings& settings);
   void keep_found();
-  void queue_corners(const Executor& executor, const TrackSettings& settings);
-  void replenish(const TrackSettings& settings);
+  void replenish(const CornerJob& corners, const TrackSettings& settings);
   void keep_first(size_t count);
 
-  Flow flow_;
+  LumaReader reader_;
+  OpticalFlow flow_;
   Selector selector_;
   std::vector<Track> tracks_;
   std::vector<int> slots_;  ///< of each track, as in Feature
   std::vector<int> free_slots_;
-  Exchange<Feature> features_ = Exchange<Feature>::in_place_if_possible();
-  Exchange<CornerKey> cells_;
-  CornerJob corners_;
+  DeviceArray<Feature> features_{Placement::pinned_host};
   uint64_t next_id_ = 0;
 };
 

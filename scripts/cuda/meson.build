@@ -11,8 +11,28 @@ known = run_command(nvcc, '--list-gpu-code', check: true).stdout().split()
 nvcc_arguments = [
   '-std=c++20', '-O3', '-lineinfo', '--expt-relaxed-constexpr', '-DKEEN_HAVE_CUDA=1',
   '-I' + meson.project_source_root(), '-Xcompiler=-fPIC,-fvisibility=hidden,-Wall', '-Xfatbin=-compress-all']
+architectures = get_option('gpu_architectures')
+if architectures == ['all']
+  architectures = ['75', '80', '86', '90', '100', '120']
+elif architectures == ['auto']
+  present = []
+  nvidia_smi = find_program('nvidia-smi', required: false)
+  if nvidia_smi.found()
+    present = run_command(nvidia_smi, '--query-gpu=compute_cap', '--format=csv,noheader',
+                          check: false).stdout().replace('.', '').split()
+  endif
+  architectures = []
+  foreach code : known
+    architectures += code.substring(3) in present ? code.substring(3) : []
+  endforeach
+  # Any supported GPU can compile the PTX of the oldest.
+  if architectures.length() == 0
+    architectures = ['75']
+  endif
+endif
+message('GPU architectures: ' + ' '.join(architectures))
 newest = ''
-foreach architecture : get_option('gpu_architectures')
+foreach architecture : architectures
   if known.contains('sm_' + architecture)
     nvcc_arguments += '-gencode=arch=compute_@0@,code=sm_@0@'.format(architecture)
     newest = architecture

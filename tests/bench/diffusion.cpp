@@ -14,8 +14,8 @@ Timed iteration(const Executor& executor, int side, const DiffuseSettings& setti
   if (volume.width != side) volume = test::phantom({side, side, kDistinct}, 0.3);
   const VolumeSize extent{side, side, side};
   const auto runner = std::make_shared<PassRunner>();
-  float* image =
-      runner->prepare(executor, extent, settings.passes, rule_of(settings, measure_dose(volume, settings)));
+  float* image = runner->prepare(executor, extent, settings.passes,
+                                 rule_of(settings, measure_strength(volume, settings)));
   for (int z = 0; z < side; ++z)
     executor.upload(
         {image + z * extent.area(), volume.slices[z % kDistinct]->data(), extent.area() * sizeof(float)});

@@ -45,7 +45,7 @@ Work npp_window(const Case& what, const Executor& executor, const NppiSize size)
   const NppStreamContext context = npp_context(executor);
   const NppiSize mask{what.size, what.size};
   const NppiPoint centre{what.size / 2, what.size / 2};
-  const auto memory = std::make_shared<Scratch>();
+  const auto memory = std::make_shared<DeviceArray<float>>();
   const float* weights = nullptr;
   Npp8u* buffer = nullptr;
   if (what.kind == Kind::median) {
@@ -53,12 +53,12 @@ Work npp_window(const Case& what, const Executor& executor, const NppiSize size)
     check((what.bits > 8        ? nppiFilterMedianGetBufferSize_16u_C1R_Ctx
            : what.channels == 4 ? nppiFilterMedianGetBufferSize_8u_C4R_Ctx
                                 : nppiFilterMedianGetBufferSize_8u_C1R_Ctx)(size, mask, &bytes, context));
-    buffer = memory->reserve(executor, size_t{bytes} + 1);
+    buffer = reinterpret_cast<Npp8u*>(memory->resize(executor, bytes / sizeof(float) + 1));
   } else {
-    const std::vector<double> bell = gaussian_weights({what.size});
+    const std::vector<double> taps = gaussian_weights({what.size});
     weights =
-        memory->holding(executor, what.kind == Kind::dense ? dense_weights(what.size)
-                                                           : std::vector<float>(bell.begin(), bell.end()));
+        memory->assign(executor, what.kind == Kind::dense ? dense_weights(what.size)
+                                                          : std::vector<float>(taps.begin(), taps.end()));
   }
   return [=, kept = memory](const Plane& source, const Plane& target) {
     const auto step = static_cast<int>(source.stride);
@@ -95,12 +95,12 @@ Work npp_window(const Case& what, const Executor& executor, const NppiSize size)
 
 Work npp_pitch(const Case& what, const Executor& executor) {
   const NppStreamContext context = npp_context(executor);
-  const auto memory = std::make_shared<Scratch>();
+  const auto memory = std::make_shared<DeviceArray<float>>();
   const std::vector<float> weights = pitch_weights(what.kind == Kind::pitch_x ? kPitchX : kPitchY);
   const int taps = static_cast<int>(weights.size());
   const NppiSize mask = what.kind == Kind::pitch_x ? NppiSize{taps, 1} : NppiSize{1, taps};
-  return [=, kernel = memory->holding(executor, weights), kept = memory](const Plane& source,
-                                                                         const Plane& target) {
+  return [=, kernel = memory->assign(executor, weights), kept = memory](const Plane& source,
+                                                                        const Plane& target) {
     const NppiSize size{source.width, source.height};
     const auto step = static_cast<int>(source.stride);
     by_format(
@@ -124,7 +124,7 @@ class Ring {
       : executor_(executor), count_(ceil_div(kRingBytes, 2 * frame.span_bytes())) {
     Plane all = frame;
     all.height = static_cast<int>(2 * count_) * frame.height + 2 * kSpareRows;
-    static Scratch memory;  // shared, as allocating takes longer than timing
+    static DeviceArray<> memory;  // shared, as allocating takes longer than timing
     all = memory.plane_like(executor, all);
     for (size_t i = 0; i < 2 * count_; ++i) {
       frames_.push_back(

@@ -1,25 +1,27 @@
+# Built by `ninja -C build benchmarks`.
 benchmark_dep = dependency('benchmark', include_type: 'system')
 bench_lib = static_library('bench-support', 'ratios.cpp', 'cases.cpp', 'vision.cpp',
-  dependencies: [kernels_dep, benchmark_dep])
+  dependencies: [kernels_dep, benchmark_dep], build_by_default: false)
 bench_dep = declare_dependency(link_with: [bench_lib, pictures_lib], dependencies: [kernels_dep, benchmark_dep])
 
-executable('bench-cpu', 'cpu.cpp', dependencies: [bench_dep, opencv_dep])
-executable('bench-diffusion', 'diffusion.cpp', dependencies: bench_dep)
-executable('bench-elements', 'elements.cpp', dependencies: [bench_dep, pipeline_dep])
-executable('bench-threads', 'threads.cpp', dependencies: bench_dep)
-
+programs = {'cpu': [opencv_dep], 'diffusion': [], 'elements': [pipeline_dep], 'threads': []}
 if have_cuda
-  executable('bench-pipelines', 'pipelines.cpp', dependencies: pipeline_dep)
+  programs += {'pipelines': [pipeline_dep]}
 
   npp_root = get_option('npp_root') != '' ? get_option('npp_root') : cuda_root
-  npp_dep = []
+  npp_dep = [declare_dependency(compile_args: npp_root == '/usr' ? [] : ['-idirafter', npp_root / 'include'])]
   have_npp = true
   foreach name : ['nppc', 'nppial', 'nppif']
     npp_dep += cpp.find_library(name, dirs: [npp_root / 'lib64', npp_root / 'lib'], required: false)
     have_npp = have_npp and npp_dep[-1].found()
   endforeach
   if have_npp
-    executable('bench-gpu', 'gpu.cpp', dependencies: [bench_dep, npp_dep],
-      cpp_args: npp_root == '/usr' ? [] : ['-idirafter', npp_root / 'include'])
+    programs += {'gpu': npp_dep}
   endif
 endif
+
+benchmarks = []
+foreach name, needs : programs
+  benchmarks += executable('bench-' + name, name + '.cpp', dependencies: [bench_dep] + needs, build_by_default: false)
+endforeach
+alias_target('benchmarks', benchmarks)

@@ -13,8 +13,9 @@
 
 #include "common/error.h"
 #include "common/gpu/host_bytes.h"
-#include "common/gpu/lanes.h"
+#include "common/gpu/stream_pool.h"
 #include "kernels/panel/panel.h"
+#include "tests/bench/vision.h"
 #include "tests/support/pipeline.h"
 
 namespace keen::bench {
@@ -39,20 +40,20 @@ const Plane& usual_frame() {
 
 /// Through a ring of `frames` host frames each way.
 double copy_ceiling(bool up, bool down, size_t frames = 4, size_t bytes = usual_frame().span_bytes()) {
-  const gpu::Lanes lanes(gpu::open_device(0));
+  const gpu::StreamPool streams(gpu::open_device(0));
   gpu::HostBytes host(2 * frames * bytes);
   std::memset(host.data(), 1, host.size());
-  host.pin(lanes.device());
-  gpu::DeviceBytes memory;
-  uint8_t* device = memory.reserve(lanes.device(), 2 * bytes);
+  host.pin(streams.device());
+  const gpu::Allocation memory = gpu::allocate(streams.device(), 2 * bytes);
+  auto* device = static_cast<uint8_t*>(memory.get());
   constexpr int kCopies = 400;
   const auto start = Clock::now();
   for (size_t i = 0; i < kCopies; ++i) {
-    if (up) lanes.upload.copy({device, host.data() + i % frames * bytes, bytes});
-    if (down) lanes.download.copy({host.data() + (frames + i % frames) * bytes, device + bytes, bytes});
+    if (up) streams.upload.copy({device, host.data() + i % frames * bytes, bytes});
+    if (down) streams.download.copy({host.data() + (frames + i % frames) * bytes, device + bytes, bytes});
   }
-  lanes.upload.wait();
-  lanes.download.wait();
+  streams.upload.wait();
+  streams.download.wait();
   return microseconds(Clock::now() - start) / kCopies;
 }
 
@@ -61,12 +62,13 @@ class Stream {
   enum class Reading { none, pages, all };
 
   Stream(const std::string& chain, Reading reading, bool use_pool = true,
-         const Plane& picture = usual_frame())
+         std::vector<Plane> pictures = {usual_frame()})
       : pipeline_(
             chain +
             " ! fakesink name=out sync=false async=false signal-handoffs=true enable-last-sample=false"),
         reading_(reading),
-        picture_(picture) {
+        pictures_(std::move(pictures)) {
+    const Plane& picture = pictures_[0];
     g_signal_connect(pipeline_["out"], "handoff", G_CALLBACK(arrive), this);
     const ObjectPtr<GstPad> first(gst_bin_find_unlinked_pad(GST_BIN(pipeline_.get()), GST_PAD_SINK));
     gst_pad_link_full(pad_.get(), first.get(), GST_PAD_LINK_CHECK_NOTHING);
@@ -86,8 +88,10 @@ class Stream {
     GstBufferPool* pool = nullptr;
     if (use_pool) gst_query_parse_nth_allocation_pool(query.get(), 0, &pool, nullptr, nullptr, nullptr);
     pool_.reset(pool ? pool : gst_buffer_pool_new());
+    // The pool gives its buffers out in turn, so each keeps its picture.
+    const guint buffers = 5 * pictures_.size();
     GstStructure* config = gst_buffer_pool_get_config(pool_.get());
-    gst_buffer_pool_config_set_params(config, caps.get(), picture.span_bytes(), 5, 5);
+    gst_buffer_pool_config_set_params(config, caps.get(), picture.span_bytes(), buffers, buffers);
     gst_buffer_pool_set_config(pool_.get(), config);
     gst_buffer_pool_set_active(pool_.get(), TRUE);
     send(kWarmUp);
@@ -116,12 +120,13 @@ class Stream {
 
  private:
   GstBuffer* next_frame() {
+    const Plane& picture = pictures_[sent_++ % pictures_.size()];
     GstBuffer* frame = nullptr;
     gst_buffer_pool_acquire_buffer(pool_.get(), &frame, nullptr);
     GstMapInfo map;
     gst_buffer_map(frame, &map, GST_MAP_WRITE);
-    if (std::memcmp(map.data, picture_.data, 64) != 0)
-      std::memcpy(map.data, picture_.data, picture_.span_bytes());
+    if (std::memcmp(map.data, picture.data, 64) != 0)
+      std::memcpy(map.data, picture.data, picture.span_bytes());
     gst_buffer_unmap(frame, &map);
     frame->dts = Clock::now().time_since_epoch().count();
     return frame;
@@ -140,7 +145,8 @@ class Stream {
 
   test::Pipeline pipeline_;
   Reading reading_;
-  Plane picture_;
+  std::vector<Plane> pictures_;
+  size_t sent_ = 0;
   ObjectPtr<GstPad> pad_{GST_PAD(gst_object_ref_sink(gst_pad_new("src", GST_PAD_SRC)))};
   ObjectPtr<GstBufferPool> pool_;
 };
@@ -187,7 +193,7 @@ void time_line_camera() {
   const Image faulty = panel(8192, 512, 3);
   const double upload = copy_ceiling(true, false, 4, clean.plane().span_bytes());
   const auto time = [&](const char* what, const char* settings, const Image& frame) {
-    const double taken = Stream(kInspect + settings, Reading::none, true, frame.plane()).send(1500);
+    const double taken = Stream(kInspect + settings, Reading::none, true, {frame.plane()}).send(1500);
     std::printf("8192x512, %s%s: %.0f us, %.0f%% of the upload rate\n", what, settings, taken,
                 100 * upload / taken);
   };
@@ -196,6 +202,25 @@ void time_line_camera() {
   time("clean", " line-scan=true", clean);
   time("clean", " line-scan=true span-lines=512", clean);
   time("clean", " line-scan=true span-lines=1024", clean);
+}
+
+/// Two frames of video in turn, from the pool and from a source that ignores it.
+void time_vision() {
+  const std::vector<VisionCase> cases = vision_cases();
+  const VisionCase& faces = *std::ranges::find(cases, "cascade face 1080p", &VisionCase::name);
+  const std::vector frames{faces.frames()[0].plane(), faces.frames()[1].plane()};
+  const std::string track = "keentrack backend=cuda",
+                    cascade = "keencascade post-messages=false backend=cuda profile=" + faces.profile;
+  for (const auto& [name, chain] : {std::pair{"keentrack", track},
+                                    {"keencascade", cascade},
+                                    {"keentrack ! keencascade", track + " ! " + cascade}}) {
+    Stream pooled(chain, Reading::none, true, frames);
+    const double rate = pooled.send(1500);
+    pooled.send(200, std::chrono::milliseconds(2));
+    std::sort(pooled.latencies.begin(), pooled.latencies.end());
+    std::printf("1080p, %s: %.0f us a frame, %.0f staged; a lone frame takes %.0f\n", name, rate,
+                Stream(chain, Reading::none, false, frames).send(500), pooled.latencies.at(100));
+  }
 }
 
 void time_all() {
@@ -229,8 +254,10 @@ void time_all() {
 
 int main(int argc, char** argv) try {
   keen::test::start_gstreamer();
-  keen::bench::time_line_camera();
-  if (argc < 2 || std::strcmp(argv[1], "--line-camera") != 0) keen::bench::time_all();
+  const std::string only = argc > 1 ? argv[1] : "";
+  if (only.empty() || only == "--line-camera") keen::bench::time_line_camera();
+  if (only.empty() || only == "--vision") keen::bench::time_vision();
+  if (only.empty()) keen::bench::time_all();
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());
   return 1;

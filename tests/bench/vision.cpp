@@ -4,6 +4,7 @@
 #include <map>
 
 #include "common/error.h"
+#include "tests/support/one_at_a_time.h"
 #include "tests/support/pictures.h"
 
 namespace keen::bench {
@@ -59,31 +60,41 @@ std::vector<Point> VisionCase::grid() const {
 
 Timed VisionCase::keen(const Executor& executor) const {
   struct State {
-    Scratch memory[2];
+    DeviceArray<> memory[2];
     LumaSource sources[2];
     int turn = 0;
-    Flow flow;
-    Exchange<Feature> features = Exchange<Feature>::in_place_if_possible();
-    Tracker tracker;
-    std::unique_ptr<Detector> detector;
+    LumaReader reader;
+    ImagePyramid pyramid;
+    OpticalFlow flow;
+    DeviceArray<Feature> features{Placement::pinned_host};
+    test::OneAtATime<Tracker> tracker;
+    std::unique_ptr<test::OneAtATime<Detector>> detector;
   };
   const auto state = std::make_shared<State>();
   for (const int i : {0, 1})
     state->sources[i] = {test::placed(executor, frames()[i].plane(), state->memory[i])};
-  if (kind == Kind::cascade) state->detector = std::make_unique<Detector>(read_cascade(profile));
+  if (kind == Kind::cascade)
+    state->detector = std::make_unique<test::OneAtATime<Detector>>(read_cascade(profile));
   return wall_clock([state, executor, what = *this, points = grid()] {
     const LumaSource& frame = state->sources[state->turn ^= 1];
     if (what.kind == Kind::cascade) {
-      state->detector->detect(executor, frame, {});
+      state->detector->run(executor, frame, {});
     } else if (what.kind != Kind::flow) {
       TrackSettings settings = what.settings;
       if (what.kind == Kind::corners) state->tracker.reset(), settings.levels = 1;
-      state->tracker.track(executor, frame, settings);
-    } else if (state->flow.advance(executor, frame, what.settings.levels)) {
-      std::transform(points.begin(), points.end(), state->features.resize(executor, points.size()).begin(),
-                     [](Point at) { return Feature{at}; });
-      state->flow.match(executor, what.settings, state->features);
-      executor.wait();
+      state->tracker.run(executor, frame, settings);
+    } else {
+      state->reader.submit(executor, frame, state->pyramid.luma);
+      state->pyramid.built = 0;
+      state->pyramid.extend(executor, what.settings.levels);
+      if (state->flow.can_match(executor, state->pyramid)) {
+        state->features.resize(executor, points.size());
+        std::ranges::transform(points, state->features.on_host().begin(),
+                               [](Point at) { return Feature{at}; });
+        state->flow.match(executor, state->pyramid, what.settings, state->features);
+        executor.wait();
+      }
+      state->flow.advance(state->pyramid);
     }
   });
 }

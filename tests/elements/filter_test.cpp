@@ -1,7 +1,7 @@
 // What the filter base does for every filter.
 
 #include "gst/base/formats.h"
-#include "gst/base/results_meta.h"
+#include "gst/results/metas.h"
 #include "tests/elements/backends.h"
 #include "tests/elements/harness.h"
 

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "gst/base/results_meta.h"
+#include "gst/results/metas.h"
 #include "kernels/lattice/lattice.h"
 #include "tests/elements/backends.h"
 

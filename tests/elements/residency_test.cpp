@@ -4,10 +4,7 @@
 
 #include <thread>
 
-#include "gst/base/analyser.h"
-#include "gst/base/filter.h"
-#include "tests/elements/backends.h"
-#include "tests/support/model_gpu.h"
+#include "tests/elements/stand_ins.h"
 
 namespace keen::test {
 namespace {
@@ -17,49 +14,8 @@ constexpr uint64_t kFrames = 60;
 const std::string kCaps = "video/x-raw,format=GRAY8,width=320,height=240,framerate=30/1";
 const std::string kSource = text_of("videotestsrc pattern=ball num-buffers=", kFrames, " ! ", kCaps);
 
-/// Stand-ins whose only kernel is a copy, which the model can run.
-class CopyFilter final : public Filter {
- public:
-  static constexpr ElementInfo kInfo{"testcopy", "TestCopy", "Copy", "Filter", "Copies"};
-  struct Settings : ComputeSettings {};
-  static void describe(PropertyTable<Settings>& table) { describe_compute(table); }
-  using Filter::Filter;
-
- private:
-  double cpu_nanoseconds_per_byte() const override { return 0; }
-  void filter(const PlaneJob& job) override { job.executor.copy(job.source, job.target); }
-};
-
-class PeekAnalyser final : public Analyser {
- public:
-  static constexpr ElementInfo kInfo{"testpeek", "TestPeek", "Peek", "Filter", "Reads a pixel"};
-  struct Settings : AnalyserSettings {};
-  static void describe(PropertyTable<Settings>& table) { describe_analyser(table); }
-  using Analyser::Analyser;
-
- private:
-  double cpu_nanoseconds_per_byte() const override { return 0; }
-  Record analyse(const Frame& frame) override {
-    uint8_t first = 0;
-    frame.executor.download({&first, frame.luma.plane.data, 1});
-    return Record("testpeek").set("first", int{first});
-  }
-};
-
-class Residency : public testing::TestWithParam<std::string> {
+class Residency : public ModelAndCuda {
  protected:
-  void SetUp() override {
-    start_gstreamer();
-    Registration<CopyFilter>::add_to(nullptr);
-    Registration<PeekAnalyser>::add_to(nullptr);
-    if (GetParam() == "model") {
-      device_opener() = [device = model](int) { return device; };
-    } else if (!missing_gpu().empty()) {
-      GTEST_SKIP() << missing_gpu();
-    }
-  }
-  void TearDown() override { device_opener() = gpu::open_device; }
-
   static std::vector<Bytes> source_frames() { return Pipeline(kSource + kSink).pull_all(); }
 
   /// In whole frames, over the elements a, b and c.
@@ -72,8 +28,6 @@ class Residency : public testing::TestWithParam<std::string> {
     }
     return total;
   }
-
-  std::shared_ptr<ModelGpu> model = std::make_shared<ModelGpu>();
 };
 
 TEST_P(Residency, AChainUploadsOnceAndDownloadsOnce) {
@@ -93,6 +47,14 @@ TEST_P(Residency, AChainThatEndsInAnalysersDownloadsNoPixels) {
   EXPECT_EQ(pipeline.run(), "");
   EXPECT_EQ(copies(pipeline), std::pair(1.0 * kFrames, 0.0));
   EXPECT_EQ(pipeline.messages.size(), 2 * kFrames);
+}
+
+TEST_P(Residency, AFilterThatLooksAheadKeepsItsFramesOnTheGpu) {
+  const Pipeline pipeline(kSource + " ! testcopy name=a backend=cuda ! testdelay name=b ! testcopy name=c" +
+                          kSink);
+  EXPECT_EQ(pipeline.pull_all(), source_frames());
+  EXPECT_EQ(copies(pipeline), std::pair(1.0 * kFrames, 1.0 * kFrames));
+  EXPECT_EQ(pipeline.stat("b", "frames"), kFrames);
 }
 
 TEST_P(Residency, StockElementsWriteStraightIntoThePool) {
@@ -185,7 +147,7 @@ TEST_P(Residency, ASlowConsumerHoldsTheSourceBack) {
   EXPECT_EQ(pipeline.stat("a", "frames"), 40U);
 }
 
-TEST_P(Residency, AQueueThatHoldsMoreThanTheAllowanceDoesNotHang) {
+TEST_P(Residency, AQueueThatHoldsMoreThanThePoolsLimitDoesNotHang) {
   EXPECT_EQ(
       Pipeline(
           "videotestsrc pattern=black num-buffers=60 ! video/x-raw,format=GRAY8,width=4096,height=2048 ! "
@@ -224,6 +186,13 @@ TEST_P(ModelResidency, AllocatesNothingPerFrame) {
 TEST_P(ModelResidency, RunningOutOfGpuMemoryIsAnElementError) {
   model->capacity = kFrameBytes * 3 / 2;
   EXPECT_THAT(Pipeline(kSource + " ! testcopy backend=cuda ! fakesink").run(), HasSubstr("out of memory"));
+}
+
+TEST_P(ModelResidency, FramesThatWouldNotFitOnTheGpuAreStoredOnTheHost) {
+  model->capacity = 2'000'000;
+  const Pipeline pipeline(kSource + " ! testdelay backend=cuda" + kSink);
+  EXPECT_EQ(pipeline.pull_all(), source_frames());
+  EXPECT_EQ(model->allocations, 0);
 }
 
 TEST_P(ModelResidency, AnErrorOnTheLastFrameIsNotLost) {
@@ -271,6 +240,17 @@ TEST_F(CudaMemory, IsAcceptedAndProduced) {
                      cuda + "cudadownload ! " + plain)
                 .pull_all(),
             expected);
+}
+
+TEST_F(CudaMemory, PassesThroughDiffusionAndOverlappedAnalysers) {
+  const std::string source = "videotestsrc num-buffers=20 ! video/x-raw,format=NV12,width=322,height=240 ! ";
+  const std::string cuda = " ! video/x-raw(memory:CUDAMemory) ! ";
+  const std::string chain = "keentrack ! keendiffuse name=d contrast=20 iterations=2 backend=cuda";
+  const std::string plain =
+      text_of("video/x-raw,format=NV12 ! videoconvert ! video/x-raw,format=BGRx", kSink);
+  const Pipeline both(source + "cudaupload" + cuda + chain + cuda + "cudadownload ! " + plain);
+  EXPECT_EQ(both.pull_all(), Pipeline(source + chain + " ! " + plain).pull_all());
+  EXPECT_EQ(both.stat("d", "bytes-uploaded") + both.stat("d", "bytes-downloaded"), 0U);
 }
 
 TEST_F(CudaMemory, NvdecFramesNeverTouchTheHost) {

@@ -3,6 +3,7 @@
 import json
 import pathlib
 import shlex
+import signal
 import subprocess
 import threading
 
@@ -21,15 +22,24 @@ def words_of(parts):
     return [word for part in parts for word in (shlex.split(part) if isinstance(part, str) else [part])]
 
 
-def launch(*parts, **options):
-    return subprocess.run(
-        ["gst-launch-1.0", "-q", *words_of(parts)],
-        capture_output=True,
-        text=True,
-        errors="replace",
-        timeout=120,
-        **options,
-    )
+def launch(*parts, input=None, check=False, **options):
+    """gst-launch 1.22 may miss an error, from any element, that comes before its main loop starts. It then
+    idles until it is interrupted."""
+    words = ["gst-launch-1.0", "-q", *words_of(parts)]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(words, text=True, errors="replace", **pipes, **options) as process:
+        for seconds in (10, 110):
+            try:
+                output = process.communicate(input, timeout=seconds)
+                run = subprocess.CompletedProcess(words, process.returncode, *output)
+                assert not (check and run.returncode), run.stderr
+                return run
+            except subprocess.TimeoutExpired as late:
+                input = None
+                if b"want to preroll" in (late.stderr or b""):
+                    process.send_signal(signal.SIGINT)
+        process.kill()
+    raise TimeoutError(words)
 
 
 def report(*parts):

@@ -61,6 +61,18 @@ class Survival : public CpuAndCuda {
           {"mode", {"ced", "hybrid"}}}},
         {"keenoverlay", {{"labels", {"true", "false"}}}, false},
         {"keenreport location=" + folder / "report", {{"append", {"true", "false"}}}, false}};
+    // An element that is not listed above takes part with its default settings.
+    start_gstreamer();
+    GList* factories = gst_element_factory_list_get_elements(GST_ELEMENT_FACTORY_TYPE_ANY, GST_RANK_NONE);
+    for (const GList* item = factories; item; item = item->next) {
+      const std::string name = GST_OBJECT_NAME(item->data);
+      if (name.starts_with("keen") &&
+          gst_element_factory_get_num_pad_templates(GST_ELEMENT_FACTORY(item->data)) == 2 &&
+          std::ranges::none_of(
+              all, [&](const Kind& kind) { return kind.line.starts_with(name + " ") || kind.line == name; }))
+        all.push_back({name});
+    }
+    gst_plugin_feature_list_free(factories);
     for (Kind& kind : all) {
       if (!kind.computes) continue;
       kind.line += backend();
@@ -103,7 +115,7 @@ const auto& any_of(const Items& items, Random& random) {
 }
 
 /// Changes properties from another thread for as long as it lives. The elements are named e0, e1 and so on.
-std::jthread meddle(GstElement* bin, const std::vector<Kind>& chain, uint64_t seed) {
+std::jthread change_properties(GstElement* bin, const std::vector<Kind>& chain, uint64_t seed) {
   return std::jthread([=](const std::stop_token& stop) {
     for (Random random(seed); !stop.stop_requested();
          std::this_thread::sleep_for(std::chrono::microseconds(200))) {
@@ -152,7 +164,7 @@ TEST_P(Survival, RandomChainsGiveEveryFrameThroughChangesAndFlushes) {
     std::vector<Kind> chain{all[seed % all.size()]};
     for (int more = random.between(1, 3); more > 0; --more) chain.push_back(any_of(all, random));
     const Harness harness(line_of(chain), "video/x-raw,format=GRAY8,width=8,height=8,framerate=0/1");
-    const std::jthread meddler = meddle(harness.get()->element, chain, seed);
+    const std::jthread changer = change_properties(harness.get()->element, chain, seed);
     guint pushed = 0;
     for (int part = 0; part < 4; ++part) {
       const int most = random.one_in(4) ? 3 : 130;
@@ -186,7 +198,7 @@ TEST_P(Survival, SeeksWhilePlaying) {
     chain[0] = source;
     const Pipeline pipeline(line_of(chain) + kSink + " max-buffers=2");
     ASSERT_TRUE(pipeline.pull());
-    const std::jthread meddler = meddle(pipeline.get(), chain, 1);
+    const std::jthread changer = change_properties(pipeline.get(), chain, 1);
     for (int round = 0; round < 30; ++round) {
       const GstClockTime time = random.between(0, 5) * GST_SECOND / 5;
       ASSERT_TRUE(gst_element_seek_simple(pipeline.get(), GST_FORMAT_TIME,

@@ -38,7 +38,7 @@ def test_meson_install(tmp_path):
 
 @pytest.mark.skipif(not shutil.which("dpkg-deb"), reason="this is not a Debian system")
 def test_the_package(tmp_path):
-    package = pathlib.Path(output_of(ROOT / "scripts/package.sh"))
+    package = pathlib.Path(output_of(ROOT / "scripts/package.sh", env={**os.environ, "KEEN_BUILD": "build"}))
     needs = output_of("dpkg-deb", "--field", package, "Depends")
     assert all(
         name in needs for name in ("libgstreamer1.0-0", "libavcodec", "libtbb", "libpugixml", "opencv-data")

@@ -183,3 +183,26 @@ def test_a_folder_that_was_moved_away_is_made_again(tmp_path):
         (tmp_path / "logs").rename(tmp_path / "old")
         fed.push(mesh())
     assert [line["frame"] for line in fed.lines()] == [1]
+
+
+@pytest.mark.parametrize(
+    "header, row",
+    [
+        (b"frame,kind,x\n", "0,defect,40\n"),
+        (b'\xef\xbb\xbf"X";Checked by; Frame\r\n', "40;;0\r\n"),
+        (b"y\tverdict", "\n50\tfail\n"),
+    ],
+)
+def test_appending_keeps_to_the_columns_of_the_file(tmp_path, header, row):
+    Image.fromarray(mesh(faults=[(40, 50, 3, 2)])).save(tmp_path / "a.png")
+    (tmp_path / "r").write_bytes(header)
+    line = "keensrc location=a.png ! keeninspect ! keenreport location=r format=csv append=true ! fakesink"
+    launch(line, cwd=tmp_path, check=True)
+    assert (tmp_path / "r").read_bytes() == header + row.encode()
+
+
+def test_appending_to_a_file_with_no_header_adds_one(tmp_path):
+    (tmp_path / "r").write_text("Shift 2\n")
+    write(f"location={tmp_path}/r format=csv append=true", check=True)
+    title, *lines = (tmp_path / "r").read_text().splitlines()
+    assert title == "Shift 2" and len(list(csv.DictReader(lines))) == 12

@@ -1,5 +1,4 @@
 import os
-import re
 import socket
 import struct
 import subprocess
@@ -107,6 +106,20 @@ def test_nothing_to_read_is_an_error(tmp_path, location, cause):
     assert cause in launch(f"keensrc location={location} ! fakesink", cwd=tmp_path).stderr
 
 
+def test_a_file_that_is_no_picture_fails_the_change_of_state(tmp_path):
+    (tmp_path / "a.png").write_bytes(b"\x89PNG\r\n\x1a\n" + bytes(99))
+    playing = Playing(tmp_path / "a.png")
+    assert playing.pipeline.set_state(Gst.State.PAUSED) == Gst.StateChangeReturn.FAILURE
+    assert "a.png" in playing.pipeline.get_bus().pop_filtered(Gst.MessageType.ERROR).parse_error()[0].message
+    playing.pipeline.set_state(Gst.State.NULL)
+
+
+def test_more_threads_give_the_same_frames(tmp_path):
+    path = video(tmp_path / "a.mp4")
+    with Playing(path) as one, Playing(path, options="threads=3") as three:
+        assert [pixels(s).tobytes() for s in one.all()] == [pixels(s).tobytes() for s in three.all()]
+
+
 @pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.ts"])
 def test_video_has_right_times_pixels_and_seeks(tmp_path, name):
     path = video(tmp_path / name)
@@ -197,7 +210,7 @@ def test_a_cut_video_gives_its_frames_and_then_an_error(tmp_path, name):
     assert len(report(f"keensrc location={path}")) == 100
     os.truncate(path, os.path.getsize(path) // 2 + 100)
     run = launch(f"keensrc location={path} ! keenreport ! fakesink")
-    assert run.returncode and re.search(f'{name}"( is damaged|: it is cut)', run.stderr)
+    assert run.returncode and f'{name}" is damaged' in run.stderr
     assert len(run.stdout.splitlines()) > 30
 
 
@@ -252,7 +265,7 @@ def test_a_stream_that_stalls_gives_its_frames_and_then_an_error(tmp_path):
     assert len(run.stdout.splitlines()) > 50
 
 
-def test_concealed_damage_is_reported_whichever_thread_met_it(tmp_path):
+def test_concealed_damage_is_reported(tmp_path):
     whole = video(tmp_path / "a.mp4", "-movflags faststart").read_bytes()
     reported = 0
     for at in range(len(whole) // 4, len(whole) - 100, len(whole) // 20):

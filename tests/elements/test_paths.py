@@ -86,7 +86,8 @@ def test_a_playlist_does_not_reach_the_network(tmp_path, name):
     ffmpeg("-f lavfi -i testsrc=size=64x48:duration=0.2", tmp_path / "real.ts")
     with socket.create_server(("127.0.0.1", 0)) as server:
         (tmp_path / name).write_text(PLAYLISTS[name].format(f"127.0.0.1:{server.getsockname()[1]}"))
-        assert "ERROR" in launch(f"keensrc location={tmp_path}/{name} ! fakesink").stderr
+        run = launch(f"keensrc location={tmp_path}/{name} ! fakesink")
+        assert run.returncode and name in run.stderr
         server.setblocking(False)
         with pytest.raises(BlockingIOError):
             server.accept()

@@ -123,12 +123,12 @@ def test_the_overlay_marks_what_was_found_and_little_else(tmp_path, analyser):
         assert np.hypot(columns - item["x"], rows - item["y"]).min() < 7
 
 
-@pytest.mark.parametrize("job, sound", [("anonymise", True), ("faces", False), ("tracks", True)])
-def test_video_recipes(tmp_path, job, sound):
+@pytest.mark.parametrize("job, audio", [("anonymise", True), ("faces", False), ("tracks", True)])
+def test_video_recipes(tmp_path, job, audio):
     frames = b"".join(portrait(100 + i).tobytes() for i in range(10))
     ffmpeg(
         "-f rawvideo -pix_fmt gray -s 320x240 -i -",
-        "-f lavfi -i sine=duration=0.4" if sound else "",
+        "-f lavfi -i sine=duration=0.4" if audio else "",
         "-metadata title=secret -pix_fmt yuv420p",
         tmp_path / "in.mp4",
         data=frames,
@@ -142,7 +142,7 @@ def test_video_recipes(tmp_path, job, sound):
     assert len(lines) == 10
     if job == "anonymise":
         assert not any(line["objects"] for line in lines)
-    if sound:
+    if audio:
         assert np.frombuffer(ffmpeg("-i", out, "-f s16le -"), np.int16).std() > 1000
 
 
@@ -168,3 +168,20 @@ def test_a_video_that_is_cut_short_is_not_converted(tmp_path):
         timeout=120,
     )
     assert run.returncode != 0 and b"is damaged" in run.stderr and not (tmp_path / "out.mp4").exists()
+    subprocess.run([*run.args, "--damaged"], cwd=tmp_path, check=True, timeout=120)
+    assert 30 < len(report(f"keensrc location={tmp_path}/out.mp4")) < 100
+
+
+@pytest.mark.parametrize("name", ["in.mkv", "in.ts", "in.mp4"])
+def test_video_that_starts_after_its_audio_stays_in_step_through_a_pipe(tmp_path, name):
+    ffmpeg(
+        "-itsoffset 1 -f lavfi -i testsrc2=size=64x48:duration=1 -f lavfi -i sine=duration=2",
+        "-c:v libx264 -c:a aac -vsync passthrough",
+        tmp_path / name,
+    )
+    command = [ROOT / "pipelines/video.py", "tracks", "/dev/stdin", "out.mp4"]
+    subprocess.run(command, input=(tmp_path / name).read_bytes(), cwd=tmp_path, check=True, timeout=120)
+    line = f"ffprobe -v error -show_entries stream=start_time,duration -of csv=p=0 {tmp_path}/out.mp4"
+    video, audio = np.loadtxt(subprocess.check_output(line.split(), text=True).split(), delimiter=",")
+    assert video.sum() == pytest.approx(audio.sum(), abs=0.1)
+    assert len(report(f"keensrc location={tmp_path}/out.mp4")) == 25

@@ -1,6 +1,6 @@
 // Tracking, detection and diffusion as elements, on each back end.
-#include "gst/base/analytics.h"
-#include "gst/base/results_meta.h"
+#include "gst/results/analytics.h"
+#include "gst/results/metas.h"
 #include "tests/elements/backends.h"
 #include "tests/support/cascade_files.h"
 #include "tests/support/temporary.h"
@@ -24,7 +24,7 @@ TEST_P(Vision, TracksInFrameCoordinatesAndOnlyResultsComeBack) {
                       "! fakesink");
     ASSERT_EQ(pipeline.run(), "");
     ASSERT_EQ(pipeline.messages.size(), 3U);
-    for (const Track& track : tracks_in(pipeline.messages[0].get()))
+    for (const Track& track : items_in<Track>(pipeline.messages[0].get(), "tracks"))
       EXPECT_TRUE(track.age == 0 && track.x > 60 && track.y > 20);
     const GstStructure* motion = part_in(pipeline.messages[2].get(), "motion");
     ASSERT_NE(motion, nullptr) << format;
@@ -44,6 +44,66 @@ TEST_P(Vision, DetectsAsTheReferenceDoes) {
     ASSERT_EQ(own.run() + reference.run(), "");
     EXPECT_FALSE(list_in(reference.messages.at(2).get(), "objects").empty());
     EXPECT_TRUE(gst_structure_is_equal(own.messages.at(2).get(), reference.messages.at(2).get())) << format;
+  }
+}
+
+/// Frames from the pool overlap on a GPU, and others do not. The depth of the samples changes on the way.
+TEST_P(Vision, ResultsDoNotDependOnTheFramesInFlight) {
+  const TemporaryFolder folder;
+  const auto messages = [&](const char* upstream, const std::string& element) {
+    Pipeline pipeline(
+        text_of("videotestsrc pattern=zone-plate kx2=20 ky2=20 horizontal-speed=2 num-buffers=24 ! "
+                "video/x-raw,width=201,height=150,format=GRAY16_LE ! identity name=dim ",
+                upstream, " ! ", element, backend(), "! fakesink"));
+    const auto dim = [](GstElement*, GstBuffer* frame, gpointer) {
+      Bytes bytes = bytes_of(frame);
+      for (uint16_t& sample : std::span(reinterpret_cast<uint16_t*>(bytes.data()), bytes.size() / 2))
+        sample >>= frame->offset / 5 % 3 * 2;
+      gst_buffer_fill(frame, 0, bytes.data(), bytes.size());
+    };
+    g_signal_connect(pipeline["dim"], "handoff", G_CALLBACK(+dim), nullptr);
+    EXPECT_EQ(pipeline.run(), "");
+    std::vector<std::string> texts;
+    for (const StructurePtr& message : pipeline.messages) {
+      const std::span tracks = bytes_in(message.get(), "tracks");
+      EXPECT_FALSE(tracks.empty() && list_in(message.get(), "objects").empty());
+      texts.emplace_back(tracks.begin(), tracks.end());
+      gst_structure_remove_field(message.get(), "tracks");
+      texts.back() += take_string(gst_structure_to_string(message.get()));
+    }
+    EXPECT_EQ(texts.size(), 24U);
+    return texts;
+  };
+  for (const std::string& element : std::vector<std::string>{
+           "keentrack post-messages=true levels=2", "keentrack post-messages=true levels=2 model=affine",
+           "keencascade min-size-width=0 min-size-height=0 min-neighbors=1 profile=" +
+               folder.write("edge.xml", kHaarFile)}) {
+    EXPECT_TRUE(messages("", element) == messages("drop-allocation=true", element)) << element;
+  }
+}
+
+TEST_P(Vision, DiffusionCountsItsFramesAndKeepsThemOnTheGpu) {
+  const std::string source =
+      "videotestsrc num-buffers=12 ! video/x-raw,width=64,height=48,format=GRAY8 ! keenmedian" + backend();
+  Pipeline pipeline(source + "! keendiffuse name=d contrast=30 iterations=2 ! keentrack name=t ! fakesink");
+  ASSERT_EQ(pipeline.run(), "");
+  EXPECT_EQ(pipeline.stat("d", "frames"), 12U);
+  for (const char* name : {"d", "t"}) {
+    EXPECT_EQ(pipeline.stat(name, "bytes-uploaded") + pipeline.stat(name, "bytes-downloaded"), 0U);
+    EXPECT_TRUE(GetParam() == "cpu" || pipeline.text(name, "active-backend") == "cuda");
+  }
+  EXPECT_EQ(pipeline.stat("d", "result-bytes-downloaded"), 0U);
+}
+
+TEST_P(Vision, DiffusesTheSameWhereverItsSlicesAreStored) {
+  // A slab that is larger than the stream is the whole volume, which depth=0 stores on the host.
+  for (const char* format : {"GRAY16_BE", "P010_10LE", "xBGR"}) {
+    const std::string chain =
+        text_of("videotestsrc pattern=snow num-buffers=9 ! video/x-raw,width=50,height=22,format=", format,
+                " ! keendiffuse", backend());
+    const std::vector<Bytes> whole = Pipeline(chain + "depth=0" + kSink).pull_all();
+    EXPECT_EQ(whole, Pipeline(chain + "depth=20" + kSink).pull_all()) << format;
+    EXPECT_NE(whole, Pipeline(chain + "iterations=0" + kSink).pull_all()) << format;
   }
 }
 

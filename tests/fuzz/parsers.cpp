@@ -11,6 +11,7 @@
 #include "kernels/inspect/inspector.h"
 #include "tests/support/cascade_files.h"
 #include "tests/support/executors.h"
+#include "tests/support/one_at_a_time.h"
 #include "tests/support/pictures.h"
 
 namespace keen::test {
@@ -24,7 +25,7 @@ const Plane& picture() {
 void use_cascade(const std::string& input) {
   const Cascade cascade = parse_cascade(input, "input");
   for (const Executor& executor : {Executor::reference(), one_core()})
-    Detector(cascade).detect(executor, {picture()}, {{2, 0, 0}, 1});
+    test::OneAtATime<Detector>(cascade).run(executor, {picture()}, {{2, 0, 0}, 1});
 }
 
 void use_kernel(const std::string& input) {

@@ -6,6 +6,7 @@
 #include "tests/support/cascade_files.h"
 #include "tests/support/errors.h"
 #include "tests/support/harness.h"
+#include "tests/support/one_at_a_time.h"
 #include "tests/support/pictures.h"
 #include "tests/support/random_cascade.h"
 
@@ -16,8 +17,8 @@ using Boxes = std::vector<Detection>;
 
 Boxes detect(const Executor& executor, const Cascade& cascade, const Image& image,
              const DetectSettings& settings) {
-  Scratch memory;
-  return Detector(cascade).detect(executor, {placed(executor, image.plane(), memory)}, settings);
+  DeviceArray<> memory;
+  return OneAtATime<Detector>(cascade).run(executor, {placed(executor, image.plane(), memory)}, settings);
 }
 
 Image white(int width, int height) {
@@ -67,11 +68,10 @@ TEST_P(Detecting, SeesIntoTheCornerOfAWhite8kFrame) {
 TEST_P(Detecting, FollowsTheFramesSizeAndRefusesAFlood) {
   Cascade everything = parse_cascade(kLbpFile, "all");
   everything.stages[0].threshold = -5;
-  Detector detector(everything);
-  Scratch memory;
+  OneAtATime<Detector> detector(everything);
+  DeviceArray<> memory;
   const auto count = [&](int side) {
-    return detector
-        .detect(executor(), {placed(executor(), white(side, side).plane(), memory)}, {{10, 0, 0}, 0})
+    return detector.run(executor(), {placed(executor(), white(side, side).plane(), memory)}, {{10, 0, 0}, 0})
         .size();
   };
   EXPECT_EQ(count(1), 0U);

@@ -19,15 +19,7 @@ TEST(NumberTable, ReadsTextAsPeopleSaveIt) {
         "{{1,-2,0.5},{4,5,60}}"sv, "sep=;\n1;-2;0.5\n4;5;60\n;;\n"sv,
         "# title\r\"1\",\"-2\",\"0.5\"\r4,5,60 # last"sv,
         "1 \xE2\x88\x92"
-        "2 0.5;\n4 5 60;\n"sv,
-        "\xFF\xFE"
-        "1\0 \0-\0"
-        "2\0 \0.\0"
-        "5\0\n\0"
-        "4\0 \0"
-        "5\0 \0"
-        "6\0"
-        "0\0"sv}) {
+        "2 0.5;\n4 5 60;\n"sv}) {
     EXPECT_EQ(parse_number_table(text, "kernel"), expected) << text;
   }
 }

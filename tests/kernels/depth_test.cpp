@@ -1,5 +1,5 @@
 // The depth of 16-bit samples, where nothing states it.
-#include "kernels/luma/depth.h"
+#include "kernels/luma/reader.h"
 
 #include "tests/support/errors.h"
 #include "tests/support/harness.h"
@@ -10,13 +10,13 @@
 namespace keen::test {
 namespace {
 
-/// A panel of so many bits, in samples of 16. Those in `wild` have all bits set.
-Image camera_frame(int bits, const Rect& wild = {}) {
+/// A panel of so many bits, in samples of 16. Those in `outliers` have all bits set.
+Image camera_frame(int bits, const Rect& outliers = {}) {
   const Image shallow = panel({});
   add(shallow, {200, 100, 3, 3}, 25);
   Image deep(320, 240, 1, 16);
   repaint(deep, deep.plane().bounds(), [&](int x, int y, int) {
-    return wild.contains(x, y) ? 65535 : shallow.plane().sample(x, y) << (bits - 8);
+    return outliers.contains(x, y) ? 65535 : shallow.plane().sample(x, y) << (bits - 8);
   });
   return deep;
 }
@@ -24,13 +24,13 @@ Image camera_frame(int bits, const Rect& wild = {}) {
 using Depth = EveryBackend;
 KEEN_ON_EVERY_BACKEND(Depth);
 
-TEST_P(Depth, WildSamplesHideNoDefectThenOrLater) {
+TEST_P(Depth, OutliersHideNoDefectThenOrLater) {
   for (const int bits : {10, 12}) {
     Inspector inspector;
-    Scratch memory;
-    const auto boxes = [&](const Rect& wild) {
-      return boxes_of(
-          inspector.inspect(executor(), {placed(executor(), camera_frame(bits, wild).plane(), memory)}, {}));
+    DeviceArray<> memory;
+    const auto boxes = [&](const Rect& outliers) {
+      return boxes_of(inspector.inspect(
+          executor(), {placed(executor(), camera_frame(bits, outliers).plane(), memory)}, {}));
     };
     const Rect defect{200, 100, 3, 3}, hot{9, 9, 1, 1};
     for (int frame = 0; frame < 2; ++frame) EXPECT_EQ(boxes(hot), (std::vector{hot, defect})) << bits;
@@ -40,13 +40,15 @@ TEST_P(Depth, WildSamplesHideNoDefectThenOrLater) {
   }
 }
 
-TEST_P(Depth, FollowsThePictureUnderALastingWildSample) {
+TEST_P(Depth, FollowsThePictureUnderALastingHotPixel) {
   LumaReader reader;
-  Scratch memory, levels;
+  DeviceArray<> memory;
+  LumaImage luma;
   const auto level_in = [&](const Image& frame) {
-    const Plane read = reader.read(executor(), {placed(executor(), frame.plane(), memory)}, levels);
+    reader.submit(executor(), {placed(executor(), frame.plane(), memory)}, luma);
+    reader.check(executor(), luma);
     uint16_t level = 0;
-    executor().download({&level, read.data, sizeof level});
+    executor().download({&level, luma.levels().data, sizeof level});
     return level;
   };
   const int right = level_in(camera_frame(10));
@@ -56,11 +58,33 @@ TEST_P(Depth, FollowsThePictureUnderALastingWildSample) {
   EXPECT_EQ(level_in(camera_frame(12, {9, 9, 1, 1})), right);
 }
 
-TEST(DepthJudge, DoesNotFlutterWhereThePictureHoversAboutAPowerOfTwo) {
+TEST_P(Depth, CountsEachPixelOverWhiteOnce) {
+  DeviceArray<> memory, levels;
+  DeviceArray<SampleRange> range;
+  const Image frame = camera_frame(10, {313, 0, 7, 3});
+  executor().zero(range.resize(executor(), 1), sizeof(SampleRange));
+  dispatch<LumaKernel>(executor(), LumaJob{{placed(executor(), frame.plane(), memory)},
+                                           10,
+                                           level_plane(executor(), levels, 320, 240),
+                                           range.data()});
+  const SampleRange& found = range.download(executor(), 1)[0];
+  executor().wait();
+  EXPECT_EQ(found.bits, 65535U);
+  EXPECT_EQ(found.over_white, 21U);
+}
+
+TEST(DepthEstimator, LooksAtALastingHotPixelOnce) {
+  DepthEstimator estimator;
+  EXPECT_TRUE(estimator.needs_estimate({65535, 2}, 10));
+  for (int frame = 0; frame < 20; ++frame) EXPECT_FALSE(estimator.needs_estimate({65535, 2}, 10));
+  EXPECT_TRUE(estimator.needs_estimate({65535, 900}, 10));
+}
+
+TEST(DepthEstimator, DoesNotFlutterWhereThePictureHoversAboutAPowerOfTwo) {
   Image frame(64, 64, 1, 16);
   const auto judged = [&](int top, int present) {
     repaint(frame, frame.plane().bounds(), [=](int x, int, int) { return top - x; });
-    return DepthJudge().judge(one_core(), {frame.plane()}, present);
+    return DepthEstimator().estimate(one_core(), {frame.plane()}, present);
   };
   EXPECT_EQ(judged(1020, 10), 10);
   EXPECT_EQ(judged(1028, 10), 12);
@@ -68,7 +92,7 @@ TEST(DepthJudge, DoesNotFlutterWhereThePictureHoversAboutAPowerOfTwo) {
   EXPECT_EQ(judged(800, 12), 10);
 }
 
-TEST(DepthJudge, ALeapOfTheNoiseAcrossAPowerOfTwoFails) {
+TEST(DepthEstimator, ALeapOfTheNoiseAcrossAPowerOfTwoFails) {
   Inspector inspector;
   const auto reason_at = [&](double noise) {
     const Image deep = panel({.noise = noise}, 320, 240, 16);

@@ -13,8 +13,9 @@ using Voxels = std::vector<float>;
 constexpr Passes kSplits[] = {Passes::one,   Passes::two,         Passes::two_prime,
                               Passes::three, Passes::three_prime, Passes::four};
 
-Voxels diffused(const Executor& executor, Volume volume, const DiffuseSettings& settings, const Dose& dose) {
-  Diffuser().run(executor, volume, settings, dose, {});
+Voxels diffused(const Executor& executor, Volume volume, const DiffuseSettings& settings,
+                const DiffusionStrength& strength) {
+  Diffuser().run(executor, volume, settings, strength, {});
   return voxels_of(volume);
 }
 
@@ -33,10 +34,10 @@ double mean_of(const Voxels& voxels) {
 Volume volume_of(const VolumeSize& extent, const std::function<double(int, int, int)>& value) {
   Volume volume{extent.width, extent.height};
   for (int z = 0; z < extent.depth; ++z) {
-    auto slice = std::make_shared<Voxels>();
+    Voxels slice;
     for (int i = 0; i < extent.width * extent.height; ++i)
-      slice->push_back(static_cast<float>(value(i % extent.width, i / extent.width, z)));
-    volume.slices.push_back(slice);
+      slice.push_back(static_cast<float>(value(i % extent.width, i / extent.width, z)));
+    add_slice(volume, slice);
   }
   return volume;
 }
@@ -60,12 +61,12 @@ TEST_P(Diffusion, EverySplitAgreesWithTheReferenceAndKeepsTheMean) {
                                            {{20, 9, 4}, 6, 6}}) {
     DiffuseSettings settings{static_cast<DiffusionMode>(round++ % 3), sigma, rho, kMaxTimeStep};
     const Volume volume = phantom(extent, 0.2, round);
-    const Dose dose{0.08, 0.07, 3};
-    const Voxels expected = diffused(Executor::reference(), volume, settings, dose);
+    const DiffusionStrength strength{0.08, 0.07, 3};
+    const Voxels expected = diffused(Executor::reference(), volume, settings, strength);
     EXPECT_NEAR(mean_of(expected), mean_of(voxels_of(volume)), 1e-6);
     for (const Passes passes : kSplits) {
       settings.passes = passes;
-      const Voxels found = diffused(executor(), volume, settings, dose);
+      const Voxels found = diffused(executor(), volume, settings, strength);
       EXPECT_LT(largest_difference(found, expected), 1e-3)
           << "round " << round << ", split " << static_cast<int>(passes);
       EXPECT_NEAR(mean_of(found), mean_of(expected), 1e-6);
@@ -83,9 +84,9 @@ TEST_P(Diffusion, HandlesRepeatedEigenvaluesAtAnyScale) {
       const Volume volume =
           volume_of({13, 13, 13}, [&](int x, int y, int z) { return scale * shapes[round % 4](x, y, z); });
       const DiffuseSettings settings{static_cast<DiffusionMode>(round % 3)};
-      const Dose dose{0.005 * scale, 0.004 * scale, 2};
-      EXPECT_LT(largest_difference(diffused(executor(), volume, settings, dose),
-                                   diffused(Executor::reference(), volume, settings, dose)),
+      const DiffusionStrength strength{0.005 * scale, 0.004 * scale, 2};
+      EXPECT_LT(largest_difference(diffused(executor(), volume, settings, strength),
+                                   diffused(Executor::reference(), volume, settings, strength)),
                 1e-3 * scale)
           << round << " " << scale;
     }
@@ -94,7 +95,7 @@ TEST_P(Diffusion, HandlesRepeatedEigenvaluesAtAnyScale) {
 
 TEST_P(Diffusion, LeavesAConstantVolumeAlone) {
   const Volume volume = volume_of({37, 29, 5}, [](int, int, int) { return 1234.567; });
-  EXPECT_EQ(measure_dose(volume, {}).contrast, 0);
+  EXPECT_EQ(measure_strength(volume, {}).contrast, 0);
   for (const Passes passes : kSplits)
     EXPECT_TRUE(diffused(executor(), volume, {.passes = passes}, {1, 1, 2}) == voxels_of(volume));
 }
@@ -116,39 +117,41 @@ TEST(Slabs, HideTheirSeams) {
   const Executor executor = one_core();
   const double noise = 0.3;
   const Volume volume = phantom({48, 48, 48}, noise);
-  const Dose dose = measure_dose(volume, {});
-  const Voxels whole = diffused(executor, volume, {}, dose);
-  for (const auto& [overlap, tolerance] : {std::pair{ample_overlap({}, dose.iterations), 0.001}, {3, 0.03}}) {
+  const DiffusionStrength strength = measure_strength(volume, {});
+  const Voxels whole = diffused(executor, volume, {}, strength);
+  for (const auto& [overlap, tolerance] :
+       {std::pair{ample_overlap({}, strength.iterations), 0.001}, {3, 0.03}}) {
     Slabs slabs(48, 48);
     Diffuser diffuser;
-    for (const Slice& slice : volume.slices) slabs.add(slice);
+    for (const Slice& slice : volume.slices) slabs.add(slice, volume.peak);
     double squares = 0;
     for (size_t at = 0; at < whole.size();) {
-      for (const float value : voxels_of({48, 48, slabs.take(diffuser, executor, {}, dose, 8, overlap, {})}))
+      for (const float value :
+           voxels_of({48, 48, slabs.take(diffuser, executor, {}, strength, 8, overlap, {})}))
         squares += std::pow(value - whole[at++], 2);
     }
     EXPECT_LT(std::sqrt(squares / static_cast<double>(whole.size())), tolerance * noise) << overlap;
   }
 }
 
-TEST(Slabs, DoNotTakeTheirDoseFromABlackOrBareOpening) {
+TEST(Slabs, DoNotTakeTheirStrengthFromABlackOrBareOpening) {
   const Volume scene = phantom({48, 48, 60}, 0.1);
-  const Dose right = measure_dose(scene, {});
+  const DiffusionStrength right = measure_strength(scene, {});
   Random random(1);
   for (const double noise : {0.0, 0.1}) {
     Slabs slabs(48, 48);
     Diffuser diffuser;
     const Volume opening =
         volume_of({48, 48, 8}, [&](int, int, int) { return noise * random.normal_pair().first; });
-    for (const Slice& slice : opening.slices) slabs.add(slice);
-    for (const Slice& slice : scene.slices) slabs.add(slice);
+    for (const Slice& slice : opening.slices) slabs.add(slice, opening.peak);
+    for (const Slice& slice : scene.slices) slabs.add(slice, scene.peak);
     for (int i = 0; i < 10; ++i) slabs.take(diffuser, one_core(), {}, {}, 3, 3, {});
-    EXPECT_NEAR(slabs.dose().contrast / right.contrast, 1, 0.4) << noise;
-    EXPECT_NEAR(slabs.dose().iterations, right.iterations, 3) << noise;
+    EXPECT_NEAR(slabs.strength().contrast / right.contrast, 1, 0.4) << noise;
+    EXPECT_NEAR(slabs.strength().iterations, right.iterations, 3) << noise;
   }
 }
 
-TEST(Diffuser, RefusesAnUnstableStepAndWildValues) {
+TEST(Diffuser, RefusesAnUnstableStepAndHugeValues) {
   EXPECT_THAT(error_of([] { check_settings({.time_step = 0.17}); }), HasSubstr("unstable"));
   EXPECT_THAT(error_of([] {
                 diffused(Executor::reference(), phantom({4, 4, 4}, 1), {}, {1e-20, 1, 1});

@@ -20,7 +20,7 @@ TEST(Inspection, GivesOneExactBoxInCornersAndForLines) {
   }
 }
 
-TEST(Inspection, FaultsInManyCellsDoNotEcho) {
+TEST(Inspection, FaultsInManyCellsCastNoGhosts) {
   const Image image = panel({.pitch_x = 40, .pitch_y = 40}, 400, 400);
   std::vector<Rect> faults;
   for (const auto& [column, row] : {std::pair{3, 3}, {5, 3}, {4, 6}, {6, 4}, {7, 7}, {3, 5}}) {

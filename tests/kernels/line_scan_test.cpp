@@ -33,7 +33,7 @@ std::vector<Defect> scan(const Plane& web, const std::function<int()>& next_heig
       EXPECT_EQ(report.verdict, Verdict::pending);
     }
   };
-  Scratch placed;
+  DeviceArray<> placed;
   for (int top = 0, height = 0; top < web.height; top += height) {
     height = std::min(next_height(), web.height - top);
     const Executor executor = next_executor();

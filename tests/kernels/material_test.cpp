@@ -187,22 +187,22 @@ TEST(Material, ANotchIsNotTakenForTheEdge) {
   for (const Rect& notch :
        {Rect{1152, 20, 48, 200}, {700, 20, 500, 200}, {0, 30, 30, 210}, {1152, 6, 48, 244}}) {
     Inspector inspector;
-    const Image sound = weave(1200, 256), notched = weave(1200, 256);
+    const Image good = weave(1200, 256), notched = weave(1200, 256);
     add(notched, notch, 255);
-    inspect(inspector, sound);
+    inspect(inspector, good);
     EXPECT_EQ(inspect(inspector, notched).verdict, Verdict::fail) << notch;
-    const Inspection after = inspect(inspector, sound);
+    const Inspection after = inspect(inspector, good);
     EXPECT_EQ(std::pair(after.verdict, after.inspected.width), std::pair(Verdict::pass, 1200)) << notch;
   }
 }
 
 TEST(Material, ASaturatedHoleDoesNotLowerTheNoise) {
   const Image image = weave(1600, 256);
-  const double sound = inspect(image).noise;
+  const double good = inspect(image).noise;
   add(image, {500, 0, 500, 256}, 255);
   const Inspection found = inspect(image);
   EXPECT_EQ(found.verdict, Verdict::fail);
-  EXPECT_GT(found.noise, 0.7 * sound);
+  EXPECT_GT(found.noise, 0.7 * good);
 }
 
 TEST(Material, TheSensorsOwnPatternIsNoMaterial) {

@@ -14,7 +14,7 @@ constexpr size_t kSize = 5000;
 class MirrorTest : public testing::Test {
  protected:
   /// A kernel that writes `from` plus one to `to`.
-  void increment(gpu::Mirror& from, gpu::Mirror& to, const gpu::LanesPtr& on) {
+  void increment(gpu::Mirror& from, gpu::Mirror& to, const gpu::StreamPoolPtr& on) {
     const uint8_t* in = from.begin_device_read(on);
     uint8_t* out = to.begin_device_write(on);
     device->launch(on->compute, [=] { std::memset(out, in[kSize - 1] + 1, kSize); });
@@ -23,44 +23,44 @@ class MirrorTest : public testing::Test {
   }
 
   std::shared_ptr<ModelGpu> device = std::make_shared<ModelGpu>();
-  gpu::LanesPtr lanes = std::make_shared<gpu::Lanes>(device);
+  gpu::StreamPoolPtr streams = std::make_shared<gpu::StreamPool>(device);
 };
 
 TEST_F(MirrorTest, CopiesOnlyWhenTheOtherSideIsAskedFor) {
   gpu::Mirror first(kSize), second(kSize), third(kSize);
   std::memset(first.write_on_host(), 7, kSize);
-  increment(first, second, lanes);
-  increment(first, second, lanes);
-  increment(second, third, lanes);
+  increment(first, second, streams);
+  increment(first, second, streams);
+  increment(second, third, streams);
   EXPECT_EQ(first.read_on_host()[0], 7);
-  EXPECT_EQ(lanes->traffic->uploaded, kSize);
-  EXPECT_EQ(lanes->traffic->downloaded, 0U);
+  EXPECT_EQ(streams->traffic->bytes(gpu::Transfer::pixels_up), kSize);
+  EXPECT_EQ(streams->traffic->bytes(gpu::Transfer::pixels_down), 0U);
   EXPECT_EQ(third.read_on_host()[0], 9);
   EXPECT_EQ(third.read_on_host()[1], 9);
-  EXPECT_EQ(lanes->traffic->downloaded, kSize);
+  EXPECT_EQ(streams->traffic->bytes(gpu::Transfer::pixels_down), kSize);
 }
 
 TEST_F(MirrorTest, DownloadsEarlyOnlyWhileFramesAreRead) {
   gpu::Mirror in(kSize), out(kSize);
-  increment(in, out, lanes);
+  increment(in, out, streams);
   out.read_on_host();
-  increment(in, out, lanes);
-  EXPECT_EQ(lanes->traffic->downloaded, 2 * kSize);
+  increment(in, out, streams);
+  EXPECT_EQ(streams->traffic->bytes(gpu::Transfer::pixels_down), 2 * kSize);
   out.discard();
-  increment(in, out, lanes);
-  EXPECT_EQ(lanes->traffic->downloaded, 2 * kSize);
+  increment(in, out, streams);
+  EXPECT_EQ(streams->traffic->bytes(gpu::Transfer::pixels_down), 2 * kSize);
 }
 
 TEST_F(MirrorTest, AnyOrderOfAccessSeesTheLatestWrite) {
   Random random(5);
-  const gpu::LanesPtr all_lanes[] = {lanes, std::make_shared<gpu::Lanes>(device),
-                                     std::make_shared<gpu::Lanes>(device)};
+  const gpu::StreamPoolPtr all_lanes[] = {streams, std::make_shared<gpu::StreamPool>(device),
+                                          std::make_shared<gpu::StreamPool>(device)};
   gpu::Mirror mirrors[] = {gpu::Mirror(kSize), gpu::Mirror(kSize), gpu::Mirror(kSize), gpu::Mirror(kSize)};
   uint8_t expected[4] = {};
   for (int step = 0; step < 20000; ++step) {
     const int one = random.between(0, 3);
     const int other = (one + random.between(1, 3)) % 4;
-    const gpu::LanesPtr& on = all_lanes[random.between(0, 2)];
+    const gpu::StreamPoolPtr& on = all_lanes[random.between(0, 2)];
     switch (random.between(0, 6)) {
       case 0:
         mirrors[one].discard();
@@ -72,7 +72,7 @@ TEST_F(MirrorTest, AnyOrderOfAccessSeesTheLatestWrite) {
         ASSERT_EQ(mirrors[one].read_on_host()[0], expected[one]) << step;
         break;
       case 3:
-        mirrors[one].prefetch(on);
+        mirrors[one].begin_device_read(on);
         break;
       default:
         increment(mirrors[one], mirrors[other], on);
@@ -86,11 +86,11 @@ TEST_F(MirrorTest, PinsNoMoreThanTheCapAndStillCopies) {
   setenv("KEEN_PINNED_MB", "1", 1);
   {
     gpu::Mirror first(700000), second(700000);
-    first.prefetch(lanes);
-    second.prefetch(lanes);
+    first.begin_device_read(streams);
+    second.begin_device_read(streams);
     EXPECT_THAT(gpu::pinned_bytes(), testing::AllOf(testing::Ge(700000U), testing::Le(1U << 20)));
-    EXPECT_EQ(lanes->traffic->pageable_copies, 1U);
-    EXPECT_EQ(lanes->traffic->uploaded, 1400000U);
+    EXPECT_EQ(streams->traffic->pageable_copies, 1U);
+    EXPECT_EQ(streams->traffic->bytes(gpu::Transfer::pixels_up), 1400000U);
   }
   EXPECT_EQ(gpu::pinned_bytes(), 0U);
   setenv("KEEN_PINNED_MB", "lots", 1);

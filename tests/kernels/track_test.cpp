@@ -4,6 +4,7 @@
 #include "kernels/track/motion.h"
 #include "kernels/track/tracker.h"
 #include "tests/support/harness.h"
+#include "tests/support/one_at_a_time.h"
 #include "tests/support/pictures.h"
 
 namespace keen::test {
@@ -12,8 +13,8 @@ namespace {
 class Tracking : public EveryBackend {
  protected:
   std::vector<Track> next(const Image& frame) { return next(frame, tracker, executor()); }
-  std::vector<Track> next(const Image& frame, Tracker& own, const Executor& where) {
-    return own.track(where, {placed(where, frame.plane(), memory_)}, settings);
+  std::vector<Track> next(const Image& frame, OneAtATime<Tracker>& own, const Executor& where) {
+    return own.run(where, {placed(where, frame.plane(), memory_)}, settings);
   }
 
   /// Follows the first frame's features, and gives each survivor's distance from the truth.
@@ -33,10 +34,10 @@ class Tracking : public EveryBackend {
 
   const Texture texture{1};
   TrackSettings settings;
-  Tracker tracker;
+  OneAtATime<Tracker> tracker;
 
  private:
-  Scratch memory_;
+  DeviceArray<> memory_;
 };
 KEEN_ON_EVERY_BACKEND(Tracking);
 
@@ -51,7 +52,7 @@ TEST_P(Tracking, AgreesWithTheReference) {
     const Image first = picture_of(width, height, texture);
     const Image second =
         picture_of(width, height, texture, {random.uniform(-1.5, 1.5), random.uniform(-1.5, 1.5)});
-    Tracker reference;
+    OneAtATime<Tracker> reference;
     tracker = {};
     ASSERT_EQ(next(first), next(first, reference, Executor::reference())) << round;
     std::map<uint64_t, Track> found;

@@ -85,14 +85,14 @@ testing::AssertionResult TestPlane::same_bytes_as(const TestPlane& other) const 
 void TestPlane::run(const Executor& executor, const TestPlane& source, const TestPlane& target,
                     const std::function<void(const Plane&, const Plane&)>& work) {
   if (!executor.on_gpu()) return work(source.plane_, target.plane_);
-  const auto place = [&](const TestPlane& from, Scratch& memory) {
+  const auto place = [&](const TestPlane& from, DeviceArray<>& memory) {
     Plane placed = from.plane_;
-    uint8_t* bytes = memory.reserve(executor, from.size_);
+    uint8_t* bytes = memory.resize(executor, from.size_);
     executor.upload({bytes, from.bytes_.get(), from.size_});
     placed.data = bytes + from.offset_;
     return placed;
   };
-  Scratch source_memory, target_memory;
+  DeviceArray<> source_memory, target_memory;
   const Plane placed_target = place(target, target_memory);
   work(place(source, source_memory), placed_target);
   executor.download({target.bytes_.get(), placed_target.data - target.offset_, target.size_});

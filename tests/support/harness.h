@@ -6,7 +6,7 @@
 #include <functional>
 #include <string>
 
-#include "common/executor.h"
+#include "common/device_array.h"
 #include "common/random.h"
 
 namespace keen::test {

@@ -45,7 +45,7 @@ void draw_face(const Plane& picture, const Rect& box) {
   Executor::reference().copy(face.plane(), picture.crop(box));
 }
 
-Plane placed(const Executor& executor, const Plane& picture, Scratch& memory) {
+Plane placed(const Executor& executor, const Plane& picture, DeviceArray<>& memory) {
   if (!executor.on_gpu()) return picture;
   const Plane copy = memory.plane_like(executor, picture);
   executor.upload(copy_between(picture, copy));

@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "common/executor.h"
+#include "common/device_array.h"
 #include "common/random.h"
 
 namespace keen::test {
@@ -30,6 +30,6 @@ Image picture_of(int width, int height, const Texture& texture, Vec2 shift = {})
 void draw_face(const Plane& picture, const Rect& box);
 
 /// The picture itself, or its copy in `memory` on a GPU.
-Plane placed(const Executor& executor, const Plane& picture, Scratch& memory);
+Plane placed(const Executor& executor, const Plane& picture, DeviceArray<>& memory);
 
 }  // namespace keen::test

@@ -2,7 +2,7 @@
 
 #include <stdexcept>
 
-#include "gst/elements.h"
+#include "gst/elements/list.h"
 
 namespace keen::test {
 namespace {

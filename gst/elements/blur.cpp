@@ -1,0 +1,103 @@
+// gst-launch-1.0 videotestsrc ! keenblur size=31 ! videoconvert ! autovideosink
+#include "kernels/blur/blur.h"
+
+#include "gst/base/window_filter.h"
+#include "gst/results/kind.h"
+
+namespace keen {
+namespace {
+
+struct BlurSettings : WindowSettings {
+  BlurType type = BlurType::gaussian;
+  int size = 0;
+  double sigma = 0;
+  std::string regions;
+};
+
+}  // namespace
+
+class BlurElement final : public Configured<WindowFilter, BlurSettings> {
+ public:
+  static constexpr ElementInfo kInfo{"keenblur", "KeenBlur", "Blur", "Filter/Effect/Video",
+                                     "Gaussian or box blur, of the frame or of what an analyser found"};
+
+  static void describe(PropertyTable<BlurElement>& table) {
+    table.add("type", &Settings::type,
+              enum_type("KeenBlurType", {{"gaussian", "Gaussian weights"}, {"box", "Equal weights"}}),
+              "The shape of the window");
+    table.add("size", &Settings::size, 0, kMaxBlurSize,
+              "The side of the window; odd. 0 follows sigma, or is 5 if that is 0 too");
+    table.add("sigma", &Settings::sigma, 0, 1000, "The standard deviation in pixels; 0 follows size");
+    table.add("regions", &Settings::regions,
+              "Blur only the boxes with this label; larger ones are blurred more");
+    describe_window(table);
+  }
+
+  using Configured::Configured;
+
+ private:
+  void configure(const Settings& settings) override {
+    // Three sigmas each way, or the box that has that deviation.
+    const double reach = settings.sigma * (settings.type == BlurType::gaussian ? 3 : std::sqrt(3));
+    axis_ = {settings.size > 0    ? settings.size
+             : settings.sigma > 0 ? static_cast<int>(std::lround(2 * reach + 1)) | 1
+                                  : 5,
+             settings.sigma};
+    if (axis_.size > kMaxBlurSize) {
+      throw Error(Fault::settings, "sigma=", settings.sigma, " needs a size of ", axis_.size,
+                  ", past the limit of ", kMaxBlurSize, "; lower it, or set size to cut the window short");
+    }
+    require_odd(axis_.size);
+  }
+
+  void stop() override {
+    Configured::stop();
+    blurrers_ = {};
+  }
+
+  double cpu_nanoseconds_per_byte() const override {
+    return config().regions.empty() && config().type == BlurType::gaussian ? 0.08 + 0.025 * axis_.size : 0.25;
+  }
+
+  void look_at(GstBuffer* frame) override {
+    if (config().regions.empty()) return;
+    boxes_ = boxes_labelled(frame, config().regions, format().bounds());
+    // Where boxes overlap, the stronger blur must come last.
+    std::sort(boxes_.begin(), boxes_.end(), [](const Rect& a, const Rect& b) {
+      return std::max(a.width, a.height) < std::max(b.width, b.height);
+    });
+  }
+
+  void filter_region(const PlaneJob& plane) override {
+    if (config().regions.empty()) return blur(plane, plane.region, axis_);
+    plane.executor.copy(plane.source.crop(plane.region), plane.target.crop(plane.region));
+    for (const Rect& box : boxes_) {
+      const Rect visible = intersection(box, format().bounds());
+      const Rect area = intersection(format().area_in_plane(visible, plane.chroma), plane.region);
+      if (!area.empty()) blur(plane, area, strong_enough_for(box));
+    }
+  }
+
+  /// A deviation of a sixth of the box leaves no feature of a face.
+  BlurAxis strong_enough_for(const Rect& box) const {
+    const int side = std::max(box.width, box.height);
+    const int size = std::min(kMaxBlurSize, (config().type == BlurType::gaussian ? side : side * 3 / 5) | 1);
+    return {std::max(size, axis_.size), std::max(side / 6.0, axis_.effective_sigma())};
+  }
+
+  void blur(const PlaneJob& plane, const Rect& area, const BlurAxis& axis) {
+    const auto scaled = [&](int halvings) {
+      return halvings == 0 ? axis : BlurAxis{scaled_size(axis.size, halvings), axis.effective_sigma() / 2};
+    };
+    blurrers_[plane.chroma].run(plane.executor, {plane.source, plane.target, area},
+                                {config().type, scaled(plane.halvings_x), scaled(plane.halvings_y)});
+  }
+
+  BlurAxis axis_;
+  std::vector<Rect> boxes_;
+  std::array<Blurrer, 2> blurrers_;  ///< for luma and for chroma, so that each keeps its weights
+};
+
+template bool register_element<BlurElement>(GstPlugin*);
+
+}  // namespace keen

@@ -1,0 +1,237 @@
+// gst-launch-1.0 keenpanelsrc num-buffers=10 ! keeninspect ! keenreport ! fakesink
+#include "gst/base/analyser.h"
+#include "gst/elements/inspect/continuity.h"
+#include "gst/elements/inspect/kind.h"
+#include "gst/elements/inspect/mask.h"
+#include "gst/elements/inspect/record.h"
+
+namespace keen {
+namespace {
+
+enum class Relearn { automatic, never };
+
+/// What the inspector does with a frame depends on the verdict before, so only uploads overlap.
+struct NoContext {};
+
+struct InspectElementSettings : AnalyserSettings, InspectLimits {
+  double pitch_x = 0, pitch_y = 0;
+  std::string lattice, mask, crop_location;
+  Relearn relearn = Relearn::automatic;
+  bool line_scan = false;
+  int span_lines = 256;
+  uint64_t max_frame_interval = 0;
+  double pixel_size = 0, pixel_size_y = 0;
+  int max_crops = 16;
+};
+
+}  // namespace
+
+class InspectElement final : public Analyser<InspectElementSettings, NoContext> {
+ public:
+  static constexpr ElementInfo kInfo{"keeninspect", "KeenInspect", "Pitch inspection",
+                                     "Filter/Analyzer/Video",
+                                     "Finds defects in periodic material, with no training"};
+
+  static void describe(PropertyTable<InspectElement>& table) {
+    table.add("pitch-x", &Settings::pitch_x, 0, kMaxSide,
+              "The horizontal period in pixels; with no pitch and no lattice, it is measured");
+    table.add("pitch-y", &Settings::pitch_y, 0, kMaxSide, "The vertical period in pixels");
+    table.add("lattice", &Settings::lattice,
+              "The pattern's vectors, \"ax ay; bx by\", or one for stripes; in place of the pitches");
+    table.add_read_only("measured-lattice", &InspectElement::measured_lattice,
+                        "The lattice in use, as fitted to the material, in the form of `lattice`");
+    table.add("relearn", &Settings::relearn,
+              enum_type("KeenRelearn", {{"auto", "Learn it"}, {"never", "Fail the frames while it lasts"}}),
+              "What happens when the pattern or the width of the material changes");
+    table.add("threshold", &Settings::threshold, 1, 1000, "How far a defect must stand out, in noise sigmas");
+    table.add("min-contrast", &Settings::min_contrast, 0, 255,
+              "How far a defect must stand out, in grey levels of 255 at any depth");
+    table.add("min-area", &Settings::min_area, 1, G_MAXINT, "The fewest pixels in a defect");
+    table.add("max-defects", &Settings::max_defects, 1, 65536,
+              "The most defects listed for a frame; the strongest are kept");
+
+    table.add("line-scan", &Settings::line_scan, "Frames are pieces of one endless web");
+    table.add("span-lines", &Settings::span_lines, 64, 8192,
+              "In line scan, how many lines are judged at a time; a multiple of 8, and three cells or more");
+    table.add("max-frame-interval", &Settings::max_frame_interval,
+              "In line scan, frames further apart than this many nanoseconds have lost lines between them; 0 "
+              "is no limit");
+    table.add("mask", &Settings::mask, "A PNG file of the frame's size; what is not black in it is ignored");
+    table.add("pixel-size", &Settings::pixel_size, 0, 1e6,
+              "The width of a pixel in millimetres; 0 reports sizes in pixels only");
+    table.add("pixel-size-y", &Settings::pixel_size_y, 0, 1e6,
+              "The height of a pixel in millimetres; 0 is the same as its width");
+    table.add("crop-location", &Settings::crop_location,
+              "A folder in which to save a picture of each defect");
+    table.add("max-crops", &Settings::max_crops, 1, 65536,
+              "The most crops saved for a frame, of the strongest defects");
+    table.add("heat-map", &Settings::heat_map, "Attach a map of how near each place comes to the threshold");
+    table.add_read_only("totals", &InspectElement::totals, "Frames, verdicts and defects since the start");
+    describe_analyser(table);
+  }
+
+  static RecordKind record_kind() { return inspection_kind(); }
+
+  using Analyser::Analyser;
+
+  std::string measured_lattice() const {
+    const std::lock_guard lock(mutex_);
+    std::string text;
+    for (const Vec2 v : measured_.vectors())
+      text += text_of(text.empty() ? "" : "; ", std::fixed, v.x, " ", v.y);
+    return text;
+  }
+
+  StructurePtr totals() const {
+    const std::lock_guard lock(mutex_);
+    return totals_.record().take();
+  }
+
+ private:
+  void configure(const Settings& settings) override {
+    if (settings.span_lines % kCellSide != 0)
+      throw Error(Fault::settings, "span-lines must be a multiple of 8");
+    if (settings.pixel_size == 0 && settings.pixel_size_y > 0)
+      throw Error(Fault::settings, "pixel-size-y needs pixel-size too");
+    if (settings.line_scan && (settings.roi_y != 0 || settings.roi_height != 0))
+      throw Error(
+          Fault::settings,
+          "roi-y and roi-height would cut lines out of the web; with line-scan use roi-x and roi-width only");
+    // The lattice wins, so that an application can change from one to the other while playing.
+    Lattice lattice = parse_lattice(settings.lattice);
+    if (lattice.empty()) lattice = checked_lattice({{settings.pitch_x, 0}, {0, settings.pitch_y}});
+    if (config().line_scan && !settings.line_scan) end_web();
+    if (settings.mask != config().mask || settings.line_scan != config().line_scan) {
+      whole_mask_ = settings.mask.empty() ? nullptr : std::make_unique<Image>(read_mask(settings.mask));
+      current_.mask = nullptr;
+    }
+    if (settings.crop_location.empty()) crops_.reset();
+    if (!settings.crop_location.empty() && (!crops_ || crops_->folder() != settings.crop_location))
+      crops_.emplace(settings.crop_location, name());
+    current_ = {settings, lattice, settings.relearn == Relearn::automatic, current_.mask,
+                crops_ ? settings.max_crops : 0};
+  }
+
+  void start() override {
+    {
+      const std::lock_guard lock(mutex_);
+      totals_ = {};
+    }
+    Analyser::start();
+  }
+
+  void stop() override {
+    Analyser::stop();
+    inspector_ = {};
+    scanner_ = {};
+    continuity_ = {};
+    current_ = {};
+    whole_mask_.reset();
+    crops_.reset();
+  }
+
+  double cpu_nanoseconds_per_pixel() const override { return 2; }
+  bool needs_every_frame() const override { return true; }
+
+  void in_stream(GstEvent* event) override {
+    if (GST_EVENT_TYPE(event) == GST_EVENT_GAP) continuity_.note_gap("gap-event");
+    if (GST_EVENT_TYPE(event) == GST_EVENT_FLUSH_STOP && scanner_.is_open()) continuity_.note_gap("flush");
+    if (GST_EVENT_TYPE(event) != GST_EVENT_EOS) return;
+    if (config().line_scan) end_web();
+    announce(totals());
+  }
+
+  void submit(const Frame& /*frame*/, NoContext& /*context*/) override {}
+
+  Record collect(const Frame& frame, NoContext& /*context*/) override {
+    const LumaSource& source = frame.luma;
+    const RecordOptions options{
+        frame.region,
+        {config().pixel_size, config().pixel_size_y > 0 ? config().pixel_size_y : config().pixel_size},
+        crops_ ? &*crops_ : nullptr};
+    if (config().line_scan) return scan_lines(frame, source, options);
+    follow(options);
+    const Inspection& inspection = inspector_.inspect(frame.executor, source, current_);
+    note(inspection, inspector_.measured_lattice(), true);
+    return record_of(inspection, options);
+  }
+
+  Record scan_lines(const Frame& frame, const LumaSource& source, const RecordOptions& options) {
+    const bool moved = scanner_.is_open() && (options.region.x != options_.region.x ||
+                                              !scanner_.continues_with(source, config().span_lines));
+    // Their defects lie in the old columns, so they get a record of their own.
+    if (moved) {
+      continuity_.note_gap("format");
+      announce_rest(nullptr);
+    }
+    const Gap gap{continuity_.gap_before(frame.buffer, source.plane.height, config().max_frame_interval),
+                  scanner_.lines()};
+    if (gap.cause) scanner_.close(current_);
+    follow(options);
+    // Such a buffer only stands in for pixels that are missing.
+    if (!GST_BUFFER_FLAG_IS_SET(frame.buffer, GST_BUFFER_FLAG_GAP))
+      scanner_.add(frame.executor, source, current_, config().span_lines);
+    return web_record(gap, true);
+  }
+
+  Record web_record(const Gap& gap, bool of_frame) {
+    const WebReport report = scanner_.take_report(current_, gap.cause != nullptr);
+    note(report, scanner_.measured_lattice(), of_frame);
+    options_.crops = crops_ ? &*crops_ : nullptr;
+    return record_of(report, gap, options_);
+  }
+
+  void announce_rest(const char* gap) {
+    scanner_.close(current_);
+    announce(sized(web_record({gap, scanner_.lines()}, false)));
+  }
+
+  void end_web() {
+    const char* gap = continuity_.take_noted_gap();
+    if (gap || scanner_.is_open()) announce_rest(gap);
+    continuity_ = {};
+  }
+
+  /// Brings the settings in line with the frame's region.
+  void follow(const RecordOptions& options) {
+    if (whole_mask_) {
+      const Rect area =
+          mask_area(whole_mask_->plane(), format().bounds(), options.region, config().line_scan);
+      if (!current_.mask || area != mask_area_)
+        current_.mask = cut_mask(whole_mask_->plane(), area, config().line_scan);
+      mask_area_ = area;
+    }
+    options_ = options;
+  }
+
+  void note(const Inspection& inspection, const Lattice& measured, bool of_frame) {
+    bool changed = false;
+    {
+      const std::lock_guard lock(mutex_);
+      if (of_frame) totals_.add_frame();
+      totals_.add(inspection);
+      totals_.set_lines(scanner_.lines());
+      changed = std::exchange(measured_, measured) != measured;
+    }
+    for (const char* cause : {inspector_.take_learning_cause(), scanner_.take_learning_cause()}) {
+      if (cause) log().info("relearning, because ", cause, "; the lattice is \"", measured_lattice(), "\"");
+    }
+    if (changed) g_object_notify(G_OBJECT(gst()), "measured-lattice");
+  }
+
+  InspectSettings current_;
+  RecordOptions options_;
+  std::unique_ptr<Image> whole_mask_;
+  Rect mask_area_;
+  std::optional<CropWriter> crops_;
+  Inspector inspector_;
+  LineScanner scanner_;
+  Continuity continuity_;
+  mutable std::mutex mutex_;
+  Lattice measured_;
+  Totals totals_;
+};
+
+template bool register_element<InspectElement>(GstPlugin*);
+
+}  // namespace keen

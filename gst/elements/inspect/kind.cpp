@@ -1,0 +1,80 @@
+// How an inspection is reported and drawn.
+#include "gst/elements/inspect/kind.h"
+
+#include "common/error.h"
+
+namespace keen {
+namespace {
+
+Severity severity_of(const GstStructure* record) {
+  const std::string_view verdict = text_in(record, "verdict", "pass");
+  return verdict == "pass"      ? Severity::passed
+         : verdict == "pending" ? Severity::pending
+         : verdict == "fail"    ? Severity::failed
+                                : Severity::not_judged;
+}
+
+/// Clear where the material is quiet, then yellow, and red from the threshold on.
+void draw_heat(const Marker& marker, const GstStructure* heat) {
+  const Rect area = box_of(heat);
+  int side = 0;
+  if (!gst_structure_get_int(heat, "cell-size", &side) || side < 1 || side > kMaxSide || area.empty()) return;
+  const auto cells = bytes_in(heat, "cells");
+  const auto columns = static_cast<size_t>(ceil_div(area.width, side));
+  for (size_t i = 0; i < std::min(cells.size(), columns * ceil_div(area.height, side)); ++i) {
+    const double warmth = std::min(1.0, (cells[i] - 56) / 72.0);
+    const Rect cell{area.x + static_cast<int>(i % columns) * side,
+                    area.y + static_cast<int>(i / columns) * side, side, side};
+    if (warmth > 0)
+      marker.tint(intersection(cell, area), {1, 1 - warmth * warmth, 0}, static_cast<int>(150 * warmth));
+  }
+}
+
+/// Lines just outside the material, where it does not fill the frame.
+void draw_span(const Marker& marker, const GstStructure* record) {
+  int left = 0, width = 0;
+  gst_structure_get(record, "inspected-x", G_TYPE_INT, &left, "inspected-width", G_TYPE_INT, &width, nullptr);
+  if (width > 0 && width <= kMaxSide && left >= 0 && left <= kMaxSide)
+    marker.span(left, left + width, kGreen);
+}
+
+void draw_inspection(const Drawing& drawing) {
+  const auto& [marker, record, fits, memory] = drawing;
+  if (const GstStructure* heat = part_in(record, "heat-map"); heat && fits) draw_heat(marker, heat);
+  if (fits) draw_span(marker, record);
+  const auto defects = list_in(record, "defects");
+  std::string text = take_string(g_ascii_strup(text_in(record, "verdict"), -1));
+  if (!defects.empty())
+    text += text_of(": ", defects.size(), flag_in(record, "truncated") ? "+" : "",
+                    defects.size() > 1 ? " defects" : " defect");
+  for (const char* cause : {"reason", "gap"}) {
+    if (const char* reason = gst_structure_get_string(record, cause)) text += text_of(": ", reason);
+  }
+  const Severity severity = severity_of(record);
+  marker.headline(text, severity == Severity::passed ? kGreen : severity == Severity::failed ? kRed : kAmber);
+  // Weakest first, so that the strongest end up on top.
+  for (size_t i = fits ? defects.size() : 0; i-- > 0;) {
+    double score = 0;
+    gst_structure_get_double(defects[i], "score", &score);
+    marker.mark(box_of(defects[i]), i < kMostLabels ? text_of(std::lround(score), "σ") : "", kRed);
+  }
+}
+
+}  // namespace
+
+RecordKind inspection_kind() {
+  return {.type = "keeninspect",
+          .json_key = "inspection",
+          .list = "defects",
+          .item = "defect",
+          .has_regions = true,
+          .csv_columns = {"x", "y", "width", "height", "area", "score", "contrast", "polarity", "web-line",
+                          "x-mm", "y-mm", "width-mm", "height-mm", "area-mm2", "crop"},
+          .csv_without_findings = {{"gap-line", "web-line"}},
+          .unreported = {"heat-map"},
+          .totals_type = "keeninspect-totals",
+          .severity = severity_of,
+          .draw = draw_inspection};
+}
+
+}  // namespace keen

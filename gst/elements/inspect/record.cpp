@@ -1,0 +1,87 @@
+#include "gst/elements/inspect/record.h"
+
+#include "gst/base/element.h"
+
+namespace keen {
+namespace {
+
+constexpr const char* kVerdicts[] = {"pass", "fail", "no-pattern", "pending", "incomplete"};
+constexpr const char* kReasons[] = {"", "pattern-changed", "material-narrowed", "noise-rose"};
+
+Rect in_frame(const Rect& box, const Rect& region) { return box.moved(region.x, region.y); }
+
+Record record_of(const Defect& defect, const RecordOptions& options, bool web) {
+  const Rect box = in_frame(defect.box, options.region);
+  Record record = Record("defect")
+                      .set_box(box)
+                      .set("area", defect.area)
+                      .set("score", defect.score)
+                      .set("contrast", defect.contrast)
+                      .set("polarity", defect.bright ? "bright" : "dark");
+  if (web) record.set("web-line", static_cast<uint64_t>(defect.web_line)).set("continues", defect.continues);
+  if (const Vec2 mm = options.millimetres; mm.x > 0) {
+    record.set("x-mm", box.x * mm.x)
+        .set("y-mm", static_cast<double>(web ? defect.web_line : box.y) * mm.y)
+        .set("width-mm", box.width * mm.x)
+        .set("height-mm", box.height * mm.y)
+        .set("area-mm2", defect.area * mm.x * mm.y);
+  }
+  if (options.crops && defect.crop)
+    record.set("crop", valid_utf8(options.crops->write(defect.crop->plane())).c_str());
+  return record;
+}
+
+Record record_of(const Inspection& inspection, const RecordOptions& options, bool web) {
+  std::vector<Record> defects;
+  defects.reserve(inspection.defects.size());
+  for (const Defect& defect : inspection.defects) defects.push_back(record_of(defect, options, web));
+  const Rect inspected =
+      inspection.inspected.empty() ? Rect{} : in_frame(inspection.inspected, options.region);
+  Record record = Record("keeninspect")
+                      .set("verdict", kVerdicts[static_cast<int>(inspection.verdict)])
+                      .set("lattice", inspection.lattice.vectors())
+                      .set("truncated", inspection.truncated)
+                      .set("noise", inspection.noise)
+                      .set("inspected-x", inspected.x)
+                      .set("inspected-width", inspected.width)
+                      .set("defects", std::move(defects));
+  if (inspection.relearned) record.set("relearned", true);
+  if (inspection.reason != Reason::none) record.set("reason", kReasons[static_cast<int>(inspection.reason)]);
+  if (const HeatMap& heat = inspection.heat; !heat.cells.empty()) {
+    record.set("heat-map", Record("heat-map")
+                               .set_box(in_frame(heat.area, options.region))
+                               .set("cell-size", kCellSide)
+                               .set_bytes("cells", heat.cells));
+  }
+  return record;
+}
+
+}  // namespace
+
+Record record_of(const Inspection& inspection, const RecordOptions& options) {
+  return record_of(inspection, options, false);
+}
+
+Record record_of(const WebReport& report, const Gap& gap, const RecordOptions& options) {
+  Record record = record_of(report, options, true)
+                      .set("first-line", static_cast<uint64_t>(report.first_line))
+                      .set("inspected-through", static_cast<uint64_t>(report.inspected_through));
+  if (gap.cause) record.set("gap", gap.cause).set("gap-line", static_cast<uint64_t>(gap.line));
+  return record;
+}
+
+void Totals::add(const Inspection& inspection) {
+  ++verdicts_[static_cast<int>(inspection.verdict)];
+  defects_ += inspection.defects.size();
+  truncated_ += inspection.truncated;
+}
+
+Record Totals::record() const {
+  Record record = Record("keeninspect-totals").set("frames", frames_);
+  for (size_t i = 0; i < verdicts_.size(); ++i) record.set(kVerdicts[i], verdicts_[i]);
+  return record.set("defects", defects_)
+      .set("truncated", truncated_)
+      .set("web-lines", static_cast<uint64_t>(lines_));
+}
+
+}  // namespace keen

@@ -1,0 +1,71 @@
+// gst-launch-1.0 keenpanelsrc ! keeninspect ! keenoverlay ! videoconvert ! autovideosink
+#include <map>
+#include <utility>
+
+#include "gst/base/mapped_frame.h"
+#include "gst/base/transform.h"
+#include "gst/results/kind.h"
+
+namespace keen {
+namespace {
+
+struct OverlaySettings {
+  bool labels = true;
+};
+
+}  // namespace
+
+class OverlayElement final : public WithSettings<Transform, OverlaySettings> {
+ public:
+  static constexpr ElementInfo kInfo{"keenoverlay", "KeenOverlay", "Result overlay", "Filter/Editor/Video",
+                                     "Draws the results of the analysers upstream"};
+  static CapsPtr template_caps() { return video_caps(Formats::analysed, Memories::host); }
+
+  static void describe(PropertyTable<OverlayElement>& table) {
+    table.add("labels", &Settings::labels,
+              "Write verdicts, scores and labels, besides drawing boxes and tracks");
+  }
+
+  using WithSettings::WithSettings;
+
+ private:
+  void set_caps(GstCaps* in, GstCaps* /*out*/) override {
+    format_ = VideoFormat::of(in);
+    memories_.clear();
+    warned_ = false;
+  }
+
+  BufferPtr process(BufferPtr frame) override {
+    const auto is_drawn = [](const NamedRecord& named) {
+      return kind_of(named.record) && kind_of(named.record)->draw;
+    };
+    if (std::ranges::none_of(records_of(frame.get()), is_drawn)) return frame;
+    frame.reset(gst_buffer_make_writable(frame.release()));
+    if (!gst_buffer_is_all_memory_writable(frame.get()))
+      log().debug("copies the frame, because others hold it too");
+    const MappedFrame mapped(frame.get(), format_, GST_MAP_READ | GST_MAP_WRITE);
+    Marker marker(format_, mapped.planes(), settings()->labels);
+    for (const NamedRecord& named : records_of(frame.get())) {
+      if (is_drawn(named))
+        kind_of(named.record)->draw({marker, named.record, fits(named), memories_[named.element]});
+    }
+    return frame;
+  }
+
+  bool fits(const NamedRecord& named) {
+    const Rect size = box_of(named.record);
+    if (size != format_.bounds() && !std::exchange(warned_, true)) {
+      warn(text_of("the boxes from ", named.element, " are for a frame of ", size.width, "x", size.height,
+                   " and are not drawn; scale, crop or flip before the analyser or after the overlay"));
+    }
+    return size == format_.bounds();
+  }
+
+  VideoFormat format_;
+  std::map<std::string, std::any> memories_;  ///< by element
+  bool warned_ = false;
+};
+
+template bool register_element<OverlayElement>(GstPlugin*);
+
+}  // namespace keen

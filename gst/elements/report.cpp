@@ -1,0 +1,173 @@
+// gst-launch-1.0 keenpanelsrc num-buffers=10 ! keeninspect ! keenreport location=defects.jsonl ! fakesink
+#include <ctime>
+#include <filesystem>
+#include <optional>
+#include <set>
+
+#include "gst/base/transform.h"
+#include "gst/results/line_file.h"
+#include "gst/results/report.h"
+
+namespace keen {
+namespace {
+
+enum class ReportFormat { jsonl, csv };
+
+std::string format_utc(const std::string& pattern, gint64 microseconds) {
+  const time_t seconds = microseconds / G_USEC_PER_SEC;
+  tm parts{};
+  std::string text(4096, '\0');
+  text.resize(strftime(text.data(), text.size(), pattern.c_str(), gmtime_r(&seconds, &parts)));
+  return text;
+}
+
+struct ReportSettings {
+  std::string location = "-";
+  std::string rotate;
+  bool append = false;
+  bool totals = false;
+  ReportFormat format = ReportFormat::jsonl;
+};
+
+}  // namespace
+
+class ReportElement final : public WithSettings<Transform, ReportSettings> {
+ public:
+  static constexpr ElementInfo kInfo{"keenreport", "KeenReport", "Result writer", "Filter/Analyzer/Video",
+                                     "Writes the results of the analysers upstream, and passes frames on"};
+  static CapsPtr template_caps() {
+    return CapsPtr(gst_caps_from_string("video/x-raw; video/x-raw(ANY); video/x-keen-slice"));
+  }
+
+  static void describe(PropertyTable<ReportElement>& table) {
+    table.add("location", &Settings::location, "The file; - is standard output");
+    table.add(
+        "rotate", &Settings::rotate,
+        "A strftime pattern, in UTC, that starts a new file whenever it changes. It names the file, or with "
+        "`location` goes before that name's extension");
+    table.add("append", &Settings::append,
+              "Add to the file instead of replacing it; rotated files are always added to");
+    table.add("totals", &Settings::totals, "End a JSON report with a line of each inspector's totals");
+    table.from_here_on_only_at_start();
+    table.add("format", &Settings::format,
+              enum_type("KeenReportFormat", {{"jsonl", "JSON Lines: a line for each frame"},
+                                             {"csv", "CSV: a row for each finding"}}),
+              "The format of the report");
+  }
+
+  using WithSettings::WithSettings;
+
+ private:
+  void start() override {
+    frames_ = 0;
+    live_.reset();
+    csv_ = settings()->format == ReportFormat::csv ? std::optional(CsvLayout()) : std::nullopt;
+    if (csv_ && settings()->totals) throw Error(Fault::settings, "totals needs format=jsonl");
+    open_file(g_get_real_time());
+  }
+
+  void stop() override {
+    file_.reset();
+    opened_.clear();
+  }
+  void set_flushing(bool flushing) override { flushing_ = flushing; }
+
+  void set_caps(GstCaps* in, GstCaps* /*out*/) override {
+    gst_structure_get(gst_caps_get_structure(in, 0), "width", G_TYPE_INT, &width_, "height", G_TYPE_INT,
+                      &height_, nullptr);
+  }
+
+  BufferPtr process(BufferPtr frame) override {
+    if (!write({frame.get(), records_of(frame.get()), frames_++, width_, height_}))
+      throw FlowStop{GST_FLOW_FLUSHING};
+    return frame;
+  }
+
+  void on_event(GstEvent* event) override {
+    const std::optional<NamedRecord> named = record_in(event);
+    if (!named) return;
+    const auto sums_up = [&](const RecordKind& kind) {
+      return gst_structure_has_name(named->record, kind.totals_type);
+    };
+    if (std::ranges::none_of(record_kinds(), sums_up)) {
+      write({nullptr, {*named}, frames_, width_, height_});
+    } else if (settings()->totals && !csv_ && file_) {  // there is no file after a failure to open it
+      file_->write(json_totals(*named), flushing_);
+    }
+  }
+
+  bool write(ReportedFrame reported) {
+    const gint64 now = g_get_real_time();
+    open_file(now);
+    if (!live_) live_ = upstream_is_live();
+    if (*live_)
+      reported.time = format_utc("%FT%T", now) +
+                      take_string(g_strdup_printf(".%06dZ", static_cast<int>(now % G_USEC_PER_SEC)));
+    if (!csv_) return file_->write(json_line(reported), flushing_);
+    const bool warned = !csv_->missed_column().empty();
+    const std::string rows = csv_->rows(reported);
+    if (!warned && !csv_->missed_column().empty())
+      warn(text_of("the header of \"", file_->path(), "\" has no column \"", csv_->missed_column(),
+                   "\", so such values are left out; start a new file to get them"));
+    return file_->write(rows, flushing_);
+  }
+
+  bool upstream_is_live() const {
+    const MiniPtr<GstQuery> query(gst_query_new_latency());
+    gboolean live = FALSE;
+    if (gst_pad_peer_query(base()->sinkpad, query.get()))
+      gst_query_parse_latency(query.get(), &live, nullptr, nullptr);
+    return live;
+  }
+
+  static std::string path_at(const Settings& settings, gint64 now) {
+    if (settings.location.empty() && settings.rotate.empty())
+      throw Error(Fault::settings, "location is empty; - is standard output");
+    if (settings.rotate.empty()) return settings.location;
+    std::string stamp = format_utc(settings.rotate, now);
+    if (settings.location == "-" || settings.location.empty()) return stamp;
+    if (stamp.find('/') != std::string::npos) {
+      throw Error(Fault::settings,
+                  "rotate names a folder, so leave location unset, or take the folder out of rotate");
+    }
+    const std::string extension = std::filesystem::path(settings.location).extension();
+    return std::string(settings.location).insert(settings.location.size() - extension.size(), stamp);
+  }
+
+  void open_file(gint64 now) {
+    const auto current = settings();
+    const std::string path = path_at(*current, now);
+    if (!file_ || file_->path() != path || !file_->is_in_place()) {
+      // Neither a pattern such as %Y/%m/%d.jsonl nor the archiving of a folder may stop the line.
+      const bool again = file_ && file_->path() == path;
+      if (std::error_code left_to_open; again || current->rotate.find('/') != std::string::npos)
+        std::filesystem::create_directories(std::filesystem::path(path).parent_path(), left_to_open);
+      const bool seen = !current->rotate.empty() || !opened_.insert(path).second;
+      file_.emplace(path, current->append || seen);
+      log().info(file_->is_empty() ? "starts the report " : "adds to the report ", path);
+      if (csv_ && !file_->is_empty()) follow_header();
+    }
+    if (csv_ && file_->is_empty()) file_->write(csv_.emplace().header(), flushing_);
+  }
+
+  /// Rows that are added to a file must match the columns that it already has.
+  void follow_header() {
+    csv_ = CsvLayout::of_header(file_->first_line());
+    if (csv_) return;
+    warn(text_of("\"", file_->path(),
+                 "\" does not start with a CSV header, so one is added before the new rows"));
+    file_->write(csv_.emplace().header(), flushing_);
+  }
+
+  std::optional<LineFile> file_;
+  std::set<std::string> opened_;  ///< since the start, so that going back to a file loses nothing
+  std::atomic<bool> flushing_{false};
+  std::optional<CsvLayout> csv_;  ///< nothing for JSON
+  uint64_t frames_ = 0;
+  int width_ = 0, height_ = 0;
+  std::optional<bool> live_;
+};
+
+template bool register_element<ReportElement>(GstPlugin*);
+
+}  // namespace keen

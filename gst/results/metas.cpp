@@ -1,0 +1,83 @@
+#include "gst/results/metas.h"
+
+#include <gst/video/video.h>
+
+#include "gst/base/element.h"
+
+namespace keen {
+namespace {
+
+constexpr const char* kResults = "KeenResults";
+constexpr const char* kSource = "KeenSource";
+
+GstStructure* structure_in(GstBuffer* buffer, const char* meta_name) {
+  GstCustomMeta* meta = gst_buffer_get_custom_meta(buffer, meta_name);
+  return meta ? gst_custom_meta_get_structure(meta) : nullptr;
+}
+
+GstStructure* ensure_structure(GstBuffer* buffer, const char* meta_name) {
+  if (!structure_in(buffer, meta_name)) gst_buffer_add_custom_meta(buffer, meta_name);
+  return structure_in(buffer, meta_name);
+}
+
+}  // namespace
+
+void register_metas() {
+  static const gchar* video[] = {GST_META_TAG_VIDEO_STR, nullptr};
+  static const gchar* untagged[] = {nullptr};
+  // A name holds through any change of the picture, so it is copied whatever the transform.
+  const auto copy_name = [](GstBuffer* to, GstCustomMeta*, GstBuffer* from, GQuark, gpointer,
+                            gpointer) -> gboolean {
+    if (const char* name = source_name_of(from)) attach_source_name(to, name);
+    return TRUE;
+  };
+  if (!gst_meta_get_info(kResults)) gst_meta_register_custom(kResults, video, nullptr, nullptr, nullptr);
+  if (!gst_meta_get_info(kSource)) gst_meta_register_custom(kSource, untagged, copy_name, nullptr, nullptr);
+}
+
+void attach_record(GstBuffer* buffer, const std::string& element, StructurePtr record) {
+  GstStructure* results = ensure_structure(buffer, kResults);
+  // Elements in different bins may share a name, and neither's verdict may be lost.
+  std::string key = valid_utf8(element);
+  for (int number = 2; gst_structure_has_field(results, key.c_str()); ++number)
+    key = text_of(valid_utf8(element), "-", number);
+  GValue value = value_of(std::move(record));
+  gst_structure_take_value(results, key.c_str(), &value);
+}
+
+void attach_source_name(GstBuffer* buffer, const std::string& name) {
+  gst_structure_set(ensure_structure(buffer, kSource), "location", G_TYPE_STRING, valid_utf8(name).c_str(),
+                    nullptr);
+}
+
+std::vector<NamedRecord> records_of(GstBuffer* buffer) {
+  std::vector<NamedRecord> records;
+  const GstStructure* results = structure_in(buffer, kResults);
+  for (int i = 0; results && i < gst_structure_n_fields(results); ++i) {
+    const char* element = gst_structure_nth_field_name(results, i);
+    if (const GstStructure* record = part_in(results, element)) records.push_back({element, record});
+  }
+  return records;
+}
+
+const char* source_name_of(GstBuffer* buffer) {
+  const GstStructure* source = structure_in(buffer, kSource);
+  return source ? gst_structure_get_string(source, "location") : nullptr;
+}
+
+GstEvent* new_results_event(const std::string& element, const GstStructure* record) {
+  return gst_event_new_custom(
+      GST_EVENT_CUSTOM_DOWNSTREAM,
+      gst_structure_new(kResults, valid_utf8(element).c_str(), GST_TYPE_STRUCTURE, record, nullptr));
+}
+
+std::optional<NamedRecord> record_in(GstEvent* event) {
+  const GstStructure* results =
+      gst_event_has_name(event, kResults) ? gst_event_get_structure(event) : nullptr;
+  if (!results || gst_structure_n_fields(results) == 0) return {};
+  const char* element = gst_structure_nth_field_name(results, 0);
+  if (const GstStructure* record = part_in(results, element)) return NamedRecord{element, record};
+  return {};
+}
+
+}  // namespace keen

@@ -1,0 +1,4 @@
+// Precompiled, to shorten the build.
+#include <gmock/gmock.h>
+
+#include "scripts/pch/standard.h"
