@@ -7,10 +7,10 @@
 
 namespace keen {
 
-/// Whose fault an error is. Elements map it to a GStreamer error domain.
+/// The kind of an error. Elements map it to a GStreamer error domain.
 enum class Fault { settings, format, not_found, read, decode, write, no_space, gpu };
 
-/// Of a write that failed with this `errno`.
+/// The kind of error for a write that failed with this `errno`.
 inline Fault write_fault(int code) {
   return code == ENOSPC || code == EDQUOT ? Fault::no_space : Fault::write;
 }

@@ -10,7 +10,7 @@
 
 namespace keen {
 
-/// Rows of interleaved samples. It owns nothing, and constness is the user's promise.
+/// Rows of interleaved samples. It owns nothing, and a const Plane still has writable pixels.
 struct Plane {
   uint8_t* data = nullptr;
   ptrdiff_t stride = 0;  ///< in bytes

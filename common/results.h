@@ -49,10 +49,10 @@ struct Inspection {
   Verdict verdict = Verdict::no_pattern;
   Reason reason = Reason::none;
   Lattice lattice;
-  Rect inspected;    ///< the material, less background and selvedge
+  Rect inspected;    ///< the material, without background and selvedge
   double noise = 0;  ///< one sigma, in 8-bit grey levels
   bool truncated = false;
-  bool relearned = false;       ///< another pattern took the place of the last
+  bool relearned = false;       ///< a new pattern was learnt in this frame
   std::vector<Defect> defects;  ///< strongest first
   HeatMap heat;                 ///< if asked for
 
@@ -81,7 +81,7 @@ struct Motion {
 
 struct Detection {
   Rect box;
-  int neighbors = 0;  ///< the windows that it stands for
+  int neighbors = 0;  ///< the matching windows that were merged into it
 
   bool operator==(const Detection&) const = default;
 };

@@ -5,7 +5,7 @@
 
 namespace keen {
 
-/// ASCII letters only, so that the locale has no say.
+/// ASCII letters only, so that the result does not depend on the locale.
 std::string lower_case(std::string_view text);
 
 /// Orders as people count: "img2" before "IMG10".

@@ -29,7 +29,7 @@ void Workers::split_in_parallel(int total, int grain, const std::function<void(i
   int pieces = std::min(total / std::max(grain, 1), 2 * count_);
   if (pieces > count_) pieces -= pieces % count_;
   const auto edge = [&](int piece) { return static_cast<int>(int64_t{total} * piece / pieces); };
-  // Exceptions go round TBB, which uses another copy of the C++ runtime than a plugin does.
+  // Exceptions must not pass through TBB, which uses a different copy of the C++ runtime from the plugin.
   std::mutex mutex;
   std::exception_ptr failure;
   const auto run_piece = [&](int piece) {

@@ -32,7 +32,7 @@ class Workers {
   std::unique_ptr<Arena> arena_;
 };
 
-/// Rows in the smallest piece of light work that repays waking a thread.
+/// The fewest rows of light work that are worth waking a thread for.
 inline int rows_worth_a_thread(int row_bytes) { return 1 + (1 << 18) / (row_bytes + 1); }
 
 }  // namespace keen

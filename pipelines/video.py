@@ -63,7 +63,7 @@ class Conversion:
         decoder.connect("autoplug-select", self.decodes_audio_only)
         decoder.connect("pad-added", self.add_stream)
         decoder.connect("unknown-type", lambda _, __, caps: self.undecodable.append(kind_of(caps)))
-        decoder.connect("no-more-pads", lambda _: self.has_video or self.start_video(0))
+        decoder.connect("no-more-pads", self.start_unless_waiting)
 
     @staticmethod
     def decodes_audio_only(*arguments: Gst.ElementFactory) -> int:
@@ -83,6 +83,10 @@ class Conversion:
             pad.add_probe(Gst.PadProbeType.BUFFER, self.note_start)
         branch.sync_state_with_parent()
         pad.link(branch.get_static_pad("sink"))
+
+    def start_unless_waiting(self, _: Gst.Element) -> None:
+        if not self.has_video:
+            self.start_video(0)
 
     def note_start(self, pad: Gst.Pad, info: Gst.PadProbeInfo) -> Gst.PadProbeReturn:
         """keensrc counts time from its first frame, which may come later than the audio's start."""
@@ -162,7 +166,8 @@ def main() -> None:
                     shutil.copyfileobj(source, readable)
                     readable.flush()
                 # GObject strings must be UTF-8, which names need not be.
-                convert(given.job, f"/dev/fd/{readable.fileno()}", f"/dev/fd/{target.fileno()}", given.damaged)
+                names = f"/dev/fd/{readable.fileno()}", f"/dev/fd/{target.fileno()}"
+                convert(given.job, *names, given.damaged)
         os.replace(f"{folder}/out", given.target)
 
 

@@ -15,7 +15,8 @@ build=build
 build_with() {
   build=build-$checker
   scripts/install-packages.sh build test
-  [[ -f $build/build.ninja ]] || meson setup "$build" -Db_sanitize="$1" -Db_lundef=false -Dcuda=disabled \
+  [[ ! -f $build/build.ninja ]] || again=--reconfigure
+  meson setup ${again:+"$again"} "$build" -Db_sanitize="$1" -Db_lundef=false -Dcuda=disabled \
     -Dtests=true -Doptimization=1 -Dcpp_args="-g1 -fno-sanitize-recover=all"
   ninja -C "$build" gst/libgstkeenav.so tests/element-tests "${@:2}"
 }
@@ -30,8 +31,12 @@ case $checker in
     build_with address,undefined tests/kernel-tests
     export G_SLICE=always-malloc LSAN_OPTIONS=suppressions=$PWD/tests/support/leaks.supp:print_suppressions=0
     # The others inspect hundreds of large frames, to judge quality.
-    "$build/tests/kernel-tests" --gtest_brief=1 --gtest_filter='-Panels.*:Tolerance.*:Pooling.*:*8k*'
-    element_tests "$@"
+    "$build/tests/kernel-tests" --gtest_brief=1 --gtest_filter='-Panels.*:Tolerance.*:Pooling.*:*8k*' &
+    kernel_tests=$!
+    status=0
+    element_tests "$@" || status=1
+    wait $kernel_tests || status=1
+    exit $status
     ;;
   thread)
     build_with thread

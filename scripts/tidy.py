@@ -1,60 +1,82 @@
 #!/usr/bin/python3
-"""Runs clang-tidy on every source of a Meson build.
+"""Runs clang-tidy on a Meson build: on every source, or on those that are or include the files named.
+
+    scripts/tidy.py BUILD [FILE...]
 
 Debian 12's Clang cannot read current CUDA headers as CUDA, so .cu files are checked as C++, against the
 declarations in scripts/cuda/as_cpp.
 """
 
+import functools
 import json
 import os
 import pathlib
+import re
 import shlex
 import subprocess
 import sys
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 
 ROOT = pathlib.Path(__file__).resolve().parent.parent
 AS_CPP = ROOT / "scripts/cuda/as_cpp"
+Flags = tuple[str, ...]
 
 
-def commands(build: pathlib.Path) -> list[list[str]]:
-    found = []
+def flags_by_source(build: pathlib.Path) -> dict[pathlib.Path, Flags]:
+    found = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
         source = (build / entry["file"]).resolve()
-        flags = shlex.split(entry["command"])
-        flags = flags[next(i for i, flag in enumerate(flags) if flag.startswith("-")):flags.index("-MD")]
-        found.append([str(source), "--", *flags])
+        # Without the precompiled header, a source must include all that it uses.
+        command = re.sub(r" -fpch-preprocess| -include \S+| -I\S+\.p(?= )", "", entry["command"])
+        flags = tuple(shlex.split(command[command.index(" -"):command.index(" -MD")]))
+        if source.suffix == ".cpp":
+            found[source] = flags
         if source.name == "cuda_device.cpp":
-            found.append([str(source.with_name("no_cuda.cpp")), "--", *flags])
-            found += [
-                [
-                    str(kernel),
-                    "--",
-                    "-xc++",
-                    f"-isystem{AS_CPP}",
-                    f"-include{AS_CPP}/device.h",
-                    *flags,
-                    "-Wno-unknown-pragmas",
-                ]
-                for kernel in sorted(ROOT.glob("kernels/*/*.cu"))
-            ]
+            found[source.with_name("no_cuda.cpp")] = flags
+            as_cpp = ("-xc++", f"-isystem{AS_CPP}", f"-include{AS_CPP}/device.h")
+            cuda = (*as_cpp, *flags, "-Wno-unknown-pragmas")
+            found.update(dict.fromkeys(sorted(ROOT.glob("kernels/*/*.cu")), cuda))
     return found
+
+
+@functools.cache
+def includes(path: pathlib.Path) -> frozenset[pathlib.Path]:
+    """The file itself, and all of the project's that it includes."""
+    names = re.findall(r'^#include "(.*)"', path.read_text(), re.MULTILINE)
+    return frozenset({path}.union(*(includes(ROOT / name) for name in names)))
+
+
+def batches(sources: dict[pathlib.Path, Flags]) -> list[list[pathlib.Path]]:
+    """Most of the time goes on system headers, so a folder's sources are checked as one if possible."""
+    groups = defaultdict(list)
+    for source, flags in sources.items():
+        alone = source.suffix == ".cu" or re.search(r"foreach_target|\nint main", source.read_text())
+        groups[source if alone else source.parent, flags].append(source)
+    return sorted(groups.values(), key=len, reverse=True)
 
 
 def main() -> int:
     build = pathlib.Path(sys.argv[1]).resolve()
+    named = {pathlib.Path(name).resolve() for name in sys.argv[2:]}
+    built = flags_by_source(build)
+    sources = {path: flags for path, flags in built.items() if not named or named & includes(path)}
 
-    def is_clean(arguments: list[str]) -> bool:
-        run = subprocess.run(["clang-tidy", "--quiet", *arguments], cwd=build, capture_output=True, text=True)
+    def count_clean(batch: list[pathlib.Path]) -> int:
+        others = [f"-include{os.path.relpath(path, build)}" for path in batch[1:]]
+        command = ["clang-tidy", "--quiet", str(batch[0]), "--", *sources[batch[0]], *others]
+        run = subprocess.run(command, cwd=build, capture_output=True, text=True)
+        if run.returncode and others:  # it may be only that two sources use one name
+            half = len(batch) // 2
+            return count_clean(batch[:half]) + count_clean(batch[half:])
         if run.returncode:
             print(run.stdout or run.stderr, flush=True)
-        return run.returncode == 0
+        return 0 if run.returncode else len(batch)
 
-    chosen = [c for c in commands(build) if len(sys.argv) == 2 or any(part in c[0] for part in sys.argv[2:])]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        clean = list(pool.map(is_clean, chosen))
-    print(f"clang-tidy: {sum(clean)} of {len(clean)} files are clean")
-    return int(not all(clean))
+        clean = sum(pool.map(count_clean, batches(sources)))
+    print(f"clang-tidy: {clean} of {len(sources)} files are clean")
+    return int(clean < len(sources))
 
 
 if __name__ == "__main__":

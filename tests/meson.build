@@ -4,7 +4,8 @@ gtest_dep = [dependency('gtest', include_type: 'system'), dependency('gmock', in
 quick_build = ['optimization=1']
 support_lib = static_library('test-support', 'support/main.cpp', 'support/harness.cpp', 'support/model_gpu.cpp',
   dependencies: [kernels_dep, gtest_dep], override_options: quick_build)
-pictures_lib = static_library('test-pictures', 'support/pictures.cpp', dependencies: kernels_dep)
+pictures_lib = static_library('test-pictures', 'support/pictures.cpp', dependencies: kernels_dep,
+  cpp_args: numeric_arguments)
 support_dep = declare_dependency(link_whole: support_lib, link_with: pictures_lib,
   dependencies: [kernels_dep, gtest_dep])
 
@@ -12,7 +13,8 @@ support_dep = declare_dependency(link_whole: support_lib, link_with: pictures_li
 test('kernels', executable('kernel-tests',
   run_command(sources, 'tests/kernels/*_test.cpp', check: true).stdout().split(),
   'fuzz/parsers.cpp', 'fuzz/replay_test.cpp',
-  cpp_pch: '../scripts/pch/tests.h', dependencies: support_dep, override_options: quick_build), timeout: 900)
+  cpp_args: numeric_arguments, cpp_pch: '../scripts/pch/tests.h',
+  dependencies: support_dep, override_options: quick_build), timeout: 900)
 
 # Only Clang can link it; scripts/fuzz.sh asks for it.
 executable('fuzz-parsers', 'fuzz/main.cpp', 'fuzz/parsers.cpp',

@@ -8,9 +8,14 @@ scripts/install-packages.sh build test
 scripts/build.sh -Dtests=true "$@"
 
 export GST_PLUGIN_PATH=$PWD/build/gst GST_REGISTRY=$PWD/build/registry.bin
+# Most tests use one core, so the kernel tests run beside the others.
+build/tests/kernel-tests --gtest_brief=1 >build/kernel-tests.log 2>&1 &
+kernel_tests=$!
 status=0
-for program in kernel-tests element-tests oracle-tests; do
+for program in element-tests oracle-tests; do
   "build/tests/$program" --gtest_brief=1 || status=1
 done
-/usr/bin/python3 -m pytest -q -p no:cacheprovider tests/contract tests/elements || status=1
+wait $kernel_tests || status=1
+cat build/kernel-tests.log
+/usr/bin/python3 -B -m pytest -q -p no:cacheprovider tests/contract tests/elements || status=1
 exit $status

@@ -84,9 +84,10 @@ class CudaDevice final : public Device {
            reaches != 0;
   }
 
-  Handle create_stream() override {
+  Handle create_stream(Priority priority) override {
     cudaStream_t stream = nullptr;
-    call("creating a stream", cudaStreamCreateWithFlags, &stream, cudaStreamNonBlocking);
+    call("creating a stream", cudaStreamCreateWithPriority, &stream, cudaStreamNonBlocking,
+         priority == Priority::urgent ? -1 : 0);
     return stream;
   }
   void destroy_stream(Handle stream) noexcept override { attempt(cudaStreamDestroy, stream_of(stream)); }

@@ -19,6 +19,9 @@ struct Copy {
   size_t to_stride = 0, from_stride = 0;
 };
 
+/// Waiting kernels of an urgent stream start before those of others.
+enum class Priority { normal, urgent };
+
 /// One CUDA context. Every method may be called from any thread, and leaves its current context alone.
 class Device {
  public:
@@ -37,7 +40,7 @@ class Device {
   /// Whether kernels can use pinned memory by its host address.
   virtual bool reaches_pinned_memory() const { return false; }
 
-  virtual Handle create_stream() = 0;
+  virtual Handle create_stream(Priority priority) = 0;
   virtual void destroy_stream(Handle stream) noexcept = 0;
   virtual Handle create_event() = 0;
   virtual void destroy_event(Handle event) noexcept = 0;
@@ -70,7 +73,7 @@ class ContextScope {
   Device& device_;
 };
 
-/// Gives a handle back to the device that made it.
+/// Frees a handle through the device that made it.
 template <void (Device::*kRelease)(Handle) noexcept>
 struct Deleter {
   DevicePtr device;
@@ -80,8 +83,8 @@ struct Deleter {
 /// Copies refer to the same stream.
 class Stream {
  public:
-  explicit Stream(const DevicePtr& device)
-      : device_(device), handle_(device->create_stream(), Deleter<&Device::destroy_stream>{device}) {}
+  explicit Stream(const DevicePtr& device, Priority priority = Priority::normal)
+      : device_(device), handle_(device->create_stream(priority), Deleter<&Device::destroy_stream>{device}) {}
 
   Handle handle() const { return handle_.get(); }
   const DevicePtr& device() const { return device_; }

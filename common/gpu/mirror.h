@@ -1,4 +1,4 @@
-// Residency: bytes that have a host side and a device side, and are copied only when the other is asked for.
+// Bytes with a copy on the host and one on a GPU. They are transferred only when the stale copy is asked for.
 #pragma once
 
 #include <mutex>

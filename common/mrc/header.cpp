@@ -32,7 +32,7 @@ std::string fault_in(const Header& header) {
 }  // namespace
 
 bool decode_header(Header& header, const std::string& name) {
-  // Many programs leave the stamp out, or write the wrong one.
+  // Many programs leave the machine stamp out, or write the wrong one.
   const bool stamped_big = header.stamp[0] == 0x11;
   for (const bool swap : {stamped_big, !stamped_big}) {
     if (const Header candidate = swap ? swapped(header) : header; fault_in(candidate).empty()) {

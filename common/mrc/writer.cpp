@@ -37,7 +37,7 @@ void Writer::finish() {
   if (const double deviation = std::sqrt(squares_ / voxels); std::isfinite(deviation)) {
     header_.least = least_;
     header_.most = most_;
-    // Readers that check these add up in floats. What their rounding would swamp is marked as not known.
+    // Validators recompute these in floats. A value that their rounding would change is marked as unknown.
     header_.deviation =
         deviation > 1e-5 * std::abs(mean_) && deviation < 1e14 ? static_cast<float>(deviation) : -1;
     header_.mean =

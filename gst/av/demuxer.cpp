@@ -132,7 +132,7 @@ const AVInputFormat* Demuxer::probe(AVIOContext* bytes, const std::string& path)
   return format;
 }
 
-// Closing may say goodbye to a server.
+// Closing may wait for a server, so it gets a fresh timeout.
 Demuxer::~Demuxer() { start_waiting(); }
 
 void Demuxer::start_waiting() { deadline_ = std::chrono::steady_clock::now() + timeout_; }

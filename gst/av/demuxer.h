@@ -9,7 +9,7 @@
 
 namespace keen::av {
 
-/// Thrown when a wait is cut short. What threw it is in no state to go on.
+/// Thrown when a wait is cut short. The object that threw it cannot be used further.
 struct Interrupted {};
 
 /// When to stop waiting for input.

@@ -4,8 +4,8 @@
 
 namespace keen::av {
 
-/// Why a still cannot be read whole, where FFmpeg would not say; or null. Some of its decoders fill in what
-/// is missing, and its TIFF decoder stops at the first page.
+/// Why a still cannot be read whole, in the cases that FFmpeg does not report; or null. Some of its decoders
+/// fill in what is missing, and its TIFF decoder stops at the first page.
 const char* unseen_fault(AVCodecID codec, const AVPacket& packet);
 
 }  // namespace keen::av

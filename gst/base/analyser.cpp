@@ -7,6 +7,7 @@ namespace keen {
 void AnalyserBase::stop() {
   Compute::stop();
   slots_ = {};
+  collect_streams_.reset();
 }
 
 Workload AnalyserBase::workload() const {
@@ -30,20 +31,28 @@ AnalyserBase::Frame AnalyserBase::frame_of(const Job& job) const {
 
 bool AnalyserBase::begin(Job& job) {
   Slot& slot = slots_[job.slot];
+  // A frame in other memory is finished with at once: a camera may refill a buffer that it has pushed.
+  const bool queued = job.executor.on_gpu() && !job.staged;
   if (const gpu::StreamPoolPtr shared = job.executor.streams) {
-    if (!slot.streams || slot.streams->upload.handle() != shared->upload.handle()) {
-      slot.streams =
-          job.slot == 0 ? shared : std::make_shared<gpu::StreamPool>(*shared, gpu::Stream(shared->device()));
-    }
-    job.executor.streams = slot.streams;
+    const auto own = [&](gpu::StreamPoolPtr& streams, gpu::Priority priority) {
+      if (!streams || streams->upload.handle() != shared->upload.handle())
+        streams = std::make_shared<gpu::StreamPool>(*shared, gpu::Stream(shared->device(), priority));
+      return streams;
+    };
+    job.executor.streams = own(collect_streams_, gpu::Priority::urgent);
+    if (queued) job.executor.streams = own(slot.streams, gpu::Priority::normal);
   }
   job.input.emplace(job.pixels(), format(), job.executor, FrameAccess::Mode::read, slot.spare, log());
   submit_slot(frame_of(job), job.slot);
-  // A frame in other memory is finished with at once: a camera may refill a buffer that it has pushed.
-  return job.executor.on_gpu() && !job.staged;
+  if (queued) slot.submitted.record(job.executor.stream());
+  return queued;
 }
 
 void AnalyserBase::finish(Job& job) {
+  if (job.executor.on_gpu() && job.executor.streams != collect_streams_) {
+    slots_[job.slot].submitted.make_wait(collect_streams_->compute);
+    job.executor.streams = collect_streams_;
+  }
   StructurePtr record = sized(collect_slot(frame_of(job), job.slot));
   job.input->finish();
   job.frame = with_writable_metas(std::move(job.frame));
@@ -58,7 +67,7 @@ StructurePtr AnalyserBase::sized(Record record) const {
 
 void AnalyserBase::announce(const StructurePtr& record) {
   if (config().post_messages) post(nullptr, record.get());
-  // Before any caps there is nobody to tell, and a sink would take the event for a mistake.
+  // Before any caps a sink would warn that the event is out of order.
   if (gst_pad_has_current_caps(base()->srcpad))
     gst_pad_push_event(base()->srcpad, new_results_event(name(), record.get()));
 }

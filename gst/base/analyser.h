@@ -32,7 +32,7 @@ class AnalyserBase : public Compute {
 
  protected:
   struct Frame {
-    const Executor& executor;  ///< on a GPU it has a stream of its own, so `wait` waits for this frame only
+    const Executor& executor;  ///< `wait` never waits for a later frame
     LumaSource luma;           ///< cut to the region, where the executor works
     Rect region;
     GstBuffer* buffer;
@@ -63,8 +63,11 @@ class AnalyserBase : public Compute {
 
   struct Slot {
     gpu::StreamPoolPtr streams;
+    gpu::Event submitted;
     SparePlanes spare;
   };
+  /// Every later frame waits for `collect`, so its kernels go ahead of other work.
+  gpu::StreamPoolPtr collect_streams_;
   std::array<Slot, kFramesInFlight> slots_;
 };
 
@@ -80,8 +83,8 @@ class Analyser : public Configured<AnalyserBase, Settings> {
 
   /// Must not wait for the GPU, or write to what `collect` uses other than the context.
   virtual void submit(const Frame& frame, Context& context) = 0;
-  /// For each frame in order, unless a flush or an error drops it. Boxes in the record are in the whole
-  /// frame's coordinates.
+  /// For each frame in order, unless a flush or an error drops it. It must wait for the GPU before it
+  /// returns. Boxes in the record are in the whole frame's coordinates.
   virtual Record collect(const Frame& frame, Context& context) = 0;
 
   void stop() override {

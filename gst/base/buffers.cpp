@@ -15,7 +15,7 @@ BufferPtr with_writable_metas(BufferPtr buffer) {
 void copy_description(GstBuffer* from, GstBuffer* to) {
   gst_buffer_copy_into(
       to, from, static_cast<GstBufferCopyFlags>(GST_BUFFER_COPY_FLAGS | GST_BUFFER_COPY_TIMESTAMPS), 0, -1);
-  GST_BUFFER_FLAG_UNSET(to, GST_BUFFER_FLAG_GAP);  // a filter may make something of blank pixels
+  GST_BUFFER_FLAG_UNSET(to, GST_BUFFER_FLAG_GAP);  // a filter's output need not be blank where its input is
   gpointer state = nullptr;
   while (GstMeta* meta = gst_buffer_iterate_meta(from, &state)) {
     const GType api = meta->info->api;

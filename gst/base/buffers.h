@@ -4,7 +4,8 @@
 
 namespace keen {
 
-/// A buffer whose metas may be changed. It shares the pixels, and keeps the original from its pool meanwhile.
+/// A buffer whose metas may be changed. It shares the pixels, and keeps the original out of its pool
+/// meanwhile.
 BufferPtr with_writable_metas(BufferPtr buffer);
 
 /// Copies flags, times and every meta that does not describe the memory.

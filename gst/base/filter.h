@@ -30,7 +30,7 @@ class Filter : public Producer {
   virtual void look_at(GstBuffer* /*frame*/) {}
   /// Must write all of the target.
   virtual void filter(const PlaneJob& job) = 0;
-  /// Whether alpha passes unfiltered, as it must where the result is not a picture of the same thing.
+  /// Whether alpha is copied unfiltered, as it must be for a gradient or a difference.
   virtual bool keeps_alpha() const { return false; }
 
   void stop() override;

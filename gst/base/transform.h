@@ -26,7 +26,7 @@ class Transform : public Element {
   /// Returns the frame to push, or null if there is none yet.
   virtual BufferPtr process(BufferPtr frame) = 0;
 
-  /// These three see things before the base class does. A query that returns true is answered.
+  /// These three see things before the base class does. `on_query` returns true if it has answered.
   virtual void on_event(GstEvent* /*event*/) {}
   virtual bool on_query(GstQuery* /*query*/) { return false; }
   virtual void on_context(GstContext* /*context*/) {}
@@ -37,9 +37,9 @@ class Transform : public Element {
   virtual bool needs_every_frame() const { return false; }
 
   virtual CapsPtr caps_across(GstCaps* caps) { return CapsPtr(gst_caps_ref(caps)); }
-  /// Downstream's answer about the frames that this element makes.
+  /// Downstream's answer to the allocation query for the frames that this element makes.
   virtual void decide_allocation(GstQuery* /*query*/) {}
-  /// Upstream's question. Where frames are passed on, it already holds downstream's answer.
+  /// Upstream's allocation query. If frames are passed on, it already holds downstream's answer.
   virtual void propose_allocation(GstQuery* /*query*/) {}
 
   /// For frames pushed at the end of a stream, where no later one will carry a failure upstream.

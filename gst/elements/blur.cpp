@@ -78,7 +78,7 @@ class BlurElement final : public Configured<WindowFilter, BlurSettings> {
     }
   }
 
-  /// A deviation of a sixth of the box leaves no feature of a face.
+  /// A deviation of a sixth of the box leaves a face unrecognisable.
   BlurAxis strong_enough_for(const Rect& box) const {
     const int side = std::max(box.width, box.height);
     const int size = std::min(kMaxBlurSize, (config().type == BlurType::gaussian ? side : side * 3 / 5) | 1);

@@ -138,7 +138,7 @@ class ReportElement final : public WithSettings<Transform, ReportSettings> {
     const auto current = settings();
     const std::string path = path_at(*current, now);
     if (!file_ || file_->path() != path || !file_->is_in_place()) {
-      // Neither a pattern such as %Y/%m/%d.jsonl nor the archiving of a folder may stop the line.
+      // Folders are made for a pattern such as %Y/%m/%d.jsonl, and again if one has been moved away.
       const bool again = file_ && file_->path() == path;
       if (std::error_code left_to_open; again || current->rotate.find('/') != std::string::npos)
         std::filesystem::create_directories(std::filesystem::path(path).parent_path(), left_to_open);

@@ -1,5 +1,5 @@
-// Keen memory: a GstMemory over a Mirror. To stock elements it is system memory, as a map brings it to the
-// host.
+// Keen memory: a GstMemory over a Mirror. To stock elements it is system memory, because mapping it downloads
+// it.
 #pragma once
 
 #include "common/gpu/mirror.h"

@@ -85,7 +85,7 @@ void FrameAccess::finish() {
     mode_ == Mode::read ? mirror_->end_device_read(executor_.streams)
                         : mirror_->end_device_write(executor_.streams);
   } else if (executor_.on_gpu()) {
-    executor_.stream().wait();  // stock elements know nothing of our events
+    executor_.stream().wait();  // stock elements do not wait for our CUDA events
   }
   mapped_.reset();
   finished_ = true;

@@ -26,7 +26,7 @@ gboolean set_config(GstBufferPool* pool, GstStructure* config) {
   if (!gst_buffer_pool_config_get_params(config, &caps, &size, &least, &most) || !caps) return FALSE;
   limit_of(pool).reset(size, least);
 
-  // Users put in whichever allocator the query listed, or none.
+  // Elements put whichever allocator the query listed into the configuration, or none.
   GstAllocationParams params;
   gst_allocation_params_init(&params);
   gst_buffer_pool_config_get_allocator(config, nullptr, &params);

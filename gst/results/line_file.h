@@ -35,7 +35,7 @@ class LineFile {
   std::pair<dev_t, ino_t> identity_;
   int descriptor_ = -1;
   bool regular_ = false, written_ = false;
-  bool mid_line_ = false;  ///< something else left the file so
+  bool mid_line_ = false;  ///< the file ended with no line break when it was opened
 };
 
 }  // namespace keen

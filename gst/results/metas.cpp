@@ -25,7 +25,7 @@ GstStructure* ensure_structure(GstBuffer* buffer, const char* meta_name) {
 void register_metas() {
   static const gchar* video[] = {GST_META_TAG_VIDEO_STR, nullptr};
   static const gchar* untagged[] = {nullptr};
-  // A name holds through any change of the picture, so it is copied whatever the transform.
+  // A file's name stays true whatever is done to the picture, so it is copied whatever the transform.
   const auto copy_name = [](GstBuffer* to, GstCustomMeta*, GstBuffer* from, GQuark, gpointer,
                             gpointer) -> gboolean {
     if (const char* name = source_name_of(from)) attach_source_name(to, name);

@@ -14,7 +14,7 @@ constexpr int kLargestSummedBox = 7;
 SeparableWeights weights_for(const Blur& blur, int bits) {
   if (blur.type == BlurType::gaussian)
     return quantise_blur(gaussian_weights(blur.x), gaussian_weights(blur.y), bits);
-  // Whole weights along rows keep that pass exact, where the samples leave room.
+  // Integer weights along rows keep that pass exact, where the samples leave room.
   const double unit = bits > 8 ? 1.0 / blur.x.size : 1;
   return quantise_blur(std::vector(blur.x.size, unit),
                        std::vector(blur.y.size, 1 / (unit * blur.x.size * blur.y.size)), bits);

@@ -43,7 +43,7 @@ __global__ void column_kernel(BoxJob job, SumRows bands, SumRows columns) {
   if (thread_x() >= columns.length) return;
   const int index = columns.first + thread_x();
   const int top = thread_y() * kBand;
-  // The nearest whole number of bands, put right row by row.
+  // The nearest whole number of bands, corrected row by row.
   const int whole = (job.height + kBand / 2) / kBand;
   uint32_t sum = 0;
 #pragma unroll 4

@@ -1,6 +1,6 @@
 // One launch covers all scales. A block builds the integral images of one tile in shared memory. While many
-// of its windows live, each has a thread, and the survivors are compacted after every stage. The last few
-// have a warp each, whose lanes share a stage's features.
+// of its windows are still passing, each has a thread, and the survivors are compacted after every stage. The
+// last few have a warp each, whose lanes share a stage's features.
 #include <cstring>
 
 #include "kernels/cascade/scan.h"
@@ -248,7 +248,7 @@ __global__ void __launch_bounds__(kThreads) scan_kernel(const __grid_constant__ 
   }
 }
 
-/// Takes back the hits that a scan from the left would have skipped: those after an odd number of rejected
+/// Cancels the hits that a scan from the left would have skipped: those after an odd number of rejected
 /// ones.
 __global__ void skip_kernel(const __grid_constant__ ScanJob job) {
   const auto count = static_cast<int>(std::min(job.hits->count, unsigned{kMaxHits}));

@@ -26,7 +26,7 @@ void Detector::prepare(const Executor& executor, const Rect& frame, const ScaleS
     scan_.programs[i] = programs_[i].compile(executor, cascade_, i + 1);
   plan_ = plan_scales(cascade_, frame, settings);
   const auto count = static_cast<int>(plan_.scales.size());
-  // Small images first: their windows live longest, and should not be left to the end.
+  // Small images first: their windows pass the most stages, and should not be left to the end.
   std::vector<TileStart> tiles;
   for (int index = count; index-- > 0;) {
     const Scale& scale = plan_.scales[index];

@@ -14,7 +14,7 @@ inline constexpr int kLeastDeviation = 10;
 inline constexpr int kMaxHits = 1 << 18;
 
 struct Hit {
-  int scale;  ///< a GPU makes this negative to take a hit back
+  int scale;  ///< a GPU makes this negative to cancel a hit
   int row, column;
   bool operator<(const Hit& other) const {
     return std::tie(scale, row, column) < std::tie(other.scale, other.row, other.column);
@@ -22,7 +22,7 @@ struct Hit {
 };
 
 struct Hits {
-  unsigned count;  ///< it goes on past kMaxHits, though not to the end
+  unsigned count;  ///< it may exceed kMaxHits, and is then not exact
   Hit items[kMaxHits];
 };
 

@@ -1,5 +1,6 @@
 // Neighbouring windows lie in lanes, so a corner is one plain load. After each stage the survivors are
-// gathered into new runs, each starting at a live window, and several runs share the reading of each feature.
+// gathered into new runs, each starting at a window that passed, and several runs share the reading of each
+// feature.
 #include "kernels/support/simd_dispatch.h"
 
 #include "kernels/cascade/scan.h"

@@ -76,7 +76,7 @@ double fill_dense(const Convolution& convolution, int bits, int layers, bool own
   const auto row = [&](int index) {
     return std::span(left.values).subspan(index % left.rows * left.columns, left.columns);
   };
-  // A sixteenth to spare covers the rounding of weights.
+  // A margin of a sixteenth covers the rounding of weights.
   int sum_bits = bits_that_fit(total_magnitude(left.values) * max_value + std::abs(convolution.offset) + 1,
                                kSumLimit * 15 / 16);
   for (int y = 0; y < left.rows && !own_scales; ++y)
@@ -105,7 +105,7 @@ double fill_dense(const Convolution& convolution, int bits, int layers, bool own
 struct Separated {
   SeparableWeights weights;
   Reals across, down;   ///< what the integers stand for
-  double rounding = 0;  ///< the error that the middle's rounding can cause
+  double rounding = 0;  ///< the error from rounding between the passes
 };
 
 Separated separate(const Reals& across, const Reals& down, const Convolution& convolution, int bits) {
@@ -115,7 +115,7 @@ Separated separate(const Reals& across, const Reals& down, const Convolution& co
     taps.count = static_cast<int>(values.size());
     const bool symmetric = std::equal(values.begin(), values.end(), values.rbegin());
     take_integers(values, fraction_bits, taps.weights);
-    // Symmetric taps are quicker, so they stay so, and the centre keeps the sum.
+    // Symmetric taps are faster, so rounding keeps them symmetric, and the centre tap absorbs the error.
     for (int i = 0, last = taps.count - 1; symmetric && i < taps.count / 2; ++i) {
       taps.weights[last / 2] += taps.weights[last - i] - taps.weights[i];
       taps.weights[last - i] = taps.weights[i];
@@ -132,7 +132,7 @@ Separated separate(const Reals& across, const Reals& down, const Convolution& co
   const int middle_bits = std::min(across_bits, bits_that_fit(range, bits > 8 ? 65535 : 32700));
   const int shift = made.weights.middle_shift = across_bits - middle_bits;
 
-  // The middle is centred on zero, and the pass down columns adds back what that took.
+  // Values between the passes are centred on zero, and the pass down columns adds the offset back.
   const double lowest =
       (std::accumulate(made.across.begin(), made.across.end(), 0.0) * max_value - range) / 2;
   const double centre = std::floor(std::ldexp(lowest, middle_bits) + 0.5) + (bits > 8 ? 32768 : 16352);

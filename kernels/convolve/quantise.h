@@ -8,7 +8,7 @@
 
 namespace keen {
 
-/// out = |sum of weights times samples| + offset, with or without the bars. The centre is at size / 2.
+/// out = |sum of weights times samples| + offset, where the magnitude is optional. The centre is at size / 2.
 struct Convolution {
   NumberTable weights;
   double offset = 0;

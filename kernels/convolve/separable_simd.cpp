@@ -62,7 +62,7 @@ class Pass {
   uint32_t pairs_[(kCount != 0 ? kCount : kMaxSeparableTaps) / 2 + 1];
 };
 
-/// `kNarrow` says that the pass along rows is exact in 16 bits, as it is for small whole weights.
+/// `kNarrow` says that the pass along rows is exact in 16 bits, as it is for small integer weights.
 template <class T, bool kFolded, int kCount, bool kNarrow = false>
 void separable_strip(const SeparableJob& job, const Rect& strip) {
   const int step = job.source.channels;
@@ -75,7 +75,7 @@ void separable_strip(const SeparableJob& job, const Rect& strip) {
   const int ring_stride = padded | kStep;  // an odd number of vectors, so that rows do not share cache sets
   auto* wide = thread_scratch().reserve<int16_t>(2 * wide_samples + height * ring_stride);
   int16_t* next_wide = wide + wide_samples;
-  // Twice over, so that any `height` rows in turn are a plain slice of it.
+  // The ring is listed twice, so that any `height` rows in turn are a plain slice of it.
   int16_t* ring[2 * (kCount != 0 ? kCount : kMaxSeparableTaps)];
   for (int i = 0; i < 2 * height; ++i) ring[i] = wide + 2 * wide_samples + i % height * ring_stride;
 
@@ -112,7 +112,7 @@ void separable_strip(const SeparableJob& job, const Rect& strip) {
     if (y < strip.y) continue;
     T* out = job.target.row<T>(y) + strip.x * step;
     const T* next_out = out + job.target.stride / static_cast<int>(sizeof(T));
-    const int16_t* own_copy[kCount + 1];  // which stores cannot be thought to change
+    const int16_t* own_copy[kCount + 1];  // a copy, which stores cannot alias
     std::copy_n(ring + newest + 1, kCount, own_copy);
     const int16_t* const* window = kCount != 0 ? own_copy : ring + newest + 1;
     for (int i = 0; i < padded; i += kStep) {

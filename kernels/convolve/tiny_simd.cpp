@@ -1,4 +1,4 @@
-// Separable 3 x 3 kernels of small whole weights, such as Sobel and the smallest Gaussian, are exact in
+// Separable 3 x 3 kernels of small integer weights, such as Sobel and the smallest Gaussian, are exact in
 // 16 bits. They go in one pass, with twice the lanes that 32-bit sums have.
 #include "kernels/support/simd_dispatch.h"
 

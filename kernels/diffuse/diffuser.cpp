@@ -84,7 +84,8 @@ bool Diffuser::run(const Executor& executor, Volume& volume, const DiffuseSettin
     executor.upload({to, from, slice_bytes}, direction);
   };
   const int room = capacity(executor, whole, settings);
-  // A part is exact for as many iterations as its overlap is deep, which takes about a quarter of the room.
+  // A part is exact only for as many iterations as its overlap covers. Overlaps get about a quarter of the
+  // room.
   const int per_round = room == whole.depth ? strength.iterations : std::max(1, room / (8 * rule.reach()));
   for (int done = 0; done < strength.iterations; done += per_round) {
     const int iterations = std::min(per_round, strength.iterations - done);

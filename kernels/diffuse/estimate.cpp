@@ -1,4 +1,4 @@
-// Noise is measured on the structure tensor itself, so that it may be of any colour.
+// Noise is measured on the structure tensor itself, so that it need not be white.
 #include <numeric>
 
 #include "common/numerics.h"
@@ -88,8 +88,8 @@ MeasuredStrength measure_strength(const Volume& volume, const DiffuseSettings& s
   const DiffusionRule rule = rule_of(settings, {1, 1});
   const Samples samples = sample(volume, rule);
   if (samples.traces.empty()) return {{0, 0, 0}};
-  // Smoothing gains by the energy of the noise, and harms by that of the edges. The numbers suit generated
-  // phantoms.
+  // Smoothing helps in proportion to the energy of the noise, and harms in proportion to that of the edges.
+  // The numbers were chosen on generated phantoms.
   const double edges =
       std::max(0.0, samples.mean_over_quiet() - mean_over_quiet_of_noise(rule, volume.slices.size() == 1));
   const double time = 3.2 / std::sqrt(edges + 0.6);

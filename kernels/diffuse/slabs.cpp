@@ -17,8 +17,8 @@ void Slabs::clear() {
   behind_ = 0;
 }
 
-/// A stream may open with black, or with bare noise. The thresholds are fixed by the first slab with no flat
-/// slice, and the iterations by the first that is seen to have edges.
+/// A stream may start with black frames, or with nothing but noise. The thresholds are fixed by the first
+/// slab with no flat slice, and the iterations by the first that is seen to have edges.
 void Slabs::measure(const Executor& executor, Volume slab, const DiffuseSettings& settings,
                     bool iterations_too) {
   constexpr int kMostTries = 8;

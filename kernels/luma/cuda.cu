@@ -10,15 +10,12 @@ __global__ void luma_kernel(LumaJob job) {
   const Plane& levels = job.levels;
   const int x = thread_x() - kLevelBorder;
   const int top = thread_y() * kLumaRowsPerThread - kLevelBorder;
-  uint32_t bits = 0, over_white = 0;
+  uint32_t bits = 0;
   int column[kLumaRowsPerThread];
 #pragma unroll
   for (int i = 0; i < kLumaRowsPerThread; ++i) {
-    uint32_t own = 0;
     column[i] =
-        level_of(job.source, job.depth, replicate(x, levels.width), replicate(top + i, levels.height), own);
-    bits |= own;
-    over_white += own >> job.depth != 0 && levels.bounds().contains(x, top + i);
+        level_of(job.source, job.depth, replicate(x, levels.width), replicate(top + i, levels.height), bits);
   }
 #pragma unroll
   for (int i = 0; i < kLumaRowsPerThread; ++i) {
@@ -30,6 +27,10 @@ __global__ void luma_kernel(LumaJob job) {
   bits = across_lanes(bits, [](uint32_t a, uint32_t b) { return a | b; });
   if (threadIdx.x % kWarp == 0 && (bits & ~job.range->bits) != 0) atomicOr(&job.range->bits, bits);
   if (bits >> job.depth == 0) return;
+  uint32_t over_white = 0;
+#pragma unroll 1
+  for (int y = top; y < top + kLumaRowsPerThread; ++y)
+    over_white += levels.bounds().contains(x, y) && is_over_white(job, x, y);
   over_white = sum_of_lanes(over_white);
   if (threadIdx.x % kWarp == 0) atomicAdd(&job.range->over_white, over_white);
 }

@@ -55,6 +55,12 @@ KEEN_HD int level_of(const LumaSource& source, int depth, int x, int y, uint32_t
   return std::min((weighted << (kLevelBits - 8)) >> depth, (1 << kLevelBits) - 1);
 }
 
+KEEN_HD bool is_over_white(const LumaJob& job, int x, int y) {
+  uint32_t bits = 0;
+  level_of(job.source, job.depth, x, y, bits);
+  return bits >> job.depth != 0;
+}
+
 /// Reads within the border too.
 KEEN_HD int level_at(const Plane& levels, int x, int y) {
 #ifdef __CUDA_ARCH__

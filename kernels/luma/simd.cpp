@@ -67,16 +67,6 @@ uint32_t levels_of_words(const LumaJob& job, int y, uint16_t* out) {
   return all;
 }
 
-uint32_t count_over_white(const LumaJob& job, int y) {
-  uint32_t count = 0;
-  for (int x = 0; x < job.levels.width; ++x) {
-    uint32_t bits = 0;
-    level_of(job.source, job.depth, x, y, bits);
-    count += bits >> job.depth != 0;
-  }
-  return count;
-}
-
 }  // namespace
 
 /// Rows are counted from the top of the border.
@@ -100,7 +90,8 @@ SampleRange luma_rows(const LumaJob& job, int begin, int end) {
     std::fill_n(out + plane.width, kLevelBorder, out[plane.width - 1]);
     range.bits |= bits;
     // Such rows are few, so they need no vector code.
-    if (bits >> job.depth != 0 && y == row - kLevelBorder) range.over_white += count_over_white(job, y);
+    if (bits >> job.depth == 0 || y != row - kLevelBorder) continue;
+    for (int x = 0; x < plane.width; ++x) range.over_white += is_over_white(job, x, y);
   }
   return range;
 }

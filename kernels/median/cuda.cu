@@ -148,7 +148,7 @@ void MedianKernel::cuda(const Executor& executor, const MedianJob& job) {
         if (job.source.channels == 1) return launch(executor, patch_grid(job), patch_kernel<1>, job);
         if (job.source.channels == 4) return launch(executor, patch_grid(job), patch_kernel<4>, job);
       }
-      // Larger networks dwarf their loads, and would not fit in registers twice.
+      // Larger networks take far longer than their loads, and would not fit in registers twice.
       if constexpr (sizeof(T) == 1 && kSize <= 5) {
         if (job.source.channels == 1) return run_networks<Quads<1>, kSize>(executor, job);
         if (job.source.channels == 4) return run_networks<Quads<4>, kSize>(executor, job);

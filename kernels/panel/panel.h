@@ -1,4 +1,4 @@
-// An LCD-like test pattern with planted defects, whose truth is known.
+// An LCD-like test pattern with planted defects, whose places are known.
 #pragma once
 
 #include <vector>

@@ -19,8 +19,9 @@ struct PitchAxis {
   /// The distance to the farther of the two pixels; 0 if the axis is off.
   KEEN_HD int reach() const { return whole + (fraction != 0); }
 
-  /// Which way from `position` each of the two neighbours lies, in a line of `size` pixels. The inner
-  /// side stands in for one that is outside. Both are 0 where the axis has nothing to compare with.
+  /// Which way from `position` each of the two neighbours lies, in a line of `size` pixels. A neighbour that
+  /// is outside is replaced by the one on the other side. Both are 0 where the axis has nothing to compare
+  /// with.
   struct Sides {
     int first, second;
   };

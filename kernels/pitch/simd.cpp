@@ -74,7 +74,7 @@ HWY_INLINE T one_difference(const T* at, const Neighbours& n) {
   return magnitude(*at - n.axis.expected(at[n.near[0]] + at[n.near[1]], at[n.far[0]] + at[n.far[1]]));
 }
 
-/// Takes its neighbours by value, so that stores cannot be thought to change them.
+/// Takes its neighbours by value, so that stores cannot alias them.
 template <class T, class... Others>
 void span(const T* in, T* out, int begin, int end, const Neighbours first, const Others... others) {
   if (end - begin < kLanes<T>) {

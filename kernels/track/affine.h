@@ -82,7 +82,7 @@ class AffineMatcher {
       if (!(weight > 9)) return {};
       const float mean = equations.matrix[6][7] / weight;
       const float variance = equations.matrix[6][6] / weight - mean * mean;
-      // A round blob says nothing of a turn, so the warp moves only as far as the picture asks.
+      // A round blob does not constrain rotation, so the warp is damped.
       KEEN_UNROLL
       for (int i = 2; i < 6; ++i)
         equations.matrix[i][i] += 0.02F * (equations.matrix[0][0] + equations.matrix[1][1]);

@@ -130,7 +130,7 @@ KEEN_HD bool is_inside(const Plane& plane, Point p, float slack = 0) {
          p.y <= static_cast<float>(plane.height - 1) + slack;
 }
 
-/// A match is believed if it explains much of the template, and the light has not changed past all reason.
+/// A match is accepted if it explains much of the template, and the gain is plausible.
 KEEN_HD bool is_likely(float unexplained, float variance, float gain) {
   return unexplained < 0.6F * variance && gain > 0.25F && gain < 4;
 }

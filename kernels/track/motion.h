@@ -6,7 +6,7 @@
 
 namespace keen {
 
-/// The motion of the frame as a whole. It holds while over half of the tracks share it.
+/// The motion of the frame as a whole. It is right as long as over half of the tracks share it.
 Motion estimate_motion(std::span<const Track> tracks, Vec2 centre);
 
 }  // namespace keen

@@ -85,7 +85,7 @@ void Tracker::keep_found() {
                      before.age + (before.age < UINT32_MAX)};
     std::swap(slots_[kept++], slots_[i]);
   }
-  // At a cut, the few that still match do so by chance.
+  // At a scene cut, the few that still match do so by chance.
   keep_first(kept * 10 < features.size() ? 0 : kept);
 }
 

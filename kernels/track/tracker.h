@@ -25,7 +25,7 @@ class Tracker {
   /// valid until the next call.
   const std::vector<Track>& collect(const Executor& executor, const TrackSettings& settings,
                                     Context& context);
-  /// The next frame starts anew. No id is used twice.
+  /// Ends all tracks. No id is used twice.
   void reset();
 
  private:

@@ -89,9 +89,9 @@ class Survival : public CpuAndCuda {
                        " ! keenmrcsink location=" + volume)
                   .run(),
               "");
-    std::vector<Kind> all{
-        {"keenpanelsrc defects=0 num-buffers=4000", {{"angle", {"0", "30"}}, {"seed", {"1", "2"}}}},
-        {"keenmrcsrc location=" + volume, {{"location", {"/read/only/at/the/start"}}}}};
+    std::vector<Kind> all{{"keenpanelsrc defects=0 pitch-x=6 pitch-y=5 num-buffers=4000",
+                           {{"angle", {"0", "30"}}, {"seed", {"1", "2"}}}},
+                          {"keenmrcsrc location=" + volume, {{"location", {"/read/only/at/the/start"}}}}};
     std::string video = "YUV4MPEG2 W32 H24 F25:1 Cmono\n";
     for (int i = 0; i < 40; ++i) video += "FRAME\n" + std::string(size_t{32} * 24, static_cast<char>(i));
     if (const char* plugin = g_getenv("KEEN_TEST_KEENAV")) {

@@ -10,9 +10,7 @@ from support import Gst, launch, pixels
 gi.require_version("GstController", "1.0")
 from gi.repository import GObject, GstController  # noqa: E402
 
-FACTORIES = [
-    factory for plugin in ("keen", "keenav") for factory in Gst.Registry.get().get_feature_list_by_plugin(plugin)
-]
+FACTORIES = sum(map(Gst.Registry.get().get_feature_list_by_plugin, ("keen", "keenav")), [])
 
 
 @pytest.mark.parametrize("factory", FACTORIES, ids=lambda factory: factory.get_name())
@@ -44,7 +42,8 @@ def test_a_control_binding_sets_a_value_for_each_frame(line, name, values, brigh
     element = pipeline.get_by_name("e")
     element.add_control_binding(GstController.DirectControlBinding.new_absolute(element, name, ramp))
     pipeline.set_state(Gst.State.PLAYING)
-    frames = [pixels(sample) for sample in iter(lambda: pipeline.get_by_name("out").emit("pull-sample"), None)]
+    sink = pipeline.get_by_name("out")
+    frames = [pixels(sample) for sample in iter(lambda: sink.emit("pull-sample"), None)]
     pipeline.set_state(Gst.State.NULL)
     if brightest:
         assert [frame.max() - frames[0].max() for frame in frames] == brightest

@@ -31,7 +31,7 @@ size_t ModelGpu::free_bytes() {
   return capacity - used_;
 }
 
-gpu::Handle ModelGpu::create_stream() {
+gpu::Handle ModelGpu::create_stream(gpu::Priority /*priority*/) {
   const std::lock_guard lock(mutex_);
   return &queues_.emplace_back();
 }

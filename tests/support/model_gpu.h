@@ -27,7 +27,7 @@ class ModelGpu final : public gpu::Device {
   size_t free_bytes() override;
   bool pin(void* /*host*/, size_t /*bytes*/) override { return true; }
   void unpin(void* /*host*/) noexcept override {}
-  gpu::Handle create_stream() override;
+  gpu::Handle create_stream(gpu::Priority /*priority*/) override;
   void destroy_stream(gpu::Handle /*stream*/) noexcept override {}
   gpu::Handle create_event() override;
   void destroy_event(gpu::Handle /*event*/) noexcept override {}

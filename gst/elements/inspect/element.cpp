@@ -168,7 +168,7 @@ class InspectElement final : public Analyser<InspectElementSettings, NoContext> 
                   scanner_.lines()};
     if (gap.cause) scanner_.close(current_);
     follow(options);
-    // Such a buffer only stands in for pixels that are missing.
+    // A GAP buffer has no real pixels.
     if (!GST_BUFFER_FLAG_IS_SET(frame.buffer, GST_BUFFER_FLAG_GAP))
       scanner_.add(frame.executor, source, current_, config().span_lines);
     return web_record(gap, true);
@@ -192,7 +192,7 @@ class InspectElement final : public Analyser<InspectElementSettings, NoContext> 
     continuity_ = {};
   }
 
-  /// Brings the settings in line with the frame's region.
+  /// Cuts the mask to the frame's region.
   void follow(const RecordOptions& options) {
     if (whole_mask_) {
       const Rect area =

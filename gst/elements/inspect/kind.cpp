@@ -14,7 +14,7 @@ Severity severity_of(const GstStructure* record) {
                                 : Severity::not_judged;
 }
 
-/// Clear where the material is quiet, then yellow, and red from the threshold on.
+/// Transparent where the response is low, then yellow, and red from the threshold on.
 void draw_heat(const Marker& marker, const GstStructure* heat) {
   const Rect area = box_of(heat);
   int side = 0;

@@ -98,7 +98,7 @@ class MrcSourceElement final : public WithSettings<Source, MrcSourceSettings> {
     return slice;
   }
 
-  /// By the values themselves, as headers often have the range wrong.
+  /// The range is taken from the values, because headers often have it wrong.
   void stretch_to_white() {
     if (!range_) range_ = reader_->range(interrupted_);
     if (!range_) throw FlowStop{GST_FLOW_FLUSHING};
