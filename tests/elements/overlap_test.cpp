@@ -17,6 +17,7 @@ class Overlap : public ModelAndCuda {
     if (IsSkipped()) return;
     pipeline.emplace(
         "testpeek name=a backend=cuda ! fakesink name=out sync=false async=false enable-last-sample=false");
+    pad_.reset(GST_PAD(gst_object_ref_sink(gst_pad_new("src", GST_PAD_SRC))));
     gst_pad_link_full(pad_.get(), GST_BASE_TRANSFORM_SINK_PAD((*pipeline)["a"]), GST_PAD_LINK_CHECK_NOTHING);
     gst_pad_add_probe(GST_BASE_TRANSFORM_SRC_PAD((*pipeline)["a"]), GST_PAD_PROBE_TYPE_DATA_DOWNSTREAM, note,
                       this, nullptr);
@@ -78,7 +79,7 @@ class Overlap : public ModelAndCuda {
     return GST_PAD_PROBE_OK;
   }
 
-  ObjectPtr<GstPad> pad_{GST_PAD(gst_object_ref_sink(gst_pad_new("src", GST_PAD_SRC)))};
+  ObjectPtr<GstPad> pad_;
   OwnPool pool_;
   std::mutex mutex_;
   std::condition_variable changed_;
