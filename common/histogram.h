@@ -7,9 +7,9 @@
 namespace keen {
 
 /// The cumulative histogram of a plane of 16-bit samples, in one channel.
-class Histogram {
+class CumulativeHistogram {
  public:
-  explicit Histogram(const Plane& plane) : up_to_(plane.max_value() + 1) {
+  explicit CumulativeHistogram(const Plane& plane) : up_to_(plane.max_value() + 1) {
     for (int y = 0; y < plane.height; ++y) {
       for (int x = 0; x < plane.width; ++x) ++up_to_[plane.row<uint16_t>(y)[x]];
     }

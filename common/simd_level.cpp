@@ -15,6 +15,10 @@ const char* name_of(SimdLevel level) {
 }
 
 std::vector<SimdLevel> supported_simd_levels() {
+#if HWY_ARCH_ARM_A64
+  // Every AArch64 CPU has NEON. Highway also asks for the crypto extensions, which no kernel uses.
+  return {SimdLevel::neon};
+#else
   static const int64_t targets = hwy::SupportedTargets();
   std::vector<SimdLevel> levels;
   if (targets & HWY_SSE4) levels.push_back(SimdLevel::sse4);
@@ -22,6 +26,7 @@ std::vector<SimdLevel> supported_simd_levels() {
   if (targets & HWY_AVX3) levels.push_back(SimdLevel::avx512);
   if (targets & HWY_NEON) levels.push_back(SimdLevel::neon);
   return levels;
+#endif
 }
 
 SimdLevel best_simd_level(std::string_view cap) {

@@ -11,6 +11,8 @@
 #include <thread>
 #include <vector>
 
+#include "common/resources.h"
+
 namespace keen {
 
 struct Workers::Arena : tbb::task_arena {
@@ -18,7 +20,7 @@ struct Workers::Arena : tbb::task_arena {
 };
 
 Workers::Workers(int threads) : count_(tbb::info::default_concurrency()) {
-  if (threads > 0) count_ = std::min(count_, threads);
+  count_ = std::min(count_, threads > 0 ? threads : host_core_limit());
   if (count_ > 1) arena_ = std::make_unique<Arena>(count_);
 }
 

@@ -50,8 +50,8 @@ plugin_options = {
 }
 keen_plugin = shared_library('gstkeen', 'plugin.cpp', dependencies: elements_dep, kwargs: plugin_options)
 
-av_deps = []
-foreach name : ['libavformat', 'libavcodec', 'libavutil', 'libswscale']
+av_deps = [dependency('libtiff-4', version: '>= 4.5', include_type: 'system')]
+foreach name : ['libavformat', 'libavcodec', 'libavutil', 'libswscale', 'libexif']
   av_deps += dependency(name, include_type: 'system')
 endforeach
 keenav_plugin = shared_library('gstkeenav',

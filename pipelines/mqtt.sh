@@ -35,5 +35,5 @@ for ((tenths = 0; tenths < 50; ++tenths)); do
   sleep 0.1
 done
 kill -KILL "$client"
-echo "$url did not take the last results within 5 s, and they are lost" >&2
+echo "The broker did not take the last results within 5 s, and they are lost" >&2
 exit 1

@@ -5,14 +5,16 @@
     video.py anonymise IN OUT.mp4   blurs them. Watch the result: a face that is turned or tilted is missed.
     video.py tracks IN OUT.mp4      shows tracks
 
-It needs Debian's python3-gi, gir1.2-gstreamer-1.0, gstreamer1.0-libav and gstreamer1.0-plugins-ugly.
+It needs Debian's python3-gi, gir1.2-gstreamer-1.0, ffmpeg and gstreamer1.0-plugins-ugly.
 """
 
 import argparse
+import json
 import os
 import pathlib
 import re
 import shutil
+import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -32,113 +34,84 @@ JOBS = {
 # Turning, and making the sides even for H.264, come before the analyser, whose boxes they would spoil.
 UPRIGHT = (
     "queue ! videoconvert ! videoflip video-direction=auto ! videoscale ! "
-    "video/x-raw,format=I420,colorimetry=bt709,width=[2,65536,2],height=[2,65536,2]"
+    "video/x-raw,width=[2,65536,2],height=[2,65536,2]"
 )
-ENCODE = "x264enc speed-preset=veryfast pass=qual quantizer=20 ! queue"
-AUDIO = (
-    "queue max-size-time=0 max-size-buffers=0 ! audioconvert ! audioresample ! "
-    "audio/x-raw,rate=[1,48000] ! avenc_aac"
-)
+# With B-frames, mp4mux cuts off the end of a video whose rate varies.
+ENCODE = "x264enc speed-preset=veryfast pass=qual quantizer=20 bframes=0 ! queue ! mp4mux"
+WIDE_COLOURS = {"smpte2084", "arib-std-b67", "bt2020", "smpte431", "smpte432"}
 
 
-class Conversion:
-    """keensrc decodes the video, because it notices damage. decodebin decodes the audio."""
-
-    def __init__(self, job: str, source: str, target: str, allow_damage: bool) -> None:
-        self.pipeline = Gst.parse_launch(
-            f"filesrc location={source} ! decodebin name=decoder  "
-            f"mp4mux name=mux ! filesink location={target}"
-        )
-        self.mux = self.pipeline.get_by_name("mux")
-        self.mux.set_tag_merge_mode(Gst.TagMergeMode.KEEP_ALL)  # no place, date or name is carried over
-        line = f"keensrc location={source} allow-damage={allow_damage} ! {UPRIGHT} ! {JOBS[job]} ! {ENCODE}"
-        self.video = Gst.parse_bin_from_description(line, True)
-        self.video.set_locked_state(True)
-        Gst.parse_bin_from_description(AUDIO, True)  # so that a missing encoder is reported now
-        self.pipeline.add(self.video)
-        self.video.get_static_pad("src").link(self.mux.request_pad_simple("video_%u"))
-        self.has_video = False
-        self.undecodable: list[str] = []
-        decoder = self.pipeline.get_by_name("decoder")
-        decoder.connect("autoplug-select", self.decodes_audio_only)
-        decoder.connect("pad-added", self.add_stream)
-        decoder.connect("unknown-type", lambda _, __, caps: self.undecodable.append(kind_of(caps)))
-        decoder.connect("no-more-pads", self.start_unless_waiting)
-
-    @staticmethod
-    def decodes_audio_only(*arguments: Gst.ElementFactory) -> int:
-        try_it, expose_undecoded = 0, 1
-        roles = arguments[-1].get_metadata("klass").split("/")
-        return expose_undecoded if "Decoder" in roles and "Audio" not in roles else try_it
-
-    def add_stream(self, _: Gst.Element, pad: Gst.Pad) -> None:
-        kind = kind_of(pad.query_caps(None))
-        line = AUDIO if kind.startswith("audio/") else "fakesink async=false"
-        branch = Gst.parse_bin_from_description(line, True)
-        self.pipeline.add(branch)
-        if line == AUDIO:
-            branch.get_static_pad("src").link(self.mux.request_pad_simple("audio_%u"))
-        elif kind.startswith("video/") and not self.has_video:
-            self.has_video = True
-            pad.add_probe(Gst.PadProbeType.BUFFER, self.note_start)
-        branch.sync_state_with_parent()
-        pad.link(branch.get_static_pad("sink"))
-
-    def start_unless_waiting(self, _: Gst.Element) -> None:
-        if not self.has_video:
-            self.start_video(0)
-
-    def note_start(self, pad: Gst.Pad, info: Gst.PadProbeInfo) -> Gst.PadProbeReturn:
-        """keensrc counts time from its first frame, which may come later than the audio's start."""
-        segment = pad.get_sticky_event(Gst.EventType.SEGMENT, 0).parse_segment()
-        timed = segment.format == Gst.Format.TIME
-        start = segment.to_running_time(segment.format, info.get_buffer().pts) if timed else 0
-        self.start_video(0 if start == Gst.CLOCK_TIME_NONE else start)
-        return Gst.PadProbeReturn.REMOVE
-
-    def start_video(self, time: int) -> None:
-        self.video.get_static_pad("src").set_offset(time)
-        self.video.set_locked_state(False)
-        self.video.sync_state_with_parent()
-
-    def records(self) -> Iterator[Gst.Structure]:
-        """Plays to the end, and gives the analyser's record of each frame."""
-        wanted = Gst.MessageType.EOS | Gst.MessageType.ERROR | Gst.MessageType.ELEMENT
-        self.pipeline.set_state(Gst.State.PLAYING)
-        try:
-            while True:
-                message = self.pipeline.get_bus().timed_pop_filtered(Gst.SECOND // 10, wanted)
-                if not message:
-                    continue
-                if message.type == Gst.MessageType.EOS:
-                    return
-                if message.type == Gst.MessageType.ELEMENT:
-                    if message.get_structure().get_name().startswith("keen"):
-                        yield message.get_structure()
-                    continue
-                text = re.sub(r'"/dev/fd/\d+"', "the input", message.parse_error()[0].message)
-                sys.exit(text + ("; see --damaged" if "is damaged" in text else ""))
-        finally:
-            self.pipeline.set_state(Gst.State.NULL)
+def run_ffmpeg(program: str, *words: str) -> str:
+    run = subprocess.run([program, "-v", "error", *words], stdin=subprocess.DEVNULL, capture_output=True)
+    if run.returncode:
+        sys.exit(f"{program} failed: {run.stderr.decode(errors='replace').strip()}")
+    return run.stdout.decode()
 
 
-def kind_of(caps: Gst.Caps) -> str:
-    return str(caps.to_string().partition(",")[0])
+def local_input(path: str) -> list[str]:
+    """A playlist must not reach the network."""
+    return ["-protocol_whitelist", "file", "-i", f"file:{path}"]
 
 
-def convert(job: str, source: str, target: str, allow_damage: bool) -> None:
-    conversion = Conversion(job, source, target, allow_damage)
+def probe(source: str) -> tuple[float, bool]:
+    """How long after the audio the video starts, and whether it has HDR or a wide gamut."""
+    entries = "format=start_time:stream=start_time,color_transfer,color_primaries"
+    words = ["-select_streams", "V:0", "-show_entries", entries, "-of", "json", *local_input(source)]
+    facts = json.loads(run_ffmpeg("ffprobe", *words))
+    if not facts["streams"]:
+        sys.exit("the input has no video that can be decoded")
+    video = facts["streams"][0]
+    start = float(facts["format"].get("start_time", 0))
+    return float(video.get("start_time", start)) - start, not WIDE_COLOURS.isdisjoint(map(str, video.values()))
+
+
+def records(line: str) -> Iterator[Gst.Structure]:
+    """Plays to the end, and gives the analyser's record of each frame."""
+    pipeline = Gst.parse_launch(line)
+    wanted = Gst.MessageType.EOS | Gst.MessageType.ERROR | Gst.MessageType.ELEMENT
+    pipeline.set_state(Gst.State.PLAYING)
+    try:
+        while True:
+            message = pipeline.get_bus().timed_pop_filtered(Gst.SECOND // 10, wanted)
+            if not message:
+                continue
+            if message.type == Gst.MessageType.EOS:
+                return
+            if message.type == Gst.MessageType.ELEMENT:
+                if message.get_structure().get_name().startswith("keen"):
+                    yield message.get_structure()
+                continue
+            text = re.sub(r'"/dev/fd/\d+"', "the input", message.parse_error()[0].message)
+            sys.exit(text + ("; see --damaged" if "is damaged" in text else ""))
+    finally:
+        pipeline.set_state(Gst.State.NULL)
+
+
+def convert_video(job: str, source: str, target: str, wide_colours: bool, allow_damage: bool) -> None:
+    colours = "format=I420_10LE" if wide_colours else "format=I420,colorimetry=bt709"
     frames = with_faces = 0
-    for record in conversion.records():
-        frames += 1
-        with_faces += record.has_field("objects") and record.get_array("objects")[1].n_values > 0
-    if lost := [kind for kind in conversion.undecodable if kind.startswith("audio/")]:
-        sys.exit(f"there is no decoder for the audio, {lost[0]}")
+    # GObject strings must be UTF-8, which names need not be.
+    with open(source, "rb") as reading, open(target, "wb") as writing:
+        for record in records(
+            f"keensrc location=/dev/fd/{reading.fileno()} allow-damage={allow_damage} ! {UPRIGHT},{colours} ! "
+            f"{JOBS[job]} ! {ENCODE} ! filesink location=/dev/fd/{writing.fileno()}"
+        ):
+            frames += 1
+            with_faces += record.has_field("objects") and record.get_array("objects")[1].n_values > 0
     if frames < 2:
         sys.exit("the input has no video that can be decoded")
     if job == "anonymise" and with_faces == 0:
         sys.exit("no face was found, so nothing was anonymised and no file is written")
     print(f"{frames} frames" + ("" if job == "tracks" else f", with faces found in {with_faces}"))
+
+
+def add_audio(video: str, delay: float, source: str, target: str) -> None:
+    """No place, date or name is carried over."""
+    inputs = ["-itsoffset", str(delay), *local_input(video), *local_input(source)]
+    output = "-map 0:v -map 1:a? -c:v copy -c:a aac -map_metadata -1 -map_chapters -1 -f mp4".split()
+    # FFmpeg counts time from the first of the streams that it uses, so the source's video must be one.
+    unused = "-map 1:V:0 -c copy -f null -".split()
+    run_ffmpeg("ffmpeg", *inputs, *output, f"file:{target}", *unused)
 
 
 def main() -> None:
@@ -155,19 +128,16 @@ def main() -> None:
     if not given.target.parent.is_dir():
         sys.exit(f"there is no folder {given.target.parent}")
     Gst.init(None)
-    for factory in Gst.ElementFactory.list_get_elements(Gst.ELEMENT_FACTORY_TYPE_DEMUXER, Gst.Rank.MARGINAL):
-        if "Adaptive" in factory.get_metadata("klass"):
-            factory.set_rank(Gst.Rank.NONE)  # they fetch what a playlist names
     # The file appears only once it is whole.
     with tempfile.TemporaryDirectory(dir=given.target.parent) as folder:
-        with open(given.source, "rb") as source, open(f"{folder}/out", "wb") as target:
-            with source if source.seekable() else open(f"{folder}/in", "w+b") as readable:
-                if readable is not source:  # a pipe, which two readers cannot share
-                    shutil.copyfileobj(source, readable)
-                    readable.flush()
-                # GObject strings must be UTF-8, which names need not be.
-                names = f"/dev/fd/{readable.fileno()}", f"/dev/fd/{target.fileno()}"
-                convert(given.job, *names, given.damaged)
+        with open(given.source, "rb") as opened:
+            source = os.path.realpath(given.source) if opened.seekable() else f"{folder}/in"
+            if not opened.seekable():  # a pipe, which can be read only once
+                with open(source, "wb") as copy:
+                    shutil.copyfileobj(opened, copy)
+        delay, wide_colours = probe(source)
+        convert_video(given.job, source, f"{folder}/video", wide_colours, given.damaged)
+        add_audio(f"{folder}/video", delay, source, f"{folder}/out")
         os.replace(f"{folder}/out", given.target)
 
 

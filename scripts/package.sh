@@ -37,7 +37,7 @@ Installed-Size: $(du -sk "$root" | cut -f1)
 Depends: ${libraries#shlibs:Depends=}, gstreamer1.0-tools, gstreamer1.0-plugins-base,
  gstreamer1.0-plugins-good, fonts-dejavu-core, opencv-data
 Recommends: python3
-Suggests: gstreamer1.0-libav, gstreamer1.0-plugins-ugly, python3-gi, gir1.2-gstreamer-1.0, gir1.2-aravis-0.8,
+Suggests: ffmpeg, gstreamer1.0-plugins-ugly, python3-gi, gir1.2-gstreamer-1.0, gir1.2-aravis-0.8,
  mosquitto-clients
 Description: GStreamer elements for inspection, filtering, tracking and detection
  Pitch inspection of periodic material, median, convolution and blur, KLT

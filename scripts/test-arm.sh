@@ -35,5 +35,10 @@ CROSS
 [[ -f build-arm/build.ninja ]] ||
   meson setup build-arm --cross-file "$root/cross.ini" -Dplugins=false -Dtests=true -Dcuda=disabled -Dwerror=true
 ninja -C build-arm
+# A Raspberry Pi 4 has no crypto extensions, and qemu has no CPU without them.
+if aarch64-linux-gnu-objdump -d build-arm/tests/kernel-tests | grep -P '\t(aes|sha\d|pmull2?\tv\d+\.1q)'; then
+  echo "Those instructions need the crypto extensions." >&2
+  exit 1
+fi
 qemu-aarch64 -L /usr/aarch64-linux-gnu -E "LD_LIBRARY_PATH=$libraries:$root/lib/aarch64-linux-gnu" \
   build-arm/tests/kernel-tests --gtest_filter='*/neon' "$@"

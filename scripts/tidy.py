@@ -36,7 +36,8 @@ def flags_by_source(build: pathlib.Path) -> dict[pathlib.Path, Flags]:
             found[source.with_name("no_cuda.cpp")] = flags
             as_cpp = ("-xc++", f"-isystem{AS_CPP}", f"-include{AS_CPP}/device.h")
             cuda = (*as_cpp, *flags, "-Wno-unknown-pragmas")
-            found.update(dict.fromkeys(sorted(ROOT.glob("kernels/*/*.cu")), cuda))
+            for folder in ("common", "kernels"):
+                found.update(dict.fromkeys(sorted((ROOT / folder).rglob("*.cu")), cuda))
     return found
 
 

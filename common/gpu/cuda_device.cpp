@@ -4,9 +4,11 @@
 
 #include <map>
 #include <mutex>
+#include <set>
 
 #include "common/gpu/cuda_check.h"
 #include "common/gpu/device.h"
+#include "common/gpu/probe.h"
 
 namespace keen::gpu {
 namespace {
@@ -47,6 +49,9 @@ class CudaDevice final : public Device {
       throw Error(Fault::gpu, "CUDA is not usable: GPU ", ordinal_, " has compute capability ", major, ".",
                   minor, ", and 7.5 is needed");
     }
+    static std::set<int> proven;  // under the lock of `adopt_context`
+    if (!proven.contains(ordinal_)) probe(major, minor);
+    proven.insert(ordinal_);
   }
 
   int ordinal() const override { return ordinal_; }
@@ -120,6 +125,16 @@ class CudaDevice final : public Device {
   void wait_for_stream(Handle stream) override { call("working", cudaStreamSynchronize, stream_of(stream)); }
 
  private:
+  void probe(int major, int minor) {
+    const ContextScope scope(*this);
+    const cudaError_t status = run_probe_kernel(cudaStreamPerThread);
+    if (status == cudaSuccess) return;
+    cudaGetLastError();
+    throw Error(Fault::gpu, "CUDA is not usable: GPU ", ordinal_, ", of compute capability ", major, ".",
+                minor, ", cannot run this build's kernels: ", cudaGetErrorString(status),
+                "; update the driver, or build with that GPU in gpu_architectures");
+  }
+
   template <class Function, class... Arguments>
   void call(const char* doing, Function function, Arguments... arguments) {
     const ContextScope scope(*this);
@@ -145,6 +160,11 @@ int count_devices() {
   int version = 0;
   if (cudaDriverGetVersion(&version) != cudaSuccess || version == 0) {
     throw Error(Fault::gpu, "CUDA is not usable: no NVIDIA driver is installed");
+  }
+  // Code from one release of CUDA runs on any driver of the same major version.
+  if (version / 1000 < CUDART_VERSION / 1000) {
+    throw Error(Fault::gpu, "CUDA is not usable: this build needs a driver for CUDA ", CUDART_VERSION / 1000,
+                ", and the one installed is for CUDA ", version / 1000);
   }
   int count = 0;
   const cudaError_t status = cudaGetDeviceCount(&count);

@@ -11,8 +11,8 @@
 #include <string_view>
 
 #include "common/error.h"
-#include "common/memory.h"
 #include "common/portable.h"
+#include "common/resources.h"
 
 namespace keen::gpu {
 namespace {

@@ -8,10 +8,26 @@ namespace {
 
 static_assert(std::endian::native == std::endian::little);
 constexpr int kMaxSlices = 1 << 24;
+constexpr int32_t kStandardVersion = Header().version;
+/// "IMOD", and "FEI" with any digit after it.
+constexpr int32_t kImodStamp = 0x444F4D49, kFeiType = 0x494546, kThreeLetters = 0xFFFFFF;
+enum ImodFlag : int32_t { kSignedBytes = 1, kStandardOrigin = 4, kTwoSamplesInAByte = 16 };
+
+bool is_from_imod(const Header& header) { return header.imod[0] == kImodStamp; }
+bool has_imod_flag(const Header& header, ImodFlag flag) {
+  return is_from_imod(header) && (header.imod[1] & flag);
+}
+/// Older files may have anything there.
+bool has_version(const Header& header) {
+  return header.version >= kStandardVersion && header.version < 21000;
+}
+bool is_volume_stack(const Header& header) { return header.space_group >= 401 && header.space_group <= 630; }
 
 Header swapped(Header header) {
+  const int32_t letters = header.extended_type;
   auto* bytes = reinterpret_cast<uint8_t*>(&header);
   for (size_t i = 0; i < offsetof(Header, labels); i += 4) std::reverse(bytes + i, bytes + i + 4);
+  header.extended_type = letters;
   return header;
 }
 
@@ -21,6 +37,8 @@ std::string fault_in(const Header& header) {
   const auto mode = static_cast<int32_t>(header.mode);
   if (mode != 0 && mode != 1 && mode != 2 && mode != 6 && mode != 12)
     return text_of("its mode is ", mode, "; modes 0, 1, 2, 6 and 12 are read");
+  if (mode == 0 && has_imod_flag(header, kTwoSamplesInAByte))
+    return "its samples have 4 bits, which are not read";
   if (std::min({width, height, depth}) < 1 || std::max(width, height) > kMaxSide ||
       int64_t{width} * height > kMaxPixels || depth > kMaxSlices) {
     return text_of("its size is ", width, "x", height, "x", depth, "; the limits are 1 to ", kMaxSide,
@@ -30,6 +48,16 @@ std::string fault_in(const Header& header) {
 }
 
 }  // namespace
+
+bool Header::has_unsigned_bytes() const {
+  if (is_from_imod(*this)) return !has_imod_flag(*this, kSignedBytes);
+  return least >= 0 && most > INT8_MAX;
+}
+
+int Header::slices_of_stack_item() const {
+  // IMOD gives tomograms the space group of a stack too, but a grid as deep as they are.
+  return (space_group == 0 && grid[2] == 1) || is_volume_stack(*this) ? std::max(grid[2], 0) : 0;
+}
 
 bool decode_header(Header& header, const std::string& name) {
   // Many programs leave the machine stamp out, or write the wrong one.
@@ -45,13 +73,23 @@ bool decode_header(Header& header, const std::string& name) {
 }
 
 void make_standard(Header& header) {
-  constexpr std::array kAxes{1, 2, 3};
-  if (!std::is_permutation(kAxes.begin(), kAxes.end(), header.axes.begin())) header.axes = kAxes;
+  constexpr std::array kAxes{1, 2, 3}, kTopRowFirst{1, -2, 3};
+  if (header.axes != kTopRowFirst && !std::is_permutation(kAxes.begin(), kAxes.end(), header.axes.begin()))
+    header.axes = kAxes;
+  // A standard FEI file has its top row first, and says so only by the type of its extended header.
+  if (!has_version(header) || (header.extended_type & kThreeLetters) != kFeiType) header.extended_type = 0;
+  if (is_from_imod(header) && !has_imod_flag(header, kStandardOrigin) && !has_version(header)) {
+    for (float& value : header.origin) value = 0 - value;
+    header.imod[1] |= kStandardOrigin;
+  }
+  header.imod =
+      is_from_imod(header) ? std::array{kImodStamp, header.imod[1] & kStandardOrigin} : std::array{0, 0};
+  header.version = kStandardVersion;
   for (int32_t& count : header.grid) count = std::max(count, 0);
   for (float& value : header.cell) value = std::isfinite(value) ? std::abs(value) : 0;
   for (float& value : header.origin) value = std::isfinite(value) ? value : 0;
-  const bool stack = header.space_group >= 401 && header.space_group <= 630;
-  if (header.space_group < 0 || (stack && (header.grid[2] == 0 || header.size[2] % header.grid[2] != 0)))
+  if (header.space_group < 0 ||
+      (is_volume_stack(header) && (header.grid[2] == 0 || header.size[2] % header.grid[2] != 0)))
     header.space_group = 1;
 }
 

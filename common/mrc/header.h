@@ -16,13 +16,17 @@ struct Header {
   std::array<int32_t, 3> start{};
   std::array<int32_t, 3> grid{};                   ///< voxels along the cell's sides
   std::array<float, 6> cell{0, 0, 0, 90, 90, 90};  ///< sides in angstroms, and angles
-  std::array<int32_t, 3> axes{1, 2, 3};            ///< which of x, y and z are columns, rows and slices
-  float least = 0, most = -1, mean = -2;           ///< in this order they mean "not known"
+  std::array<int32_t, 3> axes{
+      1, 2, 3};  ///< which of x, y and z are columns, rows and slices; -2 is y, top row first
+  float least = 0, most = -1, mean = -2;  ///< in this order they mean "not known"
   int32_t space_group = 1;
   int32_t extended_bytes = 0;
-  std::array<int32_t, 3> spare{};
+  std::array<int32_t, 2> spare{};
+  int32_t extended_type = 0;  ///< four letters, the first in the low byte
   int32_t version = 20140;
-  std::array<int32_t, 21> more_spare{};
+  std::array<int32_t, 10> more_spare{};
+  std::array<int32_t, 2> imod{};  ///< IMOD's stamp, and its flags
+  std::array<int32_t, 9> yet_more_spare{};
   std::array<float, 3> origin{};
   std::array<char, 4> tag{'M', 'A', 'P', ' '};
   std::array<uint8_t, 4> stamp{0x44, 0x44, 0, 0};
@@ -30,6 +34,10 @@ struct Header {
   int32_t label_count = 0;
   std::array<char, 800> labels{};
 
+  /// For mode 0, which the standard says is signed.
+  bool has_unsigned_bytes() const;
+  /// 1 in a stack of images, the depth of each in a stack of volumes, and else 0.
+  int slices_of_stack_item() const;
   int sample_bytes() const { return mode == Mode::int8 ? 1 : mode == Mode::float32 ? 4 : 2; }
   size_t area() const { return static_cast<size_t>(size[0]) * size[1]; }
   uint64_t data_bytes() const { return uint64_t{area()} * size[2] * sample_bytes(); }
@@ -40,7 +48,8 @@ static_assert(sizeof(Header) == 1024);
 /// `name` in the message, unless its mode and size can be read.
 bool decode_header(Header& header, const std::string& name);
 
-/// Replaces what the standard forbids, as older programs write it, with the nearest that it allows.
+/// Replaces what the standard forbids, as older programs write it, with the nearest that it allows. What says
+/// where the volume lies and which way up it is keeps its meaning.
 void make_standard(Header& header);
 
 }  // namespace keen::mrc

@@ -9,6 +9,7 @@
 #include <filesystem>
 
 #include "common/error.h"
+#include "common/half.h"
 
 namespace keen::mrc {
 namespace {
@@ -16,14 +17,6 @@ namespace {
 constexpr size_t kChunk = 1 << 20;
 /// The most that deflate can pack into a byte.
 constexpr uint64_t kMostPacked = 1032;
-
-float from_half(uint16_t bits) {
-  const int exponent = bits >> 10 & 31, fraction = bits & 1023;
-  const float size = exponent == 31  ? (fraction == 0 ? INFINITY : NAN)
-                     : exponent == 0 ? static_cast<float>(fraction) * 0x1p-24F
-                                     : std::bit_cast<float>((exponent + 112) << 23 | fraction << 13);
-  return bits >> 15 ? -size : size;
-}
 
 template <class T, class Convert>
 void decode(const uint8_t* bytes, bool swapped, std::span<float> values, Convert convert) {
@@ -95,7 +88,10 @@ void Reader::read(int slice, std::span<float> values) {
     const std::span part = values.first(std::min(values.size(), kChunk / width));
     if (read_bytes(bytes_.data(), part.size() * width) < part.size() * width) refuse_as_short("fewer");
     const auto as_is = [](auto sample) { return static_cast<float>(sample); };
-    if (header_.mode == Mode::int8) decode<int8_t>(bytes_.data(), swapped_, part, as_is);
+    if (header_.mode == Mode::int8) {
+      header_.has_unsigned_bytes() ? decode<uint8_t>(bytes_.data(), swapped_, part, as_is)
+                                   : decode<int8_t>(bytes_.data(), swapped_, part, as_is);
+    }
     if (header_.mode == Mode::int16) decode<int16_t>(bytes_.data(), swapped_, part, as_is);
     if (header_.mode == Mode::uint16) decode<uint16_t>(bytes_.data(), swapped_, part, as_is);
     if (header_.mode == Mode::float32) decode<float>(bytes_.data(), swapped_, part, as_is);

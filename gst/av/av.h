@@ -4,8 +4,10 @@
 extern "C" {
 #include <libavcodec/avcodec.h>
 #include <libavformat/avformat.h>
+#include <libavutil/cpu.h>
 #include <libavutil/display.h>
 #include <libavutil/imgutils.h>
+#include <libavutil/intreadwrite.h>
 #include <libavutil/opt.h>
 #include <libavutil/pixdesc.h>
 #include <libswscale/swscale.h>
@@ -35,6 +37,10 @@ T* allocated(T* pointer) {
   if (!pointer) throw std::bad_alloc();
   return pointer;
 }
+
+FramePtr new_frame(AVPixelFormat format, int width, int height);
+/// Throws an error that names the file, the size and the limits, if a frame of that size cannot be had.
+void check_picture_size(const std::string& name, int64_t width, int64_t height);
 
 inline std::string describe(int status) {
   char text[AV_ERROR_MAX_STRING_SIZE] = {};

@@ -29,15 +29,55 @@ void copy_planes(const AVFrame& frame, const VideoFormat& format, const Planes& 
 
 }  // namespace
 
+void Converter::prepare_scaler(const Picture& picture, const VideoFormat& format) {
+  const AVPixelFormat to = pixel_format_of(GST_VIDEO_INFO_FORMAT(&format.info));
+  const bool to_full_range = picture.full_range || !is_yuv(to);
+  scaler_.reset();
+  // The scaler writes past the ends of rows, which only its own frames have room for.
+  padded_ = new_frame(to, picture.width, picture.height);
+  decltype(scaler_) scaler(allocated(sws_alloc_context()));
+  // For deep formats it takes the ranges only before it is initialised.
+  for (const auto& [name, value] : std::initializer_list<std::pair<const char*, int>>{
+           {"srcw", picture.width},
+           {"srch", picture.height},
+           {"src_format", picture.format},
+           {"src_range", picture.full_range},
+           {"dstw", picture.width},
+           {"dsth", picture.height},
+           {"dst_format", to},
+           {"dst_range", to_full_range},
+           {"sws_flags",
+            SWS_BICUBIC | SWS_ACCURATE_RND | SWS_BITEXACT | SWS_FULL_CHR_H_INT | SWS_FULL_CHR_H_INP}})
+    av_opt_set_int(scaler.get(), name, value, 0);
+  if (sws_init_context(scaler.get(), nullptr, nullptr) < 0) {
+    throw Error(Fault::format, "FFmpeg cannot convert ", av_get_pix_fmt_name(picture.format), " to ",
+                av_get_pix_fmt_name(to));
+  }
+  // One matrix for both sides: only a side that is YUV uses it, and YUV keeps its own.
+  GstVideoInfo yuv = format.info;
+  if (is_yuv(picture.format)) {
+    gst_video_info_set_format(&yuv, GST_VIDEO_FORMAT_Y444, picture.width, picture.height);
+    describe_colour(picture, yuv);
+  }
+  const int* matrix =
+      sws_getCoefficients(static_cast<int>(gst_video_color_matrix_to_iso(yuv.colorimetry.matrix)));
+  sws_setColorspaceDetails(scaler.get(), matrix, picture.full_range, matrix, to_full_range, 0, 1 << 16,
+                           1 << 16);
+  scaler_ = std::move(scaler);
+  prepared_for_ = {picture, to};
+}
+
 void Converter::convert(const AVFrame& frame, const Picture& picture, const VideoFormat& format,
                         const Planes& target) {
   const AVPixelFormat to = pixel_format_of(GST_VIDEO_INFO_FORMAT(&format.info));
   const AVPixFmtDescriptor& layout = *av_pix_fmt_desc_get(picture.format);
   if (to == picture.format) return copy_planes(frame, format, target);
-  if (to == AV_PIX_FMT_GRAY16LE && layout.nb_components <= 2 && layout.comp[0].depth > 8 &&
-      layout.comp[0].depth <= 16 && !(layout.flags & AV_PIX_FMT_FLAG_FLOAT)) {
+  const AVComponentDescriptor& first = layout.comp[0];
+  const bool starts_with_grey =
+      layout.nb_components <= 2 || (is_yuv(picture.format) && picture.full_range &&
+                                    (layout.flags & AV_PIX_FMT_FLAG_PLANAR) && first.shift == 0);
+  if (to == AV_PIX_FMT_GRAY16LE && starts_with_grey && first.depth > 8 && first.depth <= 16)
     return widen_grey(frame, layout, target[0]);
-  }
   if (to == AV_PIX_FMT_GRAY8 && picture.grey_palette) {
     const auto* palette = reinterpret_cast<const uint32_t*>(frame.data[1]);
     for (int y = 0; y < frame.height; ++y) {
@@ -48,32 +88,7 @@ void Converter::convert(const AVFrame& frame, const Picture& picture, const Vide
     return;
   }
 
-  scaler_.reset(sws_getCachedContext(
-      scaler_.release(), frame.width, frame.height, picture.format, frame.width, frame.height, to,
-      SWS_BICUBIC | SWS_ACCURATE_RND | SWS_BITEXACT | SWS_FULL_CHR_H_INT | SWS_FULL_CHR_H_INP, nullptr,
-      nullptr, nullptr));
-  if (!scaler_)
-    throw Error(Fault::format, "FFmpeg cannot convert ", layout.name, " to ", av_get_pix_fmt_name(to));
-  // One matrix for both sides: only a side that is YUV uses it, and YUV keeps its own.
-  GstVideoInfo yuv = format.info;
-  if (is_yuv(picture.format)) {
-    gst_video_info_set_format(&yuv, GST_VIDEO_FORMAT_Y444, frame.width, frame.height);
-    describe_colour(picture, yuv);
-  }
-  const int* matrix =
-      sws_getCoefficients(static_cast<int>(gst_video_color_matrix_to_iso(yuv.colorimetry.matrix)));
-  sws_setColorspaceDetails(scaler_.get(), matrix, picture.full_range, matrix,
-                           picture.full_range || !is_yuv(to), 0, 1 << 16, 1 << 16);
-
-  // The scaler writes past the ends of rows, which only its own frames have room for.
-  if (!padded_ || padded_->format != to || padded_->width != frame.width || padded_->height != frame.height) {
-    padded_.reset(allocated(av_frame_alloc()));
-    std::tie(padded_->format, padded_->width, padded_->height) = std::tuple(to, frame.width, frame.height);
-    if (av_frame_get_buffer(padded_.get(), 0) < 0) {
-      padded_.reset();
-      throw std::bad_alloc();
-    }
-  }
+  if (!scaler_ || prepared_for_ != std::pair(picture, to)) prepare_scaler(picture, format);
   const int status =
       sws_scale(scaler_.get(), frame.data, frame.linesize, 0, frame.height, padded_->data, padded_->linesize);
   if (status < 0) throw Error(Fault::format, "converting ", layout.name, " failed: ", describe(status));

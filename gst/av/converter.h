@@ -10,6 +10,9 @@ class Converter {
   void convert(const AVFrame& frame, const Picture& picture, const VideoFormat& format, const Planes& target);
 
  private:
+  void prepare_scaler(const Picture& picture, const VideoFormat& format);
+
+  std::pair<Picture, AVPixelFormat> prepared_for_;
   std::unique_ptr<SwsContext, FreeWith<sws_freeContext>> scaler_;
   FramePtr padded_;
 };

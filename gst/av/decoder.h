@@ -1,48 +1,32 @@
 #pragma once
 
-#include "gst/av/demuxer.h"
-#include "gst/av/direct_frames.h"
+#include "gst/av/reader.h"
 
 namespace keen::av {
 
-/// What all of a source's decoders share.
-struct DecodeOptions {
-  WaitLimits limits;
-  int threads = 0;  ///< 0 chooses
-  bool allow_damage = false;
-  DirectFrames direct;
-};
-
-/// The frames of one file or URL, in order. Each has `pts` in nanoseconds.
-class Decoder {
+/// The frames that FFmpeg decodes from one file or URL, in order.
+class Decoder final : public Reader {
  public:
-  Decoder(const std::string& name, Playlist::Kind kind, DecodeOptions& options);
+  Decoder(std::unique_ptr<Demuxer> demuxer, Playlist::Kind kind, DecodeOptions& options);
 
-  const Demuxer& demuxer() const { return demuxer_; }
-
-  struct Timed {
-    FramePtr frame;  ///< null at the end
-    int64_t time = 0, duration = 0;
-    bool damaged = false;
-  };
-  /// Damage in a still throws. A video goes on past it.
-  Timed next();
-  /// The first damage met so far, or nothing.
-  const std::string& damage() const { return damage_; }
-  /// `next` then gives a key frame, usually at or before that time.
-  bool seek(int64_t time);
+  const std::string& name() const override { return demuxer_->name(); }
+  Decoded next() override;
+  const Demuxer* video() const override { return demuxer_->is_still() ? nullptr : demuxer_.get(); }
+  std::string damage() const override { return damage_; }
+  bool seek(int64_t time) override;
 
  private:
   static int allocate(AVCodecContext* codec, AVFrame* frame, int flags);
   void feed();
   void note_damage(const std::string& what);
-  Timed timed(FramePtr frame);
+  Decoded finish(FramePtr frame);
 
-  Demuxer demuxer_;
+  std::unique_ptr<Demuxer> demuxer_;
   DirectFrames& direct_;
   CodecPtr codec_;
   int64_t next_time_ = 0;
   bool seen_frame_ = false, draining_ = false;
+  const char* png_orientation_ = nullptr;
   std::string damage_;
 };
 

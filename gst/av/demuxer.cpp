@@ -8,6 +8,7 @@
 #include <cstring>
 
 #include "common/error.h"
+#include "gst/av/matroska.h"
 #include "gst/base/handles.h"
 
 namespace keen::av {
@@ -77,11 +78,11 @@ class Demuxer::Pipe {
   const std::atomic<bool>& interrupted_;
 };
 
-Demuxer::Demuxer(const std::string& name, Playlist::Kind kind, const WaitLimits& limits)
+Demuxer::Demuxer(const std::string& name, Playlist::Kind kind, const InputOptions& given)
     : name_(kind == Playlist::Kind::url ? without_secrets(name) : name),
       is_download_(kind == Playlist::Kind::url && !is_live(name)),
-      interrupted_(limits.interrupted),
-      timeout_(kind == Playlist::Kind::url ? limits.timeout.count() : 0) {
+      interrupted_(given.interrupted),
+      timeout_(kind == Playlist::Kind::url ? given.timeout.count() : 0) {
   const bool url = kind == Playlist::Kind::url;
   if (kind == Playlist::Kind::pipe) {
     pipe_ = std::make_unique<Pipe>(name, interrupted_);
@@ -99,6 +100,8 @@ Demuxer::Demuxer(const std::string& name, Playlist::Kind kind, const WaitLimits&
   input->pb = bytes;
   AVDictionary* options = nullptr;
   if (!url) av_dict_set(&options, "protocol_whitelist", "file", 0);  // a playlist must not reach the network
+  if (given.rtsp_transport != RtspTransport::automatic)
+    av_dict_set(&options, "rtsp_transport", given.rtsp_transport == RtspTransport::tcp ? "tcp" : "udp", 0);
   av_dict_set(&options, "pattern_type", "none", 0);
   const std::string address = url ? name : "file:" + name;
   start_waiting();
@@ -129,6 +132,7 @@ const AVInputFormat* Demuxer::probe(AVIOContext* bytes, const std::string& path)
   check(av_probe_input_buffer2(bytes, &format, without_patterns(path).c_str(), nullptr, 0, 0), "open");
   const std::string_view kind = format->name;
   may_name_urls_ = kind == "hls" || kind == "dash" || kind == "concat" || kind == "sdp";
+  if (kind.starts_with("matroska")) stated_size_ = stated_matroska_size({bytes->buf_ptr, bytes->buf_end});
   return format;
 }
 
@@ -177,8 +181,15 @@ const AVPacket* Demuxer::read() {
                                        input_->streams[packet_->stream_index]->time_base, {1, AV_TIME_BASE});
       latest_microseconds_ = std::max(latest_microseconds_, end);
     }
-    if (packet_->stream_index == stream_->index) return packet_.get();
+    if (packet_->stream_index != stream_->index) continue;
+    if (input_->iformat->flags & AVFMT_TS_DISCONT) joints_.follow(*packet_, stream_->time_base);
+    return packet_.get();
   }
+}
+
+std::optional<int64_t> Demuxer::gap_before(int64_t timestamp) const {
+  if (timestamp == AV_NOPTS_VALUE || timestamp != joints_.pts_after_gap()) return {};
+  return span_of(joints_.gap());
 }
 
 /// Such a stream is nothing but frames, so bytes after the last whole one are part of another.
@@ -194,8 +205,17 @@ void Demuxer::note_end(int status) {
       AV_TIME_BASE / 2 + (rate_.num > 0 ? av_rescale(int64_t{2} * AV_TIME_BASE, rate_.den, rate_.num) : 0);
   if (status != AVERROR_EOF || timed_out_) {
     shortfall_ = cause_of(status);
+  } else if (std::string_view(input_->iformat->name) == "rtsp" && !duration()) {
+    shortfall_ = "the server stopped sending";  // a camera's stream has no end
   } else if (has_fixed_frame_size() && packets_end_ > 0 && avio_tell(input_->pb) > packets_end_) {
     shortfall_ = "its last frame is cut short";
+  } else if (joints_.is_unexplained()) {
+    shortfall_ = "a packet is cut short or corrupt";
+  } else if (const int64_t size = stated_size_ == 0 ? 0
+                                  : pipe_           ? avio_tell(input_->pb)
+                                                    : avio_size(input_->pb);
+             size < stated_size_) {
+    shortfall_ = text_of("it ends after ", size, " of the ", stated_size_, " bytes that it promises");
   } else if (!still_ && input_->duration_estimation_method == AVFMT_DURATION_FROM_STREAM &&
              latest_microseconds_ > 0 && input_->duration > av_sat_add64(latest_microseconds_, slack)) {
     shortfall_ = text_of("it ends after ", latest_microseconds_ / 1000, " ms of the ",
@@ -204,6 +224,8 @@ void Demuxer::note_end(int status) {
 }
 
 bool Demuxer::seek(int64_t time) {
+  if (joints_.clock_restarted()) return false;  // a timestamp may then stand for several places
+  joints_.forget_position();
   const int64_t target = origin_ + av_rescale_q(time, kNanosecond, stream_->time_base);
   packets_end_ = latest_microseconds_ = 0;
   start_waiting();

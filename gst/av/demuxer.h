@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "gst/av/av.h"
+#include "gst/av/joints.h"
 #include "gst/av/playlist.h"
 
 namespace keen::av {
@@ -12,16 +13,18 @@ namespace keen::av {
 /// Thrown when a wait is cut short. The object that threw it cannot be used further.
 struct Interrupted {};
 
-/// When to stop waiting for input.
-struct WaitLimits {
-  std::atomic<bool> interrupted{false};
-  std::chrono::seconds timeout{0};  ///< for a URL to open, and for each packet; 0 is none
+enum class RtspTransport { automatic, udp, tcp };
+
+struct InputOptions {
+  RtspTransport rtsp_transport = RtspTransport::automatic;
+  std::atomic<bool> interrupted{false};  ///< ends any wait
+  std::chrono::seconds timeout{0};       ///< for a URL to open, and for each packet; 0 is none
 };
 
 /// The packets of the best video stream in one file or URL. Times are in nanoseconds from its first frame.
 class Demuxer {
  public:
-  Demuxer(const std::string& name, Playlist::Kind kind, const WaitLimits& limits);
+  Demuxer(const std::string& name, Playlist::Kind kind, const InputOptions& given);
   ~Demuxer();
 
   /// Without a URL's password and query, so that it is fit for messages and reports.
@@ -36,6 +39,8 @@ class Demuxer {
 
   /// Null at the end.
   const AVPacket* read();
+  /// If the clock did not run on evenly before the frame with that timestamp, the time that was skipped.
+  std::optional<int64_t> gap_before(int64_t timestamp) const;
   /// At the end: why it came too soon, or nothing.
   const std::string& shortfall() const { return shortfall_; }
   /// To a key frame, at or before that time if the container can tell.
@@ -68,7 +73,9 @@ class Demuxer {
   int64_t origin_ = 0;
   int64_t latest_microseconds_ = 0;  ///< over all streams
   int64_t packets_end_ = 0;          ///< in the file
-  bool may_name_urls_ = false;       ///< it is a playlist in a file
+  int64_t stated_size_ = 0;          ///< of the file, if its header gives one
+  Joints joints_;
+  bool may_name_urls_ = false;  ///< it is a playlist in a file
   std::string shortfall_;
 };
 

@@ -21,6 +21,17 @@ bool has_fixed_address(GstBuffer* buffer) {
 
 }  // namespace
 
+bool DirectFrames::Strides::are_for(const VideoFormat& video) const {
+  return video_format_of(static_cast<AVPixelFormat>(format)) == GST_VIDEO_INFO_FORMAT(&video.info) &&
+         width == video.width() && height == video.height();
+}
+
+void DirectFrames::note_strides(const AVCodecContext& codec, const AVFrame& frame) {
+  const std::lock_guard lock(mutex_);
+  strides_ = {
+      frame.format, codec.width, codec.height, {frame.linesize[0], frame.linesize[1], frame.linesize[2]}};
+}
+
 void DirectFrames::pad(const VideoFormat& format, bool takes_video_meta, GstBufferPool* pool,
                        GstStructure* config) {
   const int spare_rows = round_up(format.height(), kBlock) + kSpareRows - format.height();
@@ -32,7 +43,10 @@ void DirectFrames::pad(const VideoFormat& format, bool takes_video_meta, GstBuff
   params.align |= kAlignment - 1;
   if (takes_video_meta && gst_buffer_pool_has_option(pool, GST_BUFFER_POOL_OPTION_VIDEO_ALIGNMENT)) {
     GstVideoAlignment alignment{};
-    alignment.padding_right = round_up(format.width(), 2 * kBlock) - format.width();
+    const std::lock_guard lock(mutex_);
+    const int padded_width = strides_.are_for(format) ? strides_.bytes[0] / format.shape(0).pixel_bytes()
+                                                      : round_up(format.width(), 2 * kBlock);
+    alignment.padding_right = padded_width - format.width();
     alignment.padding_bottom = spare_rows;
     gst_buffer_pool_config_add_option(config, GST_BUFFER_POOL_OPTION_VIDEO_ALIGNMENT);
     gst_buffer_pool_config_set_video_alignment(config, &alignment);
@@ -55,9 +69,9 @@ void DirectFrames::use(ObjectPtr<GstBufferPool> pool, const VideoFormat& format)
   format_ = format;
 }
 
-bool DirectFrames::lend(AVCodecContext& codec, AVFrame& frame) {
+bool DirectFrames::lend(AVCodecContext& codec, AVFrame& frame, bool still) {
   const std::lock_guard lock(mutex_);
-  if (!pool_ ||
+  if (!pool_ || (!still && !strides_.are_for(format_)) ||
       video_format_of(static_cast<AVPixelFormat>(frame.format)) != GST_VIDEO_INFO_FORMAT(&format_.info) ||
       codec.width != format_.width() || codec.height != format_.height()) {
     return false;
@@ -80,7 +94,8 @@ bool DirectFrames::lend(AVCodecContext& codec, AVFrame& frame) {
   for (int i = 0; i < format_.plane_count(); ++i) {
     const Rect needed = format_.area_in_plane({0, 0, width, height}, i);
     const size_t end = i + 1 < format_.plane_count() ? layout.offsets[i + 1] : capacity - offset;
-    if (!planes[i].aligned_to(std::max(16, stride_alignments[i])) ||
+    if ((!still && planes[i].stride != strides_.bytes[i]) ||
+        !planes[i].aligned_to(std::max(16, stride_alignments[i])) ||
         planes[i].stride < ptrdiff_t{needed.width} * planes[i].pixel_bytes() ||
         layout.offsets[i] + planes[i].stride * needed.height + kAlignment > end) {
       return false;

@@ -60,11 +60,31 @@ bool palette_is_grey(const AVFrame& frame) {
                      [](uint32_t argb) { return (argb & 0xFFFFFF) == (argb & 255) * 0x010101; });
 }
 
+/// Decoders leave the entries that a picture does not use transparent, so those do not count.
+bool palette_has_alpha(const AVFrame& frame) {
+  const auto is_clear = [&](uint8_t index) {
+    return reinterpret_cast<const uint32_t*>(frame.data[1])[index] >> 24 != 255;
+  };
+  for (int y = 0; y < frame.height; ++y) {
+    const uint8_t* row = frame.data[0] + ptrdiff_t{y} * frame.linesize[0];
+    if (std::any_of(row, row + frame.width, is_clear)) return true;
+  }
+  return false;
+}
+
+/// A format that holds what the picture does, for those whose own description does not say that.
+AVPixelFormat content_of(const Picture& picture) {
+  if (picture.grey_palette) return picture.palette_alpha ? AV_PIX_FMT_YA8 : AV_PIX_FMT_GRAY8;
+  if (picture.format == AV_PIX_FMT_PAL8) return picture.palette_alpha ? AV_PIX_FMT_RGBA : AV_PIX_FMT_RGB24;
+  const AVPixFmtDescriptor& layout = *av_pix_fmt_desc_get(picture.format);
+  if (layout.flags & AV_PIX_FMT_FLAG_BAYER)
+    return layout.comp[0].step > 1 ? AV_PIX_FMT_RGB48 : AV_PIX_FMT_RGB24;
+  return picture.format;
+}
+
 /// Lower is better: depth matters most, then colour, then its resolution, then alpha and needless work.
 int loss(const Picture& picture, AVPixelFormat to) {
-  const AVPixelFormat from = picture.grey_palette                ? AV_PIX_FMT_GRAY8
-                             : picture.format == AV_PIX_FMT_PAL8 ? AV_PIX_FMT_RGB24
-                                                                 : picture.format;
+  const AVPixelFormat from = content_of(picture);
   const AVPixFmtDescriptor& in = *av_pix_fmt_desc_get(from);
   const AVPixFmtDescriptor& out = *av_pix_fmt_desc_get(to);
   if (to == from && to != AV_PIX_FMT_GRAY16BE) return 0;
@@ -74,8 +94,7 @@ int loss(const Picture& picture, AVPixelFormat to) {
       coloured && (out.log2_chroma_w > in.log2_chroma_w || out.log2_chroma_h > in.log2_chroma_h);
   const bool lost_alpha = (in.flags & ~out.flags & AV_PIX_FMT_FLAG_ALPHA) != 0;
   return 100000 * lost_bits + 10000 * (coloured && out.nb_components < 3) + 2000 * coarser +
-         1000 * (coloured && lost_alpha) + 500 * (is_rgb(from) != is_rgb(to)) +
-         av_get_padded_bits_per_pixel(&out);
+         1000 * lost_alpha + 500 * (is_rgb(from) != is_rgb(to)) + av_get_padded_bits_per_pixel(&out);
 }
 
 }  // namespace
@@ -88,6 +107,16 @@ AVPixelFormat pixel_format_of(GstVideoFormat format) {
 
 bool is_yuv(AVPixelFormat format) {
   return !is_rgb(format) && av_pix_fmt_desc_get(format)->nb_components >= 3;
+}
+
+guint field_flags(const AVFrame& frame) {
+#ifdef AV_FRAME_FLAG_INTERLACED
+  const bool interlaced = frame.flags & AV_FRAME_FLAG_INTERLACED,
+             top_first = frame.flags & AV_FRAME_FLAG_TOP_FIELD_FIRST;
+#else
+  const bool interlaced = frame.interlaced_frame, top_first = frame.top_field_first;
+#endif
+  return !interlaced ? 0 : GST_VIDEO_BUFFER_FLAG_INTERLACED | (top_first ? GST_VIDEO_BUFFER_FLAG_TFF : 0);
 }
 
 void describe_colour(const Picture& picture, GstVideoInfo& info) {
@@ -119,17 +148,18 @@ CapsPtr output_caps() {
   return CapsPtr(gst_video_make_raw_caps(formats.data(), formats.size()));
 }
 
-Picture Picture::of(const AVFrame& frame, const AVStream& stream, AVRational rate) {
+Picture Picture::of(const AVFrame& frame, AVRational rate) {
   const auto format = static_cast<AVPixelFormat>(frame.format);
-  AVRational aspect =
-      stream.sample_aspect_ratio.num > 0 ? stream.sample_aspect_ratio : frame.sample_aspect_ratio;
+  AVRational aspect = frame.sample_aspect_ratio;
   if (aspect.num <= 0 || aspect.den <= 0) aspect = {1, 1};
   av_reduce(&aspect.num, &aspect.den, aspect.num, aspect.den, INT32_MAX);
   return {plain(format),
           frame.width,
           frame.height,
           format == AV_PIX_FMT_PAL8 && palette_is_grey(frame),
+          format == AV_PIX_FMT_PAL8 && palette_has_alpha(frame),
           frame.color_range == AVCOL_RANGE_JPEG || format != plain(format) || !is_yuv(format),
+          field_flags(frame) != 0,
           frame.colorspace,
           frame.color_trc,
           frame.color_primaries,
@@ -146,7 +176,10 @@ CapsPtr caps_for(const Picture& picture, GstCaps* allowed) {
   });
   for (const FormatPair& pair : ranked) {
     GstVideoInfo info;
-    if (!gst_video_info_set_format(&info, pair.video, picture.width, picture.height)) continue;
+    const auto mode =
+        picture.interlaced ? GST_VIDEO_INTERLACE_MODE_MIXED : GST_VIDEO_INTERLACE_MODE_PROGRESSIVE;
+    if (!gst_video_info_set_interlaced_format(&info, pair.video, mode, picture.width, picture.height))
+      continue;
     std::tie(info.par_n, info.par_d) = picture.aspect;
     std::tie(info.fps_n, info.fps_d) = picture.rate;
     describe_colour(picture, info);

@@ -11,16 +11,19 @@ GstVideoFormat video_format_of(AVPixelFormat format);
 /// Of a format that `output_caps` lists.
 AVPixelFormat pixel_format_of(GstVideoFormat format);
 bool is_yuv(AVPixelFormat format);
+/// GStreamer's buffer flags for the frame's fields; none if it is progressive.
+guint field_flags(const AVFrame& frame);
 
 CapsPtr output_caps();
 
 /// What the caps of a frame depend on.
 struct Picture {
-  static Picture of(const AVFrame& frame, const AVStream& stream, AVRational rate);
+  static Picture of(const AVFrame& frame, AVRational rate);
 
   AVPixelFormat format = AV_PIX_FMT_NONE;
   int width = 0, height = 0;
-  bool grey_palette = false, full_range = false;
+  bool grey_palette = false, palette_alpha = false, full_range = false;
+  bool interlaced = false;
   int matrix = 0, transfer = 0, primaries = 0, chroma_location = 0;
   std::pair<int, int> aspect, rate;
 

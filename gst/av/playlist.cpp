@@ -95,8 +95,9 @@ Playlist Playlist::of(const std::string& location) {
 }
 
 bool is_live(const std::string& url) {
-  const std::string scheme = lower_case(url.substr(0, url.find(':')));
-  return scheme.starts_with("rt") || scheme == "udp" || scheme == "srt";
+  const std::string scheme = lower_case(take_string(g_uri_parse_scheme(url.c_str())));
+  return (scheme.starts_with("rt") || scheme == "udp" || scheme == "srt") &&
+         url.compare(scheme.size(), 3, "://") == 0;
 }
 
 }  // namespace keen::av

@@ -2,7 +2,6 @@
 #include <utility>
 
 #include "gst/av/converter.h"
-#include "gst/av/orientation.h"
 #include "gst/av/player.h"
 #include "gst/base/mapped_frame.h"
 #include "gst/base/source.h"
@@ -18,6 +17,8 @@ struct FileSettings {
   int timeout = 30;
   int threads = 0;
   bool allow_damage = false;
+  bool reconnect = false;
+  RtspTransport rtsp_transport = RtspTransport::automatic;
 };
 
 class FileSource final : public WithSettings<Source, FileSettings> {
@@ -33,6 +34,13 @@ class FileSource final : public WithSettings<Source, FileSettings> {
     table.add("still-rate", &Settings::still_rate, 1, 1000000, "The frame rate that stills are given");
     table.add("timeout", &Settings::timeout, 0, 86400,
               "A URL that gives no video for this many seconds is an error; 0 waits for ever");
+    table.add("reconnect", &Settings::reconnect,
+              "Connect again when a stream from a URL breaks off or ends, and mark the gap DISCONT");
+    table.add("rtsp-transport", &Settings::rtsp_transport,
+              enum_type("KeenRtspTransport", {{"auto", "UDP, or TCP if nothing comes that way"},
+                                              {"udp", "UDP, which may lose packets"},
+                                              {"tcp", "TCP, inside the RTSP connection"}}),
+              "How an RTSP server sends its video");
     table.add("threads", &Settings::threads, 0, 16,
               "The decoder's threads; 0 is as many as help and hide no damage. With more than 1, damage to "
               "H.264 may go unnoticed");
@@ -54,12 +62,14 @@ class FileSource final : public WithSettings<Source, FileSettings> {
  private:
   void start() override {
     const auto current = settings();
-    options_.limits.timeout = std::chrono::seconds(current->timeout);
-    options_.limits.interrupted = false;
+    options_.input.timeout = std::chrono::seconds(current->timeout);
+    options_.input.interrupted = false;
     options_.allow_damage = current->allow_damage;
+    options_.input.rtsp_transport = current->rtsp_transport;
+    options_.reconnect = current->reconnect;
+    options_.warn = [this](const std::string& message) { warn(message); };
     options_.threads = current->threads;
     player_.emplace(Playlist::of(current->location), current->still_rate, options_);
-    gst_base_src_set_live(base(), player_->live());
     gst_base_src_set_do_timestamp(base(), player_->live());
     seekable_ = player_->seekable();
     duration_ = player_->duration();
@@ -71,10 +81,11 @@ class FileSource final : public WithSettings<Source, FileSettings> {
     options_.direct.use(nullptr, {});
     picture_ = {};
     orientation_ = nullptr;
-    warned_ = false;
+    warned_of_damage_ = warned_of_file_ = false;
   }
 
-  void set_interrupted(bool interrupted) override { options_.limits.interrupted = interrupted; }
+  void set_interrupted(bool interrupted) override { options_.input.interrupted = interrupted; }
+  bool live() const override { return is_live(settings()->location); }
   bool seekable() const override { return seekable_; }
   GstClockTime duration() const override { return settings()->loop ? GST_CLOCK_TIME_NONE : duration_.load(); }
 
@@ -86,6 +97,14 @@ class FileSource final : public WithSettings<Source, FileSettings> {
   CapsPtr choose_caps(GstCaps* allowed) override {
     if (picture_.width == 0) return nullptr;
     CapsPtr caps = caps_for(picture_, allowed);
+    if (!caps && picture_.interlaced) {
+      Picture progressive = picture_;
+      progressive.interlaced = false;
+      caps = caps_for(progressive, allowed);
+      if (caps)
+        warn(text_of("\"", picture_source_,
+                     "\" is interlaced, but downstream takes only progressive frames; add deinterlace"));
+    }
     if (!caps) {
       throw Error(Fault::format, "downstream does not take the ", picture_.width, "x", picture_.height,
                   " pictures, ", picture_.rate.first, "/", picture_.rate.second, " a second, of \"",
@@ -95,11 +114,11 @@ class FileSource final : public WithSettings<Source, FileSettings> {
   }
 
   void tune_pool(GstQuery* query, GstBufferPool* pool, GstStructure* config) override {
-    DirectFrames::pad(format(), gst_query_find_allocation_meta(query, GST_VIDEO_META_API_TYPE, nullptr), pool,
-                      config);
+    options_.direct.pad(format(), gst_query_find_allocation_meta(query, GST_VIDEO_META_API_TYPE, nullptr),
+                        pool, config);
   }
 
-  Decoder::Timed next_frame() {
+  Decoded next_frame() {
     try {
       return player_->next(settings()->loop);
     } catch (const Interrupted&) {
@@ -108,29 +127,36 @@ class FileSource final : public WithSettings<Source, FileSettings> {
   }
 
   BufferPtr create() override {
-    Decoder::Timed timed = next_frame();
-    if (const std::string damage = player_->damage(); !damage.empty() && !std::exchange(warned_, true))
+    Decoded decoded = next_frame();
+    if (const std::string damage = player_->damage();
+        !damage.empty() && !std::exchange(warned_of_damage_, true))
       warn(damage);
-    if (!timed.frame) return nullptr;
-    const Demuxer& demuxer = player_->demuxer();
+    if (!decoded.frame) return nullptr;
+    // A folder of such files would flood the bus.
+    if (!decoded.warning.empty())
+      std::exchange(warned_of_file_, true) ? log().info("warning: ", decoded.warning) : warn(decoded.warning);
     if (duration_.exchange(player_->duration()) != player_->duration()) {
       gst_element_post_message(gst(), gst_message_new_duration_changed(GST_OBJECT(gst())));
     }
 
-    const Picture picture = Picture::of(*timed.frame, demuxer.stream(), player_->frame_rate());
+    Picture picture = Picture::of(*decoded.frame, player_->frame_rate());
+    picture.interlaced |= picture_.interlaced;  // the caps say "mixed", and each buffer says which it is
     if (std::exchange(picture_, picture) != picture || !gst_pad_has_current_caps(base()->srcpad)) {
-      picture_source_ = demuxer.name();
+      picture_source_ = player_->source_name();
       renegotiate();
     }
-    announce(orientation_of(*timed.frame, demuxer.stream()));
+    announce(decoded.orientation);
 
-    BufferPtr buffer = buffer_of(timed.frame);
+    const guint fields = GST_VIDEO_INFO_IS_INTERLACED(&format().info) ? field_flags(*decoded.frame) : 0;
+    BufferPtr buffer = buffer_of(decoded.frame);
+    GST_BUFFER_FLAG_SET(buffer.get(), fields);
+    if (decoded.follows_gap) GST_BUFFER_FLAG_SET(buffer.get(), GST_BUFFER_FLAG_DISCONT);
     if (!player_->live()) {
-      buffer->pts = timed.time;
-      buffer->duration = timed.duration > 0 ? timed.duration : GST_CLOCK_TIME_NONE;
+      buffer->pts = decoded.time;
+      buffer->duration = decoded.duration > 0 ? decoded.duration : GST_CLOCK_TIME_NONE;
     }
-    if (timed.damaged) GST_BUFFER_FLAG_SET(buffer.get(), GST_BUFFER_FLAG_CORRUPTED);
-    attach_source_name(buffer.get(), demuxer.name());
+    if (decoded.damaged) GST_BUFFER_FLAG_SET(buffer.get(), GST_BUFFER_FLAG_CORRUPTED);
+    attach_source_name(buffer.get(), player_->source_name());
     ++frames_;
     return buffer;
   }
@@ -147,7 +173,7 @@ class FileSource final : public WithSettings<Source, FileSettings> {
 
   /// Sent through the element, so that it follows the segment and comes before this frame.
   void announce(const char* orientation) {
-    if (std::exchange(orientation_, orientation) == orientation) return;
+    if (g_strcmp0(std::exchange(orientation_, orientation), orientation) == 0) return;
     // Not gst_element_send_event: it takes the state lock, whose holder may be waiting for this thread.
     GST_ELEMENT_GET_CLASS(gst())->send_event(
         gst(), gst_event_new_tag(gst_tag_list_new(GST_TAG_IMAGE_ORIENTATION, orientation, nullptr)));
@@ -162,7 +188,7 @@ class FileSource final : public WithSettings<Source, FileSettings> {
   Picture picture_;
   std::string picture_source_;
   const char* orientation_ = nullptr;
-  bool warned_ = false;
+  bool warned_of_damage_ = false, warned_of_file_ = false;
 };
 
 gboolean init(GstPlugin* plugin) {

@@ -1,11 +1,18 @@
+// What some of FFmpeg's decoders of stills leave undone.
 #pragma once
 
 #include "gst/av/av.h"
 
 namespace keen::av {
 
-/// Why a still cannot be read whole, in the cases that FFmpeg does not report; or null. Some of its decoders
-/// fill in what is missing, and its TIFF decoder stops at the first page.
-const char* unseen_fault(AVCodecID codec, const AVPacket& packet);
+/// For the formats whose decoders fill in the missing part of a picture without a word.
+bool lacks_end_marker(AVCodecID codec, const AVPacket& packet);
+
+/// The EXR decoder skips the blocks that it cannot read. Marking a frame before it is decoded shows them.
+void mark_as_unwritten(AVFrame& frame);
+bool has_unwritten_part(const AVFrame& frame);
+
+/// Before FFmpeg 6, PFM comes out bottom row first.
+void turn_upright(AVCodecID codec, AVFrame& frame);
 
 }  // namespace keen::av

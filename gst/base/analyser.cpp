@@ -1,6 +1,9 @@
 #include "gst/base/analyser.h"
 
+#include <utility>
+
 #include "gst/base/buffers.h"
+#include "gst/memory/allocator.h"
 
 namespace keen {
 
@@ -8,6 +11,7 @@ void AnalyserBase::stop() {
   Compute::stop();
   slots_ = {};
   collect_streams_.reset();
+  logged_depth_ = 0;
 }
 
 Workload AnalyserBase::workload() const {
@@ -31,8 +35,8 @@ AnalyserBase::Frame AnalyserBase::frame_of(const Job& job) const {
 
 bool AnalyserBase::begin(Job& job) {
   Slot& slot = slots_[job.slot];
-  // A frame in other memory is finished with at once: a camera may refill a buffer that it has pushed.
-  const bool queued = job.executor.on_gpu() && !job.staged;
+  // A frame from no pool is finished with at once: a camera may refill a buffer that it has pushed.
+  const bool queued = job.executor.on_gpu() && !job.staged && (job.frame->pool || mirror_of(job.frame.get()));
   if (const gpu::StreamPoolPtr shared = job.executor.streams) {
     const auto own = [&](gpu::StreamPoolPtr& streams, gpu::Priority priority) {
       if (!streams || streams->upload.handle() != shared->upload.handle())
@@ -59,6 +63,10 @@ void AnalyserBase::finish(Job& job) {
   attach_regions(job.frame.get(), record.get());
   if (config().post_messages) post(job.frame.get(), record.get());
   attach_record(job.frame.get(), name(), std::move(record));
+}
+
+void AnalyserBase::log_depth(int bits) {
+  if (std::exchange(logged_depth_, bits) != bits) log().info("reads samples as ", bits, " bits");
 }
 
 StructurePtr AnalyserBase::sized(Record record) const {

@@ -45,6 +45,8 @@ class AnalyserBase : public Compute {
   virtual bool prepare_message(GstStructure* /*message*/) { return true; }
 
   void stop() override;
+  /// From `collect`. It logs only a change.
+  void log_depth(int bits);
   /// Adds the size of frame that a record refers to.
   StructurePtr sized(Record record) const;
   /// Sends a record that belongs to no frame downstream, and posts it. Only from the stream's own calls.
@@ -69,6 +71,7 @@ class AnalyserBase : public Compute {
   /// Every later frame waits for `collect`, so its kernels go ahead of other work.
   gpu::StreamPoolPtr collect_streams_;
   std::array<Slot, kFramesInFlight> slots_;
+  int logged_depth_ = 0;
 };
 
 /// `Context` is what one frame in flight needs, such as its arrays. It is used again for later frames. The

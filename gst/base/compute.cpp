@@ -71,7 +71,8 @@ void Compute::set_flushing(bool flushing) {
 
 CapsPtr Compute::caps_across(GstCaps* caps) {
   const CapsPtr usable(gst_caps_make_writable(gst_pad_get_pad_template_caps(base()->sinkpad)));
-  for (guint i = gst_caps_get_size(usable.get()); !gst_cuda::usable() && i-- > 0;) {
+  const bool offers_cuda = gst_cuda::may_offer(latest_backend_settings().cuda_device_id);
+  for (guint i = gst_caps_get_size(usable.get()); !offers_cuda && i-- > 0;) {
     if (gst_caps_features_contains(gst_caps_get_features(usable.get(), i), kCudaMemoryFeature))
       gst_caps_remove_structure(usable.get(), i);
   }
@@ -79,14 +80,15 @@ CapsPtr Compute::caps_across(GstCaps* caps) {
 }
 
 void Compute::propose_allocation(GstQuery* query) {
+  remove_picture_metas(query);
   GstCaps* caps = nullptr;
   gst_query_parse_allocation(query, &caps, nullptr);
   if (!caps) return;
   const VideoFormat proposed = VideoFormat::of(caps);
   if (proposed.floats) return;  // video pools do not take such caps
-  ObjectPtr<GstBufferPool> pool = proposed.cuda_memory
-                                      ? cuda_context_.new_pool(latest_backend_settings().cuda_device_id)
-                                      : new_keen_pool();
+  ObjectPtr<GstBufferPool> pool =
+      proposed.cuda_memory ? cuda_context_.new_pool(latest_backend_settings().cuda_device_id, query)
+                           : new_keen_pool();
   const guint least =
       least_buffers(query) + (latest_backend_settings().backend == Backend::cuda ? kFramesInFlight : 0);
   const guint size = configure_pool(pool.get(), caps, least,

@@ -1,6 +1,7 @@
 #include "gst/base/look_ahead_filter.h"
 
 #include "gst/base/buffers.h"
+#include "gst/memory/allocator.h"
 #include "gst/results/metas.h"
 
 namespace keen {
@@ -9,6 +10,13 @@ namespace {
 /// Stored frames may take this share of a GPU's free memory. The rest is left for the work on them.
 constexpr double kStoredShareOfGpu = 0.25;
 
+bool has_padding(const VideoFormat& format) {
+  size_t pixel_bytes = 0;
+  for (int i = 0; i < format.plane_count(); ++i)
+    pixel_bytes += format.shape(i).row_bytes() * format.shape(i).height;
+  return format.info.size > pixel_bytes;
+}
+
 }  // namespace
 
 void LookAheadFilter::stop() {
@@ -16,6 +24,7 @@ void LookAheadFilter::stop() {
   caps_.reset();
   storage_ = {};
   sized_for_.reset();
+  allocator_.reset();
   Producer::stop();
 }
 
@@ -34,7 +43,7 @@ void LookAheadFilter::set_flushing(bool flushing) {
 }
 
 void LookAheadFilter::set_look_ahead(const LookAhead& look_ahead) {
-  if (look_ahead.stored_bytes != look_ahead_.stored_bytes) sized_for_.reset();
+  if (look_ahead != look_ahead_) sized_for_.reset();
   look_ahead_ = look_ahead;
   const GstVideoInfo& info = format().info;
   if (info.fps_n > 0) update_latency(gst_util_uint64_scale_int_ceil(GST_SECOND, info.fps_d, info.fps_n));
@@ -83,7 +92,7 @@ Executor LookAheadFilter::input_executor(const Executor& worker) {
   if (!worker.on_gpu()) return worker;
   if (std::exchange(sized_for_, worker.device()) != worker.device()) {
     fits_on_gpu_ =
-        look_ahead_.batch > 0 &&
+        look_ahead_.batch > 0 && !look_ahead_.spares_gpu &&
         look_ahead_.stored_bytes <= kStoredShareOfGpu * static_cast<double>(worker.device()->free_bytes());
     log().info("stores frames ",
                fits_on_gpu_ ? "on the GPU" : "on the host, because they may not fit on the GPU");
@@ -112,6 +121,16 @@ BufferPtr LookAheadFilter::process(BufferPtr frame) {
   return nullptr;
 }
 
+/// A pool would make it wait for an application that keeps every slice of a volume. The allocator reuses
+/// memory too.
+BufferPtr LookAheadFilter::new_output() {
+  if (output_device()) return new_frame();
+  if (!allocator_) allocator_ = new_keen_allocator();
+  BufferPtr frame(gst_buffer_new_allocate(allocator_.get(), format().info.size, nullptr));
+  if (!frame) throw std::bad_alloc();
+  return frame;
+}
+
 void LookAheadFilter::push_batch(int count) {
   const std::vector<BufferPtr> batch(std::move_iterator(waiting_.begin()),
                                      std::move_iterator(waiting_.begin() + count));
@@ -128,8 +147,11 @@ void LookAheadFilter::push_batch(int count) {
   for (int next = 0; next < count || !made.empty();) {
     for (; next < count && made.size() < kFramesInFlight; ++next) {
       const Stopwatch stopwatch(*this);
-      GstBuffer* frame = made.emplace_back(new_frame()).get();
+      GstBuffer* frame = made.emplace_back(new_output()).get();
       FrameAccess output = write(frame, storage_);
+      // Padding would otherwise be whatever the memory held.
+      if (!output_device() && has_padding(format()))
+        storage_.zero(output.planes()[0].data, format().info.size);
       write_frame(storage_, next, output.planes());
       output.finish();
       copy_description(batch[next].get(), frame);

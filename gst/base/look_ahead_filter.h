@@ -12,7 +12,9 @@ struct LookAhead {
   int batch = 0;            ///< the frames made at a time; 0 waits for the end of the sequence
   int beyond = 0;           ///< the frames that are needed after a batch's last
   double stored_bytes = 0;  ///< the most that the element holds, if `batch` is not 0
+  bool spares_gpu = false;  ///< whether that must lie on the host in any case
 
+  bool operator==(const LookAhead&) const = default;
   /// How many frames must follow a batch's first.
   int frames() const { return batch - 1 + beyond; }
 };
@@ -49,6 +51,7 @@ class LookAheadFilter : public Producer {
   Executor input_executor(const Executor& worker) final;
   bool begin(Job& job) final;
 
+  BufferPtr new_output();
   void push_batch(int count);
   void end_sequence(bool push_rest);
   void update_latency(GstClockTime frame_duration);
@@ -56,6 +59,7 @@ class LookAheadFilter : public Producer {
   CapsPtr caps_;
   LookAhead look_ahead_;
   std::deque<BufferPtr> waiting_;  ///< the times and metas of the frames that are still to be made
+  ObjectPtr<GstAllocator> allocator_;
   Executor storage_;
   gpu::DevicePtr sized_for_;  ///< the GPU of which `fits_on_gpu_` speaks
   bool fits_on_gpu_ = false;

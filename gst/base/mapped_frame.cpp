@@ -12,6 +12,12 @@ FrameLayout::FrameLayout(GstBuffer* buffer, const VideoFormat& format) {
     throw Error(Fault::format, "a buffer says that it holds ", meta->width, "x", meta->height, " ",
                 gst_video_format_to_string(meta->format), ", which is not what the caps say");
   }
+  if (const GstVideoCropMeta* crop = gst_buffer_get_video_crop_meta(buffer);
+      crop && (crop->x > 0 || crop->y > 0) && meta &&
+      (static_cast<int>(meta->width) > format.width() || static_cast<int>(meta->height) > format.height())) {
+    throw Error(Fault::format,
+                "a buffer is cropped by a GstVideoCropMeta, which was not offered; crop its pixels");
+  }
   const auto size = static_cast<ptrdiff_t>(gst_buffer_get_size(buffer));
   if (!meta && size < static_cast<ptrdiff_t>(format.info.size)) {
     throw Error(Fault::format, "a buffer of ", size, " bytes is smaller than the ", format.info.size,

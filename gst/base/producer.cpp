@@ -41,8 +41,8 @@ CapsPtr Producer::caps_across(GstCaps* caps) {
 void Producer::decide_allocation(GstQuery* query) {
   const int device_id = latest_backend_settings().cuda_device_id;
   const bool cuda = output_format_.cuda_memory;
-  pool_.replace(started_pool(cuda ? cuda_context().new_pool(device_id) : new_keen_pool(), output_format_,
-                             least_buffers(query)));
+  pool_.replace(started_pool(cuda ? cuda_context().new_pool(device_id, query) : new_keen_pool(),
+                             output_format_, least_buffers(query)));
   output_device_ = cuda ? cuda_context().device(device_id) : nullptr;
   log().info("pool for the output: ", cuda ? "CUDAMemory" : "keen memory", ", at least ",
              least_buffers(query), " buffers");

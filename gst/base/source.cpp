@@ -60,6 +60,12 @@ void Source::install(GstClass* klass) {
       return GST_FLOW_OK;
     });
   };
+  // The base class decides whether it will preroll before it calls `start`.
+  GST_ELEMENT_CLASS(klass)->change_state = [](GstElement* element, GstStateChange change) {
+    if (change == GST_STATE_CHANGE_READY_TO_PAUSED)
+      attempt<Source>(element, [](Source& self) { gst_base_src_set_live(self.base(), self.live()); });
+    return GST_ELEMENT_CLASS(parent())->change_state(element, change);
+  };
 }
 
 bool Source::negotiate() {

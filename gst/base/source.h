@@ -32,6 +32,8 @@ class Source : public Element {
   /// Sees downstream's pool, and the configuration that it is about to get.
   virtual void tune_pool(GstQuery* /*query*/, GstBufferPool* /*pool*/, GstStructure* /*config*/) {}
 
+  /// Asked before `start`.
+  virtual bool live() const { return false; }
   virtual bool seekable() const { return true; }
   virtual void seek(GstClockTime position) = 0;
   virtual GstClockTime duration() const { return GST_CLOCK_TIME_NONE; }

@@ -97,6 +97,7 @@ class CascadeElement final : public Analyser<CascadeSettings, Detector::Context>
                             .set_box(found.box.moved(frame.region.x, frame.region.y))
                             .set("neighbors", found.neighbors));
     }
+    log_depth(context.luma.depth());
     const bool changed = std::exchange(saw_objects_, !objects.empty()) == objects.empty();
     posts_ = config().updates == Updates::on_change ? changed
              : config().updates == Updates::on_face ? saw_objects_

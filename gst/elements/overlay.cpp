@@ -4,6 +4,7 @@
 
 #include "gst/base/mapped_frame.h"
 #include "gst/base/transform.h"
+#include "gst/memory/pool.h"
 #include "gst/results/kind.h"
 
 namespace keen {
@@ -34,6 +35,8 @@ class OverlayElement final : public WithSettings<Transform, OverlaySettings> {
     memories_.clear();
     warned_ = false;
   }
+
+  void propose_allocation(GstQuery* query) override { remove_picture_metas(query); }
 
   BufferPtr process(BufferPtr frame) override {
     const auto is_drawn = [](const NamedRecord& named) {

@@ -63,7 +63,17 @@ class ReportElement final : public WithSettings<Transform, ReportSettings> {
     live_.reset();
     csv_ = settings()->format == ReportFormat::csv ? std::optional(CsvLayout()) : std::nullopt;
     if (csv_ && settings()->totals) throw Error(Fault::settings, "totals needs format=jsonl");
-    open_file(g_get_real_time());
+    // An earlier report stays until the first frame comes, but it must be writable now.
+    const auto current = settings();
+    std::error_code unreadable;
+    keeps_old_report_ = !current->append && current->rotate.empty() && current->location != "-" &&
+                        std::filesystem::is_regular_file(current->location, unreadable) &&
+                        !std::filesystem::is_empty(current->location, unreadable);
+    if (keeps_old_report_) {
+      const LineFile writable(current->location, true);
+    } else {
+      open_file(g_get_real_time());
+    }
   }
 
   void stop() override {
@@ -84,8 +94,11 @@ class ReportElement final : public WithSettings<Transform, ReportSettings> {
   }
 
   void on_event(GstEvent* event) override {
+    if (keeps_old_report_ && GST_EVENT_TYPE(event) == GST_EVENT_EOS)
+      warn(text_of("no frame came, so \"", settings()->location,
+                   "\" still holds the report of an earlier run"));
     const std::optional<NamedRecord> named = record_in(event);
-    if (!named) return;
+    if (!named || keeps_old_report_) return;
     const auto sums_up = [&](const RecordKind& kind) {
       return gst_structure_has_name(named->record, kind.totals_type);
     };
@@ -98,6 +111,7 @@ class ReportElement final : public WithSettings<Transform, ReportSettings> {
 
   bool write(ReportedFrame reported) {
     const gint64 now = g_get_real_time();
+    keeps_old_report_ = false;
     open_file(now);
     if (!live_) live_ = upstream_is_live();
     if (*live_)
@@ -160,6 +174,7 @@ class ReportElement final : public WithSettings<Transform, ReportSettings> {
   }
 
   std::optional<LineFile> file_;
+  std::atomic<bool> keeps_old_report_{false};
   std::set<std::string> opened_;  ///< since the start, so that going back to a file loses nothing
   std::atomic<bool> flushing_{false};
   std::optional<CsvLayout> csv_;  ///< nothing for JSON

@@ -113,7 +113,7 @@ class TrackElement final : public Analyser<TrackElementSettings, Tracker::Contex
 
   void in_stream(GstEvent* event) override {
     if (GST_EVENT_TYPE(event) == GST_EVENT_FLUSH_STOP || GST_EVENT_TYPE(event) == GST_EVENT_STREAM_START)
-      tracker_.reset();
+      tracker_.reset("of a flush or a new stream");
   }
 
   void submit(const Frame& frame, Tracker::Context& context) override {
@@ -121,8 +121,10 @@ class TrackElement final : public Analyser<TrackElementSettings, Tracker::Contex
   }
 
   Record collect(const Frame& frame, Tracker::Context& context) override {
-    if (std::exchange(region_, frame.region) != frame.region) tracker_.reset();
+    if (std::exchange(region_, frame.region) != frame.region) tracker_.reset("the region changed");
     tracks_ = tracker_.collect(frame.executor, current_, context);
+    log_depth(context.pyramid.luma.depth());
+    if (const char* cause = tracker_.take_reset_cause()) log().info("ended all tracks, because ", cause);
     for (Track& track : tracks_) {
       track.x += static_cast<float>(region_.x);
       track.y += static_cast<float>(region_.y);

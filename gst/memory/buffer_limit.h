@@ -4,7 +4,7 @@
 #include <condition_variable>
 #include <mutex>
 
-#include "common/memory.h"
+#include "common/resources.h"
 
 namespace keen {
 

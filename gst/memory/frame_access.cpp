@@ -54,7 +54,7 @@ FrameAccess::FrameAccess(GstBuffer* buffer, const VideoFormat& format, const Exe
     planes_ = layout.at(base + offset_in_mirror(buffer));
   } else {
     planes_ = mapped_.emplace(buffer, format, flags | gst_cuda::kMapFlag).planes();
-    gst_cuda::wait_for_producer(buffer);
+    mode == Mode::read ? gst_cuda::wait_for_producer(buffer) : gst_cuda::wait_for_consumer(buffer);
   }
 
   // Kernels cannot reach into another context, but copies can.

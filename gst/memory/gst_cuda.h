@@ -19,13 +19,23 @@ struct MemoryHead {
   GstMemory memory;
   GstObject* context;
 };
+/// The start of GstCudaStream, from GStreamer 1.24 on.
+struct StreamHead {
+  GstMiniObject object;
+  GstObject* context;
+};
 
 /// Whether both the library and a driver are installed.
 bool usable();
+/// Whether to offer CUDAMemory for that GPU. If a stock element could take up the offer, a kernel must have
+/// run there.
+bool may_offer(int device_id);
 /// Null unless the buffer is one CUDA memory.
 gpu::DevicePtr device_of(GstBuffer* buffer);
 /// Waits for work that the producer left on the memory's stream, as it may from GStreamer 1.24 on.
 void wait_for_producer(GstBuffer* buffer);
+/// Likewise for a consumer, which may give a buffer back while its reads are still queued.
+void wait_for_consumer(GstBuffer* buffer);
 
 }  // namespace gst_cuda
 
@@ -39,7 +49,9 @@ class SharedCudaContext {
   bool answer(GstQuery* query);
   /// These two ask the neighbours for a context, or make one.
   gpu::DevicePtr device(int device_id);
-  ObjectPtr<GstBufferPool> new_pool(int device_id);
+  /// From GStreamer 1.24 on, its buffers name the stream of the pool in `allocation`, or else a new one.
+  /// Stock elements keep their work in order only if they share a stream.
+  ObjectPtr<GstBufferPool> new_pool(int device_id, GstQuery* allocation);
   void reset();
 
  private:

@@ -12,6 +12,9 @@ namespace keen::gst_cuda {
 static_assert(offsetof(GstCudaMemory, mem) == offsetof(MemoryHead, memory));
 static_assert(offsetof(GstCudaMemory, context) == offsetof(MemoryHead, context));
 static_assert(std::is_same_v<decltype(GstCudaMemory::context), GstCudaContext*>);
+#if GST_CHECK_VERSION(1, 24, 0)
+static_assert(offsetof(GstCudaStream, context) == offsetof(StreamHead, context));
+#endif
 static_assert(GST_MAP_CUDA == kMapFlag);
 static_assert(std::string_view(GST_CUDA_MEMORY_TYPE_NAME) == kMemoryType);
 static_assert(std::string_view(GST_CAPS_FEATURE_MEMORY_CUDA_MEMORY) == kCudaMemoryFeature);

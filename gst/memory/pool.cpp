@@ -109,6 +109,21 @@ void remove_allocation_offers(GstQuery* query) {
   while (gst_query_get_n_allocation_params(query) > 0) gst_query_remove_nth_allocation_param(query, 0);
 }
 
+void remove_picture_metas(GstQuery* query) {
+  for (guint i = gst_query_get_n_allocation_metas(query); i-- > 0;) {
+    const GType api = gst_query_parse_nth_allocation_meta(query, i, nullptr);
+    const auto is_about = [&](const char* tag) {
+      return gst_meta_api_type_has_tag(api, g_quark_from_string(tag));
+    };
+    const bool harmless = api == GST_VIDEO_META_API_TYPE ||
+                          api == GST_VIDEO_REGION_OF_INTEREST_META_API_TYPE ||
+                          api == GST_VIDEO_OVERLAY_COMPOSITION_META_API_TYPE;
+    if (!harmless && (is_about(GST_META_TAG_VIDEO_SIZE_STR) || is_about(GST_META_TAG_VIDEO_ORIENTATION_STR) ||
+                      is_about(GST_META_TAG_MEMORY_STR)))
+      gst_query_remove_nth_allocation_meta(query, i);
+  }
+}
+
 void OwnPool::replace(ObjectPtr<GstBufferPool> pool) {
   const std::lock_guard lock(mutex_);
   if (pool_) gst_buffer_pool_set_active(pool_.get(), FALSE);

@@ -16,6 +16,9 @@ ObjectPtr<GstBufferPool> started_pool(ObjectPtr<GstBufferPool> pool, const Video
 /// How many buffers those who answered an allocation query will hold.
 guint least_buffers(GstQuery* query);
 void remove_allocation_offers(GstQuery* query);
+/// For an element that works on the pixels as they lie: takes out the metas with which upstream could leave
+/// cropping, turning or uploading to downstream.
+void remove_picture_metas(GstQuery* query);
 
 /// A pool that one thread takes buffers from, and whose waits another thread can end.
 class OwnPool {

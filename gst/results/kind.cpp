@@ -21,6 +21,11 @@ int next_region_id(GstBuffer* buffer) {
   return id + 1;
 }
 
+const char* label_of(const GstStructure* record) {
+  const RecordKind* kind = kind_of(record);
+  return text_in(record, "label", kind && kind->has_regions ? kind->item : "");
+}
+
 }  // namespace
 
 void register_record_kind(RecordKind kind) {
@@ -40,7 +45,9 @@ void draw_labelled_boxes(const Drawing& drawing) {
   if (!drawing.fits) return;
   const auto items = list_in(drawing.record, kind_of(drawing.record)->list);
   for (const GstStructure* item : items)
-    drawing.marker.mark(box_of(item), items.size() <= kMostLabels ? text_in(item, "label") : "", kBlue);
+    drawing.marker.mark(box_of(item),
+                        items.size() <= kMostLabels ? text_in(item, "label", label_of(drawing.record)) : "",
+                        kBlue);
 }
 
 void attach_regions(GstBuffer* buffer, const GstStructure* record) {
@@ -51,7 +58,7 @@ void attach_regions(GstBuffer* buffer, const GstStructure* record) {
     // In line scan a box may lie partly or wholly in earlier frames.
     const Rect box = intersection(box_of(item), box_of(record));
     if (box.empty()) continue;
-    const char* label = text_in(item, "label", kind->item);
+    const char* label = text_in(item, "label", label_of(record));
     auto* meta =
         gst_buffer_add_video_region_of_interest_meta(buffer, label, box.x, box.y, box.width, box.height);
     meta->id = id++;
@@ -64,9 +71,13 @@ void attach_regions(GstBuffer* buffer, const GstStructure* record) {
 std::vector<Rect> boxes_labelled(GstBuffer* buffer, const std::string& label, const Rect& frame) {
   std::vector<Rect> boxes;
   bool given = false;
+  std::string others;
   for (const auto& [element, record] : records_of(buffer)) {
     const RecordKind* kind = kind_of(record);
-    if (label != text_in(record, "label", kind && kind->has_regions ? kind->item : "")) continue;
+    if (const std::string own = label_of(record); own != label) {
+      if (!own.empty()) others += text_of("; ", element, " gives \"", own, "\"");
+      continue;
+    }
     if (const Rect size = box_of(record); size != frame) {
       throw Error(Fault::format, "the \"", label, "\" boxes from ", element, " are for a frame of ",
                   size.width, "x", size.height, ", not ", frame.width, "x", frame.height,
@@ -82,7 +93,7 @@ std::vector<Rect> boxes_labelled(GstBuffer* buffer, const std::string& label, co
   if (!given) {
     throw Error(Fault::format, "the frame has no record of \"", label,
                 "\" boxes; put an analyser that gives them ",
-                "upstream, with no videoscale, videocrop, videoflip or compositor after it");
+                "upstream, with no videoscale, videocrop, videoflip or compositor after it", others);
   }
   return boxes;
 }

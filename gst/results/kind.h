@@ -32,7 +32,8 @@ struct RecordKind {
   const char* json_key;   ///< for the record's fields, other than its list
   const char* list = "";  ///< the field that lists its findings, and their key in JSON
   const char* item = "";  ///< what one finding is called, as in the CSV column `kind`
-  /// Whether findings are boxes that become region metas. Their label is their `label`, or else `item`.
+  /// Whether findings are boxes that become region metas. Their label is the record's `label`, or else
+  /// `item`.
   bool has_regions = false;
 
   /// The fields of findings that get a column.

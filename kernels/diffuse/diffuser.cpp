@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "common/error.h"
-#include "common/memory.h"
+#include "common/resources.h"
 
 namespace keen {
 namespace {

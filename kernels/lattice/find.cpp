@@ -37,7 +37,7 @@ Plane central_sample(const Plane& levels) {
 
 /// A copy in which a few outliers cannot outweigh the pattern; nothing if the rest is flat.
 std::optional<Image> without_outliers(const Plane& sample) {
-  const Histogram histogram(sample);
+  const CumulativeHistogram histogram(sample);
   const int outliers = histogram.count() / 5000;
   const int low = histogram.value_of_rank(outliers + 1);
   const int high = histogram.value_of_rank(histogram.count() - outliers);

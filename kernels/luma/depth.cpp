@@ -21,12 +21,12 @@ int depth_holding(uint32_t sample_bits) {
 
 /// How many samples are no outliers. Noise and highlights reach a little above the bulk of a picture, and
 /// outliers lie over twice as high.
-int count_inliers(const Histogram& levels) {
+int count_inliers(const CumulativeHistogram& levels) {
   return levels.count_up_to(2 * levels.value_of_rank(levels.count() - levels.count() / kOutlierOneIn) + 1);
 }
 
 /// Whether the picture reaches the white of that depth, and does not merely jump over it.
-bool reaches_white(const Histogram& levels, int depth) {
+bool reaches_white(const CumulativeHistogram& levels, int depth) {
   const int white = 1 << (depth - kDroppedBits);
   return levels.count_up_to(white + white / 8) - levels.count_up_to(white - white / 8) >
          levels.count() / (10 * kOutlierOneIn);
@@ -60,7 +60,7 @@ int DepthEstimator::estimate(const Executor& executor, const LumaSource& source,
   const SampleRange& range = range_.download(executor, 1)[0];
   const Image levels(placed.width, placed.height, 1, kLevelBits);
   executor.download(copy_between(placed, levels.plane()));
-  const Histogram histogram(levels.plane());
+  const CumulativeHistogram histogram(levels.plane());
 
   // With no outliers the OR counts, since a colour may be far brighter than its luma.
   const int inliers = count_inliers(histogram);

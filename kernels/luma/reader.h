@@ -10,6 +10,7 @@ class LumaImage {
  public:
   /// It lies where the executor works.
   const Plane& levels() const { return job_.levels; }
+  int depth() const { return job_.depth; }
   gpu::DevicePtr device() const { return memory_.device(); }
   void move_to(const Executor& executor);
 

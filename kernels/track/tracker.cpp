@@ -24,7 +24,10 @@ void queue_pyramid(const Executor& executor, const TrackSettings& settings, Trac
 
 }  // namespace
 
-void Tracker::reset() { keep_first(0); }
+void Tracker::reset(const char* cause) {
+  if (!tracks_.empty()) reset_cause_ = cause;
+  keep_first(0);
+}
 
 void Tracker::keep_first(size_t count) {
   for (; tracks_.size() > count; tracks_.pop_back(), slots_.pop_back())
@@ -40,7 +43,7 @@ void Tracker::submit(const Executor& executor, const LumaSource& source, const T
 const std::vector<Track>& Tracker::collect(const Executor& executor, const TrackSettings& settings,
                                            Context& context) {
   if (reader_.check(executor, context.pyramid.luma)) queue_pyramid(executor, settings, context);
-  if (!flow_.can_match(executor, context.pyramid)) reset();
+  if (!flow_.can_match(executor, context.pyramid)) reset("the frame cannot be matched with the one before");
   keep_first(settings.max_features);
   queue_matching(executor, context.pyramid, settings);
   executor.wait();
@@ -59,7 +62,8 @@ void Tracker::queue_matching(const Executor& executor, const ImagePyramid& next,
   const bool patches_held = settings.affine && flow_.hold_patches(executor, slots, settings.window);
   // A track with no first appearance cannot be checked against it, unless that was the frame before.
   const auto lacks_patch = [&](size_t i) { return tracks_[i].age > 0 && (slots_[i] < 0 || !patches_held); };
-  if (settings.affine && !tracks_.empty() && lacks_patch(0)) reset();
+  if (settings.affine && !tracks_.empty() && lacks_patch(0))
+    reset("the affine model lacks their first appearance");
   features_.resize(executor, tracks_.size());
   const std::span features = features_.on_host();
   for (size_t i = 0; i < tracks_.size(); ++i) {

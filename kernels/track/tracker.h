@@ -1,6 +1,8 @@
 // Follows features from frame to frame, gives them ids, and replaces those that are lost.
 #pragma once
 
+#include <utility>
+
 #include "kernels/track/flow.h"
 #include "kernels/track/select.h"
 
@@ -26,7 +28,9 @@ class Tracker {
   const std::vector<Track>& collect(const Executor& executor, const TrackSettings& settings,
                                     Context& context);
   /// Ends all tracks. No id is used twice.
-  void reset();
+  void reset(const char* cause = "it was asked for");
+  /// Why tracks were ended since the last call; null if none were.
+  const char* take_reset_cause() { return std::exchange(reset_cause_, nullptr); }
 
  private:
   void queue_matching(const Executor& executor, const ImagePyramid& next, const TrackSettings& settings);
@@ -42,6 +46,7 @@ class Tracker {
   std::vector<int> free_slots_;
   DeviceArray<Feature> features_{Placement::pinned_host};
   uint64_t next_id_ = 0;
+  const char* reset_cause_ = nullptr;
 };
 
 }  // namespace keen

@@ -13,7 +13,7 @@ nvcc_arguments = [
   '-I' + meson.project_source_root(), '-Xcompiler=-fPIC,-fvisibility=hidden,-Wall', '-Xfatbin=-compress-all']
 architectures = get_option('gpu_architectures')
 if architectures == ['all']
-  architectures = ['75', '80', '86', '90', '100', '120']
+  architectures = ['75', '80', '86', '87', '90', '100', '110', '120']
 elif architectures == ['auto']
   present = []
   nvidia_smi = find_program('nvidia-smi', required: false)
@@ -31,15 +31,18 @@ elif architectures == ['auto']
   endif
 endif
 message('GPU architectures: ' + ' '.join(architectures))
-newest = ''
+built = []
 foreach architecture : architectures
   if known.contains('sm_' + architecture)
     nvcc_arguments += '-gencode=arch=compute_@0@,code=sm_@0@'.format(architecture)
-    newest = architecture
+    built += architecture
   endif
 endforeach
-assert(newest != '', 'nvcc knows none of gpu_architectures')
-nvcc_arguments += '-gencode=arch=compute_@0@,code=compute_@0@'.format(newest)
+assert(built.length() > 0, 'nvcc knows none of gpu_architectures')
+# A GPU that has no code here compiles the newest PTX that is not newer than itself.
+foreach architecture : built.length() > 1 ? [built[0], built[-1]] : built
+  nvcc_arguments += '-gencode=arch=compute_@0@,code=compute_@0@'.format(architecture)
+endforeach
 if get_option('werror')
   nvcc_arguments += ['-Werror=all-warnings', '-Xcompiler=-Werror']
 endif

@@ -1,5 +1,6 @@
 // Copy counts and lifetimes through real pipelines: on a GPU where there is one, and always on a model of
 // one.
+#include <dlfcn.h>
 #include <gst/video/video.h>
 
 #include <thread>
@@ -157,6 +158,12 @@ TEST_P(Residency, AQueueThatHoldsMoreThanThePoolsLimitDoesNotHang) {
       "");
 }
 
+TEST_P(Residency, AnApplicationMayKeepAllThatALookAheadFilterGives) {
+  const Pipeline pipeline(kSource + " ! testdelay backend=cuda" + kSink);
+  const BufferPtr frame = pipeline.pull();
+  EXPECT_EQ(frame->pool, nullptr);  // whose limit would make the filter wait
+}
+
 TEST_P(Residency, ADroppedFramesCopyIsNotTakenForTheNext) {
   const Pipeline pipeline("appsrc name=in format=time caps=" + kCaps +
                           " ! testpeek name=a backend=cuda ! testpeek name=b" + kSink);
@@ -251,6 +258,36 @@ TEST_F(CudaMemory, PassesThroughDiffusionAndOverlappedAnalysers) {
   const Pipeline both(source + "cudaupload" + cuda + chain + cuda + "cudadownload ! " + plain);
   EXPECT_EQ(both.pull_all(), Pipeline(source + chain + " ! " + plain).pull_all());
   EXPECT_EQ(both.stat("d", "bytes-uploaded") + both.stat("d", "bytes-downloaded"), 0U);
+}
+
+TEST_F(CudaMemory, SharesAStreamWithAStockConsumer) {
+  const auto stream_of = reinterpret_cast<void* (*)(GstMemory*)>(
+      dlsym(dlopen("libgstcuda-1.0.so.0", RTLD_NOW), "gst_cuda_memory_get_stream"));
+  if (!stream_of) GTEST_SKIP() << "CUDA memory has a stream from GStreamer 1.24 on";
+  const std::string source =
+      "videotestsrc pattern=snow num-buffers=60 ! video/x-raw,format=NV12,width=1920,height=1080 ! "
+      "keenpitch pitch-x=3 backend=cuda ! ";
+  const std::string cuda = "video/x-raw(memory:CUDAMemory)";
+  const std::string rest = " ! cudaconvert ! " + cuda + ",format=Y444 ! ";
+  const BufferPtr frame = Pipeline(source + cuda + kSink + " max-buffers=1").pull();
+  ASSERT_TRUE(frame);
+  EXPECT_NE(stream_of(gst_buffer_peek_memory(frame.get(), 0)), nullptr);
+  const std::string down = text_of("cudadownload ! video/x-raw", kSink);
+  EXPECT_TRUE(Pipeline(source + cuda + rest + down).pull_all() ==
+              Pipeline(source + "video/x-raw ! cudaupload ! " + cuda + rest + down).pull_all());
+}
+
+/// To stand for a GPU that cannot run the build, set CUDA_FORCE_PTX_JIT=1 and CUDA_DISABLE_PTX_JIT=1.
+TEST(CudaOffer, IsMadeOnlyIfAKernelRuns) {
+  start_gstreamer();
+  if (!ObjectPtr<GstElementFactory>(gst_element_factory_find("cudaupload")))
+    GTEST_SKIP() << "GStreamer finds no GPU";
+  const std::string filter = "keenpitch name=a pitch-x=3 backend=cpu";
+  const std::string plain = text_of(" ! video/x-raw", kSink);
+  const std::string source = "videotestsrc num-buffers=5 ! video/x-raw,format=NV12 ! ";
+  const Pipeline pipeline(source + "cudaupload ! " + filter + plain);
+  EXPECT_EQ(pipeline.pull_all(), Pipeline(source + filter + plain).pull_all());
+  EXPECT_EQ(gst_cuda::may_offer(0), missing_gpu().empty()) << missing_gpu();
 }
 
 TEST_F(CudaMemory, NvdecFramesNeverTouchTheHost) {

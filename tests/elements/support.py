@@ -4,6 +4,7 @@ import json
 import pathlib
 import shlex
 import signal
+import socket
 import subprocess
 import threading
 
@@ -22,10 +23,10 @@ def words_of(parts):
     return [word for part in parts for word in (shlex.split(part) if isinstance(part, str) else [part])]
 
 
-def launch(*parts, input=None, check=False, **options):
+def launch(*parts, input=None, check=False, quiet=True, **options):
     """gst-launch 1.22 may miss an error, from any element, that comes before its main loop starts. It then
     idles until it is interrupted."""
-    words = ["gst-launch-1.0", "-q", *words_of(parts)]
+    words = ["gst-launch-1.0", *["-q"] * quiet, *words_of(parts)]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     with subprocess.Popen(words, text=True, errors="replace", **pipes, **options) as process:
         for seconds in (10, 110):
@@ -52,6 +53,12 @@ def ffmpeg(*parts, data=None):
     return subprocess.run(
         ["ffmpeg", "-v", "error", "-y", *words_of(parts)], input=data, check=True, stdout=subprocess.PIPE
     ).stdout
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
 
 
 class Playing:

@@ -237,7 +237,11 @@ TEST(SinkSurvival, TakesAnyStrideAndKeepsWhatFollowsAFlush) {
 
 TEST_P(Survival, AThousandStartsAndStops) {
   const auto fed_by = [](const Kind& source) { return source.line + " ! " + kSmall.line + " ! "; };
-  std::string line = fed_by(sources()[0]) + line_of(kinds()) + kSink + " max-buffers=1 ";
+  // The inspector comes first, where it finds the pattern at once. After the filters it would search each
+  // frame.
+  std::vector<Kind> chain = kinds();
+  std::ranges::stable_partition(chain, [](const Kind& kind) { return kind.line.starts_with("keeninspect"); });
+  std::string line = fed_by(sources()[0]) + line_of(chain) + kSink + " max-buffers=1 ";
   for (const Kind& source : sources()) line += fed_by(source) + "keenmrcsink location=" + folder / "out.mrc ";
   const Pipeline pipeline(line);
   const int cycles = g_getenv("KEEN_TEST_CYCLES") ? std::atoi(g_getenv("KEEN_TEST_CYCLES")) : 1000;

@@ -206,3 +206,14 @@ def test_appending_to_a_file_with_no_header_adds_one(tmp_path):
     write(f"location={tmp_path}/r format=csv append=true", check=True)
     title, *lines = (tmp_path / "r").read_text().splitlines()
     assert title == "Shift 2" and len(list(csv.DictReader(lines))) == 12
+
+
+@pytest.mark.parametrize("options", ["totals=true", "format=csv"])
+@pytest.mark.parametrize("source", ["missing.png", "tcp://127.0.0.1:1"])
+def test_an_old_report_stays_until_a_frame_comes(tmp_path, options, source):
+    (tmp_path / "r").write_text("old\n")
+    rest = f"! keeninspect ! keenreport location=r {options} ! fakesink"
+    assert launch(f"keensrc location={source}", rest, cwd=tmp_path).returncode
+    assert (tmp_path / "r").read_text() == "old\n"
+    launch(SOURCE, rest, cwd=tmp_path, check=True)
+    assert "old\n" not in (tmp_path / "r").read_text() and len((tmp_path / "r").read_text().splitlines()) > 2

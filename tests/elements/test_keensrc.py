@@ -86,11 +86,6 @@ def test_a_damaged_still_is_an_error_that_names_it(tmp_path, name, share):
     assert "a.png" in run.stdout and name not in run.stdout
 
 
-def test_pages_are_not_dropped_in_silence(tmp_path):
-    Image.fromarray(GREY).save(tmp_path / "a.tif", save_all=True, append_images=[Image.fromarray(GREY)])
-    assert "several pages" in launch(f"keensrc location={tmp_path}/a.tif ! fakesink").stderr
-
-
 @pytest.mark.parametrize(
     "location, cause",
     [

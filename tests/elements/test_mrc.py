@@ -113,3 +113,64 @@ def test_half_a_volume_is_never_written(tmp_path, between, options, cause):
     run = copy(tmp_path / "in", tmp_path / "out", *between, **options)
     assert run.returncode != 0 and cause in run.stderr
     assert [path.name for path in tmp_path.iterdir()] == ["in"]
+
+
+IMOD = 1146047817
+
+
+def patched(path, data, **words):
+    """`words` are 32-bit fields of the header, named by "at" and their offset."""
+    mrcfile.new(path, data, overwrite=True).close()
+    content = bytearray(path.read_bytes())
+    for name, value in words.items():
+        kind = {float: "<f", int: "<i", bytes: "4s"}[type(value)]
+        struct.pack_into(kind, content, int(name[2:]), value)
+    path.write_bytes(content)
+    assert copy(path, path.with_name("out")).returncode == 0
+    return path.with_name("out").read_bytes()
+
+
+@pytest.mark.parametrize(
+    "words, dtype",
+    [
+        ({"at152": IMOD, "at156": 0}, "u1"),
+        ({"at152": IMOD, "at156": 1, "at76": 0.0, "at80": 255.0}, "i1"),
+        ({"at108": 0, "at76": 0.0, "at80": 255.0}, "u1"),
+        ({"at108": 0}, "i1"),
+    ],
+)
+def test_bytes_are_unsigned_where_the_header_says_so(tmp_path, words, dtype):
+    out = patched(tmp_path / "in", volume("i1"), **words)
+    assert np.array_equal(np.frombuffer(out, "<f4", offset=1024), volume("i1").view(dtype).ravel())
+
+
+@pytest.mark.parametrize("flags, version, origin", [(4, 0, 7), (4, 20140, 7), (0, 0, -7)])
+def test_the_origin_keeps_its_meaning_for_imod(tmp_path, flags, version, origin):
+    out = patched(tmp_path / "in", volume("f4"), at152=IMOD, at156=flags, at108=version, at196=7.0)
+    assert struct.unpack_from("<2i", out, 152) == (IMOD, 4) and struct.unpack_from("<f", out, 196) == (origin,)
+    assert mrcfile.validate(tmp_path / "out")
+
+
+def test_a_flip_is_still_stated(tmp_path):
+    assert struct.unpack_from("<3i", patched(tmp_path / "in", volume("f4"), at68=-2), 64) == (1, -2, 3)
+    assert patched(tmp_path / "in", volume("f4"), at104=b"FEI2")[104:108] == b"FEI2"
+    assert mrcfile.validate(tmp_path / "out") and np.array_equal(mrcfile.read(tmp_path / "out"), volume("f4"))
+    assert patched(tmp_path / "in", volume("f4"), at104=b"FEI2", at108=0)[104:108] == bytes(4)
+
+
+@pytest.mark.parametrize("shape", [(4, 24, 24), (4, 3, 24, 24)], ids=["images", "volumes"])
+def test_the_items_of_a_stack_are_diffused_apart(tmp_path, shape):
+    means = np.array([0, 10, 0, 10])
+    stack = np.stack([np.random.default_rng(1).normal(mean, 5, shape[1:]) for mean in means]).astype("f4")
+    with mrcfile.new(tmp_path / "in", stack) as made:
+        if len(shape) == 3:
+            made.set_image_stack()
+
+    def drift(options):
+        run = copy(tmp_path / "in", tmp_path / "out", f"keendiffuse iterations=9 {options} !", quiet=False)
+        out = mrcfile.read(tmp_path / "out")
+        assert out.shape == shape and out[0].std() < 0.8 * stack[0].std()
+        return np.abs((out - stack).reshape(4, -1).mean(1)).max(), "is a stack" in run.stdout + run.stderr
+
+    assert drift("") == (pytest.approx(0, abs=1e-3), True)
+    assert drift("depth=0")[0] > 0.2

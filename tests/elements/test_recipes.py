@@ -3,11 +3,10 @@
 import json
 import os
 import shutil
-import socket
 import subprocess
 
 import pytest
-from support import ROOT
+from support import ROOT, free_port
 
 
 def recipe(name, *words, **options):
@@ -34,12 +33,6 @@ def test_line_camera():
 def test_camera_names_a_bad_setting():
     run = recipe("camera.py", "--fake", "thresold=3")
     assert run.returncode != 0 and "thresold" in run.stderr
-
-
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
 
 
 @pytest.fixture
@@ -80,12 +73,12 @@ def test_mqtt_says_when_the_broker_has_gone(broker):
     port, server = broker
     source = ["videotestsrc", "is-live=true", "num-buffers=45", "pattern=checkers-8"]
     with subprocess.Popen(
-        [ROOT / "pipelines/mqtt.sh", f"mqtt://127.0.0.1:{port}/t", *source], stderr=subprocess.PIPE, text=True
+        [ROOT / "pipelines/mqtt.sh", f"mqtt://me:secret@127.0.0.1:{port}/t", *source], stderr=subprocess.PIPE, text=True
     ) as run:
         for _ in range(2):
             assert any("New client" in line for line in server.stderr)
         server.kill()
-        assert run.wait(60) != 0
+        assert run.wait(60) != 0 and "secret" not in run.stderr.read()
 
 
 @pytest.mark.parametrize("program", ["pipelines/embed.py", "build/tests/embed"])

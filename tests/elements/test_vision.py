@@ -169,7 +169,8 @@ def test_a_video_that_is_cut_short_is_not_converted(tmp_path):
     )
     assert run.returncode != 0 and b"is damaged" in run.stderr and not (tmp_path / "out.mp4").exists()
     subprocess.run([*run.args, "--damaged"], cwd=tmp_path, check=True, timeout=120)
-    assert 30 < len(report(f"keensrc location={tmp_path}/out.mp4")) < 100
+    decodable = ffmpeg("-i", tmp_path / "in.mp4", "-vsync passthrough -s 2x2 -pix_fmt gray -f rawvideo -")
+    assert len(report(f"keensrc location={tmp_path}/out.mp4")) == len(decodable) // 4
 
 
 @pytest.mark.parametrize("name", ["in.mkv", "in.ts", "in.mp4"])
@@ -185,3 +186,32 @@ def test_video_that_starts_after_its_audio_stays_in_step_through_a_pipe(tmp_path
     video, audio = np.loadtxt(subprocess.check_output(line.split(), text=True).split(), delimiter=",")
     assert video.sum() == pytest.approx(audio.sum(), abs=0.1)
     assert len(report(f"keensrc location={tmp_path}/out.mp4")) == 25
+
+
+def converted(path, stream, entries):
+    """ffprobe's facts about the stream in the file, and in what video.py makes of it."""
+    out = path.with_name("out.mp4")
+    subprocess.run([ROOT / "pipelines/video.py", "tracks", path, out], check=True, timeout=120)
+    line = f"ffprobe -v error -select_streams {stream} -count_frames -show_entries stream={entries} -of csv=p=0"
+    return [subprocess.check_output([*line.split(), file], text=True).strip() for file in (path, out)]
+
+
+def test_all_of_a_trimmed_video_is_converted(tmp_path):
+    ffmpeg("-f lavfi -i testsrc2=size=64x48:duration=3 -f lavfi -i sine=duration=3 -g 50", tmp_path / "whole.mp4")
+    ffmpeg("-ss 1.3 -i", tmp_path / "whole.mp4", "-c copy", tmp_path / "in.mp4")
+    assert converted(tmp_path / "in.mp4", "v", "nb_read_frames") == ["42", "42"]
+    assert len(ffmpeg("-i", tmp_path / "out.mp4", "-vn -ar 1000 -f u8 -")) == pytest.approx(1700, abs=50)
+
+
+def test_the_end_of_a_variable_rate_is_converted(tmp_path):
+    thinned = r"-vf 'select=lt(n\,20)+not(mod(n\,7))' -vsync vfr -bf 0"
+    ffmpeg("-f lavfi -i testsrc2=size=64x48:duration=3", thinned, tmp_path / "in.mp4")
+    assert converted(tmp_path / "in.mp4", "v", "nb_read_frames") == ["28", "28"]
+
+
+@pytest.mark.parametrize("transfer", ["smpte2084", "arib-std-b67"])
+def test_hdr_stays_hdr(tmp_path, transfer):
+    colours = f"-pix_fmt yuv420p10le -colorspace bt2020nc -color_primaries bt2020 -color_trc {transfer}"
+    ffmpeg("-f lavfi -i testsrc2=size=64x48:duration=0.2", colours, tmp_path / "in.mp4")
+    facts = converted(tmp_path / "in.mp4", "v", "pix_fmt,color_space,color_transfer,color_primaries")
+    assert facts == [f"yuv420p10le,bt2020nc,{transfer},bt2020"] * 2

@@ -1,5 +1,5 @@
-#include "common/memory.h"
 #include "common/number_table.h"
+#include "common/resources.h"
 #include "common/simd_level.h"
 #include "common/text.h"
 #include "kernels/lattice/lattice.h"
@@ -67,16 +67,31 @@ TEST(NaturalOrder, CountsAndIgnoresCase) {
 
 TEST(MemoryLimit, IsTheTightestOfTheGroupsAboveTheProcess) {
   const TemporaryFolder root;
-  EXPECT_EQ(control_group_limit(root / ""), SIZE_MAX);
+  EXPECT_EQ(control_group_memory(root / ""), SIZE_MAX);
   root.write("proc/self/cgroup", "4:cpu:/other\n0::/system.slice/line.service\n");
   root.write("sys/fs/cgroup/system.slice/line.service/memory.max", "max\n");
   root.write("sys/fs/cgroup/other/memory.max", "1\n");
-  EXPECT_EQ(control_group_limit(root / ""), SIZE_MAX);
+  EXPECT_EQ(control_group_memory(root / ""), SIZE_MAX);
   root.write("sys/fs/cgroup/system.slice/memory.max", "5000\n");
-  EXPECT_EQ(control_group_limit(root / ""), 5000U);
+  EXPECT_EQ(control_group_memory(root / ""), 5000U);
   root.write("proc/self/cgroup", "7:memory:/docker/abc\n");
   root.write("sys/fs/cgroup/memory/memory.limit_in_bytes", "700\n");
-  EXPECT_EQ(control_group_limit(root / ""), 700U);
+  EXPECT_EQ(control_group_memory(root / ""), 700U);
+}
+
+TEST(CoreLimit, IsTheTightestQuotaRoundedUp) {
+  const TemporaryFolder root;
+  root.write("proc/self/cgroup", "0::/pods/line\n");
+  root.write("sys/fs/cgroup/pods/line/cpu.max", "max 100000\n");
+  EXPECT_EQ(control_group_cores(root / ""), INT_MAX);
+  root.write("sys/fs/cgroup/pods/cpu.max", "250000 100000\n");
+  EXPECT_EQ(control_group_cores(root / ""), 3);
+  root.write("proc/self/cgroup", "3:cpuset:/a\n2:cpu,cpuacct:/docker/abc\n");
+  root.write("sys/fs/cgroup/cpu/cpu.cfs_period_us", "100000\n");
+  root.write("sys/fs/cgroup/cpu/cpu.cfs_quota_us", "-1\n");
+  EXPECT_EQ(control_group_cores(root / ""), INT_MAX);
+  root.write("sys/fs/cgroup/cpu/cpu.cfs_quota_us", "50000\n");
+  EXPECT_EQ(control_group_cores(root / ""), 1);
 }
 
 TEST(SimdCap, LowersTheLevelOrSaysWhyNot) {

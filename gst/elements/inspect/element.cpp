@@ -102,7 +102,7 @@ class InspectElement final : public Analyser<InspectElementSettings, NoContext> 
     if (lattice.empty()) lattice = checked_lattice({{settings.pitch_x, 0}, {0, settings.pitch_y}});
     if (config().line_scan && !settings.line_scan) end_web();
     if (settings.mask != config().mask || settings.line_scan != config().line_scan) {
-      whole_mask_ = settings.mask.empty() ? nullptr : std::make_unique<Image>(read_mask(settings.mask));
+      mask_file_ = settings.mask.empty() ? nullptr : std::make_unique<MaskFile>(settings.mask);
       current_.mask = nullptr;
     }
     if (settings.crop_location.empty()) crops_.reset();
@@ -126,7 +126,7 @@ class InspectElement final : public Analyser<InspectElementSettings, NoContext> 
     scanner_ = {};
     continuity_ = {};
     current_ = {};
-    whole_mask_.reset();
+    mask_file_.reset();
     crops_.reset();
   }
 
@@ -194,11 +194,9 @@ class InspectElement final : public Analyser<InspectElementSettings, NoContext> 
 
   /// Cuts the mask to the frame's region.
   void follow(const RecordOptions& options) {
-    if (whole_mask_) {
-      const Rect area =
-          mask_area(whole_mask_->plane(), format().bounds(), options.region, config().line_scan);
-      if (!current_.mask || area != mask_area_)
-        current_.mask = cut_mask(whole_mask_->plane(), area, config().line_scan);
+    if (mask_file_) {
+      const Rect area = mask_file_->area_for(format().bounds(), options.region, config().line_scan);
+      if (!current_.mask || area != mask_area_) current_.mask = mask_file_->cut(area, config().line_scan);
       mask_area_ = area;
     }
     options_ = options;
@@ -221,7 +219,7 @@ class InspectElement final : public Analyser<InspectElementSettings, NoContext> 
 
   InspectSettings current_;
   RecordOptions options_;
-  std::unique_ptr<Image> whole_mask_;
+  std::unique_ptr<MaskFile> mask_file_;
   Rect mask_area_;
   std::optional<CropWriter> crops_;
   Inspector inspector_;

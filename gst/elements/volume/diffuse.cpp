@@ -2,9 +2,10 @@
 #include <cstring>
 #include <optional>
 
-#include "common/memory.h"
+#include "common/resources.h"
 #include "gst/base/look_ahead_filter.h"
 #include "gst/base/mapped_frame.h"
+#include "gst/elements/volume/geometry_caps.h"
 #include "gst/elements/volume/progress.h"
 #include "gst/elements/volume/slice_format.h"
 #include "gst/results/record.h"
@@ -119,7 +120,22 @@ class DiffuseElement final : public Configured<LookAheadFilter, DiffuseElementSe
     volumes_.clear();
     for (int i = 0; i < slices_->channels(); ++i)
       volumes_.emplace_back(slices_->bounds(i).width, slices_->bounds(i).height);
+    note_stack(geometry_in(gst_caps_get_structure(caps, 0)));
     plan(config());
+  }
+
+  void note_stack(const mrc::Header& header) {
+    stack_item_ = header.slices_of_stack_item();
+    if (stack_item_ >= slices_->promised_slices()) stack_item_ = 0;
+    if (config().depth >= 0 || slices_->promised_slices() < 2) return;
+    if (stack_item_ > 0) {
+      warn(text_of("the file is a stack, so each ", stack_item_ == 1 ? "image" : "volume",
+                   " is diffused alone; depth=0 would treat it as one volume"));
+    } else if (header.space_group == 0) {
+      warn(
+          "the file's space group is that of a stack, but its grid is a volume's, so it is diffused as one; "
+          "depth=1 overlap=0 would keep its images apart");
+    }
   }
 
   void stop() override {
@@ -130,9 +146,10 @@ class DiffuseElement final : public Configured<LookAheadFilter, DiffuseElementSe
 
   /// Chooses the size of a slab, and refuses what will not fit before any slice is held.
   void plan(const Settings& settings) {
+    const bool by_item = settings.depth < 0 && stack_item_ > 0;
     const bool for_video = settings.depth < 0 && slices_->is_video();
-    depth_ = for_video ? kVideoDepth : std::max(settings.depth, 0);
-    overlap_ = depth_ == 0             ? 0
+    depth_ = by_item ? stack_item_ : for_video ? kVideoDepth : std::max(settings.depth, 0);
+    overlap_ = depth_ == 0 || by_item  ? 0
                : settings.overlap >= 0 ? settings.overlap
                                        : std::min(ample_overlap(settings, settings.iterations),
                                                   for_video ? kVideoOverlap : G_MAXINT);
@@ -140,7 +157,7 @@ class DiffuseElement final : public Configured<LookAheadFilter, DiffuseElementSe
     check_room(held);
     diffuser_.capacity(choose_executor(settings, work_of(settings, slab_slices())),
                        {slices_->bounds(0).width, slices_->bounds(0).height, slab_slices()}, settings);
-    set_look_ahead({depth_, overlap_, held * slice_bytes()});
+    set_look_ahead({depth_, overlap_, held * slice_bytes(), settings.max_memory > 0});
   }
 
   int slab_slices() const {
@@ -223,6 +240,7 @@ class DiffuseElement final : public Configured<LookAheadFilter, DiffuseElementSe
 
   std::optional<SliceFormat> slices_;
   int depth_ = 0, overlap_ = 0;
+  int stack_item_ = 0;                     ///< the slices of each image or volume in a stack; 0 if it is none
   std::vector<Slabs> volumes_;             ///< one for each channel
   std::vector<std::vector<Slice>> batch_;  ///< likewise
   int given_ = 0;

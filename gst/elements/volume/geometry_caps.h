@@ -21,6 +21,8 @@ void for_each_geometry_field(Header& header, Body body) {
   body("mrc-axes", std::span(header.axes));
   body("mrc-origin", std::span(header.origin));
   body("mrc-space-group", std::span(&header.space_group, 1));
+  body("mrc-imod", std::span(header.imod));
+  body("mrc-extended-type", std::span(&header.extended_type, 1));
 }
 
 inline void put_geometry(const mrc::Header& header, GstStructure* caps) {

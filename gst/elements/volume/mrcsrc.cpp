@@ -85,7 +85,7 @@ class MrcSourceElement final : public WithSettings<Source, MrcSourceSettings> {
     reader_->read(next_, values_);
     if (format_->is_video()) stretch_to_white();
     const size_t size = format_->frame().info.size;
-    void* memory = g_try_malloc(size);
+    void* memory = g_try_malloc0(size);
     if (!memory) throw std::bad_alloc();
     BufferPtr slice(gst_buffer_new_wrapped(memory, size));
     format_->write(Executor::reference(), values_.data(),

@@ -42,10 +42,6 @@ void SliceFormat::read(const Executor& executor, const Planes& planes, int chann
 void SliceFormat::write(const Executor& executor, float* values, const Planes& planes, int channel) const {
   const auto [plane, index] = channels_[channel];
   if (!is_video()) return executor.copy(as_plane(values, planes[0]), planes[0]);
-  // The padding of rows would otherwise be whatever the memory held.
-  const bool first_of_plane = channel == 0 || channels_[channel - 1].plane != plane;
-  if (first_of_plane && planes[plane].stride > planes[plane].row_bytes())
-    executor.zero(planes[plane].data, planes[plane].span_bytes());
   dispatch<SliceKernel>(
       executor, SliceJob{SliceJob::Direction::to_frame, planes[plane], index, frame_.coding(), values});
 }
