@@ -62,7 +62,9 @@ def probe(source: str) -> tuple[float, bool]:
         sys.exit("the input has no video that can be decoded")
     video = facts["streams"][0]
     start = float(facts["format"].get("start_time", 0))
-    return float(video.get("start_time", start)) - start, not WIDE_COLOURS.isdisjoint(map(str, video.values()))
+    return float(video.get("start_time", start)) - start, not WIDE_COLOURS.isdisjoint(
+        map(str, video.values())
+    )
 
 
 def records(line: str) -> Iterator[Gst.Structure]:
@@ -93,8 +95,8 @@ def convert_video(job: str, source: str, target: str, wide_colours: bool, allow_
     # GObject strings must be UTF-8, which names need not be.
     with open(source, "rb") as reading, open(target, "wb") as writing:
         for record in records(
-            f"keensrc location=/dev/fd/{reading.fileno()} allow-damage={allow_damage} ! {UPRIGHT},{colours} ! "
-            f"{JOBS[job]} ! {ENCODE} ! filesink location=/dev/fd/{writing.fileno()}"
+            f"keensrc location=/dev/fd/{reading.fileno()} allow-damage={allow_damage} ! "
+            f"{UPRIGHT},{colours} ! {JOBS[job]} ! {ENCODE} ! filesink location=/dev/fd/{writing.fileno()}"
         ):
             frames += 1
             with_faces += record.has_field("objects") and record.get_array("objects")[1].n_values > 0

@@ -53,8 +53,10 @@ def test_a_bad_mask_is_an_error(tmp_path):
     Image.new("L", (320, 240), 255).save(tmp_path / "white.png")
     Image.new("L", (320, 240)).save(tmp_path / "photo.jpg")
     (tmp_path / "cut.png").write_bytes((tmp_path / "white.png").read_bytes()[:60])
+    (tmp_path / "undecoded.png").write_bytes((tmp_path / "small.png").read_bytes()[:60])
     for name, cause in [
         ("small.png", "300x240"),
+        ("undecoded.png", "300x240"),
         ("white.png", "ignores everything"),
         ("photo.jpg", "not a PNG"),
         ("cut.png", "damaged"),

@@ -147,7 +147,9 @@ def test_bytes_are_unsigned_where_the_header_says_so(tmp_path, words, dtype):
 @pytest.mark.parametrize("flags, version, origin", [(4, 0, 7), (4, 20140, 7), (0, 0, -7)])
 def test_the_origin_keeps_its_meaning_for_imod(tmp_path, flags, version, origin):
     out = patched(tmp_path / "in", volume("f4"), at152=IMOD, at156=flags, at108=version, at196=7.0)
-    assert struct.unpack_from("<2i", out, 152) == (IMOD, 4) and struct.unpack_from("<f", out, 196) == (origin,)
+    assert struct.unpack_from("<2i", out, 152) == (IMOD, 4) and struct.unpack_from("<f", out, 196) == (
+        origin,
+    )
     assert mrcfile.validate(tmp_path / "out")
 
 

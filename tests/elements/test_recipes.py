@@ -73,7 +73,9 @@ def test_mqtt_says_when_the_broker_has_gone(broker):
     port, server = broker
     source = ["videotestsrc", "is-live=true", "num-buffers=45", "pattern=checkers-8"]
     with subprocess.Popen(
-        [ROOT / "pipelines/mqtt.sh", f"mqtt://me:secret@127.0.0.1:{port}/t", *source], stderr=subprocess.PIPE, text=True
+        [ROOT / "pipelines/mqtt.sh", f"mqtt://me:secret@127.0.0.1:{port}/t", *source],
+        stderr=subprocess.PIPE,
+        text=True,
     ) as run:
         for _ in range(2):
             assert any("New client" in line for line in server.stderr)

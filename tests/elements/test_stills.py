@@ -1,4 +1,4 @@
-"""Stills as cameras, microscopes and editors write them. tifffile, Pillow and libtiff's tools make the files."""
+"""Stills as cameras, microscopes and editors write them, made with tifffile, Pillow and tiffcp."""
 
 import os
 import struct
@@ -16,7 +16,13 @@ SHAPE = (40, 52)  # no multiple of a tile
 DEEP = RANDOM.integers(0, 65536, (*SHAPE, 4), dtype=np.uint16)
 BYTES = (DEEP >> 8).astype(np.uint8)
 RAMP = np.add.outer(np.arange(40) * 4, np.arange(52)).astype(np.uint8)
-LAYOUTS = {"GRAY8": np.uint8, "GRAY16_LE": np.uint16, "RGB": np.uint8, "RGBA": np.uint8, "RGBA64_LE": np.uint16}
+LAYOUTS = {
+    "GRAY8": np.uint8,
+    "GRAY16_LE": np.uint16,
+    "RGB": np.uint8,
+    "RGBA": np.uint8,
+    "RGBA64_LE": np.uint16,
+}
 MS = 1_000_000
 
 
@@ -81,7 +87,9 @@ def test_other_kinds_of_tiff_pixel(tmp_path, mode):
     picture = Image.fromarray(BYTES[..., :3]).convert(mode)
     picture.save(tmp_path / "a.tif")
     [frame], _, _ = read(tmp_path / "a.tif", "video/x-raw,format=RGBA")
-    assert np.abs(frame.astype(int) - np.array(picture.convert("RGBA"))).max() <= (2 if mode == "YCbCr" else 0)
+    assert np.abs(frame.astype(int) - np.array(picture.convert("RGBA"))).max() <= (
+        2 if mode == "YCbCr" else 0
+    )
 
 
 def test_white_may_be_zero(tmp_path):
@@ -111,7 +119,11 @@ def write_wide(folder, kind, values):
     if kind == "pfm":
         (folder / "a.pfm").write_bytes(b"Pf\n52 40\n-1.0\n" + values[::-1].astype("<f4").tobytes())
     elif kind == "exr":
-        ffmpeg("-f rawvideo -pix_fmt grayf32le -s 52x40 -i -", folder / "a.exr", data=values.astype("<f4").tobytes())
+        ffmpeg(
+            "-f rawvideo -pix_fmt grayf32le -s 52x40 -i -",
+            folder / "a.exr",
+            data=values.astype("<f4").tobytes(),
+        )
     else:
         return tiff(folder, values.astype(kind))
     return folder / f"a.{kind}"
@@ -193,7 +205,11 @@ def test_damage_inside_a_jpeg_tiff_is_an_error(tmp_path):
         (np.zeros(SHAPE, "c8"), {}, "complex numbers"),
         (np.zeros(SHAPE, "i8"), {}, "integers of 64 bits"),
         (BYTES[..., :3], {"photometric": "minisblack", "planarconfig": "contig"}, "3 channels"),
-        (np.zeros((3, *SHAPE), "u1"), {"imagej": True, "truncate": True, "metadata": {"axes": "ZYX"}}, "ImageJ"),
+        (
+            np.zeros((3, *SHAPE), "u1"),
+            {"imagej": True, "truncate": True, "metadata": {"axes": "ZYX"}},
+            "ImageJ",
+        ),
         (BYTES[..., 0], {"photometric": "cfa"}, "colour filter arrays"),
     ],
 )
@@ -203,7 +219,9 @@ def test_a_rare_tiff_is_refused_by_name(tmp_path, data, options, cause):
 
 def test_a_picture_past_the_limit_is_refused_with_its_size(tmp_path):
     header = b"IHDR" + struct.pack(">2I5B", 17000, 17000, 8, 0, 0, 0, 0)
-    (tmp_path / "a.png").write_bytes(b"\x89PNG\r\n\x1a\n\0\0\0\r" + header + struct.pack(">I", zlib.crc32(header)))
+    (tmp_path / "a.png").write_bytes(
+        b"\x89PNG\r\n\x1a\n\0\0\0\r" + header + struct.pack(">I", zlib.crc32(header))
+    )
     assert "17000x17000; keensrc reads" in refusal(tmp_path / "a.png")
     with tifffile.TiffFile(tiff(tmp_path, RAMP), mode="r+b") as file:
         file.pages[0].tags["ImageWidth"].overwrite(70000)
@@ -216,7 +234,9 @@ def test_orientation_is_announced(tmp_path, kind, value):
     picture = Image.fromarray(RAMP).convert("RGB")
     exif = picture.getexif()
     exif[274] = value
-    picture.save(tmp_path / f"a.{kind}", exif=exif, lossless=True, **({} if kind == "tif" else {"quality": 99}))
+    picture.save(
+        tmp_path / f"a.{kind}", exif=exif, lossless=True, **({} if kind == "tif" else {"quality": 99})
+    )
     chain = "videoconvert ! videoflip video-direction=auto ! videoconvert ! video/x-raw,format=RGB"
     [frame], _, _ = read(tmp_path / f"a.{kind}", chain)
     assert np.abs(frame.astype(int) - np.array(ImageOps.exif_transpose(picture))).max() <= 4

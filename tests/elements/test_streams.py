@@ -30,7 +30,9 @@ def camera(port, transport="tcp"):
 
 def messages(playing, kind):
     found = iter(lambda: playing.pipeline.get_bus().pop_filtered(kind), None)
-    return [(m.parse_error() if kind == Gst.MessageType.ERROR else m.parse_warning())[0].message for m in found]
+    return [
+        (m.parse_error() if kind == Gst.MessageType.ERROR else m.parse_warning())[0].message for m in found
+    ]
 
 
 @pytest.mark.parametrize("transport, other", [("udp", "tcp"), ("tcp", "udp")])
@@ -56,13 +58,18 @@ def test_reconnect_marks_the_gap_and_can_be_stopped():
     port = free_port()
     with contextlib.ExitStack() as stack:
         with camera(port) as url:
-            playing = stack.enter_context(Playing(url.replace("//", "//me:secret@"), options="reconnect=true timeout=3"))
+            playing = stack.enter_context(
+                Playing(url.replace("//", "//me:secret@"), options="reconnect=true timeout=3")
+            )
             buffers = [playing.pull().get_buffer() for _ in range(3)]
         with camera(port):
             while not buffers[-1].has_flags(Gst.BufferFlags.DISCONT):
                 buffers.append(playing.pull().get_buffer())
             buffers.append(playing.pull().get_buffer())
-        assert [b.has_flags(Gst.BufferFlags.DISCONT) for b in buffers[1:]] == [False] * (len(buffers) - 3) + [True, False]
+        assert [b.has_flags(Gst.BufferFlags.DISCONT) for b in buffers[1:]] == [False] * (len(buffers) - 3) + [
+            True,
+            False,
+        ]
         assert [b.pts for b in buffers] == sorted(b.pts for b in buffers)
         while playing.sink.emit("try-pull-sample", 500 * MS):
             pass

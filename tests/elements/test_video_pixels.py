@@ -52,7 +52,9 @@ def test_deep_video_keeps_its_greys(tmp_path, layout, colour_range, black, white
     levels = 2 ** int(layout[-2:])
     shares = np.tile(np.linspace(0, 1, 64), 16)
     luma = np.minimum((black + shares * (white - black)) * levels, levels - 1).round()
-    chroma = np.full(luma.size // {"420": 2, "422": 1, "444": 1}[layout[:3]] * (1 + ("444" in layout)), levels / 2)
+    chroma = np.full(
+        luma.size // {"420": 2, "422": 1, "444": 1}[layout[:3]] * (1 + ("444" in layout)), levels / 2
+    )
     ffmpeg(
         f"-f rawvideo -pix_fmt yuv{layout}le -color_range {colour_range} -s 64x16 -i - -c:v ffv1",
         f"-color_range {colour_range}",
@@ -66,7 +68,10 @@ def test_deep_video_keeps_its_greys(tmp_path, layout, colour_range, black, white
 @pytest.mark.parametrize("top_first", [0, 1])
 def test_fields_are_announced(tmp_path, top_first):
     interlaced, top_field_first = Gst.BufferFlags.LAST, Gst.BufferFlags.LAST << 1
-    ffmpeg(f"-f lavfi -i testsrc2=s=64x50:d=0.4 -c:v mpeg2video -flags +ilme+ildct -top {top_first}", tmp_path / "a.ts")
+    ffmpeg(
+        f"-f lavfi -i testsrc2=s=64x50:d=0.4 -c:v mpeg2video -flags +ilme+ildct -top {top_first}",
+        tmp_path / "a.ts",
+    )
     with Playing(tmp_path / "a.ts", "keenconvolve kernel=1") as playing:
         samples = playing.all()
     assert len(samples) == 10
@@ -74,7 +79,9 @@ def test_fields_are_announced(tmp_path, top_first):
         assert field(sample, "interlace-mode") == "mixed"
         flags = sample.get_buffer().mini_object.flags & (interlaced | top_field_first)
         assert flags == interlaced | top_field_first * top_first
-    run = launch(f"keensrc location={tmp_path}/a.ts ! video/x-raw,interlace-mode=progressive ! fakesink", quiet=False)
+    run = launch(
+        f"keensrc location={tmp_path}/a.ts ! video/x-raw,interlace-mode=progressive ! fakesink", quiet=False
+    )
     assert run.returncode == 0 and "add deinterlace" in run.stdout + run.stderr
 
 
@@ -83,4 +90,7 @@ def test_deep_bayer_keeps_its_depth(tmp_path):
     ffmpeg(form, tmp_path / "a.nut", data=np.full(32 * 16, 0x1234, "<u2").tobytes())
     with Playing(tmp_path / "a.nut") as playing:
         sample = playing.pull()
-    assert field(sample, "format") == "RGBA64_LE" and (pixels(sample, np.uint16).reshape(-1, 4)[:, :3] == 0x1234).all()
+    assert (
+        field(sample, "format") == "RGBA64_LE"
+        and (pixels(sample, np.uint16).reshape(-1, 4)[:, :3] == 0x1234).all()
+    )

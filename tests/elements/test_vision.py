@@ -192,12 +192,16 @@ def converted(path, stream, entries):
     """ffprobe's facts about the stream in the file, and in what video.py makes of it."""
     out = path.with_name("out.mp4")
     subprocess.run([ROOT / "pipelines/video.py", "tracks", path, out], check=True, timeout=120)
-    line = f"ffprobe -v error -select_streams {stream} -count_frames -show_entries stream={entries} -of csv=p=0"
+    line = (
+        f"ffprobe -v error -select_streams {stream} -count_frames -show_entries stream={entries} -of csv=p=0"
+    )
     return [subprocess.check_output([*line.split(), file], text=True).strip() for file in (path, out)]
 
 
 def test_all_of_a_trimmed_video_is_converted(tmp_path):
-    ffmpeg("-f lavfi -i testsrc2=size=64x48:duration=3 -f lavfi -i sine=duration=3 -g 50", tmp_path / "whole.mp4")
+    ffmpeg(
+        "-f lavfi -i testsrc2=size=64x48:duration=3 -f lavfi -i sine=duration=3 -g 50", tmp_path / "whole.mp4"
+    )
     ffmpeg("-ss 1.3 -i", tmp_path / "whole.mp4", "-c copy", tmp_path / "in.mp4")
     assert converted(tmp_path / "in.mp4", "v", "nb_read_frames") == ["42", "42"]
     assert len(ffmpeg("-i", tmp_path / "out.mp4", "-vn -ar 1000 -f u8 -")) == pytest.approx(1700, abs=50)
