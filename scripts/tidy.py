@@ -52,7 +52,8 @@ def batches(sources: dict[pathlib.Path, Flags]) -> list[list[pathlib.Path]]:
     """Most of the time goes on system headers, so a folder's sources are checked as one if possible."""
     groups = defaultdict(list)
     for source, flags in sources.items():
-        alone = source.suffix == ".cu" or re.search(r"foreach_target|\nint main", source.read_text())
+        alone = source.name in ("list.cpp", "no_cuda.cpp") or source.suffix == ".cu"
+        alone |= bool(re.search(r"foreach_target|\nint main", source.read_text()))
         groups[source if alone else source.parent, flags].append(source)
     return sorted(groups.values(), key=len, reverse=True)
 
@@ -67,7 +68,7 @@ def main() -> int:
         others = [f"-include{os.path.relpath(path, build)}" for path in batch[1:]]
         command = ["clang-tidy", "--quiet", str(batch[0]), "--", *sources[batch[0]], *others]
         run = subprocess.run(command, cwd=build, capture_output=True, text=True)
-        if run.returncode and others:  # it may be only that two sources use one name
+        if "clang-diagnostic-error" in run.stdout and others:  # two sources may use one name
             half = len(batch) // 2
             return count_clean(batch[:half]) + count_clean(batch[half:])
         if run.returncode:

@@ -5,7 +5,7 @@
 namespace keen::av {
 
 /// The frames that FFmpeg decodes from one file or URL, in order.
-class Decoder final : public Reader {
+class Decoder final : public FrameReader {
  public:
   Decoder(std::unique_ptr<Demuxer> demuxer, Playlist::Kind kind, DecodeOptions& options);
 

@@ -46,7 +46,7 @@ AVRational Player::frame_rate() const {
 
 void Player::open(size_t index) {
   reader_.reset();
-  reader_ = Reader::open(playlist_.names[index], playlist_.kind, options_);
+  reader_ = FrameReader::open(playlist_.names[index], playlist_.kind, options_);
   file_ = index;
   if (index == 0) stills_ = 0;
   all_pages_ += reader_->pages() - std::max(1, std::exchange(pages_[index], reader_->pages()));

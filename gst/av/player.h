@@ -41,7 +41,7 @@ class Player {
   const Playlist playlist_;
   const int stills_per_second_;
   DecodeOptions& options_;
-  std::unique_ptr<Reader> reader_;
+  std::unique_ptr<FrameReader> reader_;
   size_t file_ = 0;         ///< the one that `reader_` reads
   std::vector<int> pages_;  ///< of each file; 0 until it has been opened
   int64_t all_pages_;       ///< with 1 for each of those

@@ -5,7 +5,8 @@
 
 namespace keen::av {
 
-std::unique_ptr<Reader> Reader::open(const std::string& name, Playlist::Kind kind, DecodeOptions& options) {
+std::unique_ptr<FrameReader> FrameReader::open(const std::string& name, Playlist::Kind kind,
+                                               DecodeOptions& options) {
   auto demuxer = std::make_unique<Demuxer>(name, kind, options.input);
   if (demuxer->is_still() && demuxer->stream().codecpar->codec_id == AV_CODEC_ID_TIFF)
     return std::make_unique<TiffReader>(*demuxer, kind);

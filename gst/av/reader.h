@@ -25,11 +25,12 @@ struct Decoded {
   std::string warning;                   ///< of something in the file that was not read as it stands
 };
 
-class Reader {
+class FrameReader {
  public:
   /// libtiff reads TIFF, and FFmpeg all else.
-  static std::unique_ptr<Reader> open(const std::string& name, Playlist::Kind kind, DecodeOptions& options);
-  virtual ~Reader() = default;
+  static std::unique_ptr<FrameReader> open(const std::string& name, Playlist::Kind kind,
+                                           DecodeOptions& options);
+  virtual ~FrameReader() = default;
 
   /// Without a URL's password and query, so that it is fit for messages and reports.
   virtual const std::string& name() const = 0;

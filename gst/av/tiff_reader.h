@@ -8,7 +8,7 @@
 namespace keen::av {
 
 /// The pages of a TIFF file, without its thumbnails and masks.
-class TiffReader final : public Reader {
+class TiffReader final : public FrameReader {
  public:
   /// Takes over from a demuxer that has found such a file.
   TiffReader(Demuxer& demuxer, Playlist::Kind kind);

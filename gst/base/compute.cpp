@@ -127,7 +127,8 @@ BufferPtr Compute::process(BufferPtr frame) {
     output_.drain();  // the frames before go out ahead of the error
     throw;
   }
-  const GstFlowReturn earlier = queued ? output_.push(std::move(job)) : output_.drain_and_take_flow();
+  const GstFlowReturn earlier =
+      queued ? output_.push(std::exchange(job, nullptr)) : output_.drain_and_take_flow();
   if (earlier != GST_FLOW_OK) throw FlowStop{earlier};
   return job && job->frame ? complete(std::move(job)) : nullptr;
 }

@@ -213,7 +213,7 @@ void time_vision() {
                     cascade = "keencascade post-messages=false backend=cuda profile=" + faces.profile;
   for (const auto& [name, chain] : {std::pair{"keentrack", track},
                                     {"keencascade", cascade},
-                                    {"keentrack ! keencascade", track + " ! " + cascade}}) {
+                                    {"keentrack ! keencascade", text_of(track, " ! ", cascade)}}) {
     Stream pooled(chain, Reading::none, true, frames);
     const double rate = pooled.send(1500);
     pooled.send(200, std::chrono::milliseconds(2));

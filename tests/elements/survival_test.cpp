@@ -240,7 +240,8 @@ TEST_P(Survival, AThousandStartsAndStops) {
   // The inspector comes first, where it finds the pattern at once. After the filters it would search each
   // frame.
   std::vector<Kind> chain = kinds();
-  std::ranges::stable_partition(chain, [](const Kind& kind) { return kind.line.starts_with("keeninspect"); });
+  std::stable_partition(chain.begin(), chain.end(),
+                        [](const Kind& kind) { return kind.line.starts_with("keeninspect"); });
   std::string line = fed_by(sources()[0]) + line_of(chain) + kSink + " max-buffers=1 ";
   for (const Kind& source : sources()) line += fed_by(source) + "keenmrcsink location=" + folder / "out.mrc ";
   const Pipeline pipeline(line);
