@@ -66,7 +66,8 @@ def main() -> int:
 
     def count_clean(batch: list[pathlib.Path]) -> int:
         others = [f"-include{os.path.relpath(path, build)}" for path in batch[1:]]
-        command = ["clang-tidy", "--quiet", str(batch[0]), "--", *sources[batch[0]], *others]
+        options = ["--quiet"] + (["--checks=-bugprone-suspicious-include"] if others else [])  # of `others`
+        command = ["clang-tidy", *options, str(batch[0]), "--", *sources[batch[0]], *others]
         run = subprocess.run(command, cwd=build, capture_output=True, text=True)
         if "clang-diagnostic-error" in run.stdout and others:  # two sources may use one name
             half = len(batch) // 2
