@@ -2,8 +2,10 @@ kernel_deps = [common_dep, dependency('kissfft-float', include_type: 'system'),
                dependency('pugixml', include_type: 'system')]
 kernel_sources = run_command(sources, 'kernels/*.cpp', check: true).stdout().split()
 if have_cuda
-  kernel_sources += cuda_objects.process(run_command(sources, 'kernels/*.cu', check: true).stdout().split(),
-    preserve_path_from: meson.current_source_dir())
+  foreach source : run_command(sources, 'kernels/*.cu', check: true).stdout().split()
+    name = source.split('/')[-2] + '-' + source.split('/')[-1]
+    kernel_sources += custom_target(input: source, output: name + '.o', depfile: name + '.d', command: nvcc_command)
+  endforeach
 endif
 # Watching the scope of every small temporary makes AddressSanitizer several times slower on numeric code,
 # both to compile and to run.

@@ -1,13 +1,36 @@
-// Three kernels, none of whose work grows much with the box. The first sums bands of rows, so that a thread
-// of the second can start a column's running sum anywhere from a few of those. The third takes a row's
-// prefix sums in shared memory, and a box is the difference of two.
+// Most boxes are a sliding window. The largest take three kernels, none of whose work grows much with the
+// box. The first sums bands of rows, so that a thread of the second can start a column's running sum anywhere
+// from a few of those. The third takes a row's prefix sums in shared memory, and a box is the difference of
+// two.
 #include <cub/block/block_scan.cuh>
 
 #include "kernels/blur/box.h"
-#include "kernels/support/launch.cuh"
+#include "kernels/convolve/sliding.cuh"
 
 namespace keen {
 namespace {
+
+/// Running sums are quicker than a sliding window for a box with more bytes than this. No smaller box drops
+/// bits.
+constexpr int kMostSlidingBytes = 25000;
+
+template <class T>
+struct BoxRule {
+  using Sample = T;
+  static constexpr int kWeightPlanes = 1, kMiddlePlanes = sizeof(T) + 1;
+  static constexpr bool kSignedMiddle = false;
+
+  KEEN_HD int across_count() const { return width; }
+  KEEN_HD int down_count() const { return height; }
+  __device__ static int across(int /*tap*/) { return 1; }
+  __device__ static int down(int /*tap*/) { return 1; }
+  __device__ static int across_start() { return 0; }
+  __device__ static int middle(int sum) { return sum; }
+  __device__ int finish(int sum) const { return box_mean(sum, reciprocal); }
+
+  int width, height;
+  uint32_t reciprocal;
+};
 
 constexpr int kBand = 32;
 constexpr int kScanThreads = 256;
@@ -99,9 +122,7 @@ __global__ void row_kernel(BoxJob job, SumRows columns, int outputs, uint32_t re
   }
 }
 
-}  // namespace
-
-void BoxKernel::cuda(const Executor& executor, const BoxJob& job, DeviceArray<uint32_t>& scratch) {
+void run_running_sums(const Executor& executor, const BoxJob& job, DeviceArray<uint32_t>& scratch) {
   const int channels = job.source.channels;
   const Rect reach = intersection(job.region.grown(job.width / 2), job.source.bounds());
   const int length = reach.width * channels;
@@ -117,6 +138,17 @@ void BoxKernel::cuda(const Executor& executor, const BoxJob& job, DeviceArray<ui
     launch(executor, grid_over(length, strips, 128), column_kernel<T>, job, bands, columns);
     launch(executor, {dim3(job.region.height * channels, pieces), kScanThreads}, row_kernel<T>, job, columns,
            ceil_div(job.region.width, pieces), job.reciprocal());
+  });
+}
+
+}  // namespace
+
+void BoxKernel::cuda(const Executor& executor, const BoxJob& job, DeviceArray<uint32_t>& scratch) {
+  const int side = std::max(job.width, job.height);
+  with_sample_type(job.source, [&]<class T>(T) {
+    if (side * side * job.source.pixel_bytes() > kMostSlidingBytes ||
+        !run_sliding(executor, job, BoxRule<T>{job.width, job.height, job.reciprocal()}))
+      run_running_sums(executor, job, scratch);
   });
 }
 

@@ -32,6 +32,7 @@ struct DenseJob : WindowJob {
   /// Where the executor works. Each row has `row_length` weights, of which the first `lead` are zeros.
   const int16_t* weights = nullptr;
   const int16_t* shifts = nullptr;
+  const uint32_t* bands = nullptr;  ///< on a GPU, the weights again as its tensor cores take them
   Finish finish;
 
   /// The zeros make a row start a multiple of four pixels before the centre, and fill whole groups of four.

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "common/error.h"
+#include "kernels/convolve/banded.h"
 
 namespace keen {
 
@@ -56,10 +57,16 @@ void Convolver::run(const Executor& executor, const WindowJob& job) {
   if (separable_) return dispatch<SeparableKernel>(executor, SeparableJob{job, *separable_}, between_passes_);
   DenseJob dense = dense_.job;
   static_cast<WindowJob&>(dense) = job;
-  if (weights_.size() == 0 || weights_.device() != executor.device())
+  if (weights_.size() == 0 || weights_.device() != executor.device()) {
     weights_.assign(executor, dense_.values);
+    dense.weights = dense_.values.data();
+    if constexpr (kHaveCuda) {
+      if (executor.on_gpu()) bands_.assign(executor, band_matrices(dense));
+    }
+  }
   dense.weights = weights_.data();
   dense.shifts = dense.weights + dense.shifts_offset();
+  dense.bands = bands_.data();
   dispatch<DenseKernel>(executor, dense);
 }
 

@@ -23,6 +23,7 @@ class Convolver {
   DenseWeights dense_;
   DeviceArray<> between_passes_;
   DeviceArray<int16_t> weights_;
+  DeviceArray<uint32_t> bands_;
 };
 
 }  // namespace keen

@@ -1,5 +1,5 @@
-// A thread makes four samples of eight rows from a tile in shared memory, so each weight is fetched once
-// for 32 products. The floor is the dp2a rate: half an instruction a tap for grey bytes.
+// 3 x 3 kernels, by dp2a. Larger ones go to the tensor cores.
+#include "kernels/convolve/banded.h"
 #include "kernels/convolve/taps.cuh"
 #include "kernels/support/patch.cuh"
 
@@ -85,92 +85,22 @@ __global__ void tiny_patch_kernel(DenseJob job) {
   for (int row = 0; row < kPatchRows; ++row) Source::store(job.target, row, chunks[row]);
 }
 
-template <Layout kLayout>
-__device__ inline void add_kernel_row(const DenseJob& job, int row, const uint8_t* own, int stride,
-                                      Sums& sums) {
-  if constexpr (kLayout == Layout::grey_bytes) {
-    const auto* groups = reinterpret_cast<const uint2*>(job.row(row) - job.lead());
-    own -= job.width / 2 + job.lead();
-    for (int group = 0; group < job.row_length() / 4; ++group, own += 4) {
-      const uint2 weights = __ldg(groups + group);
-#pragma unroll
-      for (int y = 0; y < kRows; ++y) {
-        const auto* words = reinterpret_cast<const uint32_t*>(own + y * stride);
-        const uint32_t even[] = {words[0], words[1]};
-        const uint32_t odd[] = {__funnelshift_r(even[0], even[1], 8), even[1] >> 8};
-#pragma unroll
-        for (int i = 0; i < kQuad; ++i) {
-          const uint32_t* bytes = i % 2 ? odd : even;
-          sums[y][i] =
-              add_pair(add_pair(sums[y][i], weights.x, bytes[0], i >= 2), weights.y, bytes[i / 2], i < 2);
-        }
-      }
-    }
-  } else if constexpr (kLayout == Layout::deep_grey) {
-    const auto* groups = reinterpret_cast<const uint2*>(job.row(row) - job.lead());
-    own -= 2 * (job.width / 2 + job.lead());
-    for (int group = 0; group < job.row_length() / 4; ++group, own += 8) {
-      const uint2 pairs = __ldg(groups + group);
-      const int weights[] = {static_cast<int16_t>(pairs.x), static_cast<int>(pairs.x) >> 16,
-                             static_cast<int16_t>(pairs.y), static_cast<int>(pairs.y) >> 16};
-#pragma unroll
-      for (int i = 0; i < 4 * kRows; ++i)
-        add_tap<kLayout>(sums[i / 4], own + i / 4 * stride, 2 * (i % 4), weights[i % 4]);
-    }
-  } else {
-    for (int i = 0; i < job.width; ++i) {
-      const int weight = __ldg(job.row(row) + i);
-#pragma unroll
-      for (int y = 0; y < kRows; ++y)
-        add_tap<kLayout>(sums[y], own + y * stride, (i - job.width / 2) * job.source.pixel_bytes(), weight);
-    }
-  }
-}
-
-template <Layout kLayout, bool kScaledRows>
-__global__ void dense_kernel(DenseJob job, Tiling tiling) {
-  QuadColumn<kLayout, kRows> column(job, tiling);
-  if (!column.writer.has_work()) return;
-  Sums sums = {};
-  for (int row = 0, line = 0; row < job.layers * job.height;
-       ++row, line = line + 1 == job.height ? 0 : line + 1) {
-    const uint8_t* own = column.top_row + line * tiling.stride;
-    if constexpr (kScaledRows) {
-      Sums part = {};
-      add_kernel_row<kLayout>(job, row, own, tiling.stride, part);
-      const int shift = __ldg(job.shifts + row);
-#pragma unroll
-      for (int i = 0; i < kRows * kQuad; ++i)
-        sums[i / kQuad][i % kQuad] += shifted_by(part[i / kQuad][i % kQuad], shift);
-    } else {
-      add_kernel_row<kLayout>(job, row, own, tiling.stride, sums);
-    }
-  }
-  finish_rows(sums, job.finish, job.target.max_value(), column.writer);
-}
-
 }  // namespace
 
 void DenseKernel::cuda(const Executor& executor, const DenseJob& job) {
+  if (job.width != 3 || job.height != 3 || job.layers != 1 || job.shifts_left)
+    return convolve_by_bands(executor, job);
   with_layout(job.source, [&](auto layout) {
     constexpr Layout kLayout = decltype(layout)::value;
-    const bool tiny = job.width == 3 && job.height == 3 && job.layers == 1 && !job.shifts_left;
     if constexpr (kLayout != Layout::other_bytes && kLayout != Layout::deep) {
       const auto kernel =
           job.scaled_rows ? tiny_patch_kernel<kLayout, true> : tiny_patch_kernel<kLayout, false>;
-      if (tiny && suits_patches(job)) return launch(executor, patch_grid(job), kernel, job);
+      if (suits_patches(job)) return launch(executor, patch_grid(job), kernel, job);
     }
     using Column = QuadColumn<kLayout, kRows>;
-    Tiling tiling = Column::tiling_for(job, job.width / 2, job.height / 2);
-    dim3 threads = Column::threads();
-    // The largest kernels on four deep channels need a tile of half the height.
-    if (tiling.grid(job, threads).shared_bytes > kSharedBytesOnRequest) {
-      threads.y /= 2;
-      tiling = {job, tiling.width, tiling.height / 2, job.width / 2, job.height / 2};
-    }
-    const auto kernel = tiny ? (job.scaled_rows ? tiny_kernel<kLayout, true> : tiny_kernel<kLayout, false>)
-                             : (job.scaled_rows ? dense_kernel<kLayout, true> : dense_kernel<kLayout, false>);
-    launch(executor, tiling.grid(job, threads), kernel, job, tiling);
+    const Tiling tiling = Column::tiling_for(job, 1, 1);
+    launch(executor, tiling.grid(job, Column::threads()),
+           job.scaled_rows ? tiny_kernel<kLayout, true> : tiny_kernel<kLayout, false>, job, tiling);
   });
 }
 

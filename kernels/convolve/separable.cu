@@ -1,13 +1,14 @@
-// Up to 31 taps both passes are one kernel: a thread walks down a tile, and adds each row's middle values
-// straight into the sums, in registers, of the target rows that they bear on. Longer ones take two kernels
-// with the middle plane between them.
+// 3 x 3 kernels are one pass over a tile, and all others a sliding window. Where a window's ring does not fit
+// shared memory, they take two kernels with the middle plane between them.
+#include "kernels/convolve/sliding.cuh"
 #include "kernels/convolve/taps.cuh"
 
 namespace keen {
 namespace {
 
-/// The job with its taps padded to `kTaps`, and small enough to pass quickly.
-template <int kTaps>
+constexpr int kTaps = 3, kRows = 8;
+
+/// The job with its taps padded to three, and small enough to pass quickly.
 struct FusedJob : WindowJob {
   explicit FusedJob(const SeparableJob& job)
       : WindowJob(job),
@@ -28,12 +29,9 @@ struct FusedJob : WindowJob {
   Finish finish;
 };
 
-template <int kTaps>
-constexpr int kRowsFor = kTaps <= 3 ? 8 : 16;
-
-template <Layout kLayout, int kTaps>
-__global__ void fused_kernel(const __grid_constant__ FusedJob<kTaps> job, Tiling tiling) {
-  constexpr int kRows = kRowsFor<kTaps>;
+/// A thread adds each row's middle values straight into the sums of the target rows that they bear on.
+template <Layout kLayout>
+__global__ void fused_kernel(const __grid_constant__ FusedJob job, Tiling tiling) {
   QuadColumn<kLayout, kRows> column(job, tiling);
   if (!column.writer.has_work()) return;
   const int pixel = pixel_bytes<kLayout>(job.source);
@@ -47,11 +45,8 @@ __global__ void fused_kernel(const __grid_constant__ FusedJob<kTaps> job, Tiling
     if constexpr (kLayout == Layout::grey_bytes) {
       GreyWindow<kTaps>(own).add_to(middle, job.across_pairs);
     } else {
-      constexpr bool kUnrolled = kTaps <= (kLayout == Layout::deep_grey ? 15 : 7);
-#pragma unroll(kUnrolled ? kTaps : 1)
-      for (int i = 0; i < kTaps; ++i)
-        add_tap<kUnrolled ? kLayout : at_run_time(kLayout)>(middle, own, (i - kTaps / 2) * pixel,
-                                                            job.across[i]);
+#pragma unroll
+      for (int i = 0; i < kTaps; ++i) add_tap<kLayout>(middle, own, (i - kTaps / 2) * pixel, job.across[i]);
     }
 #pragma unroll
     for (int y = 0; y < kRows; ++y) {
@@ -63,16 +58,34 @@ __global__ void fused_kernel(const __grid_constant__ FusedJob<kTaps> job, Tiling
   finish_rows(sums, job.finish, job.target.max_value(), column.writer);
 }
 
-template <int kTaps>
 void run_fused(const Executor& executor, const SeparableJob& job) {
   with_layout(job.source, [&](auto layout) {
     constexpr Layout kLayout = decltype(layout)::value;
-    using Column = QuadColumn<kLayout, kRowsFor<kTaps>>;
+    using Column = QuadColumn<kLayout, kRows>;
     const Tiling tiling = Column::tiling_for(job, kTaps / 2, kTaps / 2);
-    launch(executor, tiling.grid(job, Column::threads()), fused_kernel<kLayout, kTaps>, FusedJob<kTaps>(job),
-           tiling);
+    launch(executor, tiling.grid(job, Column::threads()), fused_kernel<kLayout>, FusedJob(job), tiling);
   });
 }
+
+template <class T, bool kAbsolute>
+struct SeparableRule {
+  using Sample = T;
+  static constexpr int kWeightPlanes = 2, kMiddlePlanes = 2;
+  static constexpr bool kSignedMiddle = true;
+
+  KEEN_HD int across_count() const { return weights.across.count; }
+  KEEN_HD int down_count() const { return weights.down.count; }
+  __device__ int across(int tap) const { return weights.across.weights[tap]; }
+  __device__ int down(int tap) const { return weights.down.weights[tap]; }
+  __device__ int across_start() const { return weights.across.start; }
+  __device__ int middle(int sum) const { return sum >> weights.middle_shift; }
+  __device__ int finish(int sum) const {
+    sum += weights.down.start;
+    return ((kAbsolute ? magnitude(sum) : sum) + weights.finish.bias) >> weights.finish.shift;
+  }
+
+  SeparableWeights weights;
+};
 
 /// `middle` has the region's columns, and the source's rows from `top` on.
 template <Layout kLayout>
@@ -98,7 +111,7 @@ constexpr int kDownRows = 8;
 template <class Word>
 __global__ void down_kernel(const __grid_constant__ SeparableJob job, int first_x, int top, Plane middle) {
   const int y = job.region.y + thread_y() * kDownRows;
-  ColumnWriter<Word> writer(job, first_x + thread_x() * sizeof(Word), y, kDownRows);
+  ColumnWriter<Word> writer(job, first_x + thread_x() * sizeof(Word), y);
   if (!writer.has_work()) return;
   int sums[kDownRows][kQuad];
 #pragma unroll
@@ -140,12 +153,13 @@ void run_in_two(const Executor& executor, const SeparableJob& job, DeviceArray<>
 }  // namespace
 
 void SeparableKernel::cuda(const Executor& executor, const SeparableJob& job, DeviceArray<>& scratch) {
-  const int taps = std::max(job.across.count, job.down.count);
-  if (taps <= 3) return run_fused<3>(executor, job);
-  if (taps <= 7) return run_fused<7>(executor, job);
-  if (taps <= 15) return run_fused<15>(executor, job);
-  if (taps <= 31) return run_fused<31>(executor, job);
-  run_in_two(executor, job, scratch);
+  if (std::max(job.across.count, job.down.count) <= kTaps) return run_fused(executor, job);
+  bool done = false;
+  with_sample_type(job.source, [&]<class T>(T) {
+    done = job.finish.absolute ? run_sliding(executor, job, SeparableRule<T, true>{job})
+                               : run_sliding(executor, job, SeparableRule<T, false>{job});
+  });
+  if (!done) run_in_two(executor, job, scratch);
 }
 
 }  // namespace keen

@@ -105,28 +105,16 @@ class GreyWindow {
   uint32_t words_[kWords], shifted_[kWords];
 };
 
-/// Saturates two values to bytes, below the two that `upper` has.
-__device__ inline uint32_t pack_bytes(int first, int second, uint32_t upper) {
-  uint32_t packed = 0;
-  asm("cvt.pack.sat.u8.s32.b32 %0, %1, %2, %3;" : "=r"(packed) : "r"(second), "r"(first), "r"(upper));
-  return packed;
-}
-
 template <class Word, int kRows>
 __device__ inline void finish_words(const int (&sums)[kRows][kQuad], const Finish& finish, int max_value,
                                     Word (&words)[kRows]) {
   const auto finish_all = [&](auto unsigned_sum) {
 #pragma unroll
     for (int y = 0; y < kRows; ++y) {
-      const auto value = [&](int i) { return (unsigned_sum(sums[y][i]) + finish.bias) >> finish.shift; };
-      if constexpr (sizeof(Word) == kQuad) {
-        words[y] = pack_bytes(value(0), value(1), pack_bytes(value(2), value(3), 0));
-      } else {
-        const auto two = [&](int i) -> uint32_t {
-          return std::clamp(value(i), 0, max_value) + (std::clamp(value(i + 1), 0, max_value) << 16);
-        };
-        words[y] = Word{two(2)} << 32 | two(0);
-      }
+      int values[kQuad];
+#pragma unroll
+      for (int i = 0; i < kQuad; ++i) values[i] = (unsigned_sum(sums[y][i]) + finish.bias) >> finish.shift;
+      words[y] = sizeof(Word) == kQuad ? saturated_bytes(values) : saturated_words(values, max_value);
     }
   };
   if (finish.absolute) {
@@ -158,7 +146,7 @@ struct QuadColumn {
       : top_row(load_tile(job, tiling) +
                 (static_cast<int>(threadIdx.y) * kRows - tiling.top) * tiling.stride +
                 threadIdx.x * sizeof(Word)),
-        writer(job, tiling.x() + threadIdx.x * sizeof(Word), tiling.y(job) + threadIdx.y * kRows, kRows) {}
+        writer(job, tiling.x() + threadIdx.x * sizeof(Word), tiling.y(job) + threadIdx.y * kRows) {}
 
   const uint8_t* top_row;  ///< the thread's own samples, in the highest row that its windows reach
   ColumnWriter<Word> writer;

@@ -113,12 +113,6 @@ __global__ void __launch_bounds__(kWarp* kWarps, 2)
   }
 }
 
-int attribute_of(const Executor& executor, cudaDeviceAttr attribute) {
-  int value = 0;
-  gpu::check(cudaDeviceGetAttribute(&value, attribute, executor.device()->ordinal()), "asking about the GPU");
-  return value;
-}
-
 template <DiffusionStage kFirst, DiffusionStage kLast>
 void launch_pass(const Executor& executor, const PassJob& job) {
   const PassNeeds needs = needs_of(job);

@@ -60,7 +60,7 @@ __global__ void network_kernel(MedianJob job, Tiling tiling) {
   const int at = static_cast<int>(threadIdx.x * sizeof(Word));
   const int top = static_cast<int>(threadIdx.y) * kRowsPerThread<kSize>;
   const uint8_t* row = load_tile(job, tiling) + (top - kSize / 2) * tiling.stride + at;
-  ColumnWriter<Word> writer(job, tiling.x() + at, tiling.y(job) + top, kRowsPerThread<kSize>);
+  ColumnWriter<Word> writer(job, tiling.x() + at, tiling.y(job) + top);
   if (!writer.has_work()) return;
 
   const auto sort_next_row = [&](Value* sorted) {
@@ -140,7 +140,11 @@ void run_networks(const Executor& executor, const MedianJob& job) {
 }  // namespace
 
 void MedianKernel::cuda(const Executor& executor, const MedianJob& job) {
-  if (!job.suits_a_network()) return median_by_histograms_on_gpu(executor, job);
+  if (!job.suits_a_network()) {
+    if (job.source.bits == 8 || !median_by_ranks_on_gpu(executor, job))
+      median_by_histograms_on_gpu(executor, job);
+    return;
+  }
   with_sample_type(job.source, [&]<class T>(T) {
     with_network_size(job, [&](auto size) {
       constexpr int kSize = decltype(size)::value;

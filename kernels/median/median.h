@@ -16,6 +16,12 @@ struct MedianJob : WindowJob {
   bool suits_a_network() const { return width == height && width >= 3 && width <= kMaxNetworkSize; }
 };
 
+/// Where a search of a histogram ends.
+struct RankedBin {
+  int bin;
+  int rank;  ///< how many in the bin lie below the sample that was sought
+};
+
 /// Calls `body` with the window's size as a compile-time constant.
 template <class Body>
 void with_network_size(const MedianJob& job, Body body) {
@@ -31,6 +37,8 @@ struct MedianKernel {
   static void cuda(const Executor& executor, const MedianJob& job);
 };
 
+/// For deep samples, in windows that leave a tile of ranks enough outputs. False for any larger.
+bool median_by_ranks_on_gpu(const Executor& executor, const MedianJob& job);
 /// The parts of `simd` and `cuda` for windows that suit no network.
 void median_by_histograms(const Executor& executor, const MedianJob& job);
 void median_by_histograms_on_gpu(const Executor& executor, const MedianJob& job);

@@ -37,8 +37,33 @@ __device__ inline void store_word(uint8_t* row, int at, Word word, int begin, in
     *reinterpret_cast<Word*>(row + at) = word;
     return;
   }
+  if constexpr (kBytes > 4) {
+    // GStreamer's strides are multiples of four only.
+    store_word(row, at, static_cast<uint32_t>(word), begin, end);
+    return store_word(row, at + 4, static_cast<uint32_t>(word >> 32), begin, end);
+  } else {
 #pragma unroll 1
-  for (int i = std::max(0, begin - at); i < std::min(kBytes, end - at); ++i) row[at + i] = word >> (8 * i);
+    for (int i = std::max(0, begin - at); i < std::min(kBytes, end - at); ++i) row[at + i] = word >> (8 * i);
+  }
+}
+
+/// Four values, clamped to bytes.
+__device__ inline uint32_t saturated_bytes(const int (&values)[4]) {
+  uint32_t packed = 0;
+#pragma unroll
+  for (int i = 2; i >= 0; i -= 2)
+    asm("cvt.pack.sat.u8.s32.b32 %0, %1, %2, %0;" : "+r"(packed) : "r"(values[i + 1]), "r"(values[i]));
+  return packed;
+}
+
+/// Four values, clamped to deep samples.
+__device__ inline uint64_t saturated_words(const int (&values)[4], int max_value) {
+  const auto two = [&](int i) {
+    uint32_t packed = 0;
+    asm("cvt.pack.sat.u16.s32 %0, %1, %2;" : "=r"(packed) : "r"(values[i + 1]), "r"(values[i]));
+    return __vminu2(packed, max_value * 0x10001U);
+  };
+  return uint64_t{two(2)} << 32 | two(0);
 }
 
 /// 0xFF in each byte of the word at byte `at` that falls in [begin, end).

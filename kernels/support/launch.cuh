@@ -32,15 +32,39 @@ inline cudaStream_t cuda_stream(const Executor& executor) {
   return static_cast<cudaStream_t>(executor.stream().handle());
 }
 
+inline int attribute_of(const Executor& executor, cudaDeviceAttr attribute) {
+  int value = 0;
+  gpu::check(cudaDeviceGetAttribute(&value, attribute, executor.device()->ordinal()), "asking about the GPU");
+  return value;
+}
+
+/// In the device's context.
+template <class Kernel>
+void allow_shared_memory(const Grid& grid, Kernel kernel) {
+  if (grid.shared_bytes <= kSharedBytesEverywhere) return;
+  gpu::check(
+      cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, grid.most_shared_bytes),
+      "asking for shared memory");
+}
+
+/// How many such blocks the whole GPU runs at once.
+template <class Kernel>
+int resident_blocks(const Executor& executor, const Grid& grid, Kernel kernel) {
+  const gpu::ContextScope scope(*executor.device());
+  allow_shared_memory(grid, kernel);
+  int blocks = 0;
+  gpu::check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(
+                 &blocks, kernel, static_cast<int>(grid.threads.x * grid.threads.y * grid.threads.z),
+                 grid.shared_bytes),
+             "asking about the GPU");
+  return blocks * attribute_of(executor, cudaDevAttrMultiProcessorCount);
+}
+
 template <class... Parameters>
 void launch(const Executor& executor, const Grid& grid, void (*kernel)(Parameters...),
             std::type_identity_t<Parameters>... arguments) {
   const gpu::ContextScope scope(*executor.device());
-  if (grid.shared_bytes > kSharedBytesEverywhere) {
-    gpu::check(
-        cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, grid.most_shared_bytes),
-        "asking for shared memory");
-  }
+  allow_shared_memory(grid, kernel);
   void* addresses[] = {&arguments...};
   gpu::check(cudaLaunchKernel(kernel, grid.blocks, grid.threads, addresses, grid.shared_bytes,
                               cuda_stream(executor)),

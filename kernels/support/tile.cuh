@@ -98,25 +98,27 @@ __device__ inline const uint8_t* load_tile(const WindowJob& job, const Tiling& t
   return reinterpret_cast<const uint8_t*>(tile) + tiling.top * tiling.stride + tiling.left;
 }
 
-/// Writes one word in each of a thread's rows, from the top down, keeping to the region.
+/// Writes one word in each of a thread's rows, which are `step` apart, from the top down, keeping to the
+/// region.
 template <class Word>
 class ColumnWriter {
  public:
-  __device__ ColumnWriter(const WindowJob& job, int at, int y, int rows)
+  ColumnWriter() = default;
+  __device__ ColumnWriter(const WindowJob& job, int at, int y, int step = 1)
       : row_(job.target.row(y)),
-        stride_(job.target.stride),
+        stride_(job.target.stride * step),
         at_(at),
         begin_(job.region.x * job.target.pixel_bytes()),
         end_(job.region.right() * job.target.pixel_bytes()),
-        rows_left_(job.region.bottom() - y),
-        whole_(at >= begin_ && at + static_cast<int>(sizeof(Word)) <= end_ && rows_left_ >= rows &&
+        rows_left_(ceil_div(job.region.bottom() - y, step)),
+        whole_(at >= begin_ && at + static_cast<int>(sizeof(Word)) <= end_ &&
                (reinterpret_cast<uintptr_t>(row_) | stride_) % sizeof(Word) == 0) {}
 
   __device__ bool has_work() const { return rows_left_ > 0 && at_ < end_; }
 
   template <int kRows>
   __device__ void write(const Word (&words)[kRows]) {
-    if (whole_) {
+    if (whole_ && rows_left_ >= kRows) {
 #pragma unroll
       for (int i = 0; i < kRows; ++i) *reinterpret_cast<Word*>(row_ + i * stride_ + at_) = words[i];
     } else {

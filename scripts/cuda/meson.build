@@ -1,5 +1,5 @@
-# nvcc runs as a generator. Meson's own CUDA support tracks no headers, and asks for architectures that
-# CUDA 13 has dropped.
+# nvcc runs in custom targets. Meson's own CUDA support tracks no headers, and asks for architectures that
+# CUDA 13 has dropped. A generator would give every cuda.cu the same file of dependencies, and so lose some.
 cuda_root = run_command(files('toolkit-root.sh'), nvcc, check: true).stdout().strip()
 cuda_libraries = [cuda_root / 'lib64', cuda_root / 'lib', '/usr/lib' / host_machine.cpu_family() + '-linux-gnu']
 cuda_dep = declare_dependency(
@@ -47,7 +47,4 @@ if get_option('werror')
   nvcc_arguments += ['-Werror=all-warnings', '-Xcompiler=-Werror']
 endif
 
-cuda_objects = generator(nvcc,
-  output: '@PLAINNAME@.o',
-  depfile: '@PLAINNAME@.d',
-  arguments: nvcc_arguments + ['-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'])
+nvcc_command = [nvcc, nvcc_arguments, '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@']
