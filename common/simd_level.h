@@ -6,14 +6,20 @@
 
 namespace keen {
 
-enum class SimdLevel { none, sse4, avx2, avx512, neon };
+/// Each family's levels are in order of speed. Those with `vnni` or `dot` add dot products to the one before.
+enum class SimdLevel { none, sse4, avx2, avx2_vnni, avx512, avx512_vnni, neon, neon_dot };
+
+inline bool has_dot_products(SimdLevel level) {
+  return level == SimdLevel::avx2_vnni || level == SimdLevel::avx512_vnni || level == SimdLevel::neon_dot;
+}
 
 const char* name_of(SimdLevel level);
 
 /// What this processor runs, weakest first.
 std::vector<SimdLevel> supported_simd_levels();
 
-/// The best supported level that `cap` allows: "sse4", "avx2", "avx512", or empty for any.
+/// The best supported level that `cap` allows: a level's name, or empty for any. Another family's caps
+/// nothing.
 SimdLevel best_simd_level(std::string_view cap);
 
 /// The best level that the KEEN_SIMD environment variable allows.

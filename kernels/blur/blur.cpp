@@ -20,6 +20,16 @@ SeparableWeights weights_for(const Blur& blur, int bits) {
                        std::vector(blur.y.size, 1 / (unit * blur.x.size * blur.y.size)), bits);
 }
 
+std::optional<TinyWeights> tiny_for(const Blur& blur, int bits, const SeparableWeights& weights) {
+  if (bits > 8 || blur.x.size != 3 || blur.y.size != 3) return {};
+  NumberTable exact{3, 3, std::vector(9, 1.0 / 9)};
+  if (blur.type == BlurType::gaussian) {
+    const std::vector<double> across = gaussian_weights(blur.x), down = gaussian_weights(blur.y);
+    for (int i = 0; i < 9; ++i) exact.values[i] = across[i % 3] * down[i / 3];
+  }
+  return as_tiny(exact, weights);
+}
+
 }  // namespace
 
 std::vector<double> gaussian_weights(const BlurAxis& axis) {
@@ -45,8 +55,10 @@ void Blurrer::run(const Executor& executor, const WindowJob& job, const Blur& bl
   }
   if (weights_are_for_ != std::pair(blur, job.source.bits)) {
     weights_ = weights_for(blur, job.source.bits);
+    tiny_ = tiny_for(blur, job.source.bits, weights_);
     weights_are_for_ = {blur, job.source.bits};
   }
+  if (tiny_ && executor.simd != SimdLevel::none) return run_tiny(executor, job, *tiny_);
   dispatch<SeparableKernel>(executor, SeparableJob{job, weights_}, between_passes_);
 }
 

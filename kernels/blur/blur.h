@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "kernels/convolve/convolve.h"
+#include "kernels/convolve/tiny.h"
 
 namespace keen {
 
@@ -36,6 +36,7 @@ class Blurrer {
  private:
   std::optional<std::pair<Blur, int>> weights_are_for_;
   SeparableWeights weights_;
+  std::optional<TinyWeights> tiny_;
   DeviceArray<uint32_t> box_sums_;
   DeviceArray<> between_passes_;
 };

@@ -54,6 +54,15 @@ __device__ inline void with_channels(int channels, Body body) {
   body.template operator()<4>();
 }
 
+/// As shifted_by, in one instruction.
+__device__ inline int shifted_either_way(int value, int shift) {
+  int result = 0;
+  asm("{ .reg .b64 wide; mov.b64 wide, {0, %1}; shr.s64 wide, wide, %2; cvt.u32.u64 %0, wide; }"
+      : "=r"(result)
+      : "r"(value), "r"(32 + shift));
+  return result;
+}
+
 /// Reads `kCount` adjacent chunks of eight rows. `address` is that of row lane % 8 in chunk lane / 8 % 2.
 template <int kCount>
 __device__ inline void read_chunks(uint32_t address, uint32_t (&chunks)[kCount]) {
@@ -86,15 +95,23 @@ class WarpSums {
     for (int i = 0; i < 2 * kSteps; ++i)
       bands[i / 2][i % 2] = __ldg(entries + (row * 2 * kSteps + i) * kBandEntries);
     const int shift = kScaledRows ? __ldg(job.shifts + row) : 0;
-    const int right = max(shift, 0), factor = 1 << max(-shift, 0);
+
 #pragma unroll
     for (int down = 0; down < kTilesDown; ++down) {
-      uint32_t chunks[kBytes][kTilesAcross + kChunks - 1];
-#pragma unroll
-      for (int byte = 0; byte < kBytes; ++byte)
-        read_chunks(address + down * kMmaColumns * stride_for(kChunks) + byte * plan.plane, chunks[byte]);
+      // Tiles that share their chunks save reads, but must copy registers, which deep samples have no time
+      // for.
+      constexpr int kSharing = kBytes == 1 ? kTilesAcross : 1;
+      uint32_t chunks[kBytes][kSharing + kChunks - 1];
 #pragma unroll
       for (int across = 0; across < kTilesAcross; ++across) {
+        const int first = across % kSharing;
+#pragma unroll
+        for (int byte = 0; byte < kBytes; ++byte) {
+          if (first == 0)
+            read_chunks(
+                address + down * kMmaColumns * stride_for(kChunks) + across * kChunkBytes + byte * plan.plane,
+                chunks[byte]);
+        }
         Sums sums = kScaledRows ? Sums() : sums_[down][across];
 #pragma unroll
         for (int chunk = 0; chunk < kChunks; chunk += 2) {
@@ -103,19 +120,19 @@ class WarpSums {
             uint2 samples[kBytes];
 #pragma unroll
             for (int byte = 0; byte < kBytes; ++byte)
-              samples[byte] = {chunks[byte][across + chunk], chunks[byte][across + chunk + 1]};
+              samples[byte] = {chunks[byte][first + chunk], chunks[byte][first + chunk + 1]};
             sums.add(band, samples);
           } else {
             uint32_t samples[kBytes];
 #pragma unroll
-            for (int byte = 0; byte < kBytes; ++byte) samples[byte] = chunks[byte][across + chunk];
+            for (int byte = 0; byte < kBytes; ++byte) samples[byte] = chunks[byte][first + chunk];
             const uint2 halves[] = {{band[0].x, band[0].y}, {band[1].x, band[1].y}};
             sums.add(halves, samples);
           }
         }
         if constexpr (kScaledRows) {
 #pragma unroll
-          for (int i = 0; i < 4; ++i) totals_[down][across][i] += (sums.total(i) >> right) * factor;
+          for (int i = 0; i < 4; ++i) totals_[down][across][i] += shifted_either_way(sums.total(i), shift);
         } else {
           sums_[down][across] = sums;
         }
@@ -246,11 +263,10 @@ void convolve_by_bands(const Executor& executor, const DenseJob& job) {
   const Grid grid{
       dim3(ceil_div(job.region.right() - plan.first_x, kWarpWidth), ceil_div(job.region.height, plan.height)),
       dim3(kWarp, warps_down(channels), channels), static_cast<size_t>(pixel) * plan.plane};
-  launch(executor, grid,
-         job.source.bits > 8 ? kernel_for<uint16_t, true>(chunks)
-         : job.scaled_rows   ? kernel_for<uint8_t, true>(chunks)
-                             : kernel_for<uint8_t, false>(chunks),
-         job, plan);
+  const auto kernel = job.source.bits > 8 ? kernel_for<uint16_t, true>(chunks)
+                      : job.scaled_rows   ? kernel_for<uint8_t, true>(chunks)
+                                          : kernel_for<uint8_t, false>(chunks);
+  launch(executor, grid, kernel, job, plan);
 }
 
 }  // namespace keen

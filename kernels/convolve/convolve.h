@@ -22,6 +22,8 @@ struct Finish {
 /// Right for a positive shift, left for a negative one.
 KEEN_HD int shifted_by(int value, int shift) { return shift >= 0 ? value >> shift : value << -shift; }
 
+struct WholeWeights;
+
 /// A kernel as rows of weights. Each row has a scale of its own, and further layers of rows may hold what
 /// rounding took from the first.
 struct DenseJob : WindowJob {
@@ -32,7 +34,8 @@ struct DenseJob : WindowJob {
   /// Where the executor works. Each row has `row_length` weights, of which the first `lead` are zeros.
   const int16_t* weights = nullptr;
   const int16_t* shifts = nullptr;
-  const uint32_t* bands = nullptr;  ///< on a GPU, the weights again as its tensor cores take them
+  const WholeWeights* whole = nullptr;  ///< on the host, a quicker form if there is one
+  const uint32_t* bands = nullptr;      ///< on a GPU, the weights again as its tensor cores take them
   Finish finish;
 
   /// The zeros make a row start a multiple of four pixels before the centre, and fill whole groups of four.

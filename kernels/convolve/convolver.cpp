@@ -51,9 +51,14 @@ Convolver::Convolver(const Convolution& convolution, int bits) {
   if (bits == 8 || convolution.weights.values.size() > 25)
     separable_ = quantise_if_separable(convolution, bits);
   if (!separable_) dense_ = quantise_dense(convolution, bits);
+  if (bits > 8) return;
+  const NumberTable exact = with_odd_sides(convolution.weights);
+  tiny_ = separable_ ? as_tiny(exact, *separable_) : as_tiny(exact, dense_);
+  if (!separable_ && !tiny_) whole_ = as_whole(exact, dense_);
 }
 
 void Convolver::run(const Executor& executor, const WindowJob& job) {
+  if (tiny_ && executor.simd != SimdLevel::none) return run_tiny(executor, job, *tiny_);
   if (separable_) return dispatch<SeparableKernel>(executor, SeparableJob{job, *separable_}, between_passes_);
   DenseJob dense = dense_.job;
   static_cast<WindowJob&>(dense) = job;
@@ -67,6 +72,7 @@ void Convolver::run(const Executor& executor, const WindowJob& job) {
   dense.weights = weights_.data();
   dense.shifts = dense.weights + dense.shifts_offset();
   dense.bands = bands_.data();
+  dense.whole = whole_ ? &*whole_ : nullptr;
   dispatch<DenseKernel>(executor, dense);
 }
 

@@ -57,16 +57,6 @@ Finish finish_for(const Convolution& convolution, int shift) {
           shift};
 }
 
-/// Even sides get a zero after them, which keeps the centre at size / 2.
-NumberTable with_odd_sides(const NumberTable& table) {
-  NumberTable odd{table.columns | 1, table.rows | 1};
-  odd.values.resize(static_cast<size_t>(odd.columns) * odd.rows);
-  for (int y = 0; y < table.rows; ++y) {
-    for (int x = 0; x < table.columns; ++x) odd.values[y * odd.columns + x] = table.at(x, y);
-  }
-  return odd;
-}
-
 /// With `own_scales` each row is as fine as it can be. Returns the bound on the error.
 double fill_dense(const Convolution& convolution, int bits, int layers, bool own_scales,
                   DenseWeights& result) {
@@ -160,6 +150,15 @@ Separated separate(const Reals& across, const Reals& down, const Convolution& co
 }
 
 }  // namespace
+
+NumberTable with_odd_sides(const NumberTable& table) {
+  NumberTable odd{table.columns | 1, table.rows | 1};
+  odd.values.resize(static_cast<size_t>(odd.columns) * odd.rows);
+  for (int y = 0; y < table.rows; ++y) {
+    for (int x = 0; x < table.columns; ++x) odd.values[y * odd.columns + x] = table.at(x, y);
+  }
+  return odd;
+}
 
 DenseWeights quantise_dense(const Convolution& convolution, int bits) {
   DenseWeights weights;

@@ -20,6 +20,9 @@ struct Convolution {
 /// How far a sum may be from exact before it is rounded: half a level for 8 bits, 32 of 65,535.
 inline double allowed_error(int bits) { return std::max(0.5, std::ldexp(1, bits - 11)); }
 
+/// Even sides get a zero after them, which keeps the centre at size / 2.
+NumberTable with_odd_sides(const NumberTable& table);
+
 struct DenseWeights {
   DenseJob job;                 ///< with no planes and no pointers
   std::vector<int16_t> values;  ///< the rows, and then their shifts

@@ -53,20 +53,28 @@ class Finisher {
           hn::DemoteTo(hn::Rebind<uint8_t, Tag<int16_t>>(), pack_signed(scaled(sums.low), scaled(sums.high))),
           out, count);
     } else {
-      store_up_to(hn::Min(pack(scaled(sums.low), scaled(sums.high)), splat<uint16_t>(max_value_)), out,
-                  count);
+      store_up_to(words(sums), out, count);
     }
   }
 
-  /// Four vectors in plain order.
-  HWY_INLINE void store(const Sums (&sums)[4], T* out, int count) const {
+  HWY_INLINE Vec<uint16_t> words(const ZippedSums& sums) const {
+    return hn::Min(pack(scaled(sums.low), scaled(sums.high)), splat<uint16_t>(max_value_));
+  }
+
+  /// Four vectors in plain order. Unless the finish takes their magnitude, they have its bias already.
+  HWY_INLINE void store(Sums (&sums)[4], T* out, int count) const {
+    if (finish_.absolute) {
+#pragma GCC unroll 4
+      for (Sums& sum : sums) sum = hn::Abs(sum) + splat<int32_t>(finish_.bias);
+    }
+#pragma GCC unroll 4
+    for (Sums& sum : sums) sum = shift_right(sum, finish_.shift);
     if constexpr (sizeof(T) == 1) {
-      store_up_to(bytes_of(scaled(sums[0]), scaled(sums[1]), scaled(sums[2]), scaled(sums[3])), out, count);
+      store_up_to(bytes_of(sums[0], sums[1], sums[2], sums[3]), out, count);
     } else {
-      for (int i = 0; i < 4; ++i) {
-        store_narrowed(hn::Min(scaled(sums[i]), splat<int32_t>(max_value_)), out + i * kLanes<int32_t>,
-                       count - i * kLanes<int32_t>);
-      }
+      const auto most = splat<uint16_t>(max_value_);
+      store_up_to(hn::Min(words_of(sums[0], sums[1]), most), out, count);
+      store_up_to(hn::Min(words_of(sums[2], sums[3]), most), out + kStep, count - kStep);
     }
   }
 

@@ -1,8 +1,6 @@
-// Separable 3 x 3 kernels of small integer weights, such as Sobel and the smallest Gaussian, are exact in
-// 16 bits. They go in one pass, with twice the lanes that 32-bit sums have.
+// 3 x 3 kernels, all in registers. Taps are multiplied in pairs, into sums twice as wide as the samples, so
+// each vector is done as two halves.
 #include "kernels/support/simd_dispatch.h"
-
-#include <bit>
 
 #include "kernels/convolve/tiny.h"
 
@@ -10,47 +8,204 @@
 #define HWY_TARGET_INCLUDE "kernels/convolve/tiny_simd.cpp"
 #include <hwy/foreach_target.h>
 
-#include "kernels/support/simd_ops.h"
+#include "kernels/convolve/simd_sums.h"
+#include "kernels/support/simd_3x3.h"
 
 #if KEEN_SIMD_TARGET
 HWY_BEFORE_NAMESPACE();
 namespace keen::HWY_NAMESPACE {
+namespace {
 
-void tiny_strip(const WindowJob& job, const TinyWeights& tiny, const Rect& strip) {
-  using Words = Vec<int16_t>;
-  const int step = job.source.channels;
-  const int samples = strip.width * step;
-  const int vectors = ceil_div(samples, kLanes<uint8_t>);
-  const BorderedRows<uint8_t> rows(job.source, strip.x - 1, strip.width + 2, 2 * step + kLanes<uint8_t>, 0);
-  const auto outer = zip_low(splat<int8_t>(tiny.across[0]), splat<int8_t>(tiny.across[2]));
-  const auto inner = zip_low(splat<int8_t>(tiny.across[1]), splat<int8_t>(0));
-  const Words down[] = {splat<int16_t>(tiny.down[0]), splat<int16_t>(tiny.down[1]),
-                        splat<int16_t>(tiny.down[2])};
-  const Words bias = splat<int16_t>(tiny.finish.bias);
-  const Finish finish = tiny.finish;
-  // For each vector, the halves of the last two rows' sums across.
-  auto* ring = thread_scratch().reserve<Words[2][2]>(vectors);
-  for (int y = strip.y - 2, older = 0; y < strip.bottom(); ++y, older = 1 - older) {
-    const auto in = rows.row(y + 1);
-    uint8_t* out =
-        job.target.row(std::max(y, strip.y)) + strip.x * step;  // the first two rows are overwritten
-    const uint8_t* next_out = out + job.target.stride;
-    for (int i = 0, at = 0; i < vectors; ++i, at += kLanes<uint8_t>) {
-      const uint8_t* from = in.at(at);
-      const auto left = load(from), centre = load(from + step), right = load(from + 2 * step);
-      const auto half = [&](int index, Vec<uint8_t> sides, Vec<uint8_t> middle) HWY_ATTR {
-        const Words newest = multiply_pairs(sides, outer) + multiply_pairs(middle, inner);
-        const Words sum =
-            ring[i][older][index] * down[0] + ring[i][1 - older][index] * down[1] + newest * down[2];
-        ring[i][older][index] = newest;
-        return hn::ShiftRightSame((finish.absolute ? hn::Abs(sum) : sum) + bias, finish.shift);
-      };
-      const Words low = half(0, zip_low(left, right), zip_low(centre, centre));
-      store_up_to(pack(low, half(1, zip_high(left, right), zip_high(centre, centre))), out + at,
-                  samples - at);
-      __builtin_prefetch(next_out + at, 1);
+/// Two vectors of pairs, which between them hold the three taps of one half's samples.
+template <class V>
+struct TapPairs {
+  V first, second;
+};
+
+/// In grey rows the taps are side by side already: the halves are the even and the odd pixels.
+template <class T, bool kGrey>
+struct Halves {
+  using Weight = std::make_signed_t<T>;
+
+  static HWY_INLINE TapPairs<Vec<T>> samples(const Neighbours<T>& row, int half) {
+    if constexpr (kGrey) return {row.left, row.right};
+    if (half == 0) return {zip_low(row.left, row.centre), zip_low(row.right, row.right)};
+    return {zip_high(row.left, row.centre), zip_high(row.right, row.right)};
+  }
+
+  template <class W>
+  static HWY_INLINE TapPairs<Vec<Weight>> weights(const W* taps, int half) {
+    const auto pair = [](int a, int b) HWY_ATTR { return zip_low(splat<Weight>(a), splat<Weight>(b)); };
+    if (kGrey && half == 1) return {pair(0, taps[0]), pair(taps[1], taps[2])};
+    return {pair(taps[0], taps[1]), pair(taps[2], 0)};
+  }
+
+  /// Of the two halves after packing.
+  static HWY_INLINE Vec<T> in_order(Vec<T> packed) {
+    if constexpr (!kGrey) return packed;
+    alignas(16) static constexpr auto kOrder = [] {
+      std::array<uint8_t, 16> order{};
+      for (size_t i = 0; i < 16; ++i)
+        order[i] = i / sizeof(T) % 2 * 8 + i / sizeof(T) / 2 * sizeof(T) + i % sizeof(T);
+      return order;
+    }();
+    return as<T>(hn::TableLookupBytes(as<uint8_t>(packed), hn::LoadDup128(Tag<uint8_t>(), kOrder.data())));
+  }
+};
+
+/// What the multiples of the row are, in a kernel that has them.
+enum class Down { none, ones, binomial, any };
+
+template <bool kGrey, Down kDown>
+class ByteFilter {
+  using Layout = Halves<uint8_t, kGrey>;
+
+ public:
+  HWY_INLINE explicit ByteFilter(const TinyWeights& tiny)
+      : bias_(splat<int16_t>(tiny.bias)),
+        multiplier_(splat<int16_t>(tiny.multiplier)),
+        absolute_(tiny.absolute),
+        multiplies_(tiny.multiplier != 0),
+        shift_(tiny.shift) {
+    for (int row = 0; row < 3; ++row) {
+      down_[row] = splat<int16_t>(tiny.down[row]);
+      for (const int half : {0, 1})
+        weights_[row][half] = Layout::weights(kDown == Down::none ? tiny.weights[row] : tiny.across, half);
     }
   }
+
+  template <class Rows>
+  HWY_INLINE void operator()(const Rows& rows, Vec<uint8_t> (&results)[kRowsAtOnce]) const {
+    Words sums[2 * kRowsAtOnce], across[kRowsAtOnce + 2][2];
+#pragma GCC unroll 6
+    for (int line = 0; line < kRowsAtOnce + 2; ++line) {
+      const Neighbours<uint8_t> row = rows(line);
+#pragma GCC unroll 2
+      for (int half = 0; half < 2; ++half) {
+        const auto [first, second] = Layout::samples(row, half);
+#pragma GCC unroll 3
+        for (int tap = 0; tap < (kDown == Down::none ? 3 : 1); ++tap) {
+          const auto& weights = weights_[tap][kGrey ? half : 0];
+          across[line][half] = multiply_pairs(first, weights.first) + multiply_pairs(second, weights.second);
+          const int y = line - tap;
+          if (kDown == Down::none && y >= 0 && y < kRowsAtOnce)
+            sums[2 * y + half] =
+                tap == 0 ? across[line][half] : in_register(sums[2 * y + half] + across[line][half]);
+        }
+        if (kDown != Down::none && line >= 2)
+          sums[2 * (line - 2) + half] =
+              sum_down(across[line - 2][half], across[line - 1][half], across[line][half], line);
+      }
+    }
+    const auto change_all = [&](auto change) HWY_ATTR __attribute__((always_inline)) {
+#pragma GCC unroll 8
+      for (Words& sum : sums) sum = change(sum);
+    };
+    if (absolute_) change_all([](Words sum) HWY_ATTR { return hn::Abs(sum); });
+    change_all([&](Words sum) HWY_ATTR { return sum + bias_; });
+    if (multiplies_) change_all([&](Words sum) HWY_ATTR { return hn::MulHigh(sum, multiplier_); });
+    if (shift_ != 0) change_all([&](Words sum) HWY_ATTR { return shift_right(sum, shift_); });
+#pragma GCC unroll 4
+    for (int y = 0; y < kRowsAtOnce; ++y) results[y] = Layout::in_order(pack(sums[2 * y], sums[2 * y + 1]));
+  }
+
+ private:
+  /// Grouped so that neighbouring rows share a sum.
+  HWY_INLINE Words sum_down(Words a, Words b, Words c, int line) const {
+    if constexpr (kDown == Down::ones) return line % 2 == 0 ? a + (b + c) : (a + b) + c;
+    if constexpr (kDown == Down::binomial) return (a + b) + (b + c);
+    return a * down_[0] + b * down_[1] + c * down_[2];
+  }
+
+  TapPairs<Vec<int8_t>> weights_[3][2];
+  Words down_[3], bias_, multiplier_;
+  bool absolute_, multiplies_;
+  int shift_;
+};
+
+/// The separable kernel's own arithmetic.
+template <bool kGrey, bool kDot>
+class DeepFilter {
+  using Layout = Halves<uint16_t, kGrey>;
+
+ public:
+  HWY_INLINE explicit DeepFilter(const SeparableJob& job)
+      : across_{Layout::weights(job.across.weights, 0), Layout::weights(job.across.weights, 1)},
+        upper_(zip_low(splat<int16_t>(job.down.weights[0]), splat<int16_t>(job.down.weights[1]))),
+        lower_(zip_low(splat<int16_t>(0), splat<int16_t>(job.down.weights[2]))),
+        across_start_(splat<int32_t>(job.across.start) +
+                      splat<int32_t>(centring_of<uint16_t>(job.across.weights, 3))),
+        down_start_(splat<int32_t>(job.down.start)),
+        middle_shift_(job.middle_shift),
+        finisher_(job.finish, job.target.max_value()) {}
+
+  template <class Rows>
+  HWY_INLINE void operator()(const Rows& rows, Vec<uint16_t> (&results)[kRowsAtOnce]) const {
+    Words above = middle(rows(0)), centre = middle(rows(1));
+#pragma GCC unroll 4
+    for (int y = 0; y < kRowsAtOnce; ++y) {
+      const Words below = middle(rows(y + 2));
+      const auto down = [&](Words upper, Words lower) HWY_ATTR {
+        return add_pairs<kDot>(add_pairs<kDot>(down_start_, upper, upper_), lower, lower_);
+      };
+      results[y] =
+          Layout::in_order(finisher_.words({down(zip_low(above, centre), zip_low(centre, below)),
+                                            down(zip_high(above, centre), zip_high(centre, below))}));
+      above = centre;
+      centre = below;
+    }
+  }
+
+ private:
+  HWY_INLINE Words middle(const Neighbours<uint16_t>& row) const {
+    const auto centred = [](Vec<uint16_t> samples)
+                             HWY_ATTR { return hn::Xor(samples, splat<uint16_t>(0x8000)); };
+    const auto across = [&](int half) HWY_ATTR {
+      const auto [first, second] =
+          Layout::samples({centred(row.left), centred(row.centre), centred(row.right)}, half);
+      const Sums sum = add_pairs<kDot>(across_start_, as<int16_t>(first), across_[half].first);
+      return shift_right(add_pairs<kDot>(sum, as<int16_t>(second), across_[half].second), middle_shift_);
+    };
+    return pack_signed(across(0), across(1));
+  }
+
+  TapPairs<Words> across_[2];
+  Words upper_, lower_;
+  Sums across_start_, down_start_;
+  int middle_shift_;
+  Finisher<uint16_t> finisher_;
+};
+
+template <bool kGrey, Down kDown>
+void byte_band(const WindowJob& job, const TinyWeights& tiny, const Rect& band) {
+  filter_3x3<uint8_t>(job, band, ByteFilter<kGrey, kDown>(tiny));
+}
+
+template <bool kGrey>
+void byte_band(const WindowJob& job, const TinyWeights& tiny, const Rect& band) {
+  const auto down_is = [&](int a, int b, int c) {
+    return tiny.down[0] == a && tiny.down[1] == b && tiny.down[2] == c;
+  };
+  (down_is(0, 0, 0)   ? byte_band<kGrey, Down::none>
+   : down_is(1, 1, 1) ? byte_band<kGrey, Down::ones>
+   : down_is(1, 2, 1) ? byte_band<kGrey, Down::binomial>
+                      : byte_band<kGrey, Down::any>)(job, tiny, band);
+}
+
+template <bool kGrey, bool kDot>
+void deep_band(const SeparableJob& job, const Rect& band) {
+  filter_3x3<uint16_t>(job, band, DeepFilter<kGrey, kDot>(job));
+}
+
+}  // namespace
+
+void tiny_band(const WindowJob& job, const TinyWeights& tiny, const Rect& band) {
+  job.source.channels == 1 ? byte_band<true>(job, tiny, band) : byte_band<false>(job, tiny, band);
+}
+
+void deep_tiny_band(const SeparableJob& job, bool dot, const Rect& band) {
+  (job.source.channels == 1 ? (dot ? deep_band<true, kMayDotPairs> : deep_band<true, false>)
+                            : (dot ? deep_band<false, kMayDotPairs> : deep_band<false, false>))(job, band);
 }
 
 }  // namespace keen::HWY_NAMESPACE
@@ -60,35 +215,15 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace keen {
 
-std::optional<TinyWeights> as_tiny(const SeparableJob& job) {
-  if (job.source.bits != 8 || job.across.count != 3 || job.down.count != 3) return {};
-  TinyWeights tiny;
-  // Takes out the common power of two, and returns its exponent.
-  const auto reduce = [](const int16_t* weights, int* reduced) {
-    const int zeros =
-        std::min(15, std::countr_zero(static_cast<unsigned>(weights[0] | weights[1] | weights[2])));
-    for (int i = 0; i < 3; ++i) reduced[i] = weights[i] >> zeros;
-    return zeros;
-  };
-  const auto gain = [](const int* weights) {
-    return int64_t{magnitude(weights[0])} + magnitude(weights[1]) + magnitude(weights[2]);
-  };
-  const int across_zeros = reduce(job.across.weights, tiny.across) - job.middle_shift;
-  const int zeros = across_zeros + reduce(job.down.weights, tiny.down);
-  const int64_t down_sum = job.down.weights[0] + job.down.weights[1] + job.down.weights[2];
-  const bool centring_cancels = (job.across.start >> job.middle_shift) * down_sum + job.down.start == 0;
-  if (across_zeros < 0 || zeros > job.finish.shift || !centring_cancels || gain(tiny.across) > 127) return {};
-  tiny.finish = {job.finish.absolute, job.finish.bias >> zeros, job.finish.shift - zeros};
-  if (tiny.finish.shift > 15 ||
-      gain(tiny.across) * gain(tiny.down) * 255 + magnitude<int64_t>(tiny.finish.bias) > INT16_MAX)
-    return {};
-  return tiny;
+void run_tiny(const Executor& executor, const WindowJob& job, const TinyWeights& tiny) {
+  const auto band = KEEN_SIMD_PICK(executor.simd, tiny_band);
+  for_each_strip(executor, job, kMaxSide, 3, [&](const Rect& area) { band(job, tiny, area); });
 }
 
-void run_tiny(const Executor& executor, const WindowJob& job, const TinyWeights& tiny) {
-  const auto strip = KEEN_SIMD_PICK(executor.simd, tiny_strip);
-  for_each_strip(executor, job, strip_width_for(4 * job.source.channels), 3,
-                 [&](const Rect& area) { strip(job, tiny, area); });
+void run_deep_tiny(const Executor& executor, const SeparableJob& job) {
+  const auto band = KEEN_SIMD_PICK(executor.simd, deep_tiny_band);
+  for_each_strip(executor, job, kMaxSide, 3,
+                 [&](const Rect& area) { band(job, has_dot_products(executor.simd), area); });
 }
 
 }  // namespace keen

@@ -1,11 +1,15 @@
 // Runs the networks of network.h. It has no guard: each user includes it inside its own namespace, after
 // defining KEEN_NETWORK_FUNCTION and the functions `smaller` and `larger`, so that it is compiled for that
-// user's instruction set.
+// user's instruction set. It may also define `the_other(a, b, one)`, if that is cheaper than a maximum.
 
-template <int kLow, int kHigh, class V>
+template <int kLow, int kHigh, bool kBothUsed, class V>
 KEEN_NETWORK_FUNCTION int exchange_wires(V* wires) {
   const V low = smaller(wires[kLow], wires[kHigh]);
-  wires[kHigh] = larger(wires[kLow], wires[kHigh]);
+  if constexpr (kBothUsed && requires { the_other(low, low, low); }) {
+    wires[kHigh] = the_other(wires[kLow], wires[kHigh], low);
+  } else {
+    wires[kHigh] = larger(wires[kLow], wires[kHigh]);
+  }
   wires[kLow] = low;
   return 0;
 }
@@ -16,8 +20,8 @@ KEEN_NETWORK_FUNCTION void run_steps(V* wires, V* out, std::integer_sequence<int
   using network::kNetwork;
   // A list, because a fold this long is more than Clang allows.
   [[maybe_unused]] const int in_order[] = {
-      exchange_wires<kNetwork<Recipe>.exchanges[kStep].low, kNetwork<Recipe>.exchanges[kStep].high>(
-          wires)...};
+      exchange_wires<kNetwork<Recipe>.exchanges[kStep].low, kNetwork<Recipe>.exchanges[kStep].high,
+                     kNetwork<Recipe>.exchanges[kStep].both_used>(wires)...};
   ((out[kOutput] = wires[std::integral_constant<int, kNetwork<Recipe>.result.wires[kOutput]>::value]), ...);
 }
 

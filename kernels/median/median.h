@@ -6,6 +6,7 @@
 namespace keen {
 
 inline constexpr int kMaxMedianSize = 255;
+inline constexpr int kLargestRankTile = 2 * (kMaxMedianSize + 1);
 inline constexpr int kMaxNetworkSize = 9;
 
 struct MedianJob : WindowJob {
@@ -13,7 +14,9 @@ struct MedianJob : WindowJob {
 
   /// How many samples lie below the median.
   KEEN_HD int rank() const { return width * height / 2; }
-  bool suits_a_network() const { return width == height && width >= 3 && width <= kMaxNetworkSize; }
+  bool suits_a_network(int largest = kMaxNetworkSize) const {
+    return width == height && width >= 3 && width <= largest;
+  }
 };
 
 /// Where a search of a histogram ends.
@@ -37,10 +40,11 @@ struct MedianKernel {
   static void cuda(const Executor& executor, const MedianJob& job);
 };
 
-/// For deep samples, in windows that leave a tile of ranks enough outputs. False for any larger.
-bool median_by_ranks_on_gpu(const Executor& executor, const MedianJob& job);
-/// The parts of `simd` and `cuda` for windows that suit no network.
+// The parts of `simd` and `cuda` for windows that suit no network. Ranks are for deep samples.
 void median_by_histograms(const Executor& executor, const MedianJob& job);
+void median_by_ranks(const Executor& executor, const MedianJob& job);
 void median_by_histograms_on_gpu(const Executor& executor, const MedianJob& job);
+/// False, with nothing done, for a window too large for its tiles.
+bool median_by_ranks_on_gpu(const Executor& executor, const MedianJob& job);
 
 }  // namespace keen

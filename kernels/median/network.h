@@ -14,6 +14,7 @@ inline constexpr int kMostWires = 112;
 
 struct Comparator {
   uint8_t low, high;
+  bool both_used;
 };
 
 /// Wires in ascending order of their values.
@@ -35,7 +36,7 @@ struct Run {
 };
 
 struct Network {
-  Comparator exchanges[512] = {};
+  Comparator exchanges[1024] = {};
   int size = 0;
   Run result;
 
@@ -43,7 +44,7 @@ struct Network {
     if (a.size == 0 || b.size == 0) return a.size == 0 ? b : a;
     Run merged;
     const auto exchange = [&](uint8_t low, uint8_t high) {
-      exchanges[size++] = {low, high};
+      exchanges[size++] = {low, high, false};
       merged.add(low);
       merged.add(high);
     };
@@ -94,7 +95,18 @@ struct SharedMiddle {
   }
 };
 
+constexpr Network with_uses_marked(Network network) {
+  bool used[kMostWires] = {};
+  for (int i = 0; i < network.result.size; ++i) used[network.result.wires[i]] = true;
+  for (int i = network.size - 1; i >= 0; --i) {
+    const auto [low, high, ignored] = network.exchanges[i];
+    network.exchanges[i] = {low, high, used[low] && used[high]};
+    used[low] = used[high] = used[low] || used[high];
+  }
+  return network;
+}
+
 template <class Recipe>
-inline constexpr Network kNetwork = Recipe::make();
+inline constexpr Network kNetwork = with_uses_marked(Recipe::make());
 
 }  // namespace keen::network

@@ -1,4 +1,5 @@
-// Small medians by networks. A strip keeps its last rows, each sorted across the window, in a ring.
+// Small medians by networks. Past 3 x 3, a strip keeps its last rows, each sorted across the window, in a
+// ring.
 #include "kernels/support/simd_dispatch.h"
 
 #include "kernels/median/median.h"
@@ -8,7 +9,7 @@
 #define HWY_TARGET_INCLUDE "kernels/median/simd.cpp"
 #include <hwy/foreach_target.h>
 
-#include "kernels/support/simd_ops.h"
+#include "kernels/support/simd_3x3.h"
 
 #if KEEN_SIMD_TARGET
 HWY_BEFORE_NAMESPACE();
@@ -24,16 +25,45 @@ HWY_INLINE V larger(V a, V b) {
   return hn::Max(a, b);
 }
 
+#if HWY_TARGET == HWY_AVX3
+/// Intel's cores have one port for minima and maxima of this width, and a second for logic.
+template <class V>
+HWY_INLINE V the_other(V a, V b, V one) {
+  return hn::Xor3(a, b, one);
+}
+#endif
+
 #define KEEN_NETWORK_FUNCTION HWY_INLINE
 #include "kernels/median/apply_network.h"
 
 template <class T, int kSize>
 HWY_INLINE void sort_row(const T* in, int step, Vec<T>* sorted) {
   Vec<T> wires[kSize];
-#pragma GCC unroll 9
+#pragma GCC unroll 11
   for (int i = 0; i < kSize; ++i) wires[i] = load(in + i * step);
   run_network<network::SortRow<kSize>>(wires, sorted);
 }
+
+template <class T>
+struct Median3x3 {
+  template <class Rows>
+  HWY_INLINE void operator()(const Rows& rows, Vec<T> (&results)[kRowsAtOnce]) const {
+    Vec<T> sorted[kRowsAtOnce + 2][3];
+#pragma GCC unroll 6
+    for (int line = 0; line < kRowsAtOnce + 2; ++line) {
+      const Neighbours<T> row = rows(line);
+      Vec<T> wires[] = {row.left, row.right, row.centre};
+      run_network<network::SortRow<3>>(wires, sorted[line]);
+      if (line < 3 || line % 2 == 0) continue;
+      Vec<T> shared[6], middle[4];
+#pragma GCC unroll 6
+      for (int i = 0; i < 6; ++i) shared[i] = sorted[line - 2 + i / 3][i % 3];
+      run_network<network::SharedMiddle<3>>(shared, middle);
+      results[line - 3] = median_with_row<3>(middle, sorted[line - 3]);
+      results[line - 2] = median_with_row<3>(middle, sorted[line]);
+    }
+  }
+};
 
 template <class T, int kSize>
 void network_strip(const MedianJob& job, const Rect& strip) {
@@ -61,10 +91,10 @@ void network_strip(const MedianJob& job, const Rect& strip) {
       Vec<T> top[kSize], bottom[kSize], shared[kKept * kSize], middle[kSize + 1];
       sort_row<T, kSize>(last_shared.at(at), step, shared);
       sort_row<T, kSize>(lowest.at(at), step, bottom);
-#pragma GCC unroll 9
+#pragma GCC unroll 11
       for (int j = 0; j < kSize; ++j) {
         top[j] = ring[i][oldest][j];
-#pragma GCC unroll 8
+#pragma GCC unroll 10
         for (int row = 1; row < kKept; ++row) shared[row * kSize + j] = ring[i][(oldest + row) % kKept][j];
         ring[i][oldest][j] = shared[j];
         ring[i][oldest + 1][j] = bottom[j];
@@ -82,9 +112,21 @@ void network_strip(const MedianJob& job, const Rect& strip) {
 
 }  // namespace
 
+/// The largest networks take long to compile, and beat counting only with many lanes.
+constexpr int kLargestByteNetwork = kLanes<uint8_t> >= 32 ? 11 : kMaxNetworkSize;
+
+int largest_network(const Plane& plane) { return plane.bits == 8 ? kLargestByteNetwork : kMaxNetworkSize; }
+
 void median_strip(const MedianJob& job, const Rect& strip) {
-  with_sample_type(job.source, [&]<class T>(T) {
-    with_network_size(job, [&](auto size) { network_strip<T, decltype(size)::value>(job, strip); });
+  if (job.width > kMaxNetworkSize) return network_strip<uint8_t, kLargestByteNetwork>(job, strip);
+  with_sample_type(job.source, [&]<class T>(T) HWY_ATTR {
+    with_network_size(job, [&](auto size) HWY_ATTR {
+      if constexpr (size == 3) {
+        filter_3x3<T>(job, strip, Median3x3<T>());
+      } else {
+        network_strip<T, size>(job, strip);
+      }
+    });
   });
 }
 
@@ -94,9 +136,11 @@ HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 void keen::MedianKernel::simd(const Executor& executor, const MedianJob& job) {
-  if (!job.suits_a_network()) return median_by_histograms(executor, job);
+  if (!job.suits_a_network(KEEN_SIMD_PICK(executor.simd, largest_network)(job.source)))
+    return job.source.bits > 8 ? median_by_ranks(executor, job) : median_by_histograms(executor, job);
   const auto strip = KEEN_SIMD_PICK(executor.simd, median_strip);
-  const int width = strip_width_for(job.width * (job.width - 1) * job.source.pixel_bytes());
+  const int width =
+      job.width == 3 ? kMaxSide : strip_width_for(job.width * (job.width - 1) * job.source.pixel_bytes());
   for_each_strip(executor, job, width, job.height, [&](const Rect& area) { strip(job, area); });
 }
 #endif

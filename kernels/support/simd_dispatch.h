@@ -11,8 +11,8 @@
 #if HWY_ARCH_X86
 #define KEEN_SIMD_TARGET (HWY_TARGET == HWY_SSE4 || HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3)
 #define KEEN_SIMD_PICK(level, function)                     \
-  ((level) == ::keen::SimdLevel::avx512 ? &N_AVX3::function \
-   : (level) == ::keen::SimdLevel::avx2 ? &N_AVX2::function \
+  ((level) >= ::keen::SimdLevel::avx512 ? &N_AVX3::function \
+   : (level) >= ::keen::SimdLevel::avx2 ? &N_AVX2::function \
                                         : &N_SSE4::function)
 // Or -march=native would leave out the weaker targets.
 #define HWY_COMPILE_ALL_ATTAINABLE

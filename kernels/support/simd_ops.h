@@ -10,6 +10,7 @@
 #include <hwy/highway.h>
 
 #include <array>
+#include <bit>
 
 #if KEEN_SIMD_TARGET
 HWY_BEFORE_NAMESPACE();
@@ -79,6 +80,15 @@ HWY_INLINE void store_up_to(V value, T* to, int count) {
 #define KEEN_X86(operation) _mm_##operation
 #endif
 
+/// Stops GCC from loading a value twice, or from regrouping a long sum until it spills.
+template <class V>
+HWY_INLINE V in_register(V value) {
+#ifdef KEEN_X86
+  asm("" : "+v"(value.raw));
+#endif
+  return value;
+}
+
 /// a[2i] * b[2i] + a[2i+1] * b[2i+1], which must fit.
 HWY_INLINE Vec<int16_t> multiply_pairs(Vec<uint8_t> a, Vec<int8_t> b) {
 #ifdef KEEN_X86
@@ -98,6 +108,67 @@ HWY_INLINE Vec<int32_t> multiply_pairs(Vec<int16_t> a, Vec<int16_t> b) {
   return Vec<int32_t>(
       vpaddq_s32(vmull_s16(vget_low_s16(a.raw), vget_low_s16(b.raw)), vmull_high_s16(a.raw, b.raw)));
 #endif
+}
+
+// Highway has no targets for dot products. In assembly they need none, and GCC copies no registers round
+// them.
+#if HWY_TARGET == HWY_AVX3
+#define KEEN_DOT(name) asm(name " %2, %1, %0" : "+v"(sums.raw) : "v"(a.raw), "v"(b.raw))
+#elif HWY_TARGET == HWY_AVX2
+#define KEEN_DOT(name) asm("%{vex%} " name " %2, %1, %0" : "+x"(sums.raw) : "x"(a.raw), "x"(b.raw))
+#endif
+
+/// Whether this target can have `add_quads`, and a fused `add_pairs`. Its level says whether it does.
+#ifdef KEEN_DOT
+constexpr bool kMayDotQuads = true, kMayDotPairs = true;
+#else
+constexpr bool kMayDotQuads = HWY_TARGET == HWY_NEON, kMayDotPairs = false;
+#endif
+/// What `add_quads` takes off each sample, since Arm's wants them signed. The caller flips that bit.
+constexpr int kQuadCentre = HWY_TARGET == HWY_NEON ? 128 : 0;
+
+/// Adds the products of each lane's four samples and weights.
+template <class V>
+HWY_INLINE V add_quads(V sums, [[maybe_unused]] V a, [[maybe_unused]] V b) {
+#ifdef KEEN_DOT
+  KEEN_DOT("vpdpbusd");
+#elif HWY_TARGET == HWY_NEON
+  asm(".arch armv8.2-a+dotprod\n sdot %0.4s, %1.16b, %2.16b" : "+w"(sums.raw) : "w"(a.raw), "w"(b.raw));
+#else
+  static_assert(sizeof(V) == 0, "this target has no dot products");
+#endif
+  return sums;
+}
+
+template <bool kDot>
+HWY_INLINE Vec<int32_t> add_pairs(Vec<int32_t> sums, Vec<int16_t> a, Vec<int16_t> b) {
+#ifdef KEEN_DOT
+  if constexpr (kDot) {
+    KEEN_DOT("vpdpwssd");
+    return sums;
+  }
+#endif
+  return in_register(sums + multiply_pairs(a, b));
+}
+
+#undef KEEN_DOT
+
+/// The place of the set bit that has `rank` others below it.
+HWY_INLINE int place_of_bit(uint64_t bits, int rank) {
+#if HWY_TARGET == HWY_AVX3
+  bits = _pdep_u64(uint64_t{1} << rank, bits);  // some processors with only AVX2 take 100 cycles over this
+#else
+  for (; rank > 0; --rank) bits &= bits - 1;
+#endif
+  return std::countr_zero(bits);
+}
+
+/// A bit for each lane of a mask.
+template <class T>
+HWY_INLINE uint64_t bits_of(hn::Mask<Tag<T>> mask) {
+  uint64_t bits = 0;
+  hn::StoreMaskBits(Tag<T>(), mask, reinterpret_cast<uint8_t*>(&bits));
+  return bits;
 }
 
 /// Narrows with saturation, block by 128-bit block, so that it undoes zip_low and zip_high.
@@ -134,6 +205,25 @@ HWY_INLINE Vec<int32_t> shift_right(Vec<int32_t> values, int bits) {
 #endif
 }
 
+HWY_INLINE Vec<int16_t> shift_right(Vec<int16_t> values, int bits) {
+#if HWY_TARGET == HWY_AVX3
+  return values >> splat<int16_t>(bits);
+#else
+  return hn::ShiftRightSame(values, bits);
+#endif
+}
+
+/// Towards zero. The values must fit, which spares Highway's check.
+HWY_INLINE Vec<int32_t> truncated(Vec<float> values) {
+#if HWY_TARGET == HWY_AVX3
+  return Vec<int32_t>{_mm512_maskz_cvttps_epi32(0xFFFF, values.raw)};
+#elif defined(KEEN_X86)
+  return Vec<int32_t>{KEEN_X86(cvttps_epi32)(values.raw)};
+#else
+  return hn::ConvertTo(Tag<int32_t>(), values);
+#endif
+}
+
 /// Moves lanes up across the whole vector, and brings in zeros.
 template <int kCount>
 HWY_INLINE Vec<uint32_t> slide_up(Vec<uint32_t> values) {
@@ -166,6 +256,19 @@ HWY_INLINE Vec<uint8_t> bytes_of(Vec<int32_t> a, Vec<int32_t> b, Vec<int32_t> c,
   return as<uint8_t>(hn::TableLookupLanes(by_blocks, hn::SetTableIndices(Tag<int32_t>(), kOrder.data())));
 }
 
+/// Saturates two vectors to one of words, in plain order.
+HWY_INLINE Vec<uint16_t> words_of(Vec<int32_t> a, Vec<int32_t> b) {
+  constexpr int kBlocks = kLanes<int32_t> / 4;
+  if constexpr (kBlocks == 1) return pack(a, b);
+  static constexpr auto kOrder = [] {
+    std::array<int32_t, kLanes<int32_t>> order{};
+    for (int i = 0; i < kLanes<int32_t>; ++i) order[i] = i / 2 % kBlocks * 4 + i / 2 / kBlocks * 2 + i % 2;
+    return order;
+  }();
+  return as<uint16_t>(
+      hn::TableLookupLanes(as<int32_t>(pack(a, b)), hn::SetTableIndices(Tag<int32_t>(), kOrder.data())));
+}
+
 /// Negates the lanes where `sign` is negative. `size` must be zero where `sign` is.
 HWY_INLINE Vec<int16_t> with_sign_of(Vec<int16_t> size, Vec<int16_t> sign) {
 #if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_SSE4
@@ -194,15 +297,6 @@ HWY_INLINE auto sum_of_blocks(V values) {
     const hn::Half<hn::DFromV<V>> half;
     return sum_of_blocks(hn::LowerHalf(half, values) + hn::UpperHalf(half, values));
   }
-}
-
-/// Stops GCC from loading a value twice, or from regrouping a long sum until it spills.
-template <class V>
-HWY_INLINE V in_register(V value) {
-#ifdef KEEN_X86
-  asm("" : "+v"(value.raw));
-#endif
-  return value;
 }
 
 #undef KEEN_X86

@@ -61,6 +61,20 @@ class BorderedRows {
       __builtin_prefetch(body + index + two_rows);
       return (index >= body_begin && index < body_end ? body : ends) + index;
     }
+
+    /// Calls `visit(index, at(index))` for every `kStep`th index below `count`, with no choice inside its
+    /// loops.
+    template <int kStep, class Visit>
+    [[gnu::always_inline]] void for_each_step(int count, Visit visit) const {
+      int index = 0;
+      for (const int end = std::min(count, body_begin); index < end; index += kStep)
+        visit(index, ends + index);
+      for (const int end = std::min(count, body_end); index < end; index += kStep) {
+        __builtin_prefetch(body + index + 2 * two_rows);
+        visit(index, body + index);
+      }
+      for (; index < count; index += kStep) visit(index, ends + index);
+    }
   };
 
   /// Indices may go a few vectors past the strip. Two can be in use on a thread at once, with `slot` 0 and 1.

@@ -157,6 +157,7 @@ TEST_P(WindowFilters, ThreeByThreeMatchesOnWholeAlignedFrames) {
 }
 
 KEEN_ON_EVERY_BACKEND(WindowFilters);
+KEEN_ON_DOT_PRODUCTS(WindowFilters);
 
 }  // namespace
 }  // namespace keen::test

@@ -28,6 +28,11 @@ class EveryBackend : public testing::TestWithParam<std::string> {
   INSTANTIATE_TEST_SUITE_P(, Suite, testing::Values("sse4", "avx2", "avx512", "neon", "threads", "cuda"), \
                            [](const auto& backend) { return backend.param; })
 
+/// For kernels that have paths for dot products.
+#define KEEN_ON_DOT_PRODUCTS(Suite)                                                          \
+  INSTANTIATE_TEST_SUITE_P(Dot, Suite, testing::Values("avx2vnni", "avx512vnni", "neondot"), \
+                           [](const auto& backend) { return backend.param; })
+
 /// A plane with a random stride and offset, in an allocation that ends with its last pixel.
 class TestPlane {
  public:

@@ -1,0 +1,130 @@
+// What the dense SIMD kernels share. A strip keeps its last rows in a ring, with each sample in a 32-bit lane
+// beside those of the next pixels, so that a group of taps is a plain load at any offset and in any channel.
+// A block of sums covers several target rows, which share every load.
+// Compiled once for each target, so the guard toggles.
+#if defined(KEEN_TAP_RING_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef KEEN_TAP_RING_H
+#undef KEEN_TAP_RING_H
+#else
+#define KEEN_TAP_RING_H
+#endif
+
+#include "kernels/convolve/simd_sums.h"
+
+#if KEEN_SIMD_TARGET
+HWY_BEFORE_NAMESPACE();
+namespace keen::HWY_NAMESPACE {
+
+constexpr int kBlockVectors = 4, kBlockSamples = kBlockVectors * kLanes<int32_t>;
+/// The rows of a block that leave registers for its samples and weights.
+constexpr int kMostBlockRows = HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_NEON ? 4 : 2;
+
+/// Samples of type `T`, `kTaps` to a lane, with the bits of `kFlipped` inverted in each lane.
+template <class T, int kTaps, uint32_t kFlipped, int kRows>
+class TapRing {
+ public:
+  HWY_INLINE TapRing(const DenseJob& job, const Rect& strip)
+      : step_(job.source.channels),
+        lines_(job.height + kRows - 1),
+        // An odd number of vectors, so that rows do not share cache sets.
+        length_(round_up(round_up(strip.width * step_, kBlockSamples) + (job.width - 1) * step_,
+                         kLanes<int32_t>) |
+                kLanes<int32_t>),
+        next_y_(strip.y - job.height / 2),
+        source_(job.source, strip.x - job.width / 2, strip.width + job.width, kLanes<T>, 0) {
+    int32_t* memory = thread_scratch().reserve<int32_t>(lines_ * length_);
+    for (int i = 0; i < 2 * lines_; ++i) rows_[i] = memory + i % lines_ * length_;
+    // Each 128-bit block first gets the 16 bytes from its own first sample on, and then picks from those.
+    for (int i = 0; i < kLanes<int32_t>; ++i) windows_[i] = i / 4 * static_cast<int>(sizeof(T)) + i % 4;
+    constexpr int kTapBytes = 4 / kTaps, kSampleBytes = sizeof(T);
+    for (int i = 0; i < 16; ++i) {
+      const int byte = i % kTapBytes;
+      picks_[i] = byte < kSampleBytes ? (i / 4 + i % 4 / kTapBytes * step_) * kSampleBytes + byte : 0x80;
+    }
+    fetch(job.height - 1);
+  }
+
+  /// Brings in the rows for the next block.
+  HWY_INLINE void advance() { fetch(kRows); }
+  /// From 0 for the highest row that the block's windows reach.
+  HWY_INLINE const int32_t* line(int index) const { return rows_[oldest_ + index]; }
+
+ private:
+  HWY_INLINE void fetch(int count) {
+    const auto windows = hn::SetTableIndices(Tag<int32_t>(), windows_);
+    const auto picks = hn::LoadDup128(Tag<uint8_t>(), picks_);
+    for (; count > 0; --count, oldest_ = oldest_ + 1 == lines_ ? 0 : oldest_ + 1) {
+      int32_t* out = rows_[oldest_];
+      source_.row(next_y_++).template for_each_step<kLanes<int32_t>>(
+          length_, [&](int i, const T* in) HWY_ATTR {
+            Sums samples = as<int32_t>(load(in));
+            if constexpr (kLanes < int32_t >> 4) samples = hn::TableLookupLanes(samples, windows);
+            samples = as<int32_t>(hn::TableLookupBytesOr0(as<uint8_t>(samples), picks));
+            store(kFlipped != 0 ? hn::Xor(samples, splat<int32_t>(kFlipped)) : samples, out + i);
+          });
+    }
+  }
+
+  int step_, lines_, length_, next_y_, oldest_ = 0;
+  BorderedRows<T> source_;
+  int32_t*
+      rows_[2 * (kMaxKernelSide + kRows)];  ///< listed twice, so that the lines in turn are a plain slice
+  int32_t windows_[kLanes<int32_t>];
+  alignas(16) uint8_t picks_[16];
+};
+
+/// Calls `body<first, last>(line)` for each line of a block, with the target rows that it bears on.
+/// The kernel must have at least `kRows - 1` rows.
+template <int kRows, class Body>
+HWY_INLINE void for_each_line(int height, Body body) {
+  [&]<int... kLine>(std::integer_sequence<int, kLine...>) HWY_ATTR __attribute__((always_inline)) {
+    (body.template operator()<0, kLine>(kLine), ...);
+    for (int line = kRows - 1; line < height; ++line) body.template operator()<0, kRows - 1>(line);
+    (body.template operator()<kLine + 1, kRows - 1>(height + kLine), ...);
+  }
+  (std::make_integer_sequence<int, kRows - 1>());
+}
+
+/// A kernel's weights as 32-bit groups of taps.
+struct TapGroups {
+  const void* weights;
+  ptrdiff_t row_bytes;
+  int count;  ///< in a row
+  int step;   ///< in the ring, from one group's samples to the next's
+};
+
+/// Adds what a line gives to target rows `kFirst` to `kLast`. `row` is the kernel's row for target row 0.
+template <int kFirst, int kLast, int kRows, class Add>
+HWY_INLINE void add_line(const int32_t* taps, const TapGroups& groups, int row,
+                         Sums (&sums)[kRows][kBlockVectors], Add add) {
+  const auto* weights = static_cast<const uint8_t*>(groups.weights) + (row - kLast) * groups.row_bytes;
+  const uint8_t* const end = weights + groups.count * sizeof(int32_t);
+  do {
+    Sums own[kRows];
+#pragma GCC unroll 4
+    for (int y = kFirst; y <= kLast; ++y) {
+      int32_t group = 0;
+      std::memcpy(&group, weights + (kLast - y) * groups.row_bytes, sizeof group);
+      own[y] = splat<int32_t>(group);
+    }
+#pragma GCC unroll 4
+    for (int v = 0; v < kBlockVectors; ++v) {
+      const Sums samples = in_register(load(taps + v * kLanes<int32_t>));
+#pragma GCC unroll 4
+      for (int y = kFirst; y <= kLast; ++y) sums[y][v] = add(sums[y][v], samples, own[y]);
+    }
+    taps += groups.step;
+  } while ((weights += sizeof(int32_t)) != end);
+}
+
+/// Calls `body(y, v)` for each of a block's vectors.
+template <int kRows, class Body>
+HWY_INLINE void for_each_sum(Body body) {
+#pragma GCC unroll 16
+  for (int i = 0; i < kRows * kBlockVectors; ++i) body(i / kBlockVectors, i % kBlockVectors);
+}
+
+}  // namespace keen::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+#endif
+#endif

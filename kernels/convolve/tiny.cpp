@@ -1,0 +1,88 @@
+#include "kernels/convolve/tiny.h"
+
+#include <numeric>
+
+#include "kernels/convolve/whole.h"
+
+namespace keen {
+namespace {
+
+bool always_agrees(const TinyWeights& tiny, const WholeForm& form, const Finish& finish) {
+  const auto level = [&](double sum) {
+    return std::clamp(std::floor(std::ldexp(sum + finish.bias, -finish.shift)), 0.0, double{UINT8_MAX});
+  };
+  for (int sum = form.lowest_sum; sum <= form.highest_sum; ++sum) {
+    double least = std::floor(sum * form.unit + form.least), most = std::ceil(sum * form.unit + form.most);
+    if (finish.absolute)
+      std::tie(least, most) = std::pair(std::max({least, -most, 0.0}), std::max(most, -least));
+    if (level(least) != tiny.finish(sum) || level(most) != tiny.finish(sum)) return false;
+  }
+  return true;
+}
+
+void find_factors(TinyWeights& tiny) {
+  const auto is_zero = [](const int* row) { return row[0] == 0 && row[1] == 0 && row[2] == 0; };
+  const int* first = *std::find_if_not(tiny.weights, tiny.weights + 2, is_zero);
+  const int pivot = first[0] != 0 ? 0 : first[1] != 0 ? 1 : 2;
+  int down[3] = {tiny.weights[0][pivot], tiny.weights[1][pivot], tiny.weights[2][pivot]};
+  const int common = std::gcd(std::gcd(down[0], down[1]), down[2]) * (first[pivot] < 0 ? -1 : 1);
+  int across[3] = {};
+  for (int i = 0; i < 3; ++i) {
+    across[i] = first[i] / (first[pivot] / common);
+    down[i] /= common;
+  }
+  for (int i = 0; i < 9; ++i) {
+    if (across[i % 3] * down[i / 3] != tiny.weights[i / 3][i % 3]) return;
+  }
+  std::copy_n(across, 3, tiny.across);
+  std::copy_n(down, 3, tiny.down);
+}
+
+/// The defining sum has a further part, between `least` and `most`, that does not follow the weights.
+std::optional<TinyWeights> find_tiny(const NumberTable& exact, const std::vector<double>& defining,
+                                     double least, double most, const Finish& finish) {
+  for (const double step : possible_steps(exact)) {
+    auto form = WholeForm::of(exact, step, defining, finish);
+    if (!form || step > 1) continue;
+    const double bias = std::floor(finish.bias / form->unit);
+    if (form->highest_sum - form->lowest_sum + std::abs(bias) > INT16_MAX) break;
+    form->least += least;
+    form->most += most;
+    TinyWeights tiny{.absolute = finish.absolute, .bias = static_cast<int>(bias), .shift = -std::ilogb(step)};
+    if (std::ldexp(step, tiny.shift) != 1) {
+      tiny.shift -= 2;  // which leaves the multiplier 15 bits
+      tiny.multiplier = static_cast<int>(std::ceil(std::ldexp(step, 16 + tiny.shift)));
+    }
+    if (tiny.shift < 0 || tiny.shift > 15 || tiny.multiplier > INT16_MAX ||
+        !always_agrees(tiny, *form, finish))
+      continue;
+    for (int i = 0; i < 9; ++i) tiny.weights[i / 3][i % 3] = form->weights[i];
+    find_factors(tiny);
+    return tiny;
+  }
+  return {};
+}
+
+}  // namespace
+
+std::optional<TinyWeights> as_tiny(const NumberTable& exact, const DenseWeights& rounded) {
+  if (exact.columns != 3 || exact.rows != 3) return {};
+  const auto defining = defining_weights(rounded);
+  return defining ? find_tiny(exact, *defining, 0, 0, rounded.job.finish) : std::nullopt;
+}
+
+std::optional<TinyWeights> as_tiny(const NumberTable& exact, const SeparableWeights& rounded) {
+  if (exact.columns != 3 || exact.rows != 3) return {};
+  const int16_t *across = rounded.across.weights, *down = rounded.down.weights;
+  const int shift = rounded.middle_shift;
+  std::vector<double> defining(9);
+  for (int i = 0; i < 9; ++i) defining[i] = std::ldexp(across[i % 3] * down[i / 3], -shift);
+  // Unless the pass along rows is exact, its shift takes up to 1 off each middle value.
+  const bool is_exact = (across[0] | across[1] | across[2]) % (1 << shift) == 0;
+  const double start = is_exact ? rounded.across.start >> shift : std::ldexp(rounded.across.start, -shift);
+  double least = rounded.down.start + start * (down[0] + down[1] + down[2]), most = least;
+  for (int i = 0; i < 3 && !is_exact; ++i) (down[i] > 0 ? least : most) -= down[i];
+  return find_tiny(exact, defining, least, most, rounded.finish);
+}
+
+}  // namespace keen

@@ -1,0 +1,49 @@
+// CPU short cuts for 8-bit kernels whose weights are small whole numbers over a divisor. Bytes multiply twice
+// as fast as the 16-bit weights that define the result. Those were rounded, so a short cut must know how far
+// its sum can lie from theirs, and may decide a sample only where that distance cannot change it.
+#pragma once
+
+#include "kernels/convolve/quantise.h"
+
+namespace keen {
+
+/// The defining sum is `unit` times the sum with whole weights, plus something between `least` and `most`.
+struct WholeForm {
+  /// `exact` has odd sides. `defining` is its weights as they were rounded, in units of the finished sum.
+  /// Nothing unless `exact` is whole multiples of `step` that fit a byte.
+  static std::optional<WholeForm> of(const NumberTable& exact, double step,
+                                     const std::vector<double>& defining, const Finish& finish);
+
+  std::vector<int> weights;
+  double unit = 0, least = 0, most = 0;
+  int lowest_sum = 0, highest_sum = 0;  ///< with whole weights
+};
+
+/// The steps of which `exact` could be such multiples, largest first.
+std::vector<double> possible_steps(const NumberTable& exact);
+/// Nothing if its rows have scales of their own.
+std::optional<std::vector<double>> defining_weights(const DenseWeights& dense);
+
+struct WholeWeights {
+  static constexpr int kFractionBits = 16;
+
+  int row_length = 0;  ///< a multiple of four
+  std::vector<int8_t> rows;
+  int total = 0;
+  /// How many rows can be summed in 16 bits, two taps to a lane. 0 if not even one.
+  int rows_in_words = 0;
+  /// The level in fixed point is sum * scale + bias. It is in doubt if its fraction is under `doubt`.
+  float scale = 0, bias = 0;
+  int doubt = 0;
+};
+
+/// Nothing if there is no such form, or if it would leave too many samples in doubt to be quicker.
+std::optional<WholeWeights> as_whole(const NumberTable& exact, const DenseWeights& dense);
+
+/// Past this share of samples in doubt, working them out again takes longer than the short cut saves.
+inline constexpr double kMostDoubts = 0.03;
+
+/// Makes the strip's rows from the top, and returns how many. It gives up on a picture with too many doubts.
+int convolve_whole(SimdLevel level, const DenseJob& job, const Rect& strip);
+
+}  // namespace keen
