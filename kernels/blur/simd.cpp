@@ -3,6 +3,7 @@
 #include "kernels/support/simd_dispatch.h"
 
 #include "kernels/blur/box.h"
+#include "kernels/support/strips.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/blur/simd.cpp"

@@ -38,6 +38,7 @@ struct DenseJob : WindowJob {
   const uint32_t* bands = nullptr;      ///< on a GPU, the weights again as its tensor cores take them
   Finish finish;
 
+  bool is_plain_3x3() const { return width == 3 && height == 3 && layers == 1 && !shifts_left; }
   /// The zeros make a row start a multiple of four pixels before the centre, and fill whole groups of four.
   KEEN_HD int lead() const { return -(width / 2) & 3; }
   KEEN_HD int row_length() const { return round_up(lead() + width, 4); }

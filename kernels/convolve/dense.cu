@@ -88,8 +88,7 @@ __global__ void tiny_patch_kernel(DenseJob job) {
 }  // namespace
 
 void DenseKernel::cuda(const Executor& executor, const DenseJob& job) {
-  if (job.width != 3 || job.height != 3 || job.layers != 1 || job.shifts_left)
-    return convolve_by_bands(executor, job);
+  if (!job.is_plain_3x3()) return convolve_by_bands(executor, job);
   with_layout(job.source, [&](auto layout) {
     constexpr Layout kLayout = decltype(layout)::value;
     if constexpr (kLayout != Layout::other_bytes && kLayout != Layout::deep) {

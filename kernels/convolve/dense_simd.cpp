@@ -2,7 +2,9 @@
 // taps, one instruction with dot products and two without.
 #include "kernels/support/simd_dispatch.h"
 
+#include "kernels/convolve/tiny.h"
 #include "kernels/convolve/whole.h"
+#include "kernels/support/strips.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/convolve/dense_simd.cpp"
@@ -39,8 +41,9 @@ __attribute__((flatten)) void dense_strip(const DenseJob& job, const Rect& strip
     T* outs[kRows];
     for (int y = 0; y < kRows; ++y)
       outs[y] = job.target.row<T>(std::min(top + y, strip.bottom() - 1)) + strip.x * step;
-    const ptrdiff_t ahead = kRows * job.target.stride / static_cast<int>(sizeof(T));
+    const RowsAhead<T, kRows> ahead(job, strip, top);
     for (int at = 0; at < samples; at += kBlockSamples) {
+      ahead.prefetch(at);
       Sums sums[kRows][kBlockVectors];
       for_each_sum<kRows>([&](int y, int v) HWY_ATTR { sums[y][v] = splat<int32_t>(start); });
       for (int layer = 0; layer < layers; ++layer) {
@@ -51,7 +54,7 @@ __attribute__((flatten)) void dense_strip(const DenseJob& job, const Rect& strip
             for_each_sum<kRows>([&](int y, int v) HWY_ATTR {
               if (y >= kFirst && y <= kLast) part[y][v] = splat<int32_t>(centring[row - y]);
             });
-            add_line<kFirst, kLast>(ring.line(line) + at, groups, row, part, add);
+            add_line<kFirst, kLast, 0>(ring.line(line) + at, groups, row, part, add);
 #pragma GCC unroll 2
             for (int y = kFirst; y <= kLast; ++y) {
               const int shift = shifts[row - y];
@@ -63,17 +66,13 @@ __attribute__((flatten)) void dense_strip(const DenseJob& job, const Rect& strip
               }
             }
           } else {
-            add_line<kFirst, kLast>(ring.line(line) + at, groups, row, sums, add);
+            add_line<kFirst, kLast, 0>(ring.line(line) + at, groups, row, sums, add);
           }
         });
       }
       // Upwards, because rows past the strip's end are its last row too.
 #pragma GCC unroll 4
-      for (int y = kRows - 1; y >= 0; --y) {
-        finisher.store(sums[y], outs[y] + at, samples - at);
-        for (int i = 0; i < kBlockSamples; i += 64 / sizeof(T))
-          __builtin_prefetch(outs[y] + at + i + ahead, 1);
-      }
+      for (int y = kRows - 1; y >= 0; --y) finisher.store(sums[y], outs[y] + at, samples - at);
     }
   }
 }
@@ -99,6 +98,7 @@ HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 void keen::DenseKernel::simd(const Executor& executor, const DenseJob& job) {
+  if (job.is_plain_3x3() && (job.source.bits > 8 || !job.scaled_rows)) return run_wide_tiny(executor, job);
   const auto strip = KEEN_SIMD_PICK(executor.simd, dense);
   const int channels = job.source.channels;
   const int width = getenv("SW") ? atoi(getenv("SW")) / channels / 64 * 64

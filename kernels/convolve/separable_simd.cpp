@@ -2,6 +2,7 @@
 #include "kernels/support/simd_dispatch.h"
 
 #include "kernels/convolve/tiny.h"
+#include "kernels/support/strips.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/convolve/separable_simd.cpp"
@@ -166,7 +167,7 @@ HWY_AFTER_NAMESPACE();
 void keen::SeparableKernel::simd(const Executor& executor, const SeparableJob& job,
                                  DeviceArray<>& /*scratch*/) {
   if (job.source.bits > 8 && job.across.count == 3 && job.down.count == 3)
-    return run_deep_tiny(executor, job);
+    return run_wide_tiny(executor, job);
   const auto strip = KEEN_SIMD_PICK(executor.simd, separable);
   const int width = strip_width_for((job.down.count + 2) * 2 * job.source.channels);
   for_each_strip(executor, job, width, job.down.count, [&](const Rect& area) { strip(job, area); });

@@ -42,6 +42,18 @@ struct ZippedSums {
   }
 };
 
+/// From sums to levels that are yet to be clamped. Unless the finish takes their magnitude, they have its
+/// bias.
+template <int kCount>
+HWY_INLINE void scale_all(Sums (&sums)[kCount], const Finish& finish) {
+  if (finish.absolute) {
+#pragma GCC unroll 4
+    for (Sums& sum : sums) sum = hn::Abs(sum) + splat<int32_t>(finish.bias);
+  }
+#pragma GCC unroll 4
+  for (Sums& sum : sums) sum = shift_right(sum, finish.shift);
+}
+
 template <class T>
 class Finisher {
  public:
@@ -61,14 +73,9 @@ class Finisher {
     return hn::Min(pack(scaled(sums.low), scaled(sums.high)), splat<uint16_t>(max_value_));
   }
 
-  /// Four vectors in plain order. Unless the finish takes their magnitude, they have its bias already.
+  /// Four vectors in plain order, as `scale_all` takes them.
   HWY_INLINE void store(Sums (&sums)[4], T* out, int count) const {
-    if (finish_.absolute) {
-#pragma GCC unroll 4
-      for (Sums& sum : sums) sum = hn::Abs(sum) + splat<int32_t>(finish_.bias);
-    }
-#pragma GCC unroll 4
-    for (Sums& sum : sums) sum = shift_right(sum, finish_.shift);
+    scale_all(sums, finish_);
     if constexpr (sizeof(T) == 1) {
       store_up_to(bytes_of(sums[0], sums[1], sums[2], sums[3]), out, count);
     } else {

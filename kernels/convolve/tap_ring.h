@@ -10,6 +10,7 @@
 #endif
 
 #include "kernels/convolve/simd_sums.h"
+#include "kernels/support/strips.h"
 
 #if KEEN_SIMD_TARGET
 HWY_BEFORE_NAMESPACE();
@@ -56,7 +57,7 @@ class TapRing {
     for (; count > 0; --count, oldest_ = oldest_ + 1 == lines_ ? 0 : oldest_ + 1) {
       int32_t* out = rows_[oldest_];
       source_.row(next_y_++).template for_each_step<kLanes<int32_t>>(
-          length_, [&](int i, const T* in) HWY_ATTR {
+          length_, [=](ptrdiff_t i, const T* in) HWY_ATTR {
             Sums samples = as<int32_t>(load(in));
             if constexpr (kLanes < int32_t >> 4) samples = hn::TableLookupLanes(samples, windows);
             samples = as<int32_t>(hn::TableLookupBytesOr0(as<uint8_t>(samples), picks));
@@ -94,12 +95,13 @@ struct TapGroups {
 };
 
 /// Adds what a line gives to target rows `kFirst` to `kLast`. `row` is the kernel's row for target row 0.
-template <int kFirst, int kLast, int kRows, class Add>
+/// `kGroups` is their count, or 0 where that is known only at run time.
+template <int kFirst, int kLast, int kGroups, int kRows, class Add>
 HWY_INLINE void add_line(const int32_t* taps, const TapGroups& groups, int row,
                          Sums (&sums)[kRows][kBlockVectors], Add add) {
   const auto* weights = static_cast<const uint8_t*>(groups.weights) + (row - kLast) * groups.row_bytes;
-  const uint8_t* const end = weights + groups.count * sizeof(int32_t);
-  do {
+  const int count = kGroups != 0 ? kGroups : groups.count;
+  const auto add_group = [&]() HWY_ATTR {
     Sums own[kRows];
 #pragma GCC unroll 4
     for (int y = kFirst; y <= kLast; ++y) {
@@ -114,8 +116,48 @@ HWY_INLINE void add_line(const int32_t* taps, const TapGroups& groups, int row,
       for (int y = kFirst; y <= kLast; ++y) sums[y][v] = add(sums[y][v], samples, own[y]);
     }
     taps += groups.step;
-  } while ((weights += sizeof(int32_t)) != end);
+    weights += sizeof(int32_t);
+  };
+  if constexpr (kGroups != 0) {
+#pragma GCC unroll 4
+    for (int i = 0; i < count; ++i) add_group();
+  } else {
+    int left = count;
+    do add_group();
+    while (--left > 0);
+  }
+  // Or GCC keeps a second copy of each sum, in the loop, for what follows.
+#pragma GCC unroll 16
+  for (int i = kFirst * kBlockVectors; i < (kLast + 1) * kBlockVectors; ++i)
+    sums[i / kBlockVectors][i % kBlockVectors] = in_register(sums[i / kBlockVectors][i % kBlockVectors]);
 }
+
+/// Asks for a block's part of the rows that the next blocks will read and write, so that memory works
+/// meanwhile.
+template <class T, int kRows>
+class RowsAhead {
+ public:
+  HWY_INLINE RowsAhead(const DenseJob& job, const Rect& strip, int top)
+      : source_(job.source.row(top + kRows + job.height / 2) + strip.x * job.source.pixel_bytes()),
+        target_(job.target.row(top + kRows) + strip.x * job.source.pixel_bytes()),
+        source_stride_(job.source.stride),
+        target_stride_(job.target.stride) {}
+
+  HWY_INLINE void prefetch(ptrdiff_t at) const {
+#pragma GCC unroll 4
+    for (int y = 0; y < kRows; ++y) {
+#pragma GCC unroll 2
+      for (size_t i = 0; i < kBlockSamples * sizeof(T); i += 64) {
+        __builtin_prefetch(source_ + y * source_stride_ + at * sizeof(T) + i);
+        __builtin_prefetch(target_ + y * target_stride_ + at * sizeof(T) + i, 1);
+      }
+    }
+  }
+
+ private:
+  const uint8_t *source_, *target_;
+  ptrdiff_t source_stride_, target_stride_;
+};
 
 /// Calls `body(y, v)` for each of a block's vectors.
 template <int kRows, class Body>

@@ -25,7 +25,8 @@ std::optional<TinyWeights> as_tiny(const NumberTable& exact, const DenseWeights&
 std::optional<TinyWeights> as_tiny(const NumberTable& exact, const SeparableWeights& rounded);
 void run_tiny(const Executor& executor, const WindowJob& job, const TinyWeights& tiny);
 
-/// For three taps each way, on deep samples.
-void run_deep_tiny(const Executor& executor, const SeparableJob& job);
+/// For a DenseJob that is a plain 3 x 3, and a SeparableJob of three taps each way on deep samples.
+template <class Job>
+void run_wide_tiny(const Executor& executor, const Job& job);
 
 }  // namespace keen

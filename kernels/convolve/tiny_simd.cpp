@@ -3,6 +3,7 @@
 #include "kernels/support/simd_dispatch.h"
 
 #include "kernels/convolve/tiny.h"
+#include "kernels/support/strips.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/convolve/tiny_simd.cpp"
@@ -123,6 +124,11 @@ class ByteFilter {
   int shift_;
 };
 
+HWY_INLINE Neighbours<uint16_t> centred(const Neighbours<uint16_t>& row) {
+  const auto half = splat<uint16_t>(0x8000);
+  return {hn::Xor(row.left, half), hn::Xor(row.centre, half), hn::Xor(row.right, half)};
+}
+
 /// The separable kernel's own arithmetic.
 template <bool kGrey, bool kDot>
 class DeepFilter {
@@ -158,11 +164,8 @@ class DeepFilter {
 
  private:
   HWY_INLINE Words middle(const Neighbours<uint16_t>& row) const {
-    const auto centred = [](Vec<uint16_t> samples)
-                             HWY_ATTR { return hn::Xor(samples, splat<uint16_t>(0x8000)); };
     const auto across = [&](int half) HWY_ATTR {
-      const auto [first, second] =
-          Layout::samples({centred(row.left), centred(row.centre), centred(row.right)}, half);
+      const auto [first, second] = Layout::samples(centred(row), half);
       const Sums sum = add_pairs<kDot>(across_start_, as<int16_t>(first), across_[half].first);
       return shift_right(add_pairs<kDot>(sum, as<int16_t>(second), across_[half].second), middle_shift_);
     };
@@ -174,6 +177,100 @@ class DeepFilter {
   Sums across_start_, down_start_;
   int middle_shift_;
   Finisher<uint16_t> finisher_;
+};
+
+/// As `Halves`, for bytes that are widened to words, and summed in 32 bits. The outer taps are one pair.
+template <bool kGrey>
+struct Quarters {
+  static HWY_INLINE TapPairs<Words> samples(const Neighbours<uint8_t>& row, int quarter) {
+    if constexpr (kGrey) {
+      // The even or the odd bytes of a load are pairs two pixels apart. These start 1 before a lane's first
+      // pixel, at it, and 1 and 2 after it.
+      const auto from = [&](int start) HWY_ATTR {
+        const auto bytes = as<uint16_t>(start < 2 ? row.left : row.right);
+        return as<int16_t>(start % 2 == 0 ? hn::And(bytes, splat<uint16_t>(0xFF)) : hn::ShiftRight<8>(bytes));
+      };
+      return {from(quarter), from(1 + quarter % 2)};
+    } else {
+      const auto zip = [](int high, auto a, auto b)
+                           HWY_ATTR { return high != 0 ? zip_high(a, b) : zip_low(a, b); };
+      const auto zero = splat<uint8_t>(0);
+      const Words centres = as<int16_t>(zip(quarter / 2, row.centre, zero));
+      return {as<int16_t>(zip(quarter % 2, zip(quarter / 2, row.left, row.right), zero)),
+              zip(quarter % 2, centres, centres)};
+    }
+  }
+
+  static HWY_INLINE TapPairs<Words> weights(const int16_t* taps, int quarter) {
+    const Words centre = splat<int16_t>(taps[1]), zero = splat<int16_t>(0);
+    return {zip_low(splat<int16_t>(taps[0]), splat<int16_t>(taps[2])),
+            kGrey && quarter >= 2 ? zip_low(zero, centre) : zip_low(centre, zero)};
+  }
+
+  static HWY_INLINE Vec<uint8_t> in_order(Vec<uint8_t> packed) {
+    alignas(16) static constexpr uint8_t kOrder[] = {0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15};
+    return kGrey ? hn::TableLookupBytes(packed, hn::LoadDup128(Tag<uint8_t>(), kOrder)) : packed;
+  }
+};
+
+/// The dense kernel's own arithmetic. Bytes with scaled rows are too rare to come here.
+template <class T, bool kGrey, bool kDot>
+class DenseFilter {
+  static constexpr bool kDeep = sizeof(T) > 1;
+  static constexpr int kParts = 4 / sizeof(T);
+  using Layout = std::conditional_t<kDeep, Halves<T, kGrey>, Quarters<kGrey>>;
+
+ public:
+  HWY_INLINE explicit DenseFilter(const DenseJob& job)
+      : finish_(job.finish), max_value_(job.target.max_value()) {
+    for (int row = 0; row < 3; ++row) {
+      for (const int half : {0, 1}) weights_[row][half] = Layout::weights(job.row(row), half * kParts / 2);
+      centring_[row] = splat<int32_t>(centring_of<T>(job.row(row), 3));
+      shifts_[row] = job.shifts[row];
+    }
+  }
+
+  template <class Rows>
+  HWY_INLINE void operator()(const Rows& rows, Vec<T> (&results)[kRowsAtOnce]) const {
+    const Sums start = splat<int32_t>(finish_.absolute ? 0 : finish_.bias);
+    Sums sums[kRowsAtOnce][kParts];
+#pragma GCC unroll 6
+    for (int line = 0; line < kRowsAtOnce + 2; ++line) {
+      Neighbours<T> row = rows(line);
+      if constexpr (kDeep) row = centred(row);
+#pragma GCC unroll 4
+      for (int part = 0; part < kParts; ++part) {
+        const auto [first, second] = Layout::samples(row, part);
+#pragma GCC unroll 3
+        for (int tap = 0; tap < 3; ++tap) {
+          if (line < tap || line - tap >= kRowsAtOnce) continue;
+          const auto& weights = weights_[tap][kGrey ? 2 * part / kParts : 0];
+          Sums& sum = sums[line - tap][part];
+          const Sums before = tap == 0 ? start : sum;
+          sum = add_pairs<kDot>(kDeep ? centring_[tap] : before, as<int16_t>(first), weights.first);
+          sum = add_pairs<kDot>(sum, as<int16_t>(second), weights.second);
+          if constexpr (kDeep) sum = before + shift_right(sum, shifts_[tap]);
+        }
+      }
+      if (line >= 2) results[line - 2] = finished(sums[line - 2]);
+    }
+  }
+
+ private:
+  HWY_INLINE Vec<T> finished(Sums (&sums)[kParts]) const {
+    scale_all(sums, finish_);
+    if constexpr (kDeep) {
+      return Layout::in_order(hn::Min(pack(sums[0], sums[1]), splat<uint16_t>(max_value_)));
+    } else {
+      return Layout::in_order(pack(pack_signed(sums[0], sums[1]), pack_signed(sums[2], sums[3])));
+    }
+  }
+
+  TapPairs<Words> weights_[3][2];
+  Sums centring_[3];
+  int shifts_[3];
+  Finish finish_;
+  int max_value_;
 };
 
 template <bool kGrey, Down kDown>
@@ -193,8 +290,14 @@ void byte_band(const WindowJob& job, const TinyWeights& tiny, const Rect& band) 
 }
 
 template <bool kGrey, bool kDot>
-void deep_band(const SeparableJob& job, const Rect& band) {
+void wide_band(const SeparableJob& job, const Rect& band) {
   filter_3x3<uint16_t>(job, band, DeepFilter<kGrey, kDot>(job));
+}
+
+template <bool kGrey, bool kDot>
+void wide_band(const DenseJob& job, const Rect& band) {
+  if (job.source.bits > 8) return filter_3x3<uint16_t>(job, band, DenseFilter<uint16_t, kGrey, kDot>(job));
+  filter_3x3<uint8_t>(job, band, DenseFilter<uint8_t, kGrey, kDot>(job));
 }
 
 }  // namespace
@@ -203,9 +306,12 @@ void tiny_band(const WindowJob& job, const TinyWeights& tiny, const Rect& band) 
   job.source.channels == 1 ? byte_band<true>(job, tiny, band) : byte_band<false>(job, tiny, band);
 }
 
-void deep_tiny_band(const SeparableJob& job, bool dot, const Rect& band) {
-  (job.source.channels == 1 ? (dot ? deep_band<true, kMayDotPairs> : deep_band<true, false>)
-                            : (dot ? deep_band<false, kMayDotPairs> : deep_band<false, false>))(job, band);
+/// With sums of 32 bits.
+template <class Job>
+void wide_tiny_band(const Job& job, bool dot, const Rect& band) {
+  if (job.source.channels == 1)
+    return dot ? wide_band<true, kMayDotPairs>(job, band) : wide_band<true, false>(job, band);
+  dot ? wide_band<false, kMayDotPairs>(job, band) : wide_band<false, false>(job, band);
 }
 
 }  // namespace keen::HWY_NAMESPACE
@@ -220,11 +326,15 @@ void run_tiny(const Executor& executor, const WindowJob& job, const TinyWeights&
   for_each_strip(executor, job, kMaxSide, 3, [&](const Rect& area) { band(job, tiny, area); });
 }
 
-void run_deep_tiny(const Executor& executor, const SeparableJob& job) {
-  const auto band = KEEN_SIMD_PICK(executor.simd, deep_tiny_band);
+template <class Job>
+void run_wide_tiny(const Executor& executor, const Job& job) {
+  const auto band = KEEN_SIMD_PICK(executor.simd, wide_tiny_band<Job>);
   for_each_strip(executor, job, kMaxSide, 3,
                  [&](const Rect& area) { band(job, has_dot_products(executor.simd), area); });
 }
+
+template void run_wide_tiny(const Executor&, const DenseJob&);
+template void run_wide_tiny(const Executor&, const SeparableJob&);
 
 }  // namespace keen
 #endif

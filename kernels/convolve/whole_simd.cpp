@@ -2,6 +2,8 @@
 // two without. The few samples that this leaves in doubt are then worked out in the defining weights.
 #include "kernels/support/simd_dispatch.h"
 
+#include <span>
+
 #include "kernels/convolve/whole.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -15,7 +17,12 @@ HWY_BEFORE_NAMESPACE();
 namespace keen::HWY_NAMESPACE {
 namespace {
 
+struct Place {
+  int index, y;  ///< the index counts samples along the row
+};
+
 /// Single samples, by the definition.
+template <bool kDot>
 class ExactSamples {
  public:
   HWY_INLINE explicit ExactSamples(const DenseJob& job)
@@ -23,31 +30,53 @@ class ExactSamples {
         reach_(job.width / 2 * job.source.channels),
         length_(round_up(2 * reach_ + 1, kStep)),
         weights_(static_cast<size_t>(length_) * job.height) {
-    // Spread out to meet their channel in a plain load.
+    // Spread out to meet their channel in a plain load, and stored a column of vectors at a time.
     for (int y = 0; y < job.height; ++y) {
-      for (int x = 0; x < job.width; ++x) weights_[y * length_ + x * job.source.channels] = job.row(y)[x];
+      for (int x = 0, at = 0; x < job.width; ++x, at += job.source.channels)
+        weights_[(at / kStep * job.height + y) * kStep + at % kStep] = job.row(y)[x];
     }
   }
 
-  /// `index` counts samples along the row.
-  HWY_INLINE uint8_t at(int index, int y) const {
-    const Plane& source = job_.source;
-    const int first = index - reach_, top = y - job_.height / 2, height = job_.height;
-    const int last = first + length_;
+  /// `places` is used up.
+  HWY_NOINLINE void work_out(Place* places, int count) const {
+    const Plane source = job_.source, target = job_.target;
+    const Finish finish = job_.finish;
+    const int reach = reach_, length = length_, height = job_.height, above = height / 2;
     // A load may run on into the next row, but not past the last.
-    if (first < 0 || index + reach_ >= source.row_samples() || top < 0 ||
-        top + height + (last > source.row_samples()) > source.height || last > 2 * source.row_samples() ||
-        source.stride < 0) {
-      return at_border(index, y);
+    const int end_x = length <= source.stride ? source.row_samples() - reach : 0,
+              end_y = source.height - above - 1;
+    int inner = 0;
+    for (const Place place : std::span(places, count)) {
+      if (HWY_LIKELY(place.index >= reach && place.index < end_x && place.y >= above && place.y < end_y)) {
+        places[inner++] = place;
+      } else {
+        target.row(place.y)[place.index] = at_border(place.index, place.y);
+      }
     }
-    Sums sums = splat<int32_t>(0);
-    for (int i = 0; i < length_; i += kStep) {
-      const uint8_t* in = source.row(top) + first + i;
-      const int16_t* weights = weights_.data() + i;
-      for (int row = 0; row < height; ++row, in += source.stride, weights += length_)
-        sums += multiply_pairs(signed_samples(in), load(weights));
+    // Four at a time, which share the weights and the adding up of lanes.
+    for (int first = 0; first < inner; first += 4) {
+      const uint8_t* in[4];
+      uint8_t* out[4];
+      Sums sums[4];
+      for_each_sum<1>([&](int, int i) HWY_ATTR {
+        const Place place = places[std::min(first + i, inner - 1)];
+        in[i] = source.row(place.y - above) + place.index - reach;
+        out[i] = target.row(place.y) + place.index;
+        sums[i] = splat<int32_t>(0);
+      });
+      const int16_t* weights = weights_.data();
+      for (ptrdiff_t start = 0; start < length; start += kStep) {
+        for (ptrdiff_t row = 0, at = start; row < height; ++row, at += source.stride, weights += kStep) {
+          const Words own = load(weights);
+          for_each_sum<1>([&](int, int i) HWY_ATTR {
+            sums[i] = add_pairs<kDot>(sums[i], signed_samples(in[i] + at), own);
+          });
+        }
+      }
+      const auto totals = totals_of(sums[0], sums[1], sums[2], sums[3]);
+      for_each_sum<1>([&](int, int i)
+                          HWY_ATTR { *out[i] = static_cast<uint8_t>(finish(totals[i], UINT8_MAX)); });
     }
-    return static_cast<uint8_t>(job_.finish(sum_of_lanes(sums), UINT8_MAX));
   }
 
  private:
@@ -76,7 +105,9 @@ struct Doubts {
   uint64_t bits;
   int at, y;
 
-  static HWY_INLINE int sample_of(int bit) { return bit / 4 % 4 * kLanes<int32_t> + bit / 16 * 4 + bit % 4; }
+  static HWY_INLINE int sample_of(unsigned bit) {
+    return static_cast<int>(bit / 4 % 4 * kLanes<int32_t> + bit / 16 * 4 + bit % 4);
+  }
 };
 
 class WholeFinisher {
@@ -110,21 +141,21 @@ class WholeFinisher {
   bool absolute_;
 };
 
-template <bool kDot, int kRows, class Ring>
+template <bool kDot, int kGroups, int kRows, class Ring>
 HWY_INLINE void sum_block(const Ring& ring, int at, int height, const TapGroups& groups, int rows_in_words,
                           Sums (&sums)[kRows][kBlockVectors]) {
   if constexpr (kDot) {
     for_each_line<kRows>(height, [&]<int kFirst, int kLast>(int line) HWY_ATTR {
-      add_line<kFirst, kLast>(ring.line(line) + at, groups, line, sums,
-                              [](Sums sum, Sums taps, Sums weights)
-                                  HWY_ATTR { return add_quads(sum, taps, weights); });
+      add_line<kFirst, kLast, kGroups>(ring.line(line) + at, groups, line, sums,
+                                       [](Sums sum, Sums taps, Sums weights)
+                                           HWY_ATTR { return add_quads(sum, taps, weights); });
     });
   } else {
     Sums words[kRows][kBlockVectors];
     for_each_sum<kRows>([&](int y, int v) HWY_ATTR { words[y][v] = splat<int32_t>(0); });
     int room = rows_in_words;
     for_each_line<kRows>(height, [&]<int kFirst, int kLast>(int line) HWY_ATTR {
-      add_line<kFirst, kLast>(
+      add_line<kFirst, kLast, kGroups>(
           ring.line(line) + at, groups, line, words, [](Sums sum, Sums taps, Sums weights) HWY_ATTR {
             return in_register(
                 as<int32_t>(as<int16_t>(sum) + multiply_pairs(as<uint8_t>(taps), as<int8_t>(weights))));
@@ -139,7 +170,7 @@ HWY_INLINE void sum_block(const Ring& ring, int at, int height, const TapGroups&
   }
 }
 
-template <bool kDot>
+template <bool kDot, int kGroups>
 __attribute__((flatten)) int whole_strip(const DenseJob& job, const Rect& strip) {
   constexpr int kRows = kMostBlockRows, kCentre = kDot ? kQuadCentre : 0;
   const WholeWeights& whole = *job.whole;
@@ -148,46 +179,52 @@ __attribute__((flatten)) int whole_strip(const DenseJob& job, const Rect& strip)
   const int start = kCentre * whole.total, rows_in_words = whole.rows_in_words;
   TapRing<uint8_t, 4, kCentre * 0x01010101U, kRows> ring(job, strip);
   const WholeFinisher finisher(job);
-  const ExactSamples exact(job);
+  const ExactSamples<kDot && kMayDotPairs> exact(job);
   std::vector<Doubts> doubts(kRows * ceil_div(samples, kBlockSamples));
   // The picture may be twice as doubtful as the worst kernel, and a few rows of it worse still.
   const int allowed_each_block = 1 + static_cast<int>(2 * kMostDoubts * kRows * samples);
   const int most_allowed = 8 * allowed_each_block;
   int allowed = most_allowed;
+  std::vector<Place> places(most_allowed);
+  const int left = strip.x * step;
 
   for (int top = strip.y; top < strip.bottom(); top += kRows) {
     ring.advance();
-    uint8_t* const out = job.target.row(top) + strip.x * step;
+    uint8_t* const out = job.target.row(top) + left;
     const ptrdiff_t stride = job.target.stride;
     const int rows = std::min(kRows, strip.bottom() - top);
+    const RowsAhead<uint8_t, kRows> ahead(job, strip, top);
     Doubts* next = doubts.data();
     for (int at = 0; at < samples; at += kBlockSamples) {
       Sums sums[kRows][kBlockVectors];
       for_each_sum<kRows>([&](int y, int v) HWY_ATTR { sums[y][v] = splat<int32_t>(start); });
-      sum_block<kDot>(ring, at, height, groups, rows_in_words, sums);
+      ahead.prefetch(at);
+      sum_block<kDot, kGroups>(ring, at, height, groups, rows_in_words, sums);
 #pragma GCC unroll 4
       for (int y = 0; y < kRows; ++y) {
         if (y == rows) break;
         const uint64_t bits = finisher.store(sums[y], out + y * stride + at, samples - at);
-        __builtin_prefetch(out + (y + kRows) * stride + at, 1);
         *next = {bits, at, y};  // listed with no branch, which could not be predicted
         next += bits != 0;
       }
     }
     allowed = std::min(most_allowed, allowed + allowed_each_block);
     // Each pass takes one bit from every entry, and keeps those that have more.
-    for (Doubts* end = next; end != doubts.data(); end = next) {
-      allowed -= static_cast<int>(end - doubts.data());
+    Place* place = places.data();
+    for (Doubts *const first = doubts.data(), *end = next; end != first; end = next) {
+      allowed -= static_cast<int>(end - first);
       if (allowed < 0) return top - strip.y;
-      next = doubts.data();
-      for (const Doubts* entry = next; entry != end; ++entry) {
+      next = first;
+      for (const Doubts* entry = first; entry != end; ++entry) {
         const auto [bits, at, y] = *entry;
         const int index = at + Doubts::sample_of(std::countr_zero(bits));
-        if (index < samples) out[y * stride + index] = exact.at(strip.x * step + index, top + y);
+        *place = {left + index, top + y};
+        place += index < samples;
         *next = {bits & (bits - 1), at, y};
-        next += next->bits != 0;
+        next += (bits & (bits - 1)) != 0;
       }
     }
+    exact.work_out(places.data(), static_cast<int>(place - places.data()));
   }
   return strip.height;
 }
@@ -196,8 +233,11 @@ __attribute__((flatten)) int whole_strip(const DenseJob& job, const Rect& strip)
 
 int whole_rows(const DenseJob& job, bool dot, const Rect& strip) {
   if (job.height < kMostBlockRows - 1) return 0;
-  if (dot) return whole_strip<kMayDotQuads>(job, strip);
-  return job.whole->rows_in_words > 0 ? whole_strip<false>(job, strip) : 0;
+  if (!(dot || job.whole->rows_in_words > 0)) return 0;
+  // Short rows spend much of their time in starting a loop.
+  if (job.whole->row_length == 8)
+    return (dot ? whole_strip<kMayDotQuads, 2> : whole_strip<false, 2>)(job, strip);
+  return (dot ? whole_strip<kMayDotQuads, 0> : whole_strip<false, 0>)(job, strip);
 }
 
 }  // namespace keen::HWY_NAMESPACE

@@ -9,6 +9,7 @@
 
 #include "kernels/median/median.h"
 #include "kernels/support/simd_ops.h"
+#include "kernels/support/strips.h"
 
 #if KEEN_SIMD_TARGET
 HWY_BEFORE_NAMESPACE();
@@ -112,6 +113,7 @@ class ColumnHistograms {
       add_to(coarse[x], step_at(value / kBins));
       add_to(fine[value / kBins * columns + x], step_at(value % kBins));
     }
+#pragma GCC unroll 4
     for (size_t x = 0; x < used && leaving; ++x, entering += step, leaving += step) {
       const size_t value = *entering, old = *leaving;
       add_to(coarse[x], step_at(value / kBins) - step_at(old / kBins));
@@ -149,12 +151,14 @@ class ColumnHistograms {
     RankedBin bins[kBatch];
     for (int first = 0; first < outputs; first += kBatch) {
       const int end = std::min(outputs, first + kBatch);
+#pragma GCC unroll 4
       for (int x = first; x < end; ++x) {
         const int bin = window.bin_of(rank);
         window.copy_to(below + kBins);
         window.slide(coarse[x + width], coarse[x]);
         bins[x - first] = {bin, rank - (below[kBins - 1 + bin] - INT16_MIN)};
       }
+#pragma GCC unroll 4
       for (int x = first; x < end; ++x) {
         const auto [bin, left] = bins[x - first];
         const WindowCounts counts = fine_window(bin, x);

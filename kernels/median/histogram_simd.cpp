@@ -2,6 +2,7 @@
 #include "kernels/support/simd_dispatch.h"
 
 #include "kernels/median/median.h"
+#include "kernels/support/strips.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/median/histogram_simd.cpp"

@@ -41,6 +41,7 @@ struct MedianKernel {
 };
 
 // The parts of `simd` and `cuda` for windows that suit no network. Ranks are for deep samples.
+void median_by_levels(const Executor& executor, const MedianJob& job);
 void median_by_histograms(const Executor& executor, const MedianJob& job);
 void median_by_ranks(const Executor& executor, const MedianJob& job);
 void median_by_histograms_on_gpu(const Executor& executor, const MedianJob& job);

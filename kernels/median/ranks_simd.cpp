@@ -7,6 +7,7 @@
 #include <span>
 
 #include "kernels/median/median.h"
+#include "kernels/support/strips.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/median/ranks_simd.cpp"

@@ -4,6 +4,7 @@
 
 #include "kernels/median/median.h"
 #include "kernels/median/network.h"
+#include "kernels/support/strips.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/median/simd.cpp"
@@ -113,7 +114,7 @@ void network_strip(const MedianJob& job, const Rect& strip) {
 }  // namespace
 
 /// The largest networks take long to compile, and beat counting only with many lanes.
-constexpr int kLargestByteNetwork = kLanes<uint8_t> >= 32 ? 11 : kMaxNetworkSize;
+constexpr int kLargestByteNetwork = kLanes<uint8_t> >= 320 ? 11 : kMaxNetworkSize;
 
 int largest_network(const Plane& plane) { return plane.bits == 8 ? kLargestByteNetwork : kMaxNetworkSize; }
 
@@ -136,8 +137,11 @@ HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 void keen::MedianKernel::simd(const Executor& executor, const MedianJob& job) {
-  if (!job.suits_a_network(KEEN_SIMD_PICK(executor.simd, largest_network)(job.source)))
-    return job.source.bits > 8 ? median_by_ranks(executor, job) : median_by_histograms(executor, job);
+  if (!job.suits_a_network(KEEN_SIMD_PICK(executor.simd, largest_network)(job.source))) {
+    if (job.source.bits > 8) return median_by_ranks(executor, job);
+    return job.width * job.height <= UINT8_MAX ? median_by_levels(executor, job)
+                                               : median_by_histograms(executor, job);
+  }
   const auto strip = KEEN_SIMD_PICK(executor.simd, median_strip);
   const int width =
       job.width == 3 ? kMaxSide : strip_width_for(job.width * (job.width - 1) * job.source.pixel_bytes());

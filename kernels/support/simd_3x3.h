@@ -9,7 +9,7 @@
 #endif
 
 #include "kernels/support/simd_ops.h"
-#include "kernels/support/window.h"
+#include "kernels/support/strips.h"
 
 #if KEEN_SIMD_TARGET
 HWY_BEFORE_NAMESPACE();

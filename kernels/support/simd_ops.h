@@ -163,6 +163,16 @@ HWY_INLINE int place_of_bit(uint64_t bits, int rank) {
   return std::countr_zero(bits);
 }
 
+HWY_INLINE int count_of_sign_bits(Vec<uint8_t> values) {
+#if HWY_TARGET == HWY_AVX3
+  return std::popcount(_mm512_movepi8_mask(values.raw));
+#elif defined(KEEN_X86)
+  return std::popcount(static_cast<uint32_t>(KEEN_X86(movemask_epi8)(values.raw)));
+#else
+  return vaddvq_u8(vshrq_n_u8(values.raw, 7));
+#endif
+}
+
 /// A bit for each lane of a mask.
 template <class T>
 HWY_INLINE uint64_t bits_of(hn::Mask<Tag<T>> mask) {
@@ -308,6 +318,16 @@ HWY_INLINE V zip_low(V a, V b) {
 template <class V>
 HWY_INLINE V zip_high(V a, V b) {
   return hn::InterleaveUpper(hn::DFromV<V>(), a, b);
+}
+
+/// The sums of the lanes of four vectors at once.
+template <class V, class T = hn::TFromV<V>>
+HWY_INLINE std::array<T, 4> totals_of(V a, V b, V c, V d) {
+  const auto ab = as<uint64_t>(zip_low(a, b) + zip_high(a, b)),
+             cd = as<uint64_t>(zip_low(c, d) + zip_high(c, d));
+  std::array<T, 4> sums;
+  hn::StoreU(sum_of_blocks(as<T>(zip_low(ab, cd)) + as<T>(zip_high(ab, cd))), hn::Full128<T>(), sums.data());
+  return sums;
 }
 
 }  // namespace keen::HWY_NAMESPACE

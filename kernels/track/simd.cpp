@@ -22,16 +22,6 @@ HWY_INLINE Floats floats_at(const uint16_t* levels) {
 }
 HWY_INLINE Floats blend(Floats a, Floats b, Floats share) { return hn::MulAdd(b - a, share, a); }
 
-/// The sums of the lanes of four vectors at once.
-HWY_INLINE std::array<float, 4> totals(Floats a, Floats b, Floats c, Floats d) {
-  const auto ab = as<uint64_t>(zip_low(a, b) + zip_high(a, b)),
-             cd = as<uint64_t>(zip_low(c, d) + zip_high(c, d));
-  std::array<float, 4> sums;
-  hn::StoreU(sum_of_blocks(as<float>(zip_low(ab, cd)) + as<float>(zip_high(ab, cd))), hn::Full128<float>(),
-             sums.data());
-  return sums;
-}
-
 class VectorWindow {
  public:
   explicit VectorWindow(int window) {
@@ -89,7 +79,7 @@ class VectorWindow {
         tt = hn::MulAdd(wt, t, tt);
       }
     }
-    const auto a = totals(one, sx, sy, st), b = totals(xx, xy, yy, xt), c = totals(yt, tt, yt, tt);
+    const auto a = totals_of(one, sx, sy, st), b = totals_of(xx, xy, yy, xt), c = totals_of(yt, tt, yt, tt);
     return {a[0], a[1], a[2], a[3], b[0], b[1], b[2], b[3], c[0], c[1]};
   }
 
@@ -114,7 +104,7 @@ class VectorWindow {
         dd = hn::MulAdd(d, wd, dd);
       }
     }
-    const auto sums = totals(sd, xd, yd, td);
+    const auto sums = totals_of(sd, xd, yd, td);
     return {sums[0], sums[1], sums[2], sums[3], hn::GetLane(hn::SumOfLanes(Tag<float>(), dd))};
   }
 
