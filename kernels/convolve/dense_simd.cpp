@@ -71,7 +71,7 @@ __attribute__((flatten)) void dense_strip(const DenseJob& job, const Rect& strip
         });
       }
       // Upwards, because rows past the strip's end are its last row too.
-#pragma GCC unroll 4
+#pragma GCC unroll 6
       for (int y = kRows - 1; y >= 0; --y) finisher.store(sums[y], outs[y] + at, samples - at);
     }
   }
@@ -79,8 +79,8 @@ __attribute__((flatten)) void dense_strip(const DenseJob& job, const Rect& strip
 
 template <bool kDot>
 void dense_strip(const DenseJob& job, const Rect& strip) {
-  // A single row is too few for a tall block, and its shift is 0.
-  const bool scaled = job.scaled_rows || job.height == 1;
+  // A low kernel has too few rows for a tall block. Its shifts are 0.
+  const bool scaled = job.scaled_rows || job.height < kMostBlockRows - 1;
   with_sample_type(job.source, [&]<class T>(T) {
     (scaled ? dense_strip<T, true, kDot> : dense_strip<T, false, kDot>)(job, strip);
   });
@@ -100,9 +100,7 @@ HWY_AFTER_NAMESPACE();
 void keen::DenseKernel::simd(const Executor& executor, const DenseJob& job) {
   if (job.is_plain_3x3() && (job.source.bits > 8 || !job.scaled_rows)) return run_wide_tiny(executor, job);
   const auto strip = KEEN_SIMD_PICK(executor.simd, dense);
-  const int channels = job.source.channels;
-  const int width = getenv("SW") ? atoi(getenv("SW")) / channels / 64 * 64
-                                 : strip_width_for((job.height + 3) * 4 * channels);  // KNOB
+  const int width = strip_width_for((job.height + 3) * 4 * job.source.channels);
   for_each_strip(executor, job, width, job.height, [&](Rect area) {
     const int done = job.whole ? convolve_whole(executor.simd, job, area) : 0;
     area.y += done;

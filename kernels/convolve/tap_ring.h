@@ -17,8 +17,9 @@ HWY_BEFORE_NAMESPACE();
 namespace keen::HWY_NAMESPACE {
 
 constexpr int kBlockVectors = 4, kBlockSamples = kBlockVectors * kLanes<int32_t>;
-/// The rows of a block that leave registers for its samples and weights.
-constexpr int kMostBlockRows = HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_NEON ? 4 : 2;
+/// The rows of a block that leave registers for its samples and weights. More rows matter most for AVX-512,
+/// where a load that crosses a cache line takes as long as six multiplications.
+constexpr int kMostBlockRows = HWY_TARGET == HWY_AVX3 ? 6 : HWY_TARGET == HWY_NEON ? 4 : 2;
 
 /// Samples of type `T`, `kTaps` to a lane, with the bits of `kFlipped` inverted in each lane.
 template <class T, int kTaps, uint32_t kFlipped, int kRows>
@@ -58,7 +59,13 @@ class TapRing {
       int32_t* out = rows_[oldest_];
       source_.row(next_y_++).template for_each_step<kLanes<int32_t>>(
           length_, [=](ptrdiff_t i, const T* in) HWY_ATTR {
-            Sums samples = as<int32_t>(load(in));
+            Sums samples = splat<int32_t>(0);
+            if constexpr (kLanes<T> == 64) {
+              const hn::Half<Tag<T>> half;  // all that is needed, and less often across a cache line
+              samples = as<int32_t>(hn::ZeroExtendVector(Tag<T>(), hn::LoadU(half, in)));
+            } else {
+              samples = as<int32_t>(load(in));
+            }
             if constexpr (kLanes < int32_t >> 4) samples = hn::TableLookupLanes(samples, windows);
             samples = as<int32_t>(hn::TableLookupBytesOr0(as<uint8_t>(samples), picks));
             store(kFlipped != 0 ? hn::Xor(samples, splat<int32_t>(kFlipped)) : samples, out + i);
@@ -102,18 +109,16 @@ HWY_INLINE void add_line(const int32_t* taps, const TapGroups& groups, int row,
   const auto* weights = static_cast<const uint8_t*>(groups.weights) + (row - kLast) * groups.row_bytes;
   const int count = kGroups != 0 ? kGroups : groups.count;
   const auto add_group = [&]() HWY_ATTR {
-    Sums own[kRows];
+    Sums samples[kBlockVectors];
 #pragma GCC unroll 4
+    for (int v = 0; v < kBlockVectors; ++v) samples[v] = in_register(load(taps + v * kLanes<int32_t>));
+#pragma GCC unroll 6
     for (int y = kFirst; y <= kLast; ++y) {
       int32_t group = 0;
       std::memcpy(&group, weights + (kLast - y) * groups.row_bytes, sizeof group);
-      own[y] = splat<int32_t>(group);
-    }
+      const Sums own = splat<int32_t>(group);
 #pragma GCC unroll 4
-    for (int v = 0; v < kBlockVectors; ++v) {
-      const Sums samples = in_register(load(taps + v * kLanes<int32_t>));
-#pragma GCC unroll 4
-      for (int y = kFirst; y <= kLast; ++y) sums[y][v] = add(sums[y][v], samples, own[y]);
+      for (int v = 0; v < kBlockVectors; ++v) sums[y][v] = add(sums[y][v], samples[v], own);
     }
     taps += groups.step;
     weights += sizeof(int32_t);
@@ -127,7 +132,7 @@ HWY_INLINE void add_line(const int32_t* taps, const TapGroups& groups, int row,
     while (--left > 0);
   }
   // Or GCC keeps a second copy of each sum, in the loop, for what follows.
-#pragma GCC unroll 16
+#pragma GCC unroll 24
   for (int i = kFirst * kBlockVectors; i < (kLast + 1) * kBlockVectors; ++i)
     sums[i / kBlockVectors][i % kBlockVectors] = in_register(sums[i / kBlockVectors][i % kBlockVectors]);
 }
@@ -144,7 +149,7 @@ class RowsAhead {
         target_stride_(job.target.stride) {}
 
   HWY_INLINE void prefetch(ptrdiff_t at) const {
-#pragma GCC unroll 4
+#pragma GCC unroll 6
     for (int y = 0; y < kRows; ++y) {
 #pragma GCC unroll 2
       for (size_t i = 0; i < kBlockSamples * sizeof(T); i += 64) {
@@ -162,7 +167,7 @@ class RowsAhead {
 /// Calls `body(y, v)` for each of a block's vectors.
 template <int kRows, class Body>
 HWY_INLINE void for_each_sum(Body body) {
-#pragma GCC unroll 16
+#pragma GCC unroll 24
   for (int i = 0; i < kRows * kBlockVectors; ++i) body(i / kBlockVectors, i % kBlockVectors);
 }
 

@@ -21,9 +21,10 @@ int rows_that_fit_words(const WholeWeights& whole) {
 /// As if every sum were as likely as the next.
 double share_in_doubt(const WholeWeights& whole) {
   constexpr int kOne = 1 << WholeWeights::kFractionBits, kSums = 4096;
+  const int margin = whole.margin(0, kWhite);
   int doubts = 0;
   for (int sum = 0; sum < kSums; ++sum)
-    doubts += (std::llround(sum * double{whole.scale} + whole.bias) & (kOne - 1)) < whole.doubt;
+    doubts += (std::llround(sum * double{whole.scale} + whole.bias + margin) & (kOne - 1)) < 2 * margin;
   return static_cast<double>(doubts) / kSums;
 }
 
@@ -91,14 +92,15 @@ std::optional<WholeWeights> as_whole(const NumberTable& exact, const DenseWeight
                steps_in_bias = std::floor(finish.bias / form->unit);
   if (error == 0 && scale >= 1 && scale == std::exp2(std::ilogb(scale)) &&
       largest_sum + std::abs(steps_in_bias) < 0x1p24) {
-    whole.bias = static_cast<float>(steps_in_bias * scale);  // nothing is ever rounded
+    whole.bias = steps_in_bias * scale;  // nothing is ever rounded
     return whole;
   }
   // Floats round a few times, by 2^-24 of no more than this, in any sample that is not clamped.
   const double reach = std::ldexp(kWhite + 2, WholeWeights::kFractionBits) + 2 * std::abs(fixed(finish.bias));
-  const double margin = std::ceil(fixed(error) + reach * 0x1p-22) + 1;
-  whole.bias = static_cast<float>(fixed(finish.bias) + margin);
-  whole.doubt = static_cast<int>(2 * margin);
+  whole.slack = reach * 0x1p-22 + 1;
+  whole.bias = fixed(finish.bias);
+  whole.over = fixed(form->most) / kWhite;
+  whole.under = fixed(-form->least) / kWhite;
   if (share_in_doubt(whole) > kMostDoubts) return {};
   return whole;
 }

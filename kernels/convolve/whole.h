@@ -32,9 +32,17 @@ struct WholeWeights {
   int total = 0;
   /// How many rows can be summed in 16 bits, two taps to a lane. 0 if not even one.
   int rows_in_words = 0;
-  /// The level in fixed point is sum * scale + bias. It is in doubt if its fraction is under `doubt`.
-  float scale = 0, bias = 0;
-  int doubt = 0;
+  /// The level in fixed point is sum * scale + bias, give or take `margin`.
+  float scale = 0;
+  double bias = 0;
+  /// The rounding of weights adds up to `over` times the brightest sample, less `under` times the darkest; or
+  /// takes off the same, the other way round. That of floats adds `slack`.
+  double over = 0, under = 0, slack = 0;
+
+  int margin(int darkest, int brightest) const {
+    return static_cast<int>(
+        std::ceil(std::max(over * brightest - under * darkest, under * brightest - over * darkest) + slack));
+  }
 };
 
 /// Nothing if there is no such form, or if it would leave too many samples in doubt to be quicker.

@@ -37,19 +37,19 @@ class ExactSamples {
     }
   }
 
-  /// `places` is used up.
-  HWY_NOINLINE void work_out(Place* places, int count) const {
+  /// Those at `end` or past it are left out. `places` is used up.
+  HWY_NOINLINE void work_out(Place* places, int count, int end) const {
     const Plane source = job_.source, target = job_.target;
     const Finish finish = job_.finish;
     const int reach = reach_, length = length_, height = job_.height, above = height / 2;
     // A load may run on into the next row, but not past the last.
-    const int end_x = length <= source.stride ? source.row_samples() - reach : 0,
+    const int end_x = length <= source.stride ? std::min(end, source.row_samples() - reach) : 0,
               end_y = source.height - above - 1;
     int inner = 0;
     for (const Place place : std::span(places, count)) {
       if (HWY_LIKELY(place.index >= reach && place.index < end_x && place.y >= above && place.y < end_y)) {
         places[inner++] = place;
-      } else {
+      } else if (place.index < end) {
         target.row(place.y)[place.index] = at_border(place.index, place.y);
       }
     }
@@ -100,25 +100,96 @@ class ExactSamples {
   std::vector<int16_t> weights_;
 };
 
-/// The samples in doubt among one block's row, as bits in the order that packing leaves them.
-struct Doubts {
-  uint64_t bits;
-  int at, y;
+/// Which of a block's samples a bit of its doubts stands for. Bits are in the order that packing leaves.
+constexpr auto kSampleOfBit = [] {
+  std::array<uint8_t, 65> samples{};
+  for (int bit = 0; bit < kBlockSamples; ++bit)
+    samples[bit] = bit / 4 % 4 * kLanes<int32_t> + bit / 16 * 4 + bit % 4;
+  return samples;
+}();
 
-  static HWY_INLINE int sample_of(unsigned bit) {
-    return static_cast<int>(bit / 4 % 4 * kLanes<int32_t> + bit / 16 * 4 + bit % 4);
+/// Lists the doubts of one row's blocks. Most have none, one or two, and a branch on which could not be
+/// predicted.
+HWY_INLINE Place* list_doubts(const uint64_t* doubts, ptrdiff_t step, Place first, int end, Place* list) {
+  for (Place block = first; block.index < end; block.index += kBlockSamples, doubts += step) {
+    uint64_t bits = *doubts;
+    Place* const next = list + std::popcount(bits);
+    do {
+      for (int i = 0; i < 2; ++i, bits &= bits - 1)
+        *list++ = {block.index + kSampleOfBit[std::countr_zero(bits)], block.y};
+    } while (HWY_UNLIKELY(bits != 0));
+    list = next;
   }
+  return list;
+}
+
+/// The darkest and brightest samples under a strip's latest windows. The nearer they are, the fewer the
+/// doubts.
+class SampleRange {
+ public:
+  HWY_INLINE SampleRange(const DenseJob& job, const Rect& strip)
+      : source_(job.source), job_(job), next_y_(strip.y - job.height / 2) {
+    const Rect reach = intersection(strip.grown(job.width / 2), source_.bounds());
+    begin_ = reach.x * source_.channels;
+    end_ = reach.right() * source_.channels;
+    for (int y = 0; y < job.height - 1; y += kMostBlockRows)
+      take_in(std::min(kMostBlockRows, job.height - 1 - y));
+    held_ = static_cast<int>(batches_.size()) + 1;
+  }
+
+  HWY_INLINE int margin_for_next_block() {
+    take_in(kMostBlockRows);
+    if (std::ssize(batches_) > held_) batches_.erase(batches_.begin());
+    Batch all;
+    for (const Batch batch : batches_)
+      all = {std::min(all.darkest, batch.darkest), std::max(all.brightest, batch.brightest)};
+    return job_.whole->margin(all.darkest, all.brightest);
+  }
+
+ private:
+  struct Batch {
+    uint8_t darkest = UINT8_MAX, brightest = 0;
+  };
+
+  HWY_INLINE void take_in(int rows) {
+    constexpr int kBytes = kLanes<uint8_t>;
+    if (end_ - begin_ < kBytes) return batches_.push_back({0, UINT8_MAX});
+    auto darkest = splat<uint8_t>(UINT8_MAX), brightest = splat<uint8_t>(0);
+    for (; rows > 0; --rows) {
+      const uint8_t* row = source_.row(replicate(next_y_++, source_.height));
+      for_each_vector<kBytes>(begin_, end_, [&](int i) HWY_ATTR {
+        darkest = hn::Min(darkest, load(row + i));
+        brightest = hn::Max(brightest, load(row + i));
+      });
+    }
+    uint8_t lanes[2][kBytes];
+    store(darkest, lanes[0]);
+    store(brightest, lanes[1]);
+    Batch batch;
+    KEEN_KEEP_LOOP
+    for (int i = 0; i < kBytes; ++i) {
+      batch.darkest = std::min(batch.darkest, lanes[0][i]);
+      batch.brightest = std::max(batch.brightest, lanes[1][i]);
+    }
+    batches_.push_back(batch);
+  }
+
+  const Plane source_;
+  const DenseJob& job_;
+  int next_y_, begin_, end_, held_;
+  std::vector<Batch> batches_;
 };
 
 class WholeFinisher {
  public:
-  HWY_INLINE explicit WholeFinisher(const DenseJob& job)
+  /// With the margin added, a level is in doubt if its fraction is under twice that.
+  HWY_INLINE WholeFinisher(const DenseJob& job, int margin)
       : scale_(job.whole->scale),
-        bias_(job.whole->bias),
-        doubt_(job.whole->doubt),
+        bias_(static_cast<float>(job.whole->bias + margin)),
+        doubt_(2 * margin),
         absolute_(job.finish.absolute) {}
 
-  /// Returns the bits of `Doubts`.
+  /// Returns a bit for each sample that is in doubt.
   HWY_INLINE uint64_t store(const Sums (&sums)[kBlockVectors], uint8_t* out, int count) const {
     Sums levels[kBlockVectors], spare[kBlockVectors];
     for_each_sum<1>([&](int, int v) HWY_ATTR { levels[v] = sums[v]; });
@@ -178,53 +249,42 @@ __attribute__((flatten)) int whole_strip(const DenseJob& job, const Rect& strip)
   const TapGroups groups{whole.rows.data(), whole.row_length, whole.row_length / 4, 4 * step};
   const int start = kCentre * whole.total, rows_in_words = whole.rows_in_words;
   TapRing<uint8_t, 4, kCentre * 0x01010101U, kRows> ring(job, strip);
-  const WholeFinisher finisher(job);
+  SampleRange range(job, strip);
   const ExactSamples<kDot && kMayDotPairs> exact(job);
-  std::vector<Doubts> doubts(kRows * ceil_div(samples, kBlockSamples));
+  std::vector<uint64_t> doubts(kRows * ceil_div(samples, kBlockSamples));
   // The picture may be twice as doubtful as the worst kernel, and a few rows of it worse still.
   const int allowed_each_block = 1 + static_cast<int>(2 * kMostDoubts * kRows * samples);
   const int most_allowed = 8 * allowed_each_block;
   int allowed = most_allowed;
-  std::vector<Place> places(most_allowed);
+  thread_local AlignedBytes memory;
+  Place* const places = memory.reserve<Place>(doubts.size() * kBlockSamples + 2);
   const int left = strip.x * step;
 
   for (int top = strip.y; top < strip.bottom(); top += kRows) {
+    const WholeFinisher finisher(job, range.margin_for_next_block());
     ring.advance();
     uint8_t* const out = job.target.row(top) + left;
     const ptrdiff_t stride = job.target.stride;
     const int rows = std::min(kRows, strip.bottom() - top);
     const RowsAhead<uint8_t, kRows> ahead(job, strip, top);
-    Doubts* next = doubts.data();
+    uint64_t* next = doubts.data();
     for (int at = 0; at < samples; at += kBlockSamples) {
       Sums sums[kRows][kBlockVectors];
       for_each_sum<kRows>([&](int y, int v) HWY_ATTR { sums[y][v] = splat<int32_t>(start); });
       ahead.prefetch(at);
       sum_block<kDot, kGroups>(ring, at, height, groups, rows_in_words, sums);
-#pragma GCC unroll 4
+#pragma GCC unroll 6
       for (int y = 0; y < kRows; ++y) {
         if (y == rows) break;
-        const uint64_t bits = finisher.store(sums[y], out + y * stride + at, samples - at);
-        *next = {bits, at, y};  // listed with no branch, which could not be predicted
-        next += bits != 0;
+        next[y] = finisher.store(sums[y], out + y * stride + at, samples - at);
       }
+      next += kRows;
     }
-    allowed = std::min(most_allowed, allowed + allowed_each_block);
-    // Each pass takes one bit from every entry, and keeps those that have more.
-    Place* place = places.data();
-    for (Doubts *const first = doubts.data(), *end = next; end != first; end = next) {
-      allowed -= static_cast<int>(end - first);
-      if (allowed < 0) return top - strip.y;
-      next = first;
-      for (const Doubts* entry = first; entry != end; ++entry) {
-        const auto [bits, at, y] = *entry;
-        const int index = at + Doubts::sample_of(std::countr_zero(bits));
-        *place = {left + index, top + y};
-        place += index < samples;
-        *next = {bits & (bits - 1), at, y};
-        next += (bits & (bits - 1)) != 0;
-      }
-    }
-    exact.work_out(places.data(), static_cast<int>(place - places.data()));
+    Place* end = places;
+    for (int y = 0; y < rows; ++y) end = list_doubts(&doubts[y], kRows, {left, top + y}, left + samples, end);
+    allowed = std::min(most_allowed, allowed + allowed_each_block) - static_cast<int>(end - places);
+    if (allowed < 0) return top - strip.y;
+    exact.work_out(places, static_cast<int>(end - places), left + samples);
   }
   return strip.height;
 }

@@ -38,7 +38,7 @@ void keen::median_by_histograms(const Executor& executor, const MedianJob& job) 
   const auto strip = KEEN_SIMD_PICK(executor.simd, histogram_strip);
   // A picture uses few of a column's fine bins at a time, so about this many columns stay in the nearest
   // cache.
-  const int kStripWidth = getenv("SW") ? atoi(getenv("SW")) : 640;  // KNOB
+  constexpr int kStripWidth = 640;
   for_each_strip(executor, job, kStripWidth, job.height, [&](const Rect& area) {
     for (int channel = 0; channel < job.source.channels; ++channel) strip(job, area, channel);
   });

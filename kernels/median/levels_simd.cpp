@@ -40,6 +40,7 @@ class LevelTile {
   HWY_INLINE LevelTile(const MedianJob& job, const Rect& area, int channel)
       : job_(job),
         area_(area),
+        channel_(channel),
         columns_(area.width + job.width - 1),
         rows_(area.height + job.height - 1),
         stride_(round_up(columns_, kLanes<int16_t>)),
@@ -61,7 +62,7 @@ class LevelTile {
     }
   }
 
-  HWY_INLINE void find_medians(int channel) {
+  HWY_INLINE void find_medians() {
     const int first = std::clamp(sampled_mean() - kLevels / 2, 0, 256 - kLevels);
     std::memset(medians_, first, sizeof medians_);
     // The first band says where the bands below and above it are needed, and so on outwards.
@@ -76,7 +77,7 @@ class LevelTile {
     }
     const ptrdiff_t step = job_.target.channels, width = area_.width;
     for (int y = 0; y < area_.height; ++y) {
-      uint8_t* HWY_RESTRICT out = job_.target.row(area_.y + y) + area_.x * step + channel;
+      uint8_t* HWY_RESTRICT out = job_.target.row(area_.y + y) + area_.x * step + channel_;
       if (step == 1 && width == kTileWidth) {
         std::memcpy(out, medians_[y], kTileWidth);
         continue;
@@ -118,8 +119,14 @@ class LevelTile {
     }
     // Elsewhere the band must add nothing.
     std::memset(passed_[part.y], kLevels - assumed, part.height * sizeof passed_[0]);
-    for (int y = 0; y < part.height; ++y)
+    for (int y = 0; y < part.height; ++y) {
       count_row(steps + y * stride, steps + (y + height) * stride, part.width, passed_[part.y + y] + part.x);
+      // For the next tile: the processor foresees no walk down a column. Each channel asks for its share.
+      const int row = area_.y + part.y + y,
+                next = area_.right() * job_.source.channels + channel_ * kTileWidth;
+      __builtin_prefetch(job_.source.row(row) + next + kTileWidth);
+      __builtin_prefetch(job_.target.row(row) + next, 1);
+    }
 
     const uint64_t inside = ~uint64_t{0} >> (kTileWidth - part.width) << part.x;
     uint64_t columns_of[2] = {}, rows_of[2] = {};
@@ -200,7 +207,7 @@ class LevelTile {
 
   const MedianJob& job_;
   Rect area_;
-  int columns_, rows_, stride_;
+  int channel_, columns_, rows_, stride_;
   Counts* column_counts_;
   uint16_t* steps_;
   uint8_t* samples_;
@@ -217,7 +224,7 @@ __attribute__((flatten)) void level_strip(const MedianJob& job, const Rect& stri
     for (int x = strip.x; x < strip.right(); x += kTileWidth) {
       const Rect area = intersection(strip, {x, y, kTileWidth, rows});
       for (int channel = 0; channel < job.source.channels; ++channel)
-        LevelTile(job, area, channel).find_medians(channel);
+        LevelTile(job, area, channel).find_medians();
     }
   }
 }

@@ -14,9 +14,7 @@ struct MedianJob : WindowJob {
 
   /// How many samples lie below the median.
   KEEN_HD int rank() const { return width * height / 2; }
-  bool suits_a_network(int largest = kMaxNetworkSize) const {
-    return width == height && width >= 3 && width <= largest;
-  }
+  bool suits_a_network() const { return width == height && width >= 3 && width <= kMaxNetworkSize; }
 };
 
 /// Where a search of a histogram ends.

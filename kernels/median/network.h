@@ -36,7 +36,7 @@ struct Run {
 };
 
 struct Network {
-  Comparator exchanges[1024] = {};
+  Comparator exchanges[512] = {};
   int size = 0;
   Run result;
 

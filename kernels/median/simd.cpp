@@ -40,7 +40,7 @@ HWY_INLINE V the_other(V a, V b, V one) {
 template <class T, int kSize>
 HWY_INLINE void sort_row(const T* in, int step, Vec<T>* sorted) {
   Vec<T> wires[kSize];
-#pragma GCC unroll 11
+#pragma GCC unroll 9
   for (int i = 0; i < kSize; ++i) wires[i] = load(in + i * step);
   run_network<network::SortRow<kSize>>(wires, sorted);
 }
@@ -92,10 +92,10 @@ void network_strip(const MedianJob& job, const Rect& strip) {
       Vec<T> top[kSize], bottom[kSize], shared[kKept * kSize], middle[kSize + 1];
       sort_row<T, kSize>(last_shared.at(at), step, shared);
       sort_row<T, kSize>(lowest.at(at), step, bottom);
-#pragma GCC unroll 11
+#pragma GCC unroll 9
       for (int j = 0; j < kSize; ++j) {
         top[j] = ring[i][oldest][j];
-#pragma GCC unroll 10
+#pragma GCC unroll 8
         for (int row = 1; row < kKept; ++row) shared[row * kSize + j] = ring[i][(oldest + row) % kKept][j];
         ring[i][oldest][j] = shared[j];
         ring[i][oldest + 1][j] = bottom[j];
@@ -113,13 +113,7 @@ void network_strip(const MedianJob& job, const Rect& strip) {
 
 }  // namespace
 
-/// The largest networks take long to compile, and beat counting only with many lanes.
-constexpr int kLargestByteNetwork = kLanes<uint8_t> >= 320 ? 11 : kMaxNetworkSize;
-
-int largest_network(const Plane& plane) { return plane.bits == 8 ? kLargestByteNetwork : kMaxNetworkSize; }
-
 void median_strip(const MedianJob& job, const Rect& strip) {
-  if (job.width > kMaxNetworkSize) return network_strip<uint8_t, kLargestByteNetwork>(job, strip);
   with_sample_type(job.source, [&]<class T>(T) HWY_ATTR {
     with_network_size(job, [&](auto size) HWY_ATTR {
       if constexpr (size == 3) {
@@ -137,7 +131,7 @@ HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 void keen::MedianKernel::simd(const Executor& executor, const MedianJob& job) {
-  if (!job.suits_a_network(KEEN_SIMD_PICK(executor.simd, largest_network)(job.source))) {
+  if (!job.suits_a_network()) {
     if (job.source.bits > 8) return median_by_ranks(executor, job);
     return job.width * job.height <= UINT8_MAX ? median_by_levels(executor, job)
                                                : median_by_histograms(executor, job);
