@@ -43,11 +43,11 @@ __attribute__((flatten)) void dense_strip(const DenseJob& job, const Rect& strip
       outs[y] = job.target.row<T>(std::min(top + y, strip.bottom() - 1)) + strip.x * step;
     const RowsAhead<T, kRows> ahead(job, strip, top);
     for (int at = 0; at < samples; at += kBlockSamples) {
-      ahead.prefetch(at);
       Sums sums[kRows][kBlockVectors];
       for_each_sum<kRows>([&](int y, int v) HWY_ATTR { sums[y][v] = splat<int32_t>(start); });
       for (int layer = 0; layer < layers; ++layer) {
         for_each_line<kRows>(height, [&]<int kFirst, int kLast>(int line) HWY_ATTR {
+          ahead.template prefetch<kFirst, kLast>(at);
           const int row = layer * height + line;
           if constexpr (kScaledRows) {
             Sums part[kRows][kBlockVectors];
@@ -100,7 +100,9 @@ HWY_AFTER_NAMESPACE();
 void keen::DenseKernel::simd(const Executor& executor, const DenseJob& job) {
   if (job.is_plain_3x3() && (job.source.bits > 8 || !job.scaled_rows)) return run_wide_tiny(executor, job);
   const auto strip = KEEN_SIMD_PICK(executor.simd, dense);
-  const int width = strip_width_for((job.height + 3) * 4 * job.source.channels);
+  // A grey ring of this width about fills the first-level cache. Narrower strips cost more in their edges.
+  constexpr int kGreyStripWidth = 512, kColourStripWidth = 320;
+  const int width = job.source.channels == 1 ? kGreyStripWidth : kColourStripWidth;
   for_each_strip(executor, job, width, job.height, [&](Rect area) {
     const int done = job.whole ? convolve_whole(executor.simd, job, area) : 0;
     area.y += done;

@@ -59,7 +59,7 @@ class TapRing {
       int32_t* out = rows_[oldest_];
       source_.row(next_y_++).template for_each_step<kLanes<int32_t>>(
           length_, [=](ptrdiff_t i, const T* in) HWY_ATTR {
-            Sums samples = splat<int32_t>(0);
+            Sums samples;
             if constexpr (kLanes<T> == 64) {
               const hn::Half<Tag<T>> half;  // all that is needed, and less often across a cache line
               samples = as<int32_t>(hn::ZeroExtendVector(Tag<T>(), hn::LoadU(half, in)));
@@ -87,6 +87,7 @@ template <int kRows, class Body>
 HWY_INLINE void for_each_line(int height, Body body) {
   [&]<int... kLine>(std::integer_sequence<int, kLine...>) HWY_ATTR __attribute__((always_inline)) {
     (body.template operator()<0, kLine>(kLine), ...);
+#pragma GCC unroll 2
     for (int line = kRows - 1; line < height; ++line) body.template operator()<0, kRows - 1>(line);
     (body.template operator()<kLine + 1, kRows - 1>(height + kLine), ...);
   }
@@ -148,14 +149,17 @@ class RowsAhead {
         source_stride_(job.source.stride),
         target_stride_(job.target.stride) {}
 
+  /// A row or two with each of `for_each_line`'s first and last lines, since a burst would fill the queue of
+  /// misses. They go no nearer than the second-level cache, which leaves the first to the ring.
+  template <int kFirst, int kLast>
   HWY_INLINE void prefetch(ptrdiff_t at) const {
-#pragma GCC unroll 6
-    for (int y = 0; y < kRows; ++y) {
+    constexpr int kSecondLevel = 2;
 #pragma GCC unroll 2
-      for (size_t i = 0; i < kBlockSamples * sizeof(T); i += 64) {
-        __builtin_prefetch(source_ + y * source_stride_ + at * sizeof(T) + i);
-        __builtin_prefetch(target_ + y * target_stride_ + at * sizeof(T) + i, 1);
-      }
+    for (size_t i = 0; i < kBlockSamples * sizeof(T); i += 64) {
+      if (kLast < kRows - 1 || kFirst == kRows - 1)
+        __builtin_prefetch(source_ + kLast * source_stride_ + at * sizeof(T) + i, 0, kSecondLevel);
+      if (kFirst > 0 || kLast == 0)
+        __builtin_prefetch(target_ + kFirst * target_stride_ + at * sizeof(T) + i, 1, kSecondLevel);
     }
   }
 

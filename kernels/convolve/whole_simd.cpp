@@ -213,10 +213,11 @@ class WholeFinisher {
 };
 
 template <bool kDot, int kGroups, int kRows, class Ring>
-HWY_INLINE void sum_block(const Ring& ring, int at, int height, const TapGroups& groups, int rows_in_words,
-                          Sums (&sums)[kRows][kBlockVectors]) {
+HWY_INLINE void sum_block(const Ring& ring, const RowsAhead<uint8_t, kRows>& ahead, int at, int height,
+                          const TapGroups& groups, int rows_in_words, Sums (&sums)[kRows][kBlockVectors]) {
   if constexpr (kDot) {
     for_each_line<kRows>(height, [&]<int kFirst, int kLast>(int line) HWY_ATTR {
+      ahead.template prefetch<kFirst, kLast>(at);
       add_line<kFirst, kLast, kGroups>(ring.line(line) + at, groups, line, sums,
                                        [](Sums sum, Sums taps, Sums weights)
                                            HWY_ATTR { return add_quads(sum, taps, weights); });
@@ -226,6 +227,7 @@ HWY_INLINE void sum_block(const Ring& ring, int at, int height, const TapGroups&
     for_each_sum<kRows>([&](int y, int v) HWY_ATTR { words[y][v] = splat<int32_t>(0); });
     int room = rows_in_words;
     for_each_line<kRows>(height, [&]<int kFirst, int kLast>(int line) HWY_ATTR {
+      ahead.template prefetch<kFirst, kLast>(at);
       add_line<kFirst, kLast, kGroups>(
           ring.line(line) + at, groups, line, words, [](Sums sum, Sums taps, Sums weights) HWY_ATTR {
             return in_register(
@@ -241,11 +243,14 @@ HWY_INLINE void sum_block(const Ring& ring, int at, int height, const TapGroups&
   }
 }
 
-template <bool kDot, int kGroups>
+/// `kSide` is 0 where the kernel's size is known only at run time.
+template <bool kDot, int kSide>
 __attribute__((flatten)) int whole_strip(const DenseJob& job, const Rect& strip) {
+  constexpr int kGroups = (kSide + 3) / 4;
   constexpr int kRows = kMostBlockRows, kCentre = kDot ? kQuadCentre : 0;
   const WholeWeights& whole = *job.whole;
-  const int height = job.height, step = job.source.channels, samples = strip.width * step;
+  const int height = kSide != 0 ? kSide : job.height, step = job.source.channels,
+            samples = strip.width * step;
   const TapGroups groups{whole.rows.data(), whole.row_length, whole.row_length / 4, 4 * step};
   const int start = kCentre * whole.total, rows_in_words = whole.rows_in_words;
   TapRing<uint8_t, 4, kCentre * 0x01010101U, kRows> ring(job, strip);
@@ -271,8 +276,7 @@ __attribute__((flatten)) int whole_strip(const DenseJob& job, const Rect& strip)
     for (int at = 0; at < samples; at += kBlockSamples) {
       Sums sums[kRows][kBlockVectors];
       for_each_sum<kRows>([&](int y, int v) HWY_ATTR { sums[y][v] = splat<int32_t>(start); });
-      ahead.prefetch(at);
-      sum_block<kDot, kGroups>(ring, at, height, groups, rows_in_words, sums);
+      sum_block<kDot, kGroups>(ring, ahead, at, height, groups, rows_in_words, sums);
 #pragma GCC unroll 6
       for (int y = 0; y < kRows; ++y) {
         if (y == rows) break;
@@ -294,10 +298,12 @@ __attribute__((flatten)) int whole_strip(const DenseJob& job, const Rect& strip)
 int whole_rows(const DenseJob& job, bool dot, const Rect& strip) {
   if (job.height < kMostBlockRows - 1) return 0;
   if (!(dot || job.whole->rows_in_words > 0)) return 0;
-  // Short rows spend much of their time in starting a loop.
-  if (job.whole->row_length == 8)
-    return (dot ? whole_strip<kMayDotQuads, 2> : whole_strip<false, 2>)(job, strip);
-  return (dot ? whole_strip<kMayDotQuads, 0> : whole_strip<false, 0>)(job, strip);
+  if (!dot) return whole_strip<false, 0>(job, strip);
+  // Small kernels would spend much of their time in starting loops.
+  const int side = job.width == job.height ? job.width : 0;
+  return (side == 5   ? whole_strip<kMayDotQuads, 5>
+          : side == 7 ? whole_strip<kMayDotQuads, 7>
+                      : whole_strip<kMayDotQuads, 0>)(job, strip);
 }
 
 }  // namespace keen::HWY_NAMESPACE

@@ -18,31 +18,61 @@ namespace {
 
 #define KEEN_STAGE HWY_INLINE
 #define KEEN_LAMBDA HWY_ATTR
+#undef KEEN_UNROLL
+#define KEEN_UNROLL _Pragma("GCC unroll 6")
 
-constexpr int kStep = kLanes<float>;
-constexpr int kTileWidth = 96, kTileHeight = 24;
+/// The diffusion tensor is one long chain of dependent steps, so two vectors go through it side by side.
+constexpr int kStep = 2 * kLanes<float>;
+/// With the usual halo, a tile's planes then take about half a megabyte.
+constexpr int kTileColumns = 160, kTileHeight = 24;
 
-/// A vector that mixes with plain numbers.
+/// Vectors that mix with plain numbers.
 struct Real {
-  Vec<float> lanes;
+  Vec<float> low, high;
   HWY_INLINE Real() : Real(0.0F) {}
-  HWY_INLINE Real(Vec<float> values) : lanes(values) {}
-  HWY_INLINE Real(float value) : lanes(splat<float>(value)) {}
+  HWY_INLINE Real(Vec<float> first, Vec<float> second) : low(first), high(second) {}
+  HWY_INLINE Real(float value) : low(splat<float>(value)), high(low) {}
 };
 
-HWY_INLINE Real operator+(Real a, Real b) { return a.lanes + b.lanes; }
-HWY_INLINE Real operator-(Real a, Real b) { return a.lanes - b.lanes; }
-HWY_INLINE Real operator*(Real a, Real b) { return a.lanes * b.lanes; }
-HWY_INLINE Real quotient(Real a, Real b) { return a.lanes / b.lanes; }
-HWY_INLINE Real least(Real a, Real b) { return hn::Min(a.lanes, b.lanes); }
-HWY_INLINE Real most(Real a, Real b) { return hn::Max(a.lanes, b.lanes); }
-HWY_INLINE Real root(Real a) { return hn::Sqrt(a.lanes); }
-HWY_INLINE Real exponential(Real a) { return hn::Exp(Tag<float>(), most(a, -40.0F).lanes); }
-HWY_INLINE Real if_less(Real a, Real b, Real yes, Real no) {
-  return hn::IfThenElse(a.lanes < b.lanes, yes.lanes, no.lanes);
+/// Remembers its factors, so that a sum can be fused with it. The build forbids the compiler to do that.
+struct Product : Real {
+  Real a, b;
+};
+
+template <class Function, class... Reals>
+HWY_INLINE Real both(Function function, const Reals&... values) {
+  return {function(values.low...), function(values.high...)};
 }
-HWY_INLINE Real get(const float* from) { return load(from); }
-HWY_INLINE void set(float* to, Real value) { store(value.lanes, to); }
+#define KEEN_LANES(function) [](auto... values) HWY_ATTR { return function(values...); }
+
+HWY_INLINE Real operator+(const Real& a, const Real& b) { return both(KEEN_LANES(hn::Add), a, b); }
+HWY_INLINE Real operator-(const Real& a, const Real& b) { return both(KEEN_LANES(hn::Sub), a, b); }
+HWY_INLINE Product operator*(const Real& a, const Real& b) { return {both(KEEN_LANES(hn::Mul), a, b), a, b}; }
+HWY_INLINE Real operator+(const Real& c, const Product& p) {
+  return both(KEEN_LANES(hn::MulAdd), p.a, p.b, c);
+}
+HWY_INLINE Real operator+(const Product& p, const Real& c) { return c + p; }
+HWY_INLINE Real operator+(const Product& c, const Product& p) { return static_cast<const Real&>(c) + p; }
+HWY_INLINE Real operator-(const Real& c, const Product& p) {
+  return both(KEEN_LANES(hn::NegMulAdd), p.a, p.b, c);
+}
+HWY_INLINE Real quotient(const Real& a, const Real& b) { return both(KEEN_LANES(hn::Div), a, b); }
+HWY_INLINE Real least(const Real& a, const Real& b) { return both(KEEN_LANES(hn::Min), a, b); }
+HWY_INLINE Real most(const Real& a, const Real& b) { return both(KEEN_LANES(hn::Max), a, b); }
+HWY_INLINE Real root(const Real& a) { return both(KEEN_LANES(hn::Sqrt), a); }
+HWY_INLINE Real exponential(const Real& a) {
+  return both([](Vec<float> power) HWY_ATTR { return hn::Exp(Tag<float>(), power); }, most(a, -40.0F));
+}
+HWY_INLINE Real if_less(const Real& a, const Real& b, const Real& yes, const Real& no) {
+  return {hn::IfThenElse(a.low < b.low, yes.low, no.low), hn::IfThenElse(a.high < b.high, yes.high, no.high)};
+}
+HWY_INLINE Real get(const float* from) { return {load(from), load(from + kLanes<float>)}; }
+HWY_INLINE void set(float* to, const Real& value) {
+  store(value.low, to);
+  store(value.high, to + kLanes<float>);
+}
+
+#undef KEEN_LANES
 
 #include "kernels/diffuse/tensor.inc.h"
 
@@ -60,6 +90,8 @@ class FlushToZero {
 #endif
 };
 
+/// The radii are those of the job, or -1 where they are known only at run time.
+template <int kSigma, int kRho>
 class Thread {
  public:
   struct Spot {
@@ -68,17 +100,19 @@ class Thread {
 
   Thread(const PassJob& job, const Tile& tile) : job_(job), tile_(tile), halo_(needs_of(job).halo()) {}
 
-  HWY_INLINE int sigma() const { return job_.rule.sigma.radius; }
-  HWY_INLINE int rho() const { return job_.rule.rho.radius; }
-  /// A row has room for its last vector to overrun.
-  HWY_INLINE int pitch() const { return round_up(kTileWidth + 2 * halo_, kStep) + kStep; }
-  HWY_INLINE int plane_size() const { return pitch() * (kTileHeight + 2 * halo_) + 16; }
+  HWY_INLINE int sigma() const { return kSigma >= 0 ? kSigma : job_.rule.sigma.radius; }
+  HWY_INLINE int rho() const { return kRho >= 0 ? kRho : job_.rule.rho.radius; }
+  HWY_INLINE static int pitch() { return kTileColumns; }
+  /// With room for loads to either side of the first and last rows, and an odd number of cache lines.
+  HWY_INLINE int plane_size() const { return kTileColumns * (kTileHeight + 2 * halo()) + kSpare; }
 
+  /// Every stage keeps to the same aligned vectors, since an access across two cache lines takes several
+  /// times as long. What it makes beyond its margin is never used.
   template <class Body>
   HWY_INLINE void each(int margin_x, int margin_y, Body body) const {
-    for (int y = -margin_y; y < tile_.height + margin_y; ++y) {
-      for (int x = -margin_x, at = index(x, y); x < tile_.width + margin_x; x += kStep, at += kStep)
-        body(Spot{at, x, y});
+    const int first = (halo() - margin_x) / kStep * kStep - halo(), end = tile_.width + margin_x;
+    for (int y = -margin_y, bottom = tile_.height + margin_y; y < bottom; ++y) {
+      for (int x = first, at = index(x, y); x < end; x += kStep, at += kStep) body(Spot{at, x, y});
     }
   }
 
@@ -105,13 +139,33 @@ class Thread {
     }
   }
 
-  HWY_INLINE void put(Spot spot, int component, int z, Real value) const {
-    store_up_to(value.lanes, job_.out + offset(component, z, tile_.y + spot.y) + tile_.x + spot.x,
-                tile_.width - spot.x);
+  HWY_INLINE void put(Spot spot, int component, int z, const Real& value) const {
+    float* out = job_.out + offset(component, z, tile_.y + spot.y) + tile_.x;
+    if (spot.x >= 0 && spot.x + kStep <= tile_.width) return set(out + spot.x, value);
+    store_part(value.low, out, spot.x, tile_.width);
+    store_part(value.high, out, spot.x + kLanes<float>, tile_.width);
   }
 
  private:
-  HWY_INLINE int index(int x, int y) const { return (y + halo_) * pitch() + x + halo_; }
+  static constexpr int kBefore = 32, kSpare = 2 * kBefore + 16;
+
+  /// Stores the lanes that fall in the first `width` of a row.
+  static HWY_INLINE void store_part(Vec<float> value, float* row, int x, int width) {
+#if HWY_TARGET == HWY_AVX3
+    const Vec<int32_t> places = hn::Iota(Tag<int32_t>(), x);
+    const auto inside = hn::And(places > splat<int32_t>(-1), places < splat<int32_t>(width));
+    hn::BlendedStore(value, hn::RebindMask(Tag<float>(), inside), Tag<float>(), row + x);
+#else
+    float lanes[kLanes<float>];
+    store(value, lanes);
+    for (int i = std::max(0, -x); i < std::min(kLanes<float>, width - x); ++i) row[x + i] = lanes[i];
+#endif
+  }
+
+  HWY_INLINE int halo() const {
+    return kSigma >= 0 ? PassNeeds{kSmoothing, kUpdate, kSigma, kRho}.halo() : halo_;
+  }
+  HWY_INLINE int index(int x, int y) const { return kBefore + (y + halo()) * pitch() + x + halo(); }
   HWY_INLINE size_t offset(int component, int z, int y) const {
     const VolumeSize& extent = job_.extent;
     return component * extent.voxels() + z * extent.area() + static_cast<size_t>(y) * extent.width;
@@ -123,20 +177,26 @@ class Thread {
   int halo_;
 };
 
-template <DiffusionStage kFirst, DiffusionStage kLast>
+template <DiffusionStage kFirst, DiffusionStage kLast, int kSigma = -1, int kRho = -1>
 __attribute__((flatten)) void march_tile(const PassJob job, const Tile& tile, AlignedBytes& memory) {
-  const Thread thread(job, tile);
+  const Thread<kSigma, kRho> thread(job, tile);
   auto* planes = memory.reserve<float>(static_cast<size_t>(needs_of(job).planes()) * thread.plane_size());
-  March<kFirst, kLast, Thread>(thread, job, planes).run(tile.z, tile.z + tile.depth);
+  March<kFirst, kLast, Thread<kSigma, kRho>>(thread, job, planes).run(tile.z, tile.z + tile.depth);
 }
 
 }  // namespace
 
 void run_pass(const PassJob& job, Workers& workers) {
-  const VolumeTiling tiling(job.extent, kTileWidth, kTileHeight, needs_of(job).halo(),
-                            workers.count() > 1 ? 4 * workers.count() : 1);
+  const PassNeeds needs = needs_of(job);
+  // All but the last tile fill whole vectors.
+  const int halos = 2 * needs.halo(), columns = ceil_div(job.extent.width, kTileColumns - halos);
+  const VolumeTiling tiling(job.extent, round_up(ceil_div(job.extent.width, columns) + halos, kStep) - halos,
+                            kTileHeight, needs.halo(), workers.count() > 1 ? 4 * workers.count() : 1);
   void (*march)(PassJob, const Tile&, AlignedBytes&) = nullptr;
   with_stages(job, [&]<DiffusionStage kFirst, DiffusionStage kLast>() { march = march_tile<kFirst, kLast>; });
+  // The default radii have their loops unrolled.
+  if (job.first == kSmoothing && job.last == kUpdate && needs.sigma == 2 && needs.rho == 1)
+    march = march_tile<kSmoothing, kUpdate, 2, 1>;
   std::atomic<int> next{0};
   workers.split(std::min(tiling.count(), workers.count()), 1, [&](int, int) {
     [[maybe_unused]] const FlushToZero flushing;

@@ -11,6 +11,7 @@
 
 #include <array>
 #include <bit>
+#include <cstring>
 
 #if KEEN_SIMD_TARGET
 HWY_BEFORE_NAMESPACE();
@@ -231,6 +232,20 @@ HWY_INLINE Vec<int32_t> truncated(Vec<float> values) {
   return Vec<int32_t>{KEEN_X86(cvttps_epi32)(values.raw)};
 #else
   return hn::ConvertTo(Tag<int32_t>(), values);
+#endif
+}
+
+/// The words at each index and after it, as a lane's low and high halves.
+HWY_INLINE Vec<uint32_t> gather_pairs(const uint16_t* words, Vec<int32_t> indices) {
+#if HWY_TARGET == HWY_AVX3
+  return Vec<uint32_t>{_mm512_mask_i32gather_epi32(_mm512_setzero_si512(), 0xFFFF, indices.raw, words, 2)};
+#else
+  // AVX2's own gather is no faster than this.
+  int32_t places[kLanes<int32_t>];
+  uint32_t pairs[kLanes<int32_t>];
+  store(indices, places);
+  for (int i = 0; i < kLanes<int32_t>; ++i) std::memcpy(pairs + i, words + places[i], sizeof pairs[i]);
+  return load(pairs);
 #endif
 }
 

@@ -48,7 +48,7 @@ class BorderedRows {
     /// Calls `visit(index, at(index))` for every `kStep`th index below `count`, with no choice inside its
     /// loops.
     template <int kStep, class Visit>
-    [[gnu::always_inline]] void for_each_step(int count, Visit visit) const {
+    [[gnu::always_inline]] void for_each_step(int count, const Visit& visit) const {
       const T *const inside = body, *const outside = ends;  // copies, which stores cannot alias
       const ptrdiff_t begin = std::min(count, body_begin), end = std::min(count, body_end);
       ptrdiff_t index = 0;

@@ -1,5 +1,5 @@
 // Matches a feature with its first appearance, under an affine warp, gain and offset (Shi and Tomasi, 1994),
-// so that the errors of frame-to-frame matching do not add up. A `Team` shares out the window's columns.
+// so that the errors of frame-to-frame matching do not add up. Each back end brings the sums over pixels.
 #pragma once
 
 #include <span>
@@ -49,6 +49,56 @@ KEEN_HD float interpolated_level(const Plane& levels, Point p) {
   return blend(row(at.y), row(at.y + 1), at.beyond_y);
 }
 
+/// One comparison of a first appearance with the frame.
+struct AffineStep {
+  const Plane& levels;
+  const int16_t* patch;
+  int window;
+  Point at;
+  Warp warp;
+  float gain, offset;
+
+  KEEN_HD float centre() const { return patch[patch_side(window) * patch_side(window) / 2]; }
+};
+
+/// The sums of a step, with the window's columns shared out. Returns the weighted sum of squared differences.
+template <class Team>
+struct AffineColumns {
+  KEEN_HD float operator()(const AffineStep& step, NormalEquations& equations) const {
+    const auto& [levels, patch, window, at, warp, gain, offset] = step;
+    const int radius = window / 2, side = patch_side(window);
+    const float centre = step.centre(), inverse_gain = 1 / gain;
+    float squares = 0;
+    for (int column = Team::first(); column < window; column += Team::step()) {
+      for (int row = 0; row < window; ++row) {
+        const auto u = static_cast<float>(column - radius), v = static_cast<float>(row - radius);
+        const Point p{at.x + warp.xx * u + warp.xy * v, at.y + warp.yx * u + warp.yy * v};
+        if (!is_inside(levels, p)) continue;
+        const int16_t* own = patch + (row + 1) * side + column + 1;
+        const float x = 0.5F * static_cast<float>(own[1] - own[-1]),
+                    y = 0.5F * static_cast<float>(own[side] - own[-side]);
+        const float terms[kAffineTerms] = {x, y, x * u, x * v, y * u, y * v, *own - centre, 1};
+        const float difference = (interpolated_level(levels, p) - centre - offset) * inverse_gain - terms[6];
+        const float weight = window_weight(column, window) * window_weight(row, window);
+        squares += weight * difference * difference;
+        KEEN_UNROLL
+        for (int i = 0; i < kAffineTerms; ++i) {
+          equations.values[i] += weight * terms[i] * difference;
+          KEEN_UNROLL
+          for (int j = i; j < kAffineTerms; ++j) equations.matrix[i][j] += weight * terms[i] * terms[j];
+        }
+      }
+    }
+    KEEN_UNROLL
+    for (int i = 0; i < kAffineTerms; ++i) {
+      equations.values[i] = Team::sum(equations.values[i]);
+      KEEN_UNROLL
+      for (int j = i; j < kAffineTerms; ++j) equations.matrix[i][j] = Team::sum(equations.matrix[i][j]);
+    }
+    return Team::sum(squares);
+  }
+};
+
 template <class Team>
 class AffineMatcher {
  public:
@@ -72,12 +122,14 @@ class AffineMatcher {
     team.share_writes();
   }
 
-  KEEN_HD Match refine(Point guess) {
+  template <class Sums>
+  KEEN_HD Match refine(Point guess, Sums& sums) {
     Point at = guess;
     float gain = 1, offset = 0;
     for (int steps = 1;; ++steps) {
       NormalEquations equations;
-      const float squares = add_pixels(at, gain, offset, equations);
+      const float squares =
+          sums({job_.to.levels[0], patch_, job_.settings.window, at, warp_, gain, offset}, equations);
       const float weight = equations.matrix[7][7];
       if (!(weight > 9)) return {};
       const float mean = equations.matrix[6][7] / weight;
@@ -105,43 +157,6 @@ class AffineMatcher {
   }
 
  private:
-  /// Returns the weighted sum of squared differences.
-  KEEN_HD float add_pixels(Point at, float gain, float offset, NormalEquations& equations) const {
-    const int window = job_.settings.window, radius = window / 2;
-    const int middle = side_ * side_ / 2;
-    const float centre = patch_[middle], inverse_gain = 1 / gain;
-    float squares = 0;
-    for (int column = team_.first(); column < window; column += team_.step()) {
-      for (int row = 0; row < window; ++row) {
-        const auto u = static_cast<float>(column - radius), v = static_cast<float>(row - radius);
-        const Point p{at.x + warp_.xx * u + warp_.xy * v, at.y + warp_.yx * u + warp_.yy * v};
-        if (!is_inside(job_.to.levels[0], p)) continue;
-        const int16_t* own = patch_ + (row + 1) * side_ + column + 1;
-        const float x = 0.5F * static_cast<float>(own[1] - own[-1]),
-                    y = 0.5F * static_cast<float>(own[side_] - own[-side_]);
-        const float terms[kAffineTerms] = {x, y, x * u, x * v, y * u, y * v, *own - centre, 1};
-        const float difference =
-            (interpolated_level(job_.to.levels[0], p) - centre - offset) * inverse_gain - terms[6];
-        const float weight = window_weight(column, window) * window_weight(row, window);
-        squares += weight * difference * difference;
-        KEEN_UNROLL
-        for (int i = 0; i < kAffineTerms; ++i) {
-          equations.values[i] += weight * terms[i] * difference;
-          // Whole rows are faster on the host, where they are a vector each.
-          KEEN_UNROLL
-          for (int j = 0; j < kAffineTerms; ++j) equations.matrix[i][j] += weight * terms[i] * terms[j];
-        }
-      }
-    }
-    KEEN_UNROLL
-    for (int i = 0; i < kAffineTerms; ++i) {
-      equations.values[i] = team_.sum(equations.values[i]);
-      KEEN_UNROLL
-      for (int j = i; j < kAffineTerms; ++j) equations.matrix[i][j] = team_.sum(equations.matrix[i][j]);
-    }
-    return team_.sum(squares);
-  }
-
   /// Composes the warp with the step's inverse. False if the window is then too far out of shape.
   KEEN_HD bool move_back(const float (&step)[kAffineTerms], Point& at) {
     const float inverse = 1 / ((1 + step[2]) * (1 + step[5]) - step[3] * step[4]);
@@ -163,19 +178,21 @@ class AffineMatcher {
   Warp warp_;
 };
 
-template <class Team>
-KEEN_HD Match refine_affine(const Team& team, const MatchJob& job, const Feature& before,
+template <class Team, class Sums>
+KEEN_HD Match refine_affine(const Team& team, Sums&& sums, const MatchJob& job, const Feature& before,
                             const Match& match) {
-  return match.found() ? AffineMatcher<Team>(team, job, before.slot, before.at).refine(match.at) : match;
+  return match.found() ? AffineMatcher<Team>(team, job, before.slot, before.at).refine(match.at, sums)
+                       : match;
 }
 
 /// All that the host does for a range of features.
-template <class Window>
+template <class Window, class AffineSums>
 void match_features(const MatchJob& job, int begin, int end) {
   Window window(job.settings.window);
+  AffineSums sums;
   for (Feature& feature : std::span(job.features + begin, job.features + end)) {
     Match match = match_feature(window, job, feature.at);
-    if (job.settings.affine) match = refine_affine(Alone(), job, feature, match);
+    if (job.settings.affine) match = refine_affine(Alone(), sums, job, feature, match);
     feature = {match.at, match.residual, feature.slot};
   }
 }

@@ -108,7 +108,7 @@ __global__ void __launch_bounds__(kThreads, kRows <= 16 && !kAffine ? 8 : 1)
   Team::share_writes();  // all have read it before the first may write it
   ColumnWindow<kRows> window(job.settings.window);
   Match match = match_feature(window, job, before.at);
-  if constexpr (kAffine) match = refine_affine(Team(), job, before, match);
+  if constexpr (kAffine) match = refine_affine(Team(), AffineColumns<Team>(), job, before, match);
   if (Team::first() == 0) job.features[index] = {match.at, match.residual, before.slot};
 }
 

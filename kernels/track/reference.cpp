@@ -87,6 +87,8 @@ void CornerKernel::reference(const CornerJob& job) {
   }
 }
 
-void MatchKernel::reference(const MatchJob& job) { match_features<PlainWindow>(job, 0, job.count); }
+void MatchKernel::reference(const MatchJob& job) {
+  match_features<PlainWindow, AffineColumns<Alone>>(job, 0, job.count);
+}
 
 }  // namespace keen

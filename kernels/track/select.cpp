@@ -1,82 +1,105 @@
 #include "kernels/track/select.h"
 
+#include <numeric>
+
 #include "kernels/track/corner.h"
 #include "kernels/track/match.h"
 
 namespace keen {
 
-void Selector::Bins::clear(const Rect& frame, double distance) {
-  // At twice the distance, what is near a place lies in two bins each way. A spare ring of them saves checks.
-  const double side = std::max(2 * distance, 16.0);
+void Selector::Places::reset(int columns, int rows, Point start, Point pitch, double distance) {
+  columns_ = columns;
+  rows_ = rows;
+  start_ = start;
+  per_pixel_ = {1 / pitch.x, 1 / pitch.y};
   distance_ = static_cast<float>(distance);
-  per_pixel_ = static_cast<float>(1 / side);
-  columns_ = static_cast<int>(frame.width / side) + 3;
-  heads_.assign(static_cast<size_t>(columns_) * (static_cast<int>(frame.height / side) + 3), -1);
-  entries_.clear();
+  const size_t count = static_cast<size_t>(columns) * rows + kAtOnce;
+  xs_.resize(count);
+  ys_.resize(count);
+  taken_.assign(count, 0);
 }
 
-void Selector::Bins::add(Point point) {
-  int& head = heads_[static_cast<int>(point.y * per_pixel_ + 1) * columns_ +
-                     static_cast<int>(point.x * per_pixel_ + 1)];
-  entries_.push_back({point, head});
-  head = static_cast<int>(entries_.size()) - 1;
+void Selector::Places::set(int cell, Point place) {
+  xs_[cell] = place.x;
+  ys_[cell] = place.y;
 }
 
-bool Selector::Bins::any_near(Point place) const {
-  const auto nearest = [&](float position) { return (static_cast<int>(2 * position * per_pixel_) + 1) / 2; };
-  const int first = nearest(place.y) * columns_ + nearest(place.x);
-  for (const int bin : {first, first + 1, first + columns_, first + columns_ + 1}) {
-    for (int i = heads_[bin]; i >= 0; i = entries_[i].next) {
-      if (squared_distance(entries_[i].point, place) < distance_ * distance_) return true;
+void Selector::Places::rule_out_near(Point point) {
+  const auto cell = [](float position, float per_pixel, int count) {
+    return replicate(static_cast<int>(position * per_pixel), count);
+  };
+  const float x = point.x - start_.x, y = point.y - start_.y, limit = distance_ * distance_;
+  const int left = cell(x - distance_, per_pixel_.x, columns_),
+            right = cell(x + distance_, per_pixel_.x, columns_);
+  const int top = cell(y - distance_, per_pixel_.y, rows_), bottom = cell(y + distance_, per_pixel_.y, rows_);
+  for (ptrdiff_t row = top; row <= bottom; ++row) {
+    // Cells past the last are tested by their own places too, so they do no harm.
+    for (ptrdiff_t first = row * columns_ + left; first <= row * columns_ + right; first += kAtOnce) {
+      const float *xs = &xs_[first], *ys = &ys_[first];
+      int32_t* taken = &taken_[first];
+      KEEN_KEEP_LOOP
+      for (int i = 0; i < kAtOnce; ++i) taken[i] |= squared_distance(point, {xs[i], ys[i]}) < limit ? -1 : 0;
     }
   }
-  return false;
 }
 
 const std::vector<Point>& Selector::choose(const CornerJob& corners, const SelectSettings& settings,
                                            std::span<const Track> tracks) {
   chosen_.clear();
   if (std::ssize(tracks) >= settings.max_features) return chosen_;
-  bins_.clear(corners.levels.bounds(), settings.min_distance);
-  for (const Track& track : tracks) bins_.add({track.x, track.y});
-  if (settings.selection == Selection::grid) {
-    choose_grid(corners, settings, tracks);
-  } else {
-    choose_corners(corners, settings, settings.max_features - tracks.size());
-  }
+  settings.selection == Selection::grid ? choose_grid(corners, settings, tracks)
+                                        : choose_corners(corners, settings, tracks);
   return chosen_;
 }
 
-void Selector::choose_corners(const CornerJob& corners, const SelectSettings& settings, size_t wanted) {
-  const int columns = corners.columns();
-  const std::span cells(corners.cells, static_cast<size_t>(columns) * corners.rows());
+void Selector::choose_corners(const CornerJob& corners, const SelectSettings& settings,
+                              std::span<const Track> tracks) {
+  const int columns = corners.columns(), rows = corners.rows();
+  places_.reset(columns, rows, {}, {kCornerCell, kCornerCell}, settings.min_distance);
   CornerKey best;
-  for (const CornerKey& cell : cells) best.bits = std::max(best.bits, cell.bits);
-  const float least = std::max(best.score() * static_cast<float>(settings.quality), 0.25F * kUnitCornerScore);
-  candidates_.clear();
-  for (size_t i = 0; i < cells.size(); ++i) {
-    if (cells[i].score() >= least) candidates_.push_back(static_cast<uint64_t>(cells[i].bits) << 32 | i);
-  }
-  const auto place_of = [&](uint64_t candidate) {
-    const auto index = static_cast<int>(candidate & 0xFFFFFFFF);
-    const int x = index % columns * kCornerCell + cells[index].x(),
-              y = index / columns * kCornerCell + cells[index].y();
-    return Point{static_cast<float>(x), static_cast<float>(y)};
-  };
-  // Strongest first, but sorted only as far as needed, and without those that lie by a feature already.
-  auto next = candidates_.begin();
-  for (size_t batch = 2 * (settings.max_features + 16); next != candidates_.end(); batch *= 2) {
-    const auto end = next + static_cast<ptrdiff_t>(std::min<size_t>(batch, candidates_.end() - next));
-    std::nth_element(next, end, candidates_.end(), std::greater());
-    const auto bare =
-        std::remove_if(next, end, [&](uint64_t candidate) { return bins_.any_near(place_of(candidate)); });
-    std::sort(next, bare, std::greater());
-    for (; next != bare; ++next) {
-      if (bins_.any_near(place_of(*next))) continue;
-      bins_.add(chosen_.emplace_back(place_of(*next)));
-      if (chosen_.size() == wanted) return;
+  for (int row = 0, cell = 0; row < rows; ++row) {
+    for (int column = 0; column < columns; ++column, ++cell) {
+      const CornerKey key = corners.cells[cell];
+      best.bits = std::max(best.bits, key.bits);
+      places_.set(cell, {static_cast<float>(column * kCornerCell + key.x()),
+                         static_cast<float>(row * kCornerCell + key.y())});
     }
-    next = end;
+  }
+  for (const Track& track : tracks) places_.rule_out_near({track.x, track.y});
+
+  const float least = std::max(best.score() * static_cast<float>(settings.quality), 0.25F * kUnitCornerScore);
+  candidates_.resize(static_cast<size_t>(columns) * rows);
+  size_t count = 0;
+  for (int cell = columns * rows - 1; cell >= 0; --cell) {
+    candidates_[count] = static_cast<uint64_t>(corners.cells[cell].bits) << 32 | cell;
+    count += static_cast<size_t>(corners.cells[cell].score() >= least) &
+             static_cast<size_t>(places_.is_free(cell));
+  }
+  candidates_.resize(count);
+  sort_candidates();
+  for (const uint64_t candidate : candidates_) {
+    const auto cell = static_cast<int>(candidate & 0xFFFFFFFF);
+    if (!places_.is_free(cell)) continue;
+    places_.rule_out_near(chosen_.emplace_back(places_.at(cell)));
+    if (std::ssize(chosen_) + std::ssize(tracks) == settings.max_features) return;
+  }
+}
+
+void Selector::sort_candidates() {
+  // By radix: a sort that compares spends its time on branches that cannot be predicted.
+  constexpr int kDigits = 4, kValues = 256;
+  const auto digit = [](uint64_t candidate, int place) {
+    return ~candidate >> (32 + 8 * place) & (kValues - 1);
+  };
+  uint32_t starts[kDigits][kValues] = {};
+  for (const uint64_t candidate : candidates_) {
+    for (int place = 0; place < kDigits; ++place) ++starts[place][digit(candidate, place)];
+  }
+  spare_.resize(candidates_.size());
+  for (int place = 0; place < kDigits; ++place) {
+    std::exclusive_scan(starts[place], starts[place] + kValues, starts[place], 0U);
+    for (const uint64_t candidate : candidates_) spare_[starts[place][digit(candidate, place)]++] = candidate;
+    candidates_.swap(spare_);
   }
 }
 
@@ -90,26 +113,34 @@ void Selector::choose_grid(const CornerJob& corners, const SelectSettings& setti
   const auto even = static_cast<int>(std::lround(std::sqrt(1.0 * most * area.height / area.width)));
   const int rows = std::clamp(even, 1, std::min(most, fitting(area.height)));
   const int columns = std::min(most / rows, fitting(area.width));
-  taken_.assign(static_cast<size_t>(rows) * columns, false);
+  occupied_.assign(static_cast<size_t>(rows) * columns, false);
   const auto part = [](float position, int start, int length, int parts) {
     return replicate(static_cast<int>((position - static_cast<float>(start) + 0.5F) *
                                       static_cast<float>(parts) / static_cast<float>(length)),
                      parts);
   };
   for (const Track& track : tracks)
-    taken_[part(track.y, area.y, area.height, rows) * columns + part(track.x, area.x, area.width, columns)] =
-        true;
+    occupied_[part(track.y, area.y, area.height, rows) * columns +
+              part(track.x, area.x, area.width, columns)] = true;
   const auto middle = [](int64_t index, int start, int length, int64_t parts) {
     return start + static_cast<int>((2 * index + 1) * length / (2 * parts));
   };
+  places_.reset(columns, rows, {static_cast<float>(area.x) - 0.5F, static_cast<float>(area.y) - 0.5F},
+                {static_cast<float>(area.width) / static_cast<float>(columns),
+                 static_cast<float>(area.height) / static_cast<float>(rows)},
+                settings.min_distance);
+  for (int i = 0; i < rows * columns; ++i) {
+    places_.set(i, {static_cast<float>(middle(i % columns, area.x, area.width, columns)),
+                    static_cast<float>(middle(i / columns, area.y, area.height, rows))});
+  }
+  for (const Track& track : tracks) places_.rule_out_near({track.x, track.y});
   for (int i = 0; i < rows * columns && std::ssize(chosen_) + std::ssize(tracks) < most; ++i) {
-    if (taken_[i]) continue;
-    const int x = middle(i % columns, area.x, area.width, columns),
-              y = middle(i / columns, area.y, area.height, rows);
-    const Point place{static_cast<float>(x), static_cast<float>(y)};
+    if (occupied_[i] || !places_.is_free(i)) continue;
+    const Point place = places_.at(i);
     // What is flat could not be followed.
-    const CornerKey cell = corners.cells[y / kCornerCell * corners.columns() + x / kCornerCell];
-    if (cell.score() >= 0.02F * kUnitCornerScore && !bins_.any_near(place)) chosen_.push_back(place);
+    const CornerKey cell = corners.cells[static_cast<int>(place.y) / kCornerCell * corners.columns() +
+                                         static_cast<int>(place.x) / kCornerCell];
+    if (cell.score() >= 0.02F * kUnitCornerScore) chosen_.push_back(place);
   }
 }
 

@@ -24,30 +24,37 @@ class Selector {
                                    std::span<const Track> tracks);
 
  private:
-  /// Points in square bins, for finding those near a place.
-  class Bins {
+  /// A grid with one candidate place in each cell. A feature rules out the places near it once, when it is
+  /// added, so that a candidate needs no search.
+  class Places {
    public:
-    void clear(const Rect& frame, double distance);
-    void add(Point point);
-    bool any_near(Point place) const;
+    /// Along each axis, the place of cell `i` lies between `start + i * pitch` and a pitch further.
+    void reset(int columns, int rows, Point start, Point pitch, double distance);
+    void set(int cell, Point place);
+    Point at(int cell) const { return {xs_[cell], ys_[cell]}; }
+    bool is_free(int cell) const { return taken_[cell] == 0; }
+    void rule_out_near(Point point);
 
    private:
-    struct Entry {
-      Point point;
-      int next;
-    };
-    float distance_ = 0, per_pixel_ = 0;
-    int columns_ = 0;
-    std::vector<int> heads_;
-    std::vector<Entry> entries_;
+    /// A row of cells is tested this many at a time, with no branch.
+    static constexpr int kAtOnce = 4;
+
+    int columns_ = 0, rows_ = 0;
+    Point start_, per_pixel_;
+    float distance_ = 0;
+    std::vector<float> xs_, ys_;
+    std::vector<int32_t> taken_;
   };
 
-  void choose_corners(const CornerJob& corners, const SelectSettings& settings, size_t wanted);
+  void choose_corners(const CornerJob& corners, const SelectSettings& settings,
+                      std::span<const Track> tracks);
   void choose_grid(const CornerJob& corners, const SelectSettings& settings, std::span<const Track> tracks);
+  /// Strongest first. Of equal ones, the later cell comes first.
+  void sort_candidates();
 
-  Bins bins_;
-  std::vector<uint64_t> candidates_;
-  std::vector<bool> taken_;
+  Places places_;
+  std::vector<uint64_t> candidates_, spare_;
+  std::vector<bool> occupied_;
   std::vector<Point> chosen_;
 };
 

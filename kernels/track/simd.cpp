@@ -122,11 +122,125 @@ class VectorWindow {
   Span span_;
 };
 
+/// As AffineColumns, with columns in lanes. A term of the warp is a gradient times the column u or the row v.
+/// Since u is the same all down a lane, the loop over rows sums only in powers of v.
+class AffineLanes {
+ public:
+  float operator()(const AffineStep& step, NormalEquations& equations) const {
+    const auto& [levels, patch, window, at, warp, gain, offset] = step;
+    const int radius = window / 2, side = patch_side(window);
+    const Floats zero = splat<float>(0), centre = splat<float>(step.centre());
+    const Floats right = splat<float>(levels.width - 1), bottom = splat<float>(levels.height - 1);
+    const Floats base = centre + splat<float>(offset), inverse_gain = splat<float>(1 / gain);
+    // With a row to spare, since loads run past the patch's last column.
+    int16_t own[(kMaxWindow + 3) * (kMaxWindow + 2) + kStep];
+    std::fill_n(std::copy_n(patch, side * side, own), kStep, 0);
+    float squares = 0;
+    for (int left = 0; left < window; left += kStep) {
+      const Floats u = hn::Iota(Tag<float>(), static_cast<float>(left - radius));
+      const Floats arch =
+          splat<float>(1) - u * u * splat<float>(4.0F / static_cast<float>((window + 1) * (window + 1)));
+      const Floats columns = hn::IfThenElseZero(hn::FirstN(Tag<float>(), window - left), arch * arch);
+      const Floats start_x = hn::MulAdd(splat<float>(warp.xx), u, splat<float>(at.x));
+      const Floats start_y = hn::MulAdd(splat<float>(warp.yx), u, splat<float>(at.y));
+      Moments moments;
+      for (int row = 0; row < window; ++row) {
+        const Floats v = splat<float>(row - radius);
+        const Floats px = hn::MulAdd(splat<float>(warp.xy), v, start_x),
+                     py = hn::MulAdd(splat<float>(warp.yy), v, start_y);
+        const Floats inner_x = hn::Min(hn::Max(px, zero), right),
+                     inner_y = hn::Min(hn::Max(py, zero), bottom);
+        const Floats weight = hn::IfThenElseZero(hn::And(px == inner_x, py == inner_y),
+                                                 columns * splat<float>(window_weight(row, window)));
+        const auto level = [in = own + (row + 1) * side + left + 1](int shift) HWY_ATTR {
+          return hn::ConvertTo(Tag<float>(), load_widened<int32_t>(in + shift));
+        };
+        const Floats t = level(0) - centre, half = splat<float>(0.5F);
+        moments.add(weight, v, half * (level(1) - level(-1)), half * (level(side) - level(-side)), t,
+                    (interpolated(levels, inner_x, inner_y) - base) * inverse_gain - t);
+      }
+      squares += moments.add_to(equations, u);
+    }
+    return squares;
+  }
+
+ private:
+  /// Each product is summed by itself, and times v; those of two gradients times its square too.
+  struct Moments {
+    HWY_INLINE Moments() {
+      for (Floats* group : {xx, xy, yy}) group[0] = group[1] = group[2] = splat<float>(0);
+      for (Floats* group : {xt, yt, x1, y1, xd, yd}) group[0] = group[1] = splat<float>(0);
+      tt = t1 = one = td = d1 = dd = splat<float>(0);
+    }
+
+    HWY_INLINE void add(Floats weight, Floats v, Floats x, Floats y, Floats t, Floats d) {
+      const auto to = [](Floats& sum, Floats a, Floats b) HWY_ATTR { sum = hn::MulAdd(a, b, sum); };
+      const Floats wx = weight * x, wy = weight * y, wt = weight * t, wd = weight * d, wxv = wx * v,
+                   wyv = wy * v;
+      to(xx[0], wx, x), to(xx[1], wxv, x), to(xx[2], wxv, x * v);
+      to(xy[0], wx, y), to(xy[1], wxv, y), to(xy[2], wxv, y * v);
+      to(yy[0], wy, y), to(yy[1], wyv, y), to(yy[2], wyv, y * v);
+      to(xt[0], wx, t), to(xt[1], wxv, t), to(yt[0], wy, t), to(yt[1], wyv, t);
+      to(xd[0], wx, d), to(xd[1], wxv, d), to(yd[0], wy, d), to(yd[1], wyv, d);
+      x1[0] += wx, x1[1] += wxv, y1[0] += wy, y1[1] += wyv;
+      to(tt, wt, t), to(td, wt, d), to(dd, wd, d);
+      t1 += wt, one += weight, d1 += wd;
+    }
+
+    /// Returns the sum of squared differences.
+    HWY_INLINE float add_to(NormalEquations& equations, Floats u) const {
+      // The terms are x, y, xu, xv, yu, yv, t and 1. The difference d follows them.
+      constexpr int kIsY[] = {0, 1, 0, 0, 1, 1}, kOfU[] = {0, 0, 1, 0, 1, 0}, kOfV[] = {0, 0, 0, 1, 0, 1};
+      constexpr int kGradientTerms = 6, kAll = kAffineTerms + 1;
+      const Floats powers[] = {splat<float>(1), u, u * u};
+      const Floats *const squared[] = {xx, xy, yy}, *const mixed[][3] = {{xt, x1, xd}, {yt, y1, yd}};
+      Floats products[round_up(kAll * (kAll + 1) / 2, 4)];
+      Floats* next = products;
+#pragma GCC unroll 6
+      for (int i = 0; i < kGradientTerms; ++i) {
+#pragma GCC unroll 9
+        for (int j = i; j < kAll; ++j) {
+          *next++ = j < kGradientTerms
+                        ? squared[kIsY[i] + kIsY[j]][kOfV[i] + kOfV[j]] * powers[kOfU[i] + kOfU[j]]
+                        : mixed[kIsY[i]][j - kGradientTerms][kOfV[i]] * powers[kOfU[i]];
+        }
+      }
+      for (const Floats sum : {tt, t1, td, one, d1, dd, dd, dd, dd}) *next++ = sum;
+      float totals[std::size(products)];
+      for (size_t i = 0; i < std::size(products); i += 4)
+        std::ranges::copy(totals_of(products[i], products[i + 1], products[i + 2], products[i + 3]),
+                          totals + i);
+      const float* total = totals;
+      for (int i = 0; i < kAffineTerms; ++i) {
+        for (int j = i; j < kAffineTerms; ++j) equations.matrix[i][j] += *total++;
+        equations.values[i] += *total++;
+      }
+      return *total;
+    }
+
+    Floats xx[3], xy[3], yy[3], xt[2], yt[2], x1[2], y1[2], xd[2], yd[2], tt, t1, one, td, d1, dd;
+  };
+
+  /// At places inside the plane. A 32-bit load has two neighbouring levels.
+  static HWY_INLINE Floats interpolated(const Plane& levels, Floats x, Floats y) {
+    const Vec<int32_t> column = truncated(x), row = truncated(y);
+    const Vec<int32_t> index = row * splat<int32_t>(levels.stride / 2) + column;
+    const Floats across = x - hn::ConvertTo(Tag<float>(), column),
+                 down = y - hn::ConvertTo(Tag<float>(), row);
+    const auto in_row = [&](int offset) HWY_ATTR {
+      const auto pairs = gather_pairs(levels.row<uint16_t>(offset), index);
+      return blend(hn::ConvertTo(Tag<float>(), as<int32_t>(hn::And(pairs, splat<uint32_t>(0xFFFF)))),
+                   hn::ConvertTo(Tag<float>(), as<int32_t>(hn::ShiftRight<16>(pairs))), across);
+    };
+    return blend(in_row(0), in_row(1), down);
+  }
+};
+
 }  // namespace
 
 /// Flattened, so that the shared code is compiled for this target too.
 __attribute__((flatten)) void match_range(const MatchJob& job, int begin, int end) {
-  match_features<VectorWindow>(job, begin, end);
+  match_features<VectorWindow, AffineLanes>(job, begin, end);
 }
 
 /// Plain loops, which compilers make vector code of.

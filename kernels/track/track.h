@@ -29,8 +29,8 @@ struct CornerKey {
 
   static constexpr int kPlaces = kCornerCell * kCornerCell - 1;
   float score() const { return std::bit_cast<float>(bits & ~kPlaces); }
-  int x() const { return bits % kCornerCell; }
-  int y() const { return bits / kCornerCell % kCornerCell; }
+  int x() const { return bits & (kCornerCell - 1); }
+  int y() const { return (bits & kPlaces) / kCornerCell; }
 };
 
 struct CornerJob {
