@@ -41,4 +41,4 @@ if aarch64-linux-gnu-objdump -d build-arm/tests/kernel-tests | grep -P '\t(aes|s
   exit 1
 fi
 qemu-aarch64 -L /usr/aarch64-linux-gnu -E "LD_LIBRARY_PATH=$libraries:$root/lib/aarch64-linux-gnu" \
-  build-arm/tests/kernel-tests --gtest_filter='*/neon' "$@"
+  build-arm/tests/kernel-tests --gtest_filter='*/neon:*/neondot' "$@"

@@ -1,6 +1,7 @@
 #include "tests/bench/cases.h"
 
 #include <map>
+#include <numeric>
 
 #include "common/error.h"
 #include "common/random.h"
@@ -17,8 +18,9 @@ namespace keen::bench {
 using Kind = Case::Kind;
 
 std::string Case::name() const {
-  constexpr const char* kNames[] = {"pitch-x",        "pitch-y", "pitch-xy", "inspect",  "inspect weave",
-                                    "inspect specks", "median",  "2-D",      "Gaussian", "box"};
+  constexpr const char* kNames[] = {"pitch-x",       "pitch-y",        "pitch-xy", "inspect",
+                                    "inspect weave", "inspect specks", "median",   "2-D",
+                                    "2-D small",     "Gaussian",       "box"};
   return text_of(kNames[static_cast<int>(kind)], size ? text_of(" ", size) : "",
                  channels == 4 ? " RGBA"
                  : bits == 8   ? " GRAY8"
@@ -30,8 +32,8 @@ std::vector<Case> all_cases() {
   for (const auto& [channels, bits] : {std::pair{1, 8}, {1, 16}, {4, 8}}) {
     for (const Kind kind : {Kind::pitch_x, Kind::pitch_y, Kind::pitch_xy, Kind::inspect})
       cases.push_back({kind, 0, channels, bits});
-    for (const int size : {3, 5, 7, 9, 15, 31}) cases.push_back({Kind::median, size, channels, bits});
-    for (const Kind kind : {Kind::dense, Kind::gaussian, Kind::box}) {
+    for (const int size : {3, 5, 7, 9, 11, 15, 31}) cases.push_back({Kind::median, size, channels, bits});
+    for (const Kind kind : {Kind::dense, Kind::small_weights, Kind::gaussian, Kind::box}) {
       for (const int size : {3, 7, 15, 31}) cases.push_back({kind, size, channels, bits});
     }
     cases.push_back({Kind::box, 511, channels, bits});
@@ -74,9 +76,10 @@ Work keen_work(const Case& what, const Executor& executor) {
       dispatch<MedianKernel>(executor, MedianJob{{source, target, source.bounds()}, what.size, what.size});
     };
   }
-  if (what.kind == Kind::dense) {
-    const std::vector<float> weights = dense_weights(what.size);
-    const Convolution convolution{{what.size, what.size, {weights.begin(), weights.end()}}};
+  if (what.convolves()) {
+    const std::vector<int> weights = whole_weights(what);
+    Convolution convolution{{what.size, what.size, {weights.begin(), weights.end()}}};
+    for (double& weight : convolution.weights.values) weight /= std::reduce(weights.begin(), weights.end());
     return [=, convolver = std::make_shared<Convolver>(convolution, what.bits)](const Plane& source,
                                                                                 const Plane& target) {
       convolver->run(executor, {source, target, source.bounds()});
@@ -102,11 +105,17 @@ Timed on_host(const Case& what, int width, int height, const Work& work) {
   });
 }
 
-std::vector<float> dense_weights(int size) {
-  Random random(size);
-  std::vector<float> weights(static_cast<size_t>(size) * size);
-  float sum = 0;
-  for (float& weight : weights) sum += weight = static_cast<float>(random.uniform(0.1, 1));
+std::vector<int> whole_weights(const Case& what) {
+  Random random(what.size);
+  std::vector<int> weights(static_cast<size_t>(what.size) * what.size);
+  for (int& weight : weights) weight = random.between(1, what.kind == Kind::small_weights ? 9 : 999);
+  return weights;
+}
+
+std::vector<float> dense_weights(const Case& what) {
+  const std::vector<int> whole = whole_weights(what);
+  std::vector<float> weights(whole.begin(), whole.end());
+  const float sum = std::reduce(weights.begin(), weights.end());
   for (float& weight : weights) weight /= sum;
   return weights;
 }

@@ -22,6 +22,7 @@ struct Case {
     inspect_specks,
     median,
     dense,
+    small_weights,
     gaussian,
     box
   };
@@ -31,6 +32,7 @@ struct Case {
 
   std::string name() const;
   bool inspects() const { return kind >= Kind::inspect && kind <= Kind::inspect_specks; }
+  bool convolves() const { return kind == Kind::dense || kind == Kind::small_weights; }
 };
 
 std::vector<Case> all_cases();
@@ -43,8 +45,10 @@ Work keen_work(const Case& what, const Executor& executor);
 /// Times work from one host frame to another.
 Timed on_host(const Case& what, int width, int height, const Work& work);
 
-/// A kernel that is neither separable nor symmetric, row by row. Its weights sum to 1.
-std::vector<float> dense_weights(int size);
+/// A kernel that is neither separable nor symmetric, row by row: numbers up to 999, or small ones up to 9.
+std::vector<int> whole_weights(const Case& what);
+/// The same over their sum.
+std::vector<float> dense_weights(const Case& what);
 
 /// The pitch reference as a kernel for peers: the weights of the pixels from -reach to reach.
 std::vector<float> pitch_weights(double pitch);

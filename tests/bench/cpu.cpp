@@ -1,9 +1,14 @@
-// Every kernel on one core at 1080p, beside OpenCV and a plain copy.
+// Every kernel on one core at 1080p, beside OpenCV, IPP and a plain copy.
 #include <opencv2/imgproc.hpp>
 #include <opencv2/objdetect.hpp>
 #include <opencv2/video/tracking.hpp>
+#if CV_VERSION_MAJOR >= 5
+#include <opencv2/features.hpp>
+#include <opencv2/xobjdetect.hpp>
+#endif
 
 #include "tests/bench/cases.h"
+#include "tests/bench/ipp_routes.h"
 #include "tests/bench/vision.h"
 #include "tests/support/opencv.h"
 
@@ -16,14 +21,13 @@ constexpr int kWidth = 1920, kHeight = 1080;
 
 Work opencv_window(const Case& what) {
   if (what.kind == Kind::median && what.bits > 8 && what.size > 5) return nullptr;
-  const cv::Mat weights = cv::Mat(dense_weights(what.size), true).reshape(1, what.size);
+  const cv::Mat weights = cv::Mat(dense_weights(what), true).reshape(1, what.size);
   const cv::Size size(what.size, what.size);
   return [=](const Plane& from, const Plane& to) {
     const cv::Mat source = mat_of(from);
     cv::Mat target = mat_of(to);
     if (what.kind == Kind::median) cv::medianBlur(source, target, what.size);
-    if (what.kind == Kind::dense)
-      cv::filter2D(source, target, -1, weights, {-1, -1}, 0, cv::BORDER_REPLICATE);
+    if (what.convolves()) cv::filter2D(source, target, -1, weights, {-1, -1}, 0, cv::BORDER_REPLICATE);
     if (what.kind == Kind::gaussian) cv::GaussianBlur(source, target, size, 0, 0, cv::BORDER_REPLICATE);
     if (what.kind == Kind::box) cv::blur(source, target, size, {-1, -1}, cv::BORDER_REPLICATE);
   };
@@ -92,6 +96,9 @@ int main(int argc, char** argv) {
   cv::setNumThreads(0);
   const Executor executor = Executor::cpu(default_simd_level(), 1);
   std::printf("%s, OpenCV %s\n", executor.name(), CV_VERSION);
+#if KEEN_HAVE_IPP
+  std::printf("%s\n", ipp_version().c_str());
+#endif
   for (const Case& what : all_cases()) {
     const auto column = [&](const char* name, const Work& work) {
       if (work) add(what.name(), name, [=] { return on_host(what, kWidth, kHeight, work); });
@@ -99,6 +106,9 @@ int main(int argc, char** argv) {
     column("keen", keen_work(what, executor));
     column("copy", [=](const Plane& source, const Plane& target) { executor.copy(source, target); });
     column("OpenCV", opencv_work(what));
+#if KEEN_HAVE_IPP
+    for (const Route& route : ipp_routes(what, kWidth, kHeight)) column(route.name, route.work);
+#endif
   }
   for (const VisionCase& what : vision_cases()) {
     add(what.name, "keen", [=] { return what.keen(executor); });

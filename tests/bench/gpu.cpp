@@ -56,9 +56,8 @@ Work npp_window(const Case& what, const Executor& executor, const NppiSize size)
     buffer = reinterpret_cast<Npp8u*>(memory->resize(executor, bytes / sizeof(float) + 1));
   } else {
     const std::vector<double> taps = gaussian_weights({what.size});
-    weights =
-        memory->assign(executor, what.kind == Kind::dense ? dense_weights(what.size)
-                                                          : std::vector<float>(taps.begin(), taps.end()));
+    weights = memory->assign(
+        executor, what.convolves() ? dense_weights(what) : std::vector<float>(taps.begin(), taps.end()));
   }
   return [=, kept = memory](const Plane& source, const Plane& target) {
     const auto step = static_cast<int>(source.stride);
@@ -74,7 +73,7 @@ Work npp_window(const Case& what, const Executor& executor, const NppiSize size)
             return filter(in, step, out, step, size, mask, centre, buffer, context);
           },
           nppiFilterMedian_8u_C1R_Ctx, nppiFilterMedian_16u_C1R_Ctx, nppiFilterMedian_8u_C4R_Ctx);
-    } else if (what.kind == Kind::dense) {
+    } else if (what.convolves()) {
       by_format(source, target, bordered(weights, mask, centre), nppiFilterBorder32f_8u_C1R_Ctx,
                 nppiFilterBorder32f_16u_C1R_Ctx, nppiFilterBorder32f_8u_C4R_Ctx);
     } else if (what.kind == Kind::box) {
@@ -184,6 +183,7 @@ int main(int argc, char** argv) try {
   using namespace keen::bench;
   const Executor executor = test::first_gpu();
   for (const Case& what : all_cases()) {
+    if (what.kind == Case::Kind::small_weights) continue;  // only CPUs tell them from others
     add_row(executor, what, 3840, 2160);
     if (what.size != 0 || what.channels != 1 || what.bits != 8) continue;
     add_row(executor, what, 8192, 512);

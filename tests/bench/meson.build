@@ -4,7 +4,25 @@ bench_lib = static_library('bench-support', 'ratios.cpp', 'cases.cpp', 'vision.c
   dependencies: [kernels_dep, benchmark_dep], build_by_default: false)
 bench_dep = declare_dependency(link_with: [bench_lib, pictures_lib], dependencies: [kernels_dep, benchmark_dep])
 
-programs = {'cpu': [opencv_dep], 'diffusion': [], 'elements': [pipeline_dep], 'threads': []}
+cpu_peers = [opencv_dep]
+opencv_root = get_option('opencv_root')
+if opencv_root != ''
+  cpu_peers = [declare_dependency(compile_args: ['-isystem', opencv_root / 'include/opencv5'],
+                                  link_args: ['-L' + opencv_root / 'lib', '-Wl,-rpath,' + opencv_root / 'lib'])]
+  foreach name : ['core', 'imgproc', 'features', 'xobjdetect', 'video']
+    cpu_peers += cpp.find_library('opencv_' + name, dirs: opencv_root / 'lib')
+  endforeach
+endif
+ipp_root = get_option('ipp_root')
+cpu_peers += declare_dependency(compile_args: '-DKEEN_HAVE_IPP=@0@'.format((ipp_root != '').to_int()))
+if ipp_root != ''
+  cpu_peers += declare_dependency(sources: 'ipp_routes.cpp', compile_args: ['-idirafter', ipp_root / 'include'])
+  foreach name : ['ippcv', 'ippi', 'ipps', 'ippvm', 'ippcore']
+    cpu_peers += cpp.find_library(name, dirs: ipp_root / 'lib', static: true)
+  endforeach
+endif
+
+programs = {'cpu': cpu_peers, 'diffusion': [], 'elements': [pipeline_dep], 'threads': []}
 if have_cuda
   programs += {'pipelines': [pipeline_dep]}
 

@@ -96,6 +96,7 @@ TEST(CoreLimit, IsTheTightestQuotaRoundedUp) {
 
 TEST(SimdCap, LowersTheLevelOrSaysWhyNot) {
   EXPECT_THAT(best_simd_level("SSE4"), testing::AnyOf(SimdLevel::sse4, SimdLevel::neon));
+  for (const SimdLevel level : supported_simd_levels()) EXPECT_EQ(best_simd_level(name_of(level)), level);
   EXPECT_EQ(best_simd_level(""), supported_simd_levels().back());
   EXPECT_THAT(error_of([] { best_simd_level("mmx"); }), HasSubstr("sse4, avx2 or avx512"));
 }

@@ -1,6 +1,7 @@
 #include <map>
 #include <set>
 
+#include "kernels/track/corner.h"
 #include "kernels/track/motion.h"
 #include "kernels/track/tracker.h"
 #include "tests/support/harness.h"
@@ -137,6 +138,42 @@ TEST_P(Tracking, TracksOutliveAChangeOfBackEnd) {
     tracks = next(picture_of(100, 100, texture, {0.4 * i, 0}), tracker,
                   i % 2 ? Executor::reference() : executor());
   EXPECT_EQ(tracks.at(25).age, 3U);
+}
+
+TEST(Selection, TakesTheStrongestCornersThatKeepTheirDistance) {
+  Random random(3);
+  for (int round = 0; round < 40; ++round) {
+    CornerJob corners{{nullptr, 0, random.between(20, 200), random.between(20, 150)}};
+    std::vector<CornerKey> cells(static_cast<size_t>(corners.columns()) * corners.rows());
+    std::vector<std::pair<uint32_t, int>> ranked;
+    for (int i = 0; i < std::ssize(cells); ++i) {
+      const float score = static_cast<float>(random.between(1, 50)) * kUnitCornerScore;
+      cells[i].bits = std::bit_cast<int32_t>(score) | random.between(0, CornerKey::kPlaces);
+      ranked.emplace_back(cells[i].bits, i);
+    }
+    corners.cells = cells.data();
+    const SelectSettings settings{random.between(2, 300), Selection::corners, random.uniform(1, 30), 0};
+    const Track held{.x = static_cast<float>(random.uniform(0, 19)), .y = 9.5F};
+
+    std::vector<Point> expected{{held.x, held.y}};
+    std::sort(ranked.rbegin(), ranked.rend());
+    for (const auto& [bits, i] : ranked) {
+      const auto [row, column] = std::div(i, corners.columns());
+      const Point place{static_cast<float>(column * kCornerCell + cells[i].x()),
+                        static_cast<float>(row * kCornerCell + cells[i].y())};
+      const auto near = [&](Point p) {
+        return std::hypot(p.x - place.x, p.y - place.y) < settings.min_distance;
+      };
+      if (std::ssize(expected) < settings.max_features && std::ranges::none_of(expected, near))
+        expected.push_back(place);
+    }
+    Selector selector;
+    const std::vector<Point>& chosen = selector.choose(corners, settings, {&held, 1});
+    ASSERT_EQ(chosen.size() + 1, expected.size()) << round;
+    for (size_t i = 0; i < chosen.size(); ++i)
+      ASSERT_EQ(std::pair(chosen[i].x, chosen[i].y), std::pair(expected[i + 1].x, expected[i + 1].y))
+          << round;
+  }
 }
 
 TEST(Motion, IgnoresWhatMovesByItself) {

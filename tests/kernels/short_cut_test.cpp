@@ -1,0 +1,90 @@
+// Filters whose fast paths depend on the weights or on the picture, on the inputs that strain those paths.
+#include <numeric>
+
+#include "kernels/convolve/convolver.h"
+#include "kernels/median/median.h"
+#include "tests/support/harness.h"
+
+namespace keen::test {
+namespace {
+
+/// Ramps put many sums exactly halfway between two levels, and move a median steadily through its bins. The
+/// lower part of the plane is another scene, so that a path which gives up must do so in mid-strip.
+void paint_scenes(Random& random, const Plane& plane) {
+  const int white = plane.max_value(), change = random.between(0, plane.height);
+  int slope_x = 0, slope_y = 0, noise = 0, start = 0;
+  for (int y = 0; y < plane.height; ++y) {
+    if (y == 0 || y == change) {
+      const int steepest = random.one_in(2) ? 1 : white / 40;
+      slope_x = random.between(0, steepest);
+      slope_y = random.between(0, steepest);
+      noise = random.one_in(2) ? 0 : white >> random.between(0, 7);
+      start = random.between(0, white);
+    }
+    for (int i = 0; i < plane.row_samples(); ++i)
+      plane.set(0, y, i, (start + i * slope_x + y * slope_y + random.between(0, noise)) & white);
+  }
+}
+
+FilterCase scene_case(Random& random, int width, int height, int bits) {
+  const int channels = random.one_in(2) ? 1 : random.between(2, 4);
+  FilterCase made{{random, width, height, channels, bits},
+                  {random, width, height, channels, bits},
+                  {0, 0, width, height}};
+  paint_scenes(random, made.source.plane());
+  return made;
+}
+
+/// Small whole numbers over their sum, or over any other divisor.
+Convolution whole_convolution(Random& random, int side) {
+  NumberTable table{side, side};
+  const int most = random.one_in(3) ? random.between(1, INT8_MAX) : 9, least = random.one_in(3) ? -most : 0;
+  for (int i = 0; i < side * side; ++i) table.values.push_back(random.between(least, most));
+  const double sum = std::abs(std::accumulate(table.values.begin(), table.values.end(), 0.0));
+  const double divisor = std::max(1.0 * most * side, sum) + (random.one_in(2) ? 0 : random.between(1, 40));
+  for (double& value : table.values) value /= divisor;
+  return {table, random.one_in(2) ? 0 : random.between(-200, 400) / 2.0, random.one_in(4)};
+}
+
+class ShortCuts : public EveryBackend {
+ protected:
+  template <class Work>
+  testing::AssertionResult matches(const FilterCase& c, Work work) const {
+    return c.matches_reference(executor(), [&](const Executor& on, const Plane& source, const Plane& target) {
+      work(on, WindowJob{source, target, c.region});
+      on.wait();
+    });
+  }
+};
+
+TEST_P(ShortCuts, WholeWeightsRoundAsTheReferenceDoes) {
+  Random random(10);
+  for (int round = 0; round < 240; ++round) {
+    const int side = round % 2 == 0 ? 3 : 2 * random.between(2, 7) + 1;
+    const Convolution convolution = whole_convolution(random, side);
+    ASSERT_TRUE(
+        matches(scene_case(random, random.between(60, 300), random.between(20, 600 / side), 8),
+                [&](const Executor& on, const WindowJob& job) { Convolver(convolution, 8).run(on, job); }))
+        << "; round " << round;
+  }
+}
+
+TEST_P(ShortCuts, LargeMediansFollowRampsAndLeaps) {
+  Random random(11);
+  for (int round = 0; round < 24; ++round) {
+    const int size = 2 * random.between(5, 9) + 1;
+    const FilterCase c =
+        scene_case(random, random.between(60, 200), random.between(20, 70), round % 2 ? 8 : 16);
+    ASSERT_TRUE(matches(c,
+                        [&](const Executor& on, const WindowJob& job) {
+                          dispatch<MedianKernel>(on, MedianJob{job, size, size});
+                        }))
+        << "; round " << round;
+  }
+}
+
+KEEN_ON_EVERY_BACKEND(ShortCuts);
+KEEN_ON_DOT_PRODUCTS(ShortCuts);
+
+}  // namespace
+}  // namespace keen::test
