@@ -17,11 +17,34 @@ HWY_BEFORE_NAMESPACE();
 namespace keen::HWY_NAMESPACE {
 namespace {
 
-template <class T, bool kScaledRows, bool kDot>
+/// As `add_line`, for rows that have scales of their own.
+template <int kFirst, int kLast, int kRows, class Add>
+HWY_INLINE void add_scaled_line(const int32_t* taps, const TapGroups& groups, int row,
+                                const int32_t* centring, const int16_t* shifts,
+                                Sums (&sums)[kRows][kBlockVectors], Add add) {
+  Sums part[kRows][kBlockVectors];
+  for_each_sum<kRows>([&](int y, int v) HWY_ATTR {
+    if (y >= kFirst && y <= kLast) part[y][v] = in_register(splat<int32_t>(centring[row - y]));
+  });
+  add_line<kFirst, kLast, 0>(taps, groups, row, part, add);
+#pragma GCC unroll 2
+  for (int y = kFirst; y <= kLast; ++y) {
+    const int shift = shifts[row - y];
+    if (HWY_UNLIKELY(shift < 0))
+      for_each_sum<1>([&](int, int v) HWY_ATTR { part[y][v] = hn::ShiftLeftSame(part[y][v], -shift); });
+    for_each_sum<1>([&](int, int v) HWY_ATTR {
+      sums[y][v] = add_in_place(sums[y][v], shift_right(part[y][v], std::max(shift, 0)));
+    });
+  }
+}
+
+/// `kSide` is 0 where the kernel's size is known only at run time.
+template <class T, bool kScaledRows, bool kDot, int kSide = 0>
 __attribute__((flatten)) void dense_strip(const DenseJob& job, const Rect& strip) {
   // Scaled rows need a second set of sums.
   constexpr int kRows = kScaledRows ? 2 : kMostBlockRows;
-  const int height = job.height, layers = kScaledRows ? job.layers : 1;
+  constexpr int kGroups = (kSide + 1) / 2;
+  const int height = kSide != 0 ? kSide : job.height, layers = kScaledRows ? job.layers : 1;
   const int step = job.source.channels, samples = strip.width * step;
   const TapGroups groups{job.row(0), job.row_length() * ptrdiff_t{2}, job.width / 2 + 1, 2 * step};
   const int16_t* shifts = job.shifts;
@@ -50,23 +73,9 @@ __attribute__((flatten)) void dense_strip(const DenseJob& job, const Rect& strip
           ahead.template prefetch<kFirst, kLast>(at);
           const int row = layer * height + line;
           if constexpr (kScaledRows) {
-            Sums part[kRows][kBlockVectors];
-            for_each_sum<kRows>([&](int y, int v) HWY_ATTR {
-              if (y >= kFirst && y <= kLast) part[y][v] = splat<int32_t>(centring[row - y]);
-            });
-            add_line<kFirst, kLast, 0>(ring.line(line) + at, groups, row, part, add);
-#pragma GCC unroll 2
-            for (int y = kFirst; y <= kLast; ++y) {
-              const int shift = shifts[row - y];
-              if (HWY_LIKELY(shift >= 0)) {
-                for_each_sum<1>([&](int, int v) HWY_ATTR { sums[y][v] += shift_right(part[y][v], shift); });
-              } else {
-                for_each_sum<1>([&](int, int v)
-                                    HWY_ATTR { sums[y][v] += hn::ShiftLeftSame(part[y][v], -shift); });
-              }
-            }
+            add_scaled_line<kFirst, kLast>(ring.line(line) + at, groups, row, centring, shifts, sums, add);
           } else {
-            add_line<kFirst, kLast, 0>(ring.line(line) + at, groups, row, sums, add);
+            add_line<kFirst, kLast, kGroups>(ring.line(line) + at, groups, row, sums, add);
           }
         });
       }
@@ -81,6 +90,12 @@ template <bool kDot>
 void dense_strip(const DenseJob& job, const Rect& strip) {
   // A low kernel has too few rows for a tall block. Its shifts are 0.
   const bool scaled = job.scaled_rows || job.height < kMostBlockRows - 1;
+  // Low blocks of small kernels would spend much of their time in starting loops.
+  if constexpr (kMostBlockRows == 2) {
+    const int side = !scaled && job.source.bits == 8 && job.width == job.height ? job.width : 0;
+    if (side == 5) return dense_strip<uint8_t, false, kDot, 5>(job, strip);
+    if (side == 7) return dense_strip<uint8_t, false, kDot, 7>(job, strip);
+  }
   with_sample_type(job.source, [&]<class T>(T) {
     (scaled ? dense_strip<T, true, kDot> : dense_strip<T, false, kDot>)(job, strip);
   });

@@ -127,6 +127,7 @@ void separable_strip(const SeparableJob& job, const Rect& strip) {
 
 void separable(const SeparableJob& job, const Rect& strip) {
   const int count = job.across.count == job.down.count ? job.across.count : 0;
+  if (job.source.bits > 8 && count == 3) return separable_strip<uint16_t, false, 3>(job, strip);
   if (job.source.bits > 8) return separable_strip<uint16_t, false, 0>(job, strip);
   if (!job.across.symmetric() || !job.down.symmetric()) {
     return (count == 3 ? separable_strip<uint8_t, false, 3> : separable_strip<uint8_t, false, 0>)(job, strip);
@@ -166,7 +167,9 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 void keen::SeparableKernel::simd(const Executor& executor, const SeparableJob& job,
                                  DeviceArray<>& /*scratch*/) {
-  if (job.source.bits > 8 && job.across.count == 3 && job.down.count == 3)
+  // With narrower vectors and no dot products, its extra multiplications cost more than the ring does.
+  if (job.source.bits > 8 && job.across.count == 3 && job.down.count == 3 &&
+      executor.simd >= SimdLevel::avx2_vnni)
     return run_wide_tiny(executor, job);
   const auto strip = KEEN_SIMD_PICK(executor.simd, separable);
   const int width = strip_width_for((job.down.count + 2) * 2 * job.source.channels);

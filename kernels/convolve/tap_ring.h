@@ -151,11 +151,12 @@ class RowsAhead {
 
   /// A row or two with each of `for_each_line`'s first and last lines, since a burst would fill the queue of
   /// misses. They go no nearer than the second-level cache, which leaves the first to the ring.
+  /// Blocks narrower than a cache line go slowly enough to need none.
   template <int kFirst, int kLast>
   HWY_INLINE void prefetch(ptrdiff_t at) const {
     constexpr int kSecondLevel = 2;
 #pragma GCC unroll 2
-    for (size_t i = 0; i < kBlockSamples * sizeof(T); i += 64) {
+    for (size_t i = 0; i + 64 <= kBlockSamples * sizeof(T); i += 64) {
       if (kLast < kRows - 1 || kFirst == kRows - 1)
         __builtin_prefetch(source_ + kLast * source_stride_ + at * sizeof(T) + i, 0, kSecondLevel);
       if (kFirst > 0 || kLast == 0)

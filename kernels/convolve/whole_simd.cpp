@@ -297,7 +297,9 @@ __attribute__((flatten)) int whole_strip(const DenseJob& job, const Rect& strip)
 
 int whole_rows(const DenseJob& job, bool dot, const Rect& strip) {
   if (job.height < kMostBlockRows - 1) return 0;
-  if (!(dot || job.whole->rows_in_words > 0)) return 0;
+  // Without dot products, a smaller kernel saves less than its doubts cost.
+  constexpr int kFewestTaps = 49;
+  if (!dot && (job.whole->rows_in_words == 0 || job.width * job.height < kFewestTaps)) return 0;
   if (!dot) return whole_strip<false, 0>(job, strip);
   // Small kernels would spend much of their time in starting loops.
   const int side = job.width == job.height ? job.width : 0;

@@ -1,35 +1,40 @@
 // Runs the networks of network.h. It has no guard: each user includes it inside its own namespace, after
 // defining KEEN_NETWORK_FUNCTION and the functions `smaller` and `larger`, so that it is compiled for that
-// user's instruction set. It may also define `the_other(a, b, one)`, if that is cheaper than a maximum.
+// user's instruction set.
 
-template <int kLow, int kHigh, bool kBothUsed, class V>
+/// How an exchange finds the value that is not its minimum.
+struct ByMaximum {
+  template <class V>
+  static KEEN_NETWORK_FUNCTION V the_other(V a, V b, V /*minimum*/) {
+    return larger(a, b);
+  }
+};
+
+template <int kLow, int kHigh, bool kBothUsed, class Exchange, class V>
 KEEN_NETWORK_FUNCTION int exchange_wires(V* wires) {
   const V low = smaller(wires[kLow], wires[kHigh]);
-  if constexpr (kBothUsed && requires { the_other(low, low, low); }) {
-    wires[kHigh] = the_other(wires[kLow], wires[kHigh], low);
-  } else {
-    wires[kHigh] = larger(wires[kLow], wires[kHigh]);
-  }
+  wires[kHigh] =
+      std::conditional_t<kBothUsed, Exchange, ByMaximum>::the_other(wires[kLow], wires[kHigh], low);
   wires[kLow] = low;
   return 0;
 }
 
-template <class Recipe, class V, int... kStep, int... kOutput>
+template <class Recipe, class Exchange, class V, int... kStep, int... kOutput>
 KEEN_NETWORK_FUNCTION void run_steps(V* wires, V* out, std::integer_sequence<int, kStep...> /*steps*/,
                                      std::integer_sequence<int, kOutput...> /*outputs*/) {
   using network::kNetwork;
   // A list, because a fold this long is more than Clang allows.
   [[maybe_unused]] const int in_order[] = {
       exchange_wires<kNetwork<Recipe>.exchanges[kStep].low, kNetwork<Recipe>.exchanges[kStep].high,
-                     kNetwork<Recipe>.exchanges[kStep].both_used>(wires)...};
+                     kNetwork<Recipe>.exchanges[kStep].both_used, Exchange>(wires)...};
   ((out[kOutput] = wires[std::integral_constant<int, kNetwork<Recipe>.result.wires[kOutput]>::value]), ...);
 }
 
 /// `wires` is used up.
-template <class Recipe, class V>
+template <class Recipe, class Exchange = ByMaximum, class V>
 KEEN_NETWORK_FUNCTION void run_network(V (&wires)[Recipe::kInputs], V* out) {
-  run_steps<Recipe>(wires, out, std::make_integer_sequence<int, network::kNetwork<Recipe>.size>(),
-                    std::make_integer_sequence<int, Recipe::kOutputs>());
+  run_steps<Recipe, Exchange>(wires, out, std::make_integer_sequence<int, network::kNetwork<Recipe>.size>(),
+                              std::make_integer_sequence<int, Recipe::kOutputs>());
 }
 
 /// The median of the shared middle and a window's own sorted row: the least, over every way to take half

@@ -68,15 +68,18 @@ class WindowCounts {
       parts_[kParts - 1] += upper;
     }
   }
-  /// The bin of the sample that has `rank` others below it.
-  HWY_INLINE int bin_of(int rank) const {
-    size_t above = 0;
-    for (const auto& part : parts_)
-      above += hn::CountTrue(Wide(), part > hn::Set(Wide(), static_cast<int16_t>(rank + INT16_MIN)));
-    return kBins - static_cast<int>(above);
-  }
-  HWY_INLINE void copy_to(int16_t* counts) const {
-    for (int i = 0; i < kParts; ++i) hn::StoreU(parts_[i], Wide(), counts + i * kBins / kParts);
+  /// The sample that has `rank` others below it.
+  HWY_INLINE RankedBin find(int rank) const {
+    alignas(64) int16_t below[2 * kBins];
+    below[kBins - 1] = INT16_MIN;
+    int bin = kBins;
+#pragma GCC unroll 2
+    for (int i = 0; i < kParts; ++i) {
+      bin -= static_cast<int>(
+          hn::CountTrue(Wide(), parts_[i] > hn::Set(Wide(), static_cast<int16_t>(rank + INT16_MIN))));
+      hn::StoreU(parts_[i], Wide(), below + kBins + i * kBins / kParts);
+    }
+    return {bin, rank - (below[kBins - 1 + bin] - INT16_MIN)};
   }
 
  private:
@@ -135,36 +138,35 @@ class ColumnHistograms {
  private:
   static constexpr int kPerVector = kLanes<uint8_t> / kBins;
   /// Past this, adding up a window's columns takes longer than the branches that would avoid it.
-  static constexpr int kMostVectors = 16;
+  static constexpr int kMostVectors = std::min(12, kWidestAfresh / kPerVector);
 
-  /// `fine_window(bin, x)` sums the fine counts in that coarse bin.
-  template <class FineWindow, class Found>
+  /// `fine_window(bin, x)` sums the fine counts in that coarse bin. Where that has no branches, two passes
+  /// over a batch are quicker than one, which would be a chain too long for the core to overlap.
+  template <int kBatch, class FineWindow, class Found>
   HWY_INLINE void search_with(FineWindow fine_window, Found found) const {
     const ColumnCounts* const coarse = coarse_;
     const int width = width_, rank = rank_, outputs = outputs_;
     WindowCounts window;
     for (int x = 0; x < width; ++x) window.add(coarse[x]);
-    alignas(64) int16_t below[2 * kBins];
-    below[kBins - 1] = INT16_MIN;
-    // In two passes over a batch, because one would be a chain too long for the core to overlap.
-    constexpr int kBatch = 64;
-    RankedBin bins[kBatch];
-    for (int first = 0; first < outputs; first += kBatch) {
-      const int end = std::min(outputs, first + kBatch);
+    const auto coarse_bin = [&](int x) HWY_ATTR {
+      const RankedBin bin = window.find(rank);
+      window.slide(coarse[x + width], coarse[x]);
+      return bin;
+    };
+    const auto refine = [&](int x, RankedBin within) HWY_ATTR {
+      const RankedBin fine = fine_window(within.bin, x).find(within.rank);
+      found(x, RankedBin{within.bin * kBins + fine.bin, fine.rank});
+    };
+    if constexpr (kBatch == 1) {
+      for (int x = 0; x < outputs; ++x) refine(x, coarse_bin(x));
+    } else {
+      RankedBin bins[kBatch];
+      for (int first = 0; first < outputs; first += kBatch) {
+        const int end = std::min(outputs, first + kBatch);
 #pragma GCC unroll 4
-      for (int x = first; x < end; ++x) {
-        const int bin = window.bin_of(rank);
-        window.copy_to(below + kBins);
-        window.slide(coarse[x + width], coarse[x]);
-        bins[x - first] = {bin, rank - (below[kBins - 1 + bin] - INT16_MIN)};
-      }
+        for (int x = first; x < end; ++x) bins[x - first] = coarse_bin(x);
 #pragma GCC unroll 4
-      for (int x = first; x < end; ++x) {
-        const auto [bin, left] = bins[x - first];
-        const WindowCounts counts = fine_window(bin, x);
-        const int fine_bin = counts.bin_of(left);
-        counts.copy_to(below + kBins);
-        found(x, RankedBin{bin * kBins + fine_bin, left - (below[kBins - 1 + fine_bin] - INT16_MIN)});
+        for (int x = first; x < end; ++x) refine(x, bins[x - first]);
       }
     }
   }
@@ -175,7 +177,7 @@ class ColumnHistograms {
     const ColumnCounts* const fine = fine_;
     const ptrdiff_t columns = columns_, last = (kVectors != 0 ? kVectors : vectors) - 1;
     const auto in_window = hn::FirstN(Tag<uint8_t>(), (width_ - last * kPerVector) * kBins);
-    search_with(
+    search_with<64>(
         [&](int bin, int x) HWY_ATTR {
           const auto* own = reinterpret_cast<const uint8_t*>(fine + bin * columns + x);
           auto sum = hn::IfThenElseZero(in_window, load(own + last * kLanes<uint8_t>));
@@ -196,7 +198,7 @@ class ColumnHistograms {
     WindowCounts windows[kBins];
     int positions[kBins];
     std::fill_n(positions, kBins, -width);
-    search_with(
+    search_with<1>(
         [&](int bin, int x) HWY_ATTR {
           const ColumnCounts* own = fine + bin * columns;
           WindowCounts counts;
@@ -207,7 +209,8 @@ class ColumnHistograms {
             for (int i = positions[bin]; i < x; ++i) counts.slide(own[i + width], own[i]);
           }
           positions[bin] = x;
-          return windows[bin] = counts;
+          windows[bin] = counts;
+          return counts;
         },
         found);
   }

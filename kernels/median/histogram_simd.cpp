@@ -35,7 +35,10 @@ HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 void keen::median_by_histograms(const Executor& executor, const MedianJob& job) {
-  const auto strip = KEEN_SIMD_PICK(executor.simd, histogram_strip);
+  // A sliding sum has no use for wider vectors, and AVX-512's masks take longer to count.
+  [[maybe_unused]] const SimdLevel level =
+      job.width > kWidestAfresh ? std::min(executor.simd, SimdLevel::avx2) : executor.simd;
+  const auto strip = KEEN_SIMD_PICK(level, histogram_strip);
   // A picture uses few of a column's fine bins at a time, so about this many columns stay in the nearest
   // cache.
   constexpr int kStripWidth = 640;

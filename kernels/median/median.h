@@ -8,6 +8,8 @@ namespace keen {
 inline constexpr int kMaxMedianSize = 255;
 inline constexpr int kLargestRankTile = 2 * (kMaxMedianSize + 1);
 inline constexpr int kMaxNetworkSize = 9;
+/// Up to here, adding up a window's column histograms for each pixel is quicker than sliding their sum.
+inline constexpr int kWidestAfresh = 24;
 
 struct MedianJob : WindowJob {
   int width = 3, height = 3;  ///< of the window

@@ -26,26 +26,27 @@ HWY_INLINE V larger(V a, V b) {
   return hn::Max(a, b);
 }
 
-#if HWY_TARGET == HWY_AVX3
-/// Intel's cores have one port for minima and maxima of this width, and a second for logic.
-template <class V>
-HWY_INLINE V the_other(V a, V b, V one) {
-  return hn::Xor3(a, b, one);
-}
-#endif
-
 #define KEEN_NETWORK_FUNCTION HWY_INLINE
 #include "kernels/median/apply_network.h"
 
-template <class T, int kSize>
+/// Intel's cores have one port for minima and maxima of 512 bits, and a second for logic. Others are only
+/// slowed by the longer chains.
+struct ByLogic {
+  template <class V>
+  static HWY_INLINE V the_other(V a, V b, V one) {
+    return hn::Xor3(a, b, one);
+  }
+};
+
+template <class T, int kSize, class Exchange>
 HWY_INLINE void sort_row(const T* in, int step, Vec<T>* sorted) {
   Vec<T> wires[kSize];
 #pragma GCC unroll 9
   for (int i = 0; i < kSize; ++i) wires[i] = load(in + i * step);
-  run_network<network::SortRow<kSize>>(wires, sorted);
+  run_network<network::SortRow<kSize>, Exchange>(wires, sorted);
 }
 
-template <class T>
+template <class T, class Exchange>
 struct Median3x3 {
   template <class Rows>
   HWY_INLINE void operator()(const Rows& rows, Vec<T> (&results)[kRowsAtOnce]) const {
@@ -54,19 +55,19 @@ struct Median3x3 {
     for (int line = 0; line < kRowsAtOnce + 2; ++line) {
       const Neighbours<T> row = rows(line);
       Vec<T> wires[] = {row.left, row.right, row.centre};
-      run_network<network::SortRow<3>>(wires, sorted[line]);
+      run_network<network::SortRow<3>, Exchange>(wires, sorted[line]);
       if (line < 3 || line % 2 == 0) continue;
       Vec<T> shared[6], middle[4];
 #pragma GCC unroll 6
       for (int i = 0; i < 6; ++i) shared[i] = sorted[line - 2 + i / 3][i % 3];
-      run_network<network::SharedMiddle<3>>(shared, middle);
+      run_network<network::SharedMiddle<3>, Exchange>(shared, middle);
       results[line - 3] = median_with_row<3>(middle, sorted[line - 3]);
       results[line - 2] = median_with_row<3>(middle, sorted[line]);
     }
   }
 };
 
-template <class T, int kSize>
+template <class T, int kSize, class Exchange>
 void network_strip(const MedianJob& job, const Rect& strip) {
   constexpr int kRadius = kSize / 2;
   constexpr int kKept = kSize - 1;
@@ -79,7 +80,7 @@ void network_strip(const MedianJob& job, const Rect& strip) {
   auto* ring = thread_scratch().reserve<Column>(vectors);
   for (int row = 0; row < kKept; ++row) {
     const auto in = even.row(strip.y - kRadius + row);
-    for (int i = 0; i < vectors; ++i) sort_row<T, kSize>(in.at(i * kLanes<T>), step, ring[i][row]);
+    for (int i = 0; i < vectors; ++i) sort_row<T, kSize, Exchange>(in.at(i * kLanes<T>), step, ring[i][row]);
   }
 
   for (int y = strip.y, oldest = 0; y < strip.bottom(); y += 2, oldest = (oldest + 2) % kKept) {
@@ -90,8 +91,8 @@ void network_strip(const MedianJob& job, const Rect& strip) {
     for (int i = 0, at = 0; i < vectors; ++i, at += kLanes<T>) {
       // The order of the shared rows does not matter. The two new rows take the places of the two oldest.
       Vec<T> top[kSize], bottom[kSize], shared[kKept * kSize], middle[kSize + 1];
-      sort_row<T, kSize>(last_shared.at(at), step, shared);
-      sort_row<T, kSize>(lowest.at(at), step, bottom);
+      sort_row<T, kSize, Exchange>(last_shared.at(at), step, shared);
+      sort_row<T, kSize, Exchange>(lowest.at(at), step, bottom);
 #pragma GCC unroll 9
       for (int j = 0; j < kSize; ++j) {
         top[j] = ring[i][oldest][j];
@@ -100,7 +101,7 @@ void network_strip(const MedianJob& job, const Rect& strip) {
         ring[i][oldest][j] = shared[j];
         ring[i][oldest + 1][j] = bottom[j];
       }
-      run_network<network::SharedMiddle<kSize>>(shared, middle);
+      run_network<network::SharedMiddle<kSize>, Exchange>(shared, middle);
       const Vec<T> upper_median = median_with_row<kSize>(middle, top);
       // In this order, because a strip's odd last row is both.
       store_up_to(median_with_row<kSize>(middle, bottom), lower + at, samples - at);
@@ -111,18 +112,26 @@ void network_strip(const MedianJob& job, const Rect& strip) {
   }
 }
 
-}  // namespace
-
-void median_strip(const MedianJob& job, const Rect& strip) {
+template <class Exchange>
+void exchange_strip(const MedianJob& job, const Rect& strip) {
   with_sample_type(job.source, [&]<class T>(T) HWY_ATTR {
     with_network_size(job, [&](auto size) HWY_ATTR {
       if constexpr (size == 3) {
-        filter_3x3<T>(job, strip, Median3x3<T>());
+        filter_3x3<T>(job, strip, Median3x3<T, Exchange>());
       } else {
-        network_strip<T, size>(job, strip);
+        network_strip<T, size, Exchange>(job, strip);
       }
     });
   });
+}
+
+}  // namespace
+
+void median_strip(const MedianJob& job, const Rect& strip) {
+#if HWY_TARGET == HWY_AVX3
+  if (__builtin_cpu_is("intel")) return exchange_strip<ByLogic>(job, strip);
+#endif
+  exchange_strip<ByMaximum>(job, strip);
 }
 
 }  // namespace keen::HWY_NAMESPACE

@@ -90,6 +90,18 @@ HWY_INLINE V in_register(V value) {
   return value;
 }
 
+/// Stops GCC from summing into another register and copying that back.
+HWY_INLINE Vec<int32_t> add_in_place(Vec<int32_t> sums, Vec<int32_t> more) {
+#if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
+  asm("vpaddd %1, %0, %0" : "+v"(sums.raw) : "v"(more.raw));
+#elif HWY_TARGET == HWY_SSE4
+  asm("paddd %1, %0" : "+x"(sums.raw) : "x"(more.raw));
+#else
+  sums += more;
+#endif
+  return sums;
+}
+
 /// a[2i] * b[2i] + a[2i+1] * b[2i+1], which must fit.
 HWY_INLINE Vec<int16_t> multiply_pairs(Vec<uint8_t> a, Vec<int8_t> b) {
 #ifdef KEEN_X86
@@ -149,7 +161,7 @@ HWY_INLINE Vec<int32_t> add_pairs(Vec<int32_t> sums, Vec<int16_t> a, Vec<int16_t
     return sums;
   }
 #endif
-  return in_register(sums + multiply_pairs(a, b));
+  return add_in_place(sums, multiply_pairs(a, b));
 }
 
 #undef KEEN_DOT

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cmath>
 #include <cstdio>
 #include <stdexcept>
 #include <vector>
@@ -13,7 +14,7 @@ namespace {
 
 struct Cell {
   std::string row, column;
-  double seconds;
+  double seconds = HUGE_VAL;  ///< the least of all repetitions
 };
 std::vector<Cell> cells;
 
@@ -53,10 +54,12 @@ void print_table() {
 }  // namespace
 
 void add(const std::string& row, const std::string& column, const std::function<Timed()>& make) {
-  const auto body = [=](benchmark::State& state) {
+  cells.push_back({row, column});
+  const auto body = [=, index = cells.size() - 1](benchmark::State& state) {
     try {
-      cells.push_back({row, column, measure(make())});
-      while (state.KeepRunning()) state.SetIterationTime(cells.back().seconds);
+      const double seconds = measure(make());
+      cells[index].seconds = std::min(cells[index].seconds, seconds);
+      while (state.KeepRunning()) state.SetIterationTime(seconds);
     } catch (const std::exception& error) {
       state.SkipWithError(error.what());
     }
@@ -78,6 +81,7 @@ int run(int argc, char** argv) {
   if (benchmark::ReportUnrecognizedArguments(argc, argv)) return 2;
   Quiet quiet;
   const size_t chosen = benchmark::RunSpecifiedBenchmarks(&quiet);
+  std::erase_if(cells, [](const Cell& cell) { return std::isinf(cell.seconds); });
   print_table();
   return chosen != cells.size();
 }
