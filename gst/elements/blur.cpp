@@ -56,7 +56,8 @@ class BlurElement final : public Configured<WindowFilter, BlurSettings> {
   }
 
   double cpu_nanoseconds_per_byte() const override {
-    return config().regions.empty() && config().type == BlurType::gaussian ? 0.08 + 0.025 * axis_.size : 0.25;
+    if (!config().regions.empty()) return 0.3;
+    return axis_.size <= 3 ? 0.07 : config().type == BlurType::box ? 0.3 : 0.08 + 0.035 * axis_.size;
   }
 
   void look_at(GstBuffer* frame) override {

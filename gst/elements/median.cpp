@@ -29,9 +29,8 @@ class MedianElement final : public Configured<WindowFilter, MedianSettings> {
 
   double cpu_nanoseconds_per_byte() const override {
     const int size = config().size;
-    return size <= kMaxNetworkSize      ? 0.06 + 0.003 * size * size * size
-           : format().shape(0).bits > 8 ? 6.0 * size
-                                        : 12;
+    if (size <= kMaxNetworkSize) return 0.0025 * size * size * size;
+    return format().shape(0).bits > 8 ? 12 : size * size <= UINT8_MAX ? 3 : 9;
   }
 
   void filter_region(const PlaneJob& plane) override {
