@@ -9,6 +9,9 @@
 
 namespace keen {
 
+/// The median of a Gaussian's squares, over their mean.
+inline constexpr double kMedianOfSquares = 0.455;
+
 /// The value that `share` of the items lie under, between ranks by interpolation. There must be an item.
 template <class Items, class Value>
 double quantile_of(const Items& items, double share, Value value) {

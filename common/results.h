@@ -1,7 +1,9 @@
 // What analysers find, before it becomes a meta, a message or a report line.
 #pragma once
 
+#include <array>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "common/image.h"
@@ -28,14 +30,36 @@ struct Defect {
   bool bright = false;
   int64_t web_line = 0;               ///< in line scan, the line of the box's top
   bool continues = false;             ///< in line scan, it goes on, and the rest will be reported too
-  std::shared_ptr<const Image> crop;  ///< if asked for: its luma and surroundings
+  std::shared_ptr<const Image> crop;  ///< if asked for: it and its surroundings, in grey or RGB
 
   bool operator==(const Defect&) const = default;
 };
 
-enum class Verdict { pass, fail, no_pattern, pending, incomplete };
+enum class Verdict { pass, fail, no_pattern, pending, incomplete, teaching };
 /// Why a frame fails, besides its defects.
-enum class Reason { none, pattern_changed, material_narrowed, noise_rose };
+enum class Reason {
+  none,
+  pattern_changed,
+  material_narrowed,
+  noise_rose,
+  too_dark,
+  clipped,
+  out_of_focus,
+  stalled
+};
+/// What says how a pixel should be: other cells, its surroundings, or a good part.
+enum class Method { automatic, pitch, texture, part_template };
+
+/// How a part lies, against where it was taught: a stretch and a turn about the frame's centre, and then a
+/// shift.
+struct Pose {
+  Vec2 shift;
+  double sine = 0;  ///< of the turn, clockwise on screen
+
+  std::array<double, 3> stretch{};  ///< across, down, and the shear; all 0 for a rigid part
+
+  bool operator==(const Pose&) const = default;
+};
 
 /// A byte for each cell of 8 x 8 pixels of `area`: 0 is good, and 128 or more is over the threshold.
 struct HeatMap {
@@ -55,6 +79,9 @@ struct Inspection {
   bool relearned = false;       ///< a new pattern was learnt in this frame
   std::vector<Defect> defects;  ///< strongest first
   HeatMap heat;                 ///< if asked for
+  double score = 0;             ///< the strongest response, whatever the threshold
+  Method method = Method::pitch;
+  std::optional<Pose> pose;
 
   bool operator==(const Inspection&) const = default;
 };

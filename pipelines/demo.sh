@@ -1,12 +1,13 @@
 #!/usr/bin/env bash
 # Builds gst-keen, inspects FILE or a generated panel, prints the defects and writes marked pictures
 # to the current folder. FILE may be a picture, a video, a folder or a quoted glob.
+# With no FILE, it then teaches a generated part and inspects a faulty one.
 #
 #   pipelines/demo.sh [FILE]
 set -euo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
 if (($# > 1)) || [[ ${1:-} == -h || ${1:-} == --help ]]; then
-  sed -n '2,5s/^# \?//p' "$0" >&2
+  sed -n '2,6s/^# \?//p' "$0" >&2
   exit 2
 fi
 
@@ -28,3 +29,15 @@ gst-launch-1.0 -q "${source[@]}" ! keeninspect ! keenreport location=defects.jso
   ! videoconvert ! video/x-raw,format=RGB ! keenoverlay ! pngenc ! multifilesink location=marked%d.png
 "$here/summarise.py" defects.jsonl
 echo "Wrote defects.jsonl, and a picture a frame from marked0.png on."
+(($# == 0)) || exit 0
+
+part=(keenpanelsrc part=true strength=16)
+size=video/x-raw,width=720,height=480
+echo
+echo "Teaching from 12 good parts, and then inspecting a faulty one:"
+gst-launch-1.0 -q "${part[@]}" defects=0 num-buffers=12 ! $size ! keeninspect teach=-1 recipe=part.recipe ! fakesink
+gst-launch-1.0 -q "${part[@]}" defects=3 num-buffers=1 ! $size ! keeninspect recipe=part.recipe \
+  ! keenreport location=part.jsonl \
+  ! videoconvert ! video/x-raw,format=RGB ! keenoverlay ! pngenc ! filesink location=part-marked.png
+"$here/summarise.py" part.jsonl
+echo "Wrote part.recipe, part.jsonl and part-marked.png."

@@ -15,9 +15,13 @@ def main() -> None:
             frame = json.loads(line)
             if not (inspection := frame.get("inspection")):
                 continue  # the totals
-            lattice = " ".join(f"({x:.2f}, {y:.2f})" for x, y in inspection["lattice"]) or "none"
+            facts = [inspection["verdict"], inspection.get("reason")]
+            if "score" in inspection:
+                facts.append(f"score {inspection['score']:.1f}")
+            if vectors := inspection["lattice"]:
+                facts.append("lattice " + " ".join(f"({x:.2f}, {y:.2f})" for x, y in vectors))
             source = f" ({frame['source']})" if frame["source"] else ""
-            print(f"frame {frame['frame']}{source}: {inspection['verdict']}, lattice {lattice}")
+            print(f"frame {frame['frame']}{source}: {', '.join(filter(None, facts))}")
             for defect in frame["defects"]:
                 print(DEFECT.format(**defect))
             if inspection["truncated"]:

@@ -6,6 +6,22 @@
 #include "gst/memory/allocator.h"
 
 namespace keen {
+namespace {
+
+ChromaPlane chroma_of(const VideoFormat& video, const Planes& planes, int component, const Rect& region) {
+  // Packed formats such as YUY2 have a sample for every second pixel of the luma's own plane.
+  Plane plane = planes[GST_VIDEO_INFO_COMP_PLANE(&video.info, component)];
+  plane.channels = GST_VIDEO_INFO_COMP_PSTRIDE(&video.info, component) / plane.sample_bytes();
+  const int across = video.halvings_x(component), down = video.halvings_y(component);
+  return {plane.crop(video.area_in_plane(region, component)),
+          video.channel_of(component),
+          across,
+          down,
+          region.x % (1 << across),
+          region.y % (1 << down)};
+}
+
+}  // namespace
 
 void AnalyserBase::stop() {
   Compute::stop();
@@ -25,11 +41,14 @@ AnalyserBase::Frame AnalyserBase::frame_of(const Job& job) const {
   if (bit_depth > 0 && bit_depth < 8) throw Error(Fault::settings, "bit-depth must be 0, or 8 to 16");
   const VideoFormat& video = format();
   const Rect region = config().region_in(video.bounds());
-  const LumaSource luma{job.input->planes()[0].crop(region),
-                        video.is_rgb(),
-                        {video.channel_of(0), video.channel_of(1), video.channel_of(2)},
-                        video.big_endian(),
-                        video.shift() > 0 ? 16 : bit_depth};
+  LumaSource luma{job.input->planes()[0].crop(region),
+                  video.is_rgb(),
+                  {video.channel_of(0), video.channel_of(1), video.channel_of(2)},
+                  video.big_endian(),
+                  video.shift() > 0 ? 16 : bit_depth};
+  for (int i = 0; i < 2 && GST_VIDEO_INFO_IS_YUV(&video.info); ++i)
+    luma.chroma[i] = chroma_of(video, job.input->planes(), 1 + i, region);
+  luma.limited_range = video.info.colorimetry.range == GST_VIDEO_COLOR_RANGE_16_235;
   return {job.executor, luma, region, job.frame.get()};
 }
 

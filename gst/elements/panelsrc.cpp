@@ -48,6 +48,8 @@ class PanelSourceElement final : public WithSettings<Source, PanelSpec> {
     table.add("defects", &Settings::defects, 0, 10000, "The defects planted in each frame");
     table.add("strength", &Settings::strength, 0, 255,
               "The weakest defect in noise sigmas; the strongest has twice that");
+    table.add("part", &Settings::part,
+              "Draw a part: the panel in a bezel, on a belt, turned and shifted a little in each frame");
     table.add("seed", &Settings::seed, "Picks the phase, the noise and the defects");
   }
 

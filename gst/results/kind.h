@@ -42,6 +42,8 @@ struct RecordKind {
   std::vector<const char*> csv_parts;
   /// A record that is worse than pending gets a row even with no findings. These fields fill these columns.
   std::vector<std::pair<const char*, const char*>> csv_without_findings;
+  /// Fields of the record that get a column. If one is true, the record gets a row even with no findings.
+  std::vector<const char*> csv_flags;
   /// Fields that are too large for a report.
   std::vector<const char*> unreported;
 

@@ -42,8 +42,10 @@ std::string cell(std::string text) {
 
 CsvLayout::CsvLayout() : columns_(column_names(kFixedColumns, ',')) {
   for (const RecordKind& kind : record_kinds()) {
-    for (const char* column : kind.csv_columns) {
-      if (!contains(columns_, column)) columns_.emplace_back(column);
+    for (const auto& list : {kind.csv_columns, kind.csv_flags}) {
+      for (const char* column : list) {
+        if (!contains(columns_, column)) columns_.emplace_back(column);
+      }
     }
   }
 }
@@ -94,12 +96,16 @@ std::string CsvLayout::rows(const ReportedFrame& frame) {
       add_row({{"record", json_of(record, false)}}, gst_structure_get_name(record));
       continue;
     }
+    bool flagged = false;
+    for (const char* field : kind->csv_flags) {
+      if (flag_in(record, field)) shared[field] = flagged = true;
+    }
     const size_t before = rows.size();
     for (const char* field : kind->csv_parts) {
       if (const GstStructure* part = part_in(record, field)) add_row(json_of(part), field);
     }
     for (Json& finding : findings_of(record, *kind)) add_row(std::move(finding), kind->item);
-    if (rows.size() > before || kind->severity(record) <= Severity::pending) continue;
+    if (rows.size() > before || (kind->severity(record) <= Severity::pending && !flagged)) continue;
     Json fields = Json::object();
     for (const auto& [field, column] : kind->csv_without_findings) {
       if (const GValue* value = gst_structure_get_value(record, field)) fields[column] = json_of(value);

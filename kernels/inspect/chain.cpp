@@ -1,83 +1,100 @@
 #include "kernels/inspect/chain.h"
 
+#include "kernels/inspect/group/cells.h"
+
 namespace keen {
 
-const Plane& InspectionChain::read_levels(const Executor& executor, const LumaSource& source, int depth) {
-  levels_ = level_plane(executor, level_memory_, source.plane.width, source.plane.height);
-  summary_ = summary_memory_.resize(executor, 1);
-  if (source.plane.bits > 8) executor.zero(&summary_->samples, sizeof summary_->samples);
-  dispatch<LumaKernel>(executor, LumaJob{source, depth, levels_, &summary_->samples});
-  return levels_;
+void InspectionChain::normalise(const Executor& executor, const Picture& picture,
+                                const std::shared_ptr<const Model>& model) {
+  if (!model || model->column_gains.empty()) return;
+  if (model != gains_of_ || executor.device() != gains_on_)
+    gains_.assign(executor, model->column_gains.plane());
+  gains_of_ = model, gains_on_ = executor.device();
+  run_stage(executor, ColumnGainJob{picture[0], gains_.plane().row<int16_t>(0)});
 }
 
-uint32_t InspectionChain::sample_bits(const Executor& executor) const {
-  FrameSummary summary{};
-  executor.download({&summary, summary_, sizeof summary});
-  return summary.samples.bits;
+void InspectionChain::predict(const Executor& executor, const Picture& picture, const Scene& scene) {
+  const Rect& area = scene.location.area;
+  if (scene.model != scene_.model || scene.mask != scene_.mask || area != scene_.location.area ||
+      scene.location.cells != scene_.location.cells || executor.device() != installed_on_) {
+    scene_ = {};
+    predictor_.install(executor, scene);
+    bank_.install(executor, *scene.model, area.width, area.height);
+    summary_.resize(executor, 1);
+    keys_.resize(executor, TileGrid{kCellSide, area.width, area.height}.count());
+    installed_on_ = executor.device();
+  }
+  scene_ = scene;
+  predictor_.predict(executor, picture, scene, bank_, &summary_.data()->light);
+  sites_ = {picture[0].crop(area), predictor_.weights()};
+  tones_ = picture.tones();
 }
 
-void InspectionChain::install(const Executor& executor, const Plan& plan) {
-  const TileGrid cells = plan.grid.cells();
-  const Rect quads{kQuadBorder, kQuadBorder, cells.columns() * kQuadsPerCell, cells.rows() * kQuadsPerCell};
-  const Rect all = quads.grown(kQuadBorder);
-  const Plane bordered = quad_memory_.plane_like(executor, {nullptr, 0, all.width, all.height, 2, 16});
-  executor.zero(bordered.data, bordered.span_bytes());
-  compare_ = {.grid = plan.grid,
-              .plans = plan_memory_.assign(executor, plan.tiles),
-              .scales = plan.scales,
-              .tile_masks = tile_mask_memory_.assign(executor, plan.tile_masks),
-              .excess = excess_memory_.resize(executor, plan.grid.slot(plan.grid.count())),
-              .cell_excess = cell_memory_.resize(executor, cells.count()),
-              .quads = bordered.crop(quads),
-              .sums = sum_memory_.resize(executor, plan.tiles.size())};
-  executor.zero(compare_.excess,
-                plan.grid.slot(plan.grid.count()) * sizeof(int16_t));  // for pixels past the edge
-  peaks_ = peak_memory_.resize(executor, cells.count());
-  heat_ = heat_memory_.resize(executor, cells.count());
-  group_memory_.clear_tally = nullptr;
-  installed_on_ = executor.device();
+void InspectionChain::measure(const Executor& executor) {
+  const CellFitPtr& cells = scene_.location.cells;
+  const int outlier =
+      std::min(static_cast<int>(bank_.scans()[0].usual_size * kSigmaPerSize * kOutlierSigmas / 16), kWhite);
+  dispatch<SiteSumKernel>(
+      executor, SiteSumJob{sites_, bank_.map(0, kErrorMap), outlier, tones_.black, tones_.white,
+                           cells ? predictor_.plans() : nullptr, cells ? cells->plan.grid : TileGrid{},
+                           &summary_.data()->sums});
+  bank_.derive(executor);
+  NoiseRange range = scene_.model->noise_range;
+  // A tolerance takes away most of the noise, but not its peaks.
+  if (scene_.edge_tolerance > 0) range.least = NoiseRange().least;
+  dispatch<SiteMedianKernel<SizeJob>>(
+      executor, SizeJob{sites_, bank_.placed_scans(), static_cast<int>(bank_.scans().size()), range,
+                        summary_.data()->scales});
 }
 
-const Findings& InspectionChain::judge(const Executor& executor, const Plan& plan, GroupJob job,
-                                       bool with_heat) {
-  if (!compare_.plans || executor.device() != installed_on_) install(executor, plan);
-  compare_.levels = levels_;
-  dispatch<CompareKernel>(executor, compare_);
-  dispatch<PoolKernel>(executor, PoolJob{compare_.quads, plan.grid.cells(), peaks_});
-  job.compared = compare_;
-  job.peaks = peaks_;
-  job.link_distance = plan.link_distance;
-  job.summary = summary_;
-  job.heat = with_heat ? heat_ : nullptr;
+const Findings& InspectionChain::judge(const Executor& executor, GroupJob job) {
+  dispatch<DetectKernel>(executor, DetectJob{bank_.scans(), bank_.placed_scans(), job.min_contrast});
+  job.cells = {kCellSide, sites_.levels.width, sites_.levels.height};
+  job.scans = bank_.placed_scans();
+  job.scan_count = static_cast<int>(bank_.scans().size());
+  job.channels = scene_.model->channel_count();
+  job.weights = sites_.weights;
+  if (const auto& cells = scene_.location.cells) {
+    job.plans = predictor_.plans(), job.tiles = cells->plan.grid;
+    job.link_distance = cells->plan.link_distance;
+  }
+  job.summary = summary_.data();
+  job.keys = keys_.data();
   dispatch<GroupKernel>(executor, job, group_memory_, findings_);
   return findings_;
 }
 
-Image InspectionChain::download_levels(const Executor& executor, const Rect& area) const {
-  Image image(area.width, area.height, 1, kLevelBits);
-  executor.download(copy_between(levels_.crop(area), image.plane()));
-  return image;
+Condition InspectionChain::condition(const FrameSummary& summary) const {
+  const auto& sums = summary.sums.of;
+  const auto mean = [&](int sum, int count) {
+    return static_cast<double>(sums[sum]) / static_cast<double>(std::max(sums[count], 1ULL));
+  };
+  // The few inliers of a frame that fits nowhere say nothing of it.
+  const auto detail = [&](int sum) {
+    return mean(SiteSums::kInliers, SiteSums::kPixels) < 0.1 ? -1 : std::sqrt(mean(sum, SiteSums::kInliers));
+  };
+  const double size = std::max(summary.scales[0].size, bank_.scans()[0].least_size) / 16.0;
+  double slip = 0;
+  for (int i = 0; i < SiteSums::kSlips; ++i)
+    slip += std::pow(static_cast<int64_t>(sums[SiteSums::kSlip + i]), 2) /
+            static_cast<double>(std::max(sums[SiteSums::kSlipSquares + i], 1ULL));
+  const auto& [area, cells, alignment] = scene_.location;
+  return {.light = mean(SiteSums::kLight, SiteSums::kPixels),
+          .across = detail(SiteSums::kAcross),
+          .down = detail(SiteSums::kDown),
+          .clipped = mean(SiteSums::kClipped, SiteSums::kPixels),
+          .noise = size * kSigmaPerSize,
+          .slip = std::sqrt(slip / static_cast<double>(std::max(sums[SiteSums::kCompared], 1ULL))) /
+                  (size * kSigmaPerSize),
+          .width = cells ? area.width + cells->masked_width : 0};
 }
 
-std::shared_ptr<const Image> InspectionChain::download_crop(const Executor& executor, const Rect& box) const {
-  constexpr int kMargin = 32, kLargest = 512;
-  // The middle of a large defect may look good, so its crop starts at the rim.
-  const Rect wanted = box.grown(kMargin);
-  const Rect area =
-      intersection({wanted.x, wanted.y, std::min(wanted.width, kLargest), std::min(wanted.height, kLargest)},
-                   levels_.bounds());
-  const Image levels = download_levels(executor, area);
-  auto crop = std::make_shared<Image>(area.width, area.height);
-  for (int y = 0; y < area.height; ++y) {
-    for (int x = 0; x < area.width; ++x)
-      crop->plane().set(x, y, 0, levels.plane().sample(x, y) / kLevelsPerGrey);
-  }
-  return crop;
-}
-
-std::vector<uint8_t> InspectionChain::download_heat(const Executor& executor) const {
-  std::vector<uint8_t> heat(compare_.grid.cells().count());
-  executor.download({heat.data(), heat_, heat.size()});
+std::vector<uint8_t> InspectionChain::download_heat(const Executor& executor, int threshold) const {
+  std::vector<int> keys(keys_.size());
+  executor.download({keys.data(), keys_.data(), keys.size() * sizeof(int)});
+  std::vector<uint8_t> heat(keys.size());
+  std::ranges::transform(keys, heat.begin(),
+                         [=](int key) { return std::min(score_in(key) * 128 / threshold, 255); });
   return heat;
 }
 

@@ -1,43 +1,42 @@
-// Runs the kernels of one frame in turn, and owns the memory between them.
+// Runs the kernels of one frame in turn, and owns the memory between them. No result depends on an earlier
+// frame.
 #pragma once
 
-#include "kernels/inspect/plan.h"
+#include "kernels/inspect/group/group.h"
+#include "kernels/inspect/predict/predictor.h"
 
 namespace keen {
 
 class InspectionChain {
  public:
-  /// Reads a frame's luma. The plane lies where the executor works, until the next call.
-  const Plane& read_levels(const Executor& executor, const LumaSource& source, int depth);
-  /// The OR of all samples that were read, if they have over 8 bits. It waits for the GPU.
-  uint32_t sample_bits(const Executor& executor) const;
+  /// Evens out the gains of the columns, in place. Once for each picture, before the rest.
+  void normalise(const Executor& executor, const Picture& picture, const std::shared_ptr<const Model>& model);
+  /// Leaves the residual in the bank's first maps.
+  void predict(const Executor& executor, const Picture& picture, const Scene& scene);
+  /// Derives the other maps, and measures the frame.
+  void measure(const Executor& executor);
+  /// `job` holds the limits; its planes and memory are filled in here. It waits for the GPU.
+  const Findings& judge(const Executor& executor, GroupJob job);
 
-  /// The next `judge` has another plan.
-  void forget_plan() { compare_.plans = nullptr; }
-  /// Judges the levels last read. `job` holds the limits; its planes and memory are filled in here.
-  const Findings& judge(const Executor& executor, const Plan& plan, GroupJob job, bool with_heat);
-
-  /// A host copy of part of the levels.
-  Image download_levels(const Executor& executor, const Rect& area) const;
-  /// A grey picture of a defect and its surroundings.
-  std::shared_ptr<const Image> download_crop(const Executor& executor, const Rect& box) const;
-  std::vector<uint8_t> download_heat(const Executor& executor) const;
+  const Bank& bank() const { return bank_; }
+  const Sites& sites() const { return sites_; }
+  /// Where the executor works.
+  const FrameSummary& summary() const { return *summary_.data(); }
+  Condition condition(const FrameSummary& summary) const;
+  /// 128 for a cell at the threshold.
+  std::vector<uint8_t> download_heat(const Executor& executor, int threshold) const;
 
  private:
-  void install(const Executor& executor, const Plan& plan);
-
-  Plane levels_;
-  FrameSummary* summary_ = nullptr;
-  CompareJob compare_;
-  CellPeaks* peaks_ = nullptr;
-  uint8_t* heat_ = nullptr;
-  gpu::DevicePtr installed_on_;
-  DeviceArray<> level_memory_, quad_memory_, heat_memory_;
-  DeviceArray<FrameSummary> summary_memory_;
-  DeviceArray<TilePlan> plan_memory_;
-  DeviceArray<int16_t> tile_mask_memory_, excess_memory_, cell_memory_;
-  DeviceArray<TileSums> sum_memory_;
-  DeviceArray<CellPeaks> peak_memory_;
+  Scene scene_;
+  gpu::DevicePtr installed_on_, gains_on_;
+  std::shared_ptr<const Model> gains_of_;
+  WorkPlane gains_;
+  Predictor predictor_;
+  Bank bank_;
+  Sites sites_;
+  Tones tones_;
+  DeviceArray<FrameSummary> summary_;
+  DeviceArray<int> keys_;
   GroupScratch group_memory_;
   Findings findings_;
 };

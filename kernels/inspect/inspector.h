@@ -1,18 +1,18 @@
-// Turns frames into verdicts: runs the per-frame chain, and decides when to measure the material again.
+// Turns frames into verdicts. It runs the per-frame chain, asks the supervisor, and finds the material again
+// or learns it when they call for that.
 #pragma once
 
-#include <optional>
 #include <utility>
 
-#include "kernels/inspect/chain.h"
-#include "kernels/inspect/model.h"
-#include "kernels/inspect/surroundings.h"
+#include "kernels/inspect/learn/teacher.h"
+#include "kernels/inspect/pitch/edges.h"
+#include "kernels/inspect/supervisor.h"
 #include "kernels/luma/depth.h"
 
 namespace keen {
 
 struct InspectLimits {
-  double threshold = 6.5;
+  double threshold = kScoreAtLimit;
   double min_contrast = 2;
   int min_area = 1;
   int max_defects = 256;
@@ -24,7 +24,14 @@ struct InspectSettings : InspectLimits {
   bool relearn = true;
   /// Not zero where pixels are ignored. It has the frame's size, or is one row that stands for all.
   std::shared_ptr<const Image> mask;
-  int crops = 0;  ///< how many of the strongest defects get one
+  int crops = 0;                  ///< how many of the strongest defects get one
+  Method method = Method::pitch;  ///< with no model: `pitch` or `texture`
+  bool colour = true;
+  bool line_scan = false;
+  double edge_tolerance = -1;  ///< negative: the model's
+
+  std::shared_ptr<const Model> model;  ///< one that was taught, and suits the frames
+  Teacher* teacher = nullptr;          ///< if set, frames go to it, and are not judged
 };
 
 /// The rows of a frame that are judged; the others only surround them.
@@ -39,62 +46,76 @@ class Inspector {
                             const InspectSettings& settings, Rows rows = {});
 
   /// The lattice last fitted to a frame; empty before that.
-  Lattice measured_lattice() const { return product_ ? product_->model.lattice : Lattice{}; }
+  Lattice measured_lattice() const {
+    return scene_.location.cells ? scene_.location.cells->pattern.lattice : Lattice{};
+  }
   /// Why the material was measured again since the last call; null if it was not.
   const char* take_learning_cause() { return std::exchange(learning_cause_, nullptr); }
   /// Parts of a defect that lie this close are one.
-  int link_distance() const { return product_ ? product_->model.plan.link_distance : 0; }
+  int link_distance() const {
+    return scene_.location.cells ? scene_.location.cells->plan.link_distance : kLinkDistance;
+  }
 
  private:
-  /// A model, and what it was made from and for.
-  struct Product {
-    Model model;
-    Rect frame;
-    Lattice given;
-    std::shared_ptr<const Image> mask;
-    int depth = 8;
-    bool depth_is_judged = false;
-    FrameNoise baseline;  ///< of the frame that was measured
-    int frames_since_edges = 0;
-    int full_width = 0;      ///< of the material, before any narrowing
-    int usual_residual = 0;  ///< likewise, before any sudden rise
-    bool edges_confirmed = false;
-    Surroundings surroundings;  ///< when the edges were last looked for
-    int idle_checks = 0;        ///< how often in a row those changed, and the edges had not
-    Reason fault = Reason::none;
-  };
-
   /// One call's arguments.
   struct Frame {
     const Executor& executor;
     const LumaSource& source;
     const InspectSettings& settings;
     Rows rows;
+
+    Method method() const { return settings.model ? settings.model->method : settings.method; }
+    int channels() const;
   };
 
-  enum class Fit { good, check_edges, other_depth, changed, still_bare };
+  /// What the user says of the product. When it changes, all that was learnt is dropped.
+  struct Product {
+    std::shared_ptr<const Model> taught;
+    Method method = Method::pitch;
+    Lattice given;
+    bool operator==(const Product&) const = default;
+  };
+  /// How the camera shows it. When this changes, nothing that was measured can be compared.
+  struct View {
+    int width = 0, channels = 0, stated_depth = 0;
+    std::shared_ptr<const Image> mask;
+    bool operator==(const View&) const = default;
+  };
 
-  Fit scan_as_known(const Frame& frame);
-  const char* cause_of(const Frame& frame, Fit fit) const;
-  bool edges_in_doubt(const Frame& frame) const;
-  void check_edges(const Frame& frame, const LearningFrame& learning_frame);
-  std::optional<Model> search(const LearningFrame& learning_frame, const Lattice& given) const;
-  bool would_hide_a_notch(const Frame& frame, const LearningFrame& learning_frame, const Model& model) const;
-  Surroundings surroundings_in(const Frame& frame) const;
-  /// False if the frame has its verdict with no scan to report.
-  bool measure(const Frame& frame, Fit fit);
-  bool adopt(const Frame& frame, Model model);
-  void settle_depth(const Frame& frame, Fit fit);
+  /// What a frame needs before it has its verdict; each includes those before.
+  enum class Need { nothing, edges, refit, search };
+
+  void teach(const Frame& frame);
+  void inspect_part(const Frame& frame);
+  void inspect_surface(const Frame& frame);
+  Need need_of(const Frame& frame, bool known_trouble);
+  /// These return false if the frame has its verdict, and no findings to report.
+  bool measure(const Frame& frame, Need need, Study& study, const Still& still);
+  bool locate_cells(const Frame& frame, Need need, const Still& still, CellFitPtr& cells);
+
+  void settle_depth(const Frame& frame, bool scanned, bool unchanged);
+  void read(const Frame& frame);
   void scan(const Frame& frame);
+  double level_scale() const;
+  EdgeWatch::View edge_view(const Frame& frame) const;
   void report(const Frame& frame);
 
-  std::optional<Product> product_;
-  int depth_ = 8;
+  Product product_;
+  View view_;
+  int height_ = 0;
+  Scene scene_;
+  Pattern pattern_;   ///< that frames must have
+  Condition fitted_;  ///< of the frame to which the lattice was last fitted
+  Supervisor supervisor_;
+  EdgeWatch edges_;
+  std::optional<Aligner> aligner_;
+  int depth_ = 0;
   DepthEstimator depth_estimator_;
-  /// Of the last frame that had no pattern, and how many like it have been believed since.
-  std::optional<std::pair<FrameNoise, int>> bare_;
+
+  Picture picture_;
   InspectionChain chain_;
-  const Findings* findings_ = nullptr;
+  const Findings* findings_ = nullptr;  ///< of this frame's last scan
+  Condition condition_;                 ///< likewise
   Inspection result_;
   const char* learning_cause_ = nullptr;
 };

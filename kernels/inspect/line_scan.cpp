@@ -3,7 +3,7 @@
 namespace keen {
 namespace {
 
-/// The lines at each end of a window that only surround those judged: half of the longest bar.
+/// The lines at each end of a window that only surround those judged.
 constexpr int kHalo = 16;
 
 int64_t end_line(const Defect& defect) { return defect.web_line + defect.box.height; }
@@ -19,6 +19,8 @@ bool cut_to(std::vector<Defect>& defects, int most) {
   return true;
 }
 
+bool is_yuv(const LumaSource& source) { return source.has_colour() && !source.rgb; }
+
 int row_from(int64_t line, int64_t origin) {
   return static_cast<int>(std::clamp<int64_t>(line - origin, INT32_MIN / 2, INT32_MAX / 2));
 }
@@ -27,25 +29,51 @@ int row_from(int64_t line, int64_t origin) {
 
 bool LineScanner::continues_with(const LumaSource& piece, int span) const {
   const Plane &mine = layout_.plane, &theirs = piece.plane;
-  return !is_open() ||
-         (mine.width == theirs.width && mine.channels == theirs.channels && mine.bits == theirs.bits &&
-          mine.height == span + 2 * kHalo && layout_.big_endian == piece.big_endian &&
-          std::equal(layout_.channel, layout_.channel + 3, piece.channel));
+  return !is_open() || (mine.width == theirs.width && mine.channels == theirs.channels &&
+                        mine.bits == theirs.bits && mine.height == span + 2 * kHalo &&
+                        layout_.big_endian == piece.big_endian && is_yuv(layout_) == is_yuv(piece) &&
+                        std::equal(layout_.channel, layout_.channel + 3, piece.channel));
+}
+
+LineScanner::Lines LineScanner::window(int which) {
+  Lines lines{memory_[which][0].plane_like(executor_, layout_.plane)};
+  for (int i = 1; is_yuv(layout_) && i < kMaxChannels; ++i)
+    lines.push_back(memory_[which][i].plane_like(
+        executor_, {nullptr, 0, layout_.plane.width, layout_.plane.height, 1, kLevelBits}));
+  return lines;
+}
+
+/// Pieces may end between two lines that share their colour, so each line is given its own.
+LineScanner::Lines LineScanner::lines_of(const LumaSource& piece) {
+  Lines lines{piece.plane};
+  for (int i = 0; is_yuv(piece) && i < 2; ++i) {
+    const Plane levels = level_plane(executor_, chroma_[i], piece.plane.width, piece.plane.height);
+    run_stage(executor_, ChromaJob{levels.crop(levels.bounds().grown(kLevelBorder)), piece, piece.plane,
+                                   stated_depth(piece), i});
+    lines.push_back(levels);
+  }
+  return lines;
+}
+
+void LineScanner::copy(const Lines& from, int from_row, const Lines& to, int to_row, int count) const {
+  for (size_t i = 0; i < from.size(); ++i)
+    executor_.copy(rows_of(from[i], from_row, count), rows_of(to[i], to_row, count));
 }
 
 void LineScanner::move_to(const Executor& executor) {
-  const bool moves = is_open() && executor.device() != executor_.device();
-  const Plane& shape = layout_.plane;
+  const int moved = is_open() && executor.device() != executor_.device() ? 2 : 0;
   std::vector<Image> copies;
-  for (int which = 0; moves && which < 2; ++which) {
-    const Image& copy = copies.emplace_back(shape.width, shape.height, shape.channels, shape.bits);
-    executor_.download(copy_between(window(which), copy.plane()));
+  for (int which = 0; which < moved; ++which) {
+    for (const Plane& plane : window(which))
+      executor_.download(copy_between(
+          plane, copies.emplace_back(plane.width, plane.height, plane.channels, plane.bits).plane()));
   }
   // Lines may still be on their way, on another stream.
   if (executor_.on_gpu() && executor_.streams != executor.streams) executor_.stream().wait();
   executor_ = executor;
-  for (int which = 0; moves && which < 2; ++which)
-    executor_.upload(copy_between(copies[which].plane(), window(which)));
+  for (int which = 0, next = 0; which < moved; ++which) {
+    for (const Plane& plane : window(which)) executor_.upload(copy_between(copies[next++].plane(), plane));
+  }
 }
 
 void LineScanner::add(const Executor& executor, const LumaSource& piece, const InspectSettings& settings,
@@ -56,46 +84,52 @@ void LineScanner::add(const Executor& executor, const LumaSource& piece, const I
   layout_.plane.height = height;
   layout_.plane = layout_.plane.padded_shape();
   piece_top_ = received_;
+  saw_teaching_ |= settings.teacher != nullptr;
+  const Lines added = lines_of(piece);
   for (int taken = 0; taken < piece.plane.height;) {
     const int count = std::min(piece.plane.height - taken, height - filled_);
-    const Plane lines = window(current_);
-    executor.copy(rows_of(piece.plane, taken, count), rows_of(lines, filled_, count));
+    const Lines lines = window(current_);
+    copy(added, taken, lines, filled_, count);
     taken += count;
     filled_ += count;
     received_ += count;
     if (filled_ < height) break;
-    judge(lines, received_ - height, received_ - kHalo, settings);
+    judge(lines, height, received_ - height, received_ - kHalo, settings);
     release(false, settings);
     current_ ^= 1;
     filled_ = 2 * kHalo;
     has_previous_ = true;
-    executor.copy(rows_of(lines, span, filled_), rows_of(window(current_), 0, filled_));
+    copy(lines, span, window(current_), 0, filled_);
   }
 }
 
-void LineScanner::close(const InspectSettings& settings) {
-  piece_top_ = received_;
+void LineScanner::close(const InspectSettings& settings, bool with_last_piece) {
+  if (!with_last_piece) piece_top_ = received_;
   if (!is_open()) return;
-  Plane lines = rows_of(window(current_), 0, filled_);
+  Lines lines = window(current_);
+  const int height = has_previous_ ? layout_.plane.height : filled_;
   if (has_previous_) {
     // A whole window that ends with the last line needs no new plan.
-    const Plane whole = window(2);
-    const int earlier = whole.height - filled_;
-    executor_.copy(rows_of(window(current_ ^ 1), filled_ - 2 * kHalo, earlier), rows_of(whole, 0, earlier));
-    executor_.copy(lines, rows_of(whole, earlier, filled_));
+    const Lines whole = window(2);
+    copy(window(current_ ^ 1), filled_ - 2 * kHalo, whole, 0, height - filled_);
+    copy(lines, 0, whole, height - filled_, filled_);
     lines = whole;
   }
-  judge(lines, received_ - lines.height, received_, settings);
+  judge(lines, height, received_ - height, received_, settings);
   release(true, settings);
   filled_ = 0;
   has_previous_ = false;
 }
 
-void LineScanner::judge(const Plane& lines, int64_t top, int64_t end, const InspectSettings& settings) {
+void LineScanner::judge(const Lines& lines, int height, int64_t top, int64_t end,
+                        const InspectSettings& settings) {
   LumaSource source = layout_;
-  source.plane = lines;
+  source.plane = rows_of(lines[0], 0, height);
+  for (size_t i = 1; i < lines.size(); ++i) source.chroma[i - 1] = {.plane = lines[i], .centred = true};
   const Inspection& seen =
       inspector_.inspect(executor_, source, settings, {row_from(judged_, top), row_from(end, top)});
+  saw_teaching_ |= seen.verdict == Verdict::teaching;
+  found_.score = std::max(found_.score, seen.score);
   saw_no_pattern_ |= seen.verdict == Verdict::no_pattern;
   if (seen.reason != Reason::none) found_.reason = seen.reason;
   found_.truncated |= seen.truncated;
@@ -170,21 +204,22 @@ WebReport LineScanner::take_report(const InspectSettings& settings, bool after_g
     report.inspected_through = std::min(report.inspected_through, defect.web_line);
   report.truncated |= cut_to(report.defects, settings.max_defects);
   for (Defect& defect : report.defects) defect.box.y = row_from(defect.web_line, piece_top_);
+  report.method = settings.model ? settings.model->method : settings.method;
   report.heat.area.y = row_from(heat_top_, piece_top_);
 
   if (after_gap) {
     report.verdict = Verdict::incomplete;
   } else if (!report.defects.empty() || report.reason != Reason::none || report.truncated) {
     report.verdict = Verdict::fail;
-  } else if (saw_no_pattern_) {
-    report.verdict = Verdict::no_pattern;
+  } else if (saw_no_pattern_ || saw_teaching_) {
+    report.verdict = saw_no_pattern_ ? Verdict::no_pattern : Verdict::teaching;
   } else {
     report.verdict = report.inspected_through > reported_ ? Verdict::pass : standing_;
   }
-  const bool unsettled = report.verdict == Verdict::fail || after_gap || !open_.empty();
+  const bool unsettled = report.verdict == Verdict::fail || saw_teaching_ || after_gap || !open_.empty();
   standing_ = unsettled ? Verdict::pending : report.verdict;
   reported_ = report.inspected_through;
-  saw_no_pattern_ = false;
+  saw_no_pattern_ = saw_teaching_ = false;
   found_ = {.lattice = found_.lattice, .inspected = found_.inspected, .noise = found_.noise};
   return report;
 }

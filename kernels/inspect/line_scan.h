@@ -21,7 +21,8 @@ class LineScanner {
   /// It and the piece's width and layout may change only after `close`.
   void add(const Executor& executor, const LumaSource& piece, const InspectSettings& settings, int span);
   /// Judges the lines that are left and ends all defects. Later lines are not compared with these.
-  void close(const InspectSettings& settings);
+  /// The next report is that of the last piece, or else one of its own.
+  void close(const InspectSettings& settings, bool with_last_piece = false);
   /// Whether `add` can go on with such a piece.
   bool continues_with(const LumaSource& piece, int span) const;
   bool is_open() const { return filled_ > 0; }
@@ -34,9 +35,14 @@ class LineScanner {
   const char* take_learning_cause() { return inspector_.take_learning_cause(); }
 
  private:
+  /// A frame's own plane and, if it is YUV, its colour differences as levels.
+  using Lines = std::vector<Plane>;
+
   void move_to(const Executor& executor);
-  Plane window(int which) { return memory_[which].plane_like(executor_, layout_.plane); }
-  void judge(const Plane& lines, int64_t top, int64_t end, const InspectSettings& settings);
+  Lines lines_of(const LumaSource& piece);
+  Lines window(int which);
+  void copy(const Lines& from, int from_row, const Lines& to, int to_row, int count) const;
+  void judge(const Lines& lines, int height, int64_t top, int64_t end, const InspectSettings& settings);
   void join(Defect part);
   void release(bool all, const InspectSettings& settings);
   void add_heat(const HeatMap& heat, int64_t top, int64_t end);
@@ -44,7 +50,8 @@ class LineScanner {
   Inspector inspector_;
   Executor executor_;
   LumaSource layout_;  ///< of a window, with no pixels
-  std::array<DeviceArray<>, 3> memory_;
+  std::array<std::array<DeviceArray<>, kMaxChannels>, 3> memory_;
+  std::array<DeviceArray<>, 2> chroma_;  ///< of the latest piece
   int current_ = 0;  ///< which of the first two is being filled; the other holds the window before
   int filled_ = 0;
   bool has_previous_ = false;
@@ -52,7 +59,7 @@ class LineScanner {
   std::vector<Defect> open_;  ///< those that the next window may add to
   Inspection found_;          ///< since the last report; rows are in `web_line`
   int64_t heat_top_ = 0;
-  bool saw_no_pattern_ = false;
+  bool saw_no_pattern_ = false, saw_teaching_ = false;
   Verdict standing_ = Verdict::pending;  ///< for pieces with which no more is judged
 };
 

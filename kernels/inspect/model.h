@@ -1,36 +1,87 @@
-// All that is measured of a product: where it lies, its lattice and light, and the plan that follows.
+// What has been learnt of a product. It is plain data, never changes once made, and is what a recipe stores.
 #pragma once
 
-#include "kernels/inspect/plan.h"
+#include "common/results.h"
+#include "kernels/inspect/measure/sites.h"
 
 namespace keen {
 
-struct Model {
-  Rect material;  ///< in the frame; the plan is for this part
+/// Limits and sizes stay within this, so that products of them do not overflow.
+inline constexpr int kMostLimit = 1 << 19;
+
+/// How one channel's residual is pooled, and what each detector may see on good material.
+struct Calibration {
+  int16_t pooling = kWhole, energy_pooling = kWhole;  ///< from levels to the samples of maps
+  std::array<int, kMaps> usual_sizes{};               ///< of each map's samples, in sixteenths
+  std::array<int, kDetectors> limits{};               ///< at those sizes; 0 if a detector is not used
+
+  bool operator==(const Calibration&) const = default;
+};
+
+struct ChannelModel {
+  Whitening whitening;     ///< for a texture
+  int16_t trust = kWhole;  ///< in other cells, as against the flat level
+  Samples shading;         ///< the mean of each square of the background; one row may stand for all
+  Samples picture;         ///< of a good part
+  Calibration calibration;
+
+  bool operator==(const ChannelModel&) const = default;
+};
+
+/// What is measured of a whole frame, in levels.
+struct Condition {
+  double light = 0;
+  double across = 0, down = 0;  ///< the detail: the RMS difference between near pixels; negative if unknown
+  double clipped = 0;           ///< the share of pixels that are black or white
+  double noise = 0;             ///< the sigma of the residual
+  double slip = 0;  ///< the mismatch that a turn or stretch of the lattice would explain, in sigmas
+  int width = 0;    ///< of the material, with what a mask hides beside it
+
+  bool operator==(const Condition&) const = default;
+};
+
+/// What the supervisor holds frames against. Tolerances are ratios, but for the share that is clipped.
+struct Expectation {
+  Condition usual;
+  double light_tolerance = kLightTolerance, detail_tolerance = kDetailTolerance;
+  double noise_tolerance = kMostNoiseChange, clipped_tolerance = kClippedTolerance;
+
+  bool operator==(const Expectation&) const = default;
+};
+
+/// How material repeats.
+struct Pattern {
   Lattice lattice;
-  Plan plan;
+  double strength = 0;  ///< the pattern's deviation, in levels
+  double misfit = 0;    ///< the share of the picture's variance that does not repeat
 
-  bool is_rough() const { return plan.misfit > 0.05; }
-  /// Rough material, such as cloth, also stretches.
-  bool has_pattern_of(const Model& other) const {
-    return same_lattice(lattice, other.lattice, is_rough() ? 0.1 : 0.04);
+  bool is_rough() const { return misfit > kRoughCells; }
+  bool operator==(const Pattern&) const = default;
+};
+
+struct Model {
+  Method method = Method::pitch;
+  int taught_frames = 0;      ///< 0 if it comes from the frame being judged
+  int width = 0, height = 0;  ///< that frames must have; 0 for any
+  int depth = 8;
+
+  Pattern pattern;
+  Samples column_gains;                 ///< one row, or none: each gain less one
+  Samples column_weights, row_weights;  ///< one row each, or none
+  Samples weights;                      ///< of a template's pixels
+  double edge_tolerance = 0;            ///< in pixels; if negative, each frame's own edges set it
+  double most_stretch = kMostStretch;   ///< of a template
+  NoiseRange noise_range{static_cast<int>(256 / kMostNoiseChange), static_cast<int>(256 * kMostNoiseChange)};
+  std::vector<ChannelModel> channels;  ///< luma, and perhaps the two colour differences
+  Expectation expectation;
+
+  int channel_count() const { return static_cast<int>(channels.size()); }
+  /// Whether the residual is the material's own grain, more than the camera's noise.
+  bool is_rough() const {
+    return method == Method::texture ? channels[0].whitening.rim_gain < kRoughTexture * kWhole
+                                     : pattern.is_rough();
   }
+  bool operator==(const Model&) const = default;
 };
-
-/// A frame to measure, on the host.
-struct LearningFrame {
-  Plane levels;
-  Plane ignored;  ///< not zero where pixels are not to be inspected; may have no pixels
-  int quantum = 1;
-};
-
-/// The part to inspect; empty if all is ignored.
-Rect material_in(const LearningFrame& learning_frame, const Lattice& lattice);
-
-/// Nothing if the frame does not repeat on about that lattice.
-std::optional<Model> fit_model(const LearningFrame& learning_frame, const Lattice& rough);
-
-/// Nothing if the frame has no pattern.
-std::optional<Model> find_model(const LearningFrame& learning_frame);
 
 }  // namespace keen

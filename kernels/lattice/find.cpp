@@ -39,8 +39,13 @@ Plane central_sample(const Plane& levels) {
 std::optional<Image> without_outliers(const Plane& sample) {
   const CumulativeHistogram histogram(sample);
   const int outliers = histogram.count() / 5000;
-  const int low = histogram.value_of_rank(outliers + 1);
-  const int high = histogram.value_of_rank(histogram.count() - outliers);
+  int low = histogram.value_of_rank(outliers + 1);
+  int high = histogram.value_of_rank(histogram.count() - outliers);
+  // A faulty line has more pixels than that. So has a sparse pattern, which stays strong enough when cut.
+  const int dark = histogram.value_of_rank(histogram.count() / 100 + 1);
+  const int bright = histogram.value_of_rank(histogram.count() - histogram.count() / 100);
+  if (const int reach = 3 * (bright - dark); reach > 0)
+    low = std::max(low, dark - reach), high = std::min(high, bright + reach);
   if (low == high) return {};
   Image clamped(sample.width, sample.height, 1, sample.bits);
   for (int y = 0; y < sample.height; ++y) {

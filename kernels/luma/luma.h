@@ -11,13 +11,27 @@ inline constexpr int kLevelsPerGrey = 1 << (kLevelBits - 8);
 /// Levels are stored with a replicated border this wide.
 inline constexpr int kLevelBorder = 2;
 
+/// Where a YUV frame keeps one of its colour differences.
+struct ChromaPlane {
+  Plane plane;
+  int channel = 0;
+  int halvings_x = 0, halvings_y = 0;
+  int left = 0, top = 0;  ///< the pixels of its first sample that lie before the luma's first
+  bool centred = false;   ///< the samples are signed levels already
+};
+
 /// Where a frame keeps its luma, or the colours that make it.
 struct LumaSource {
   Plane plane;
   bool rgb = false;
   int channel[3] = {0, 0, 0};  ///< of luma, or of red, green and blue
   bool big_endian = false;
-  int bit_depth = 0;  ///< the bits in use in 16-bit samples; 0 if only their values can tell
+  int bit_depth = 0;      ///< the bits in use in 16-bit samples; 0 if only their values can tell
+  ChromaPlane chroma[2];  ///< blue and red, if the frame is YUV
+
+  bool limited_range = false;  ///< black is 16 and white 235, of 255
+
+  bool has_colour() const { return rgb || chroma[0].plane.width > 0; }
 };
 
 /// What reading a frame shows of the depth of its samples. Only those of over 8 bits count.
@@ -71,6 +85,6 @@ KEEN_HD int level_at(const Plane& levels, int x, int y) {
 }
 
 /// Levels with their border, aligned rows, and room for vectors to overrun on either side.
-Plane level_plane(const Executor& executor, DeviceArray<>& memory, int width, int height);
+Plane level_plane(const Executor& executor, DeviceArray<>& memory, int width, int height, int spare_rows = 0);
 
 }  // namespace keen

@@ -55,6 +55,27 @@ class Profile {
   std::vector<double> table_;
 };
 
+/// The grey at a place on a part, from its centre, where its cells would have the grey `cells`.
+double grey_of_part(double cells, Vec2 place, const Plane& frame, double blur) {
+  constexpr double kBelt = 96, kBezel = 48, kLabel = 200;
+  // Each lies on the one before. Sizes are shares of the frame's.
+  const struct {
+    double grey;
+    Vec2 centre, half_size;
+  } layers[] = {
+      {kBezel, {}, {0.42, 0.42}}, {kLabel, {-0.25, -0.38}, {0.06, 0.015}}, {cells, {}, {0.35, 0.34}}};
+  const auto inside = [&](double distance, double half_size) {
+    const double depth = (half_size - std::abs(distance)) / (blur * std::numbers::sqrt2);
+    return std::abs(depth) > 4 ? (depth > 0 ? 1.0 : 0.0) : 0.5 * std::erfc(-depth);
+  };
+  double grey = kBelt;
+  for (const auto& layer : layers)
+    grey += (layer.grey - grey) *
+            inside(place.x - layer.centre.x * frame.width, layer.half_size.x * frame.width) *
+            inside(place.y - layer.centre.y * frame.height, layer.half_size.y * frame.height);
+  return grey;
+}
+
 }  // namespace
 
 Vec2 PanelSpec::x_axis() const {
@@ -68,6 +89,13 @@ Lattice PanelSpec::lattice() const {
   return canonical(pitch_x == 0 ? Lattice{b, {}} : Lattice{a, b});
 }
 
+Pose pose_of_part(const PanelSpec& spec, uint64_t frame, int width, int height) {
+  constexpr double kShift = 0.02, kSine = 0.0349;
+  Random random(Random(~uint64_t{spec.seed}).next() + Random(frame).next());
+  return {{width * random.uniform(-kShift, kShift), height * random.uniform(-kShift, kShift)},
+          random.uniform(-kSine, kSine)};
+}
+
 void draw_panel(const PanelSpec& spec, uint64_t frame, const std::vector<PlantedDefect>& defects,
                 const Plane& target) {
   const Profile across(kSubpixels, spec.pitch_x, spec.blur);
@@ -77,6 +105,9 @@ void draw_panel(const PanelSpec& spec, uint64_t frame, const std::vector<Planted
   const Vec2 origin{placement.uniform(0, 1000), placement.uniform(0, 1000)};
   Random noise(placement.next() ^ Random(frame).next());
   const double scale = target.max_value() / 255.0;
+  const Pose pose = pose_of_part(spec, frame, target.width, target.height);
+  const Vec2 centre = Vec2{target.width - 1.0, target.height - 1.0} * 0.5 + pose.shift;
+  const Vec2 part_axis{std::sqrt(1 - pose.sine * pose.sine), pose.sine};
   const auto to_sample = [&](double value) {
     return std::clamp(static_cast<int>(std::lrint(value)), 0, target.max_value());
   };
@@ -85,8 +116,11 @@ void draw_panel(const PanelSpec& spec, uint64_t frame, const std::vector<Planted
     std::pair<float, float> normals;
     for (int x = 0; x < target.width; ++x) {
       if (x % 2 == 0) normals = noise.normal_pair();
-      const Vec2 p = origin + Vec2{1.0 * x, 1.0 * y};
-      const double grey = kMatrixGrey + kCellGrey * across.at(dot(axis, p)) * down.at(cross(axis, p));
+      Vec2 place{1.0 * x, 1.0 * y};
+      if (spec.part) place = {dot(part_axis, place - centre), cross(part_axis, place - centre)};
+      const Vec2 p = origin + place;
+      double grey = kMatrixGrey + kCellGrey * across.at(dot(axis, p)) * down.at(cross(axis, p));
+      if (spec.part) grey = grey_of_part(grey, place, target, spec.blur);
       target.set(x, y, 0,
                  to_sample(scale * (grey + spec.noise * (x % 2 == 0 ? normals.first : normals.second))));
     }

@@ -16,10 +16,14 @@ struct PanelSpec {
   int defects = 3;
   double strength = 10;  ///< of the weakest defect, in sigmas; the strongest has twice that
   unsigned seed = 1;
+  bool part = false;  ///< in a bezel, on a belt, and at another pose in each frame
 
   Vec2 x_axis() const;
   Lattice lattice() const;
 };
+
+/// Where a part lies in a frame: within 2° and a fiftieth of the frame's size.
+Pose pose_of_part(const PanelSpec& spec, uint64_t frame, int width, int height);
 
 struct PlantedDefect {
   enum class Shape { point, blob, line };
@@ -32,7 +36,7 @@ struct PlantedDefect {
 /// Places a frame's defects well apart, with corners and borders favoured. Throws if they do not fit.
 std::vector<PlantedDefect> plant_defects(const PanelSpec& spec, uint64_t frame, int width, int height);
 
-/// Draws one frame into a grey plane. The noise is new in each frame; the pattern stays.
+/// Draws one frame into a grey plane. The noise is new in each frame; the pattern stays, unless it is a part.
 void draw_panel(const PanelSpec& spec, uint64_t frame, const std::vector<PlantedDefect>& defects,
                 const Plane& target);
 

@@ -20,8 +20,8 @@ int coordinate(Random& random, int size) {
 }
 
 Pixels pixels_of(Shape shape, const PanelSpec& spec, const Rect& frame, Random& random) {
-  const int x = coordinate(random, frame.width);
-  const int y = coordinate(random, frame.height);
+  const int x = frame.x + coordinate(random, frame.width);
+  const int y = frame.y + coordinate(random, frame.height);
   Pixels pixels{{x, y}};
   if (shape == Shape::blob) {
     const int radius = random.between(1, 4);
@@ -51,6 +51,9 @@ std::vector<PlantedDefect> plant_defects(const PanelSpec& spec, uint64_t frame, 
   const auto square_of = [](const std::pair<int, int>& p) {
     return std::pair(p.first / kSquare, p.second / kSquare);
   };
+  // What is on a part at any pose.
+  const int left = spec.part ? width / 8 : 0, top = spec.part ? height / 7 : 0;
+  const Rect room{left, top, width - 2 * left, height - 2 * top};
   std::vector<PlantedDefect> defects;
   for (int failures = 0; static_cast<int>(defects.size()) < spec.defects;) {
     constexpr Shape kShapes[] = {Shape::point, Shape::point, Shape::blob, Shape::blob, Shape::line};
@@ -58,7 +61,7 @@ std::vector<PlantedDefect> plant_defects(const PanelSpec& spec, uint64_t frame, 
     const bool crowded = spec.defects * 25 * kSquare * kSquare / 2 > int64_t{width} * height;
     PlantedDefect defect;
     defect.shape = kShapes[random.between(0, crowded ? 3 : 4)];
-    defect.pixels = pixels_of(defect.shape, spec, {0, 0, width, height}, random);
+    defect.pixels = pixels_of(defect.shape, spec, room, random);
     if (std::any_of(defect.pixels.begin(), defect.pixels.end(),
                     [&](const auto& p) { return taken.contains(square_of(p)); })) {
       if (++failures < kAttempts) continue;

@@ -37,6 +37,7 @@ FILTERS = [
 ]
 FORMATS = ["GRAY8", "GRAY16_LE", "GRAY16_BE", "I420", "NV12", "P010_10LE", "Y444_10LE", "RGB", "ARGB"]
 PANEL = "keenpanelsrc num-buffers=2 strength=20 seed=7 ! video/x-raw,width=400,height=304 ! "
+PARTS = "keenpanelsrc num-buffers=2 part=true defects=0 ! video/x-raw,width=400,height=304 ! "
 RINGS = "videotestsrc pattern=zone-plate kx2=20 ky2=20 horizontal-speed=2 num-buffers=3 ! "
 # One stump, which takes any window that is darker on the left.
 CASCADE = """<opencv_storage><cascade><stageType>BOOST</stageType><featureType>HAAR</featureType>
@@ -195,6 +196,7 @@ def result_facts(folder):
         f"keensrc location={folder}/a.png ! keeninspect name=a ! keeninspect name=b threshold=500",
         f"{RINGS} keentrack name=track post-messages=true levels=2 ! keenmedian ! keendiffuse iterations=1",
         f"{RINGS} keencascade name=cascade min-neighbors=0 profile={folder}/cascade.xml ! keenconvolve",
+        f"{PARTS} keeninspect name=a teach=1 method=template",
         "videotestsrc is-live=true pattern=black num-buffers=1 ! keeninspect name=a ! keenpitch pitch-x=2",
     ]:
         yield from stream_facts(line, folder)

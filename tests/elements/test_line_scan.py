@@ -78,5 +78,6 @@ def test_a_missing_web_does_not_pass(tmp_path):
         SCAN, tmp_path, pieces(256, np.vstack([mesh(320, 512), np.zeros((1024, 320), np.uint8)]))
     ).lines()
     found = [line["inspection"] for line in lines]
+    assert "pass" not in [part["verdict"] for part in found[2:]]
     assert all(part["inspected-through"] <= 512 for part in found if part["verdict"] == "pass")
     assert found[-1]["verdict"] == "no-pattern"

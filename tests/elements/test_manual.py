@@ -27,9 +27,11 @@ def launch_lines():
 @pytest.fixture(scope="module")
 def inputs(tmp_path_factory):
     folder = tmp_path_factory.mktemp("inputs")
-    (folder / "pictures").mkdir()
-    for name in ("part.png", "pictures/a.png"):
+    for name in ("part.png", "pictures/a.png", "good/a.png"):
+        (folder / name).parent.mkdir(exist_ok=True)
         Image.fromarray(mesh()).save(folder / name)
+    teach = "gst-launch-1.0 -q keensrc location=good ! keeninspect teach=-1 recipe=part.recipe ! fakesink"
+    subprocess.run(teach.split(), cwd=folder, check=True)
     ffmpeg("-f lavfi -i testsrc=size=96x64:duration=0.4 -pix_fmt yuv420p", folder / "in.mp4")
     for name, compression in (("in.mrc", None), ("in.map.gz", "gzip")):
         mrcfile.new(

@@ -9,6 +9,8 @@
 #include "kernels/cascade/detector.h"
 #include "kernels/convolve/convolver.h"
 #include "kernels/inspect/inspector.h"
+#include "kernels/inspect/recipe.h"
+#include "kernels/panel/panel.h"
 #include "tests/support/cascade_files.h"
 #include "tests/support/executors.h"
 #include "tests/support/one_at_a_time.h"
@@ -54,6 +56,44 @@ void use_mrc(const std::string& input) {
   mrc::make_standard(header);
 }
 
+constexpr int kRecipeWidth = 48, kRecipeHeight = 32;
+
+Image recipe_frame(Method method, int frame) {
+  Image image(kRecipeWidth, kRecipeHeight);
+  draw_panel({.pitch_x = 6, .pitch_y = 5, .seed = method == Method::part_template ? 1U : 1U + frame}, frame,
+             {}, image.plane());
+  return image;
+}
+
+/// A change gets a checksum that suits it, or none would reach the fields.
+void use_recipe(const std::string& input) {
+  std::string bytes = input;
+  if (const size_t checked = bytes.size() - sizeof(uint32_t); checked < bytes.size()) {
+    const auto sum = static_cast<uint32_t>(crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), checked));
+    bytes.replace(checked, sizeof sum, reinterpret_cast<const char*>(&sum), sizeof sum);
+  }
+  const auto model = std::make_shared<const Model>(decode_recipe(bytes, "input"));
+  // The element refuses frames that do not suit the recipe.
+  if ((model->width != 0 && model->width != kRecipeWidth) ||
+      (model->height != 0 && model->height != kRecipeHeight))
+    return;
+  const Image frame = recipe_frame(model->method, 9);
+  for (const Executor& executor : {Executor::reference(), one_core()})
+    Inspector().inspect(executor, {frame.plane(), model->channel_count() > 1}, {.model = model});
+}
+
+std::vector<std::string> recipe_seeds() {
+  std::vector<std::string> seeds;
+  for (const Method method : {Method::pitch, Method::texture, Method::part_template}) {
+    Teacher teacher;
+    for (int frame = 0; frame < kFewestForSpread; ++frame)
+      Inspector().inspect(one_core(), {recipe_frame(method, frame).plane(), method == Method::texture},
+                          {.teacher = &teacher});
+    seeds.push_back(encode_recipe(teacher.teach(one_core(), {method}).model));
+  }
+  return seeds;
+}
+
 std::string gzipped(std::string bytes) {
   std::string packed(2 * bytes.size(), '\0');
   z_stream stream{.next_in = reinterpret_cast<Bytef*>(bytes.data()),
@@ -96,6 +136,7 @@ std::vector<Parser> all_parsers() {
   tilted.replace(tilted.find("<tilted>0"), 9, "<tilted>1");
   return {{"cascade", use_cascade, {kHaarFile, kOldFile, kLbpFile, tree, tilted}},
           {"mrc", use_mrc, mrc_seeds()},
+          {"recipe", use_recipe, recipe_seeds()},
           {"kernel",
            use_kernel,
            {"1 2 1; 2 4 2; 1 2 1", "\xEF\xBB\xBF# a\r\n1;-2.5\r\n1/16;3e2\r\n", "[[1, \"0\"], [0, -1]]"}},

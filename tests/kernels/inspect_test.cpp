@@ -51,7 +51,7 @@ TEST(Inspection, ALineFarStrongerThanThePatternIsNotLearntAsOne) {
       ASSERT_EQ(inspect(running, image).verdict, Verdict::pass);
       add(image, line, contrast);
       EXPECT_EQ(inspect(running, image).verdict, Verdict::fail) << line << ", " << contrast;
-      EXPECT_NE(inspect(image).verdict, Verdict::pass) << line << ", " << contrast;
+      EXPECT_EQ(inspect(image).verdict, Verdict::fail) << line << ", " << contrast;
       const Image bare = panel({.pitch_x = 0, .pitch_y = 0});
       add(bare, line, -contrast);
       EXPECT_EQ(inspect(bare).verdict, Verdict::no_pattern) << line << ", " << contrast;
@@ -85,7 +85,8 @@ TEST(Inspection, ReportsPolarityAreaAndScoreAndKeepsToLimits) {
 
   EXPECT_EQ(inspect(image, {{.min_area = 2}}).defects.size(), 1U);
   EXPECT_EQ(inspect(image, {{.min_contrast = 40}}).defects.size(), 1U);
-  EXPECT_EQ(inspect(image, {{.threshold = 40}}).verdict, Verdict::pass);
+  EXPECT_EQ(inspect(image, {{.threshold = found.defects[1].score + 0.1}}).defects.size(), 1U);
+  EXPECT_EQ(inspect(image, {{.threshold = found.defects[0].score + 0.1}}).verdict, Verdict::pass);
   const Inspection cut = inspect(image, {{.max_defects = 1}});
   EXPECT_TRUE(cut.truncated);
   EXPECT_EQ(cut.defects, std::vector{found.defects[0]});

@@ -111,7 +111,10 @@ TEST(Tolerance, LargeDefectsDoNotHideThemselves) {
         ASSERT_EQ(found.verdict, Verdict::fail) << box << ", fault " << &fault - faults;
         EXPECT_TRUE(std::ranges::any_of(found.defects,
                                         [&](const Defect& d) { return !intersection(d.box, box).empty(); }));
-        EXPECT_LT(found.noise, 4) << box << ", fault " << &fault - faults;
+        // Comparison shows a wide defect's outline, but cannot tell on which side of it the fault lies.
+        EXPECT_FALSE(intersection(found.defects.at(0).box, box.grown(kCellSide)).empty())
+            << box << ", fault " << &fault - faults;
+        EXPECT_LT(found.noise, 3.5) << box << ", fault " << &fault - faults;
       }
     }
   }
@@ -202,7 +205,7 @@ TEST(Material, ASaturatedHoleDoesNotLowerTheNoise) {
   add(image, {500, 0, 500, 256}, 255);
   const Inspection found = inspect(image);
   EXPECT_EQ(found.verdict, Verdict::fail);
-  EXPECT_GT(found.noise, 0.7 * good);
+  EXPECT_NEAR(found.noise, good, 0.1 * good);
 }
 
 TEST(Material, TheSensorsOwnPatternIsNoMaterial) {

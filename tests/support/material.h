@@ -43,4 +43,34 @@ inline Image weave(int width, int height, int seed = 1) {
   return image;
 }
 
+/// Like paper: a grain that is smooth over a few pixels and never repeats, under a lamp that is brightest in
+/// the middle. The grain's sigma is 8, and the camera's 1.5.
+inline Image paper(int width, int height, int seed) {
+  Random random(seed + 1000);
+  std::vector<float> white(static_cast<size_t>(width + 2) * (height + 2));
+  for (float& value : white) value = random.normal_pair().first;
+  Image image(width, height);
+  repaint(image, image.plane().bounds(), [&](int x, int y, int) {
+    double grain = 0;
+    for (int i = 0; i < 9; ++i) grain += white[static_cast<size_t>(y + i / 3) * (width + 2) + x + i % 3];
+    return 150 - 100 * std::pow(1.0 * x / width - 0.5, 2) + 8 * grain / 3 + 1.5 * random.normal_pair().first;
+  });
+  return image;
+}
+
+/// Grey as RGB, with `tint` added to the channels within `box`.
+inline Image in_colour(const Image& grey, const Rect& box = {}, std::array<int, 3> tint = {}) {
+  const Plane& from = grey.plane();
+  Image colour(from.width, from.height, 3, from.bits);
+  Random random(from.sample(0, 0) + 256 * from.sample(1, 1));
+  for (int y = 0; y < from.height; ++y) {
+    for (int i = 0; i < 3 * from.width; ++i) {
+      const int value =
+          from.sample(i / 3, y) + random.between(-1, 1) + (box.contains(i / 3, y) ? tint[i % 3] : 0);
+      colour.plane().set(i / 3, y, i % 3, std::clamp(value, 0, from.max_value()));
+    }
+  }
+  return colour;
+}
+
 }  // namespace keen::test

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/inspect/inspector.h"
+#include "kernels/inspect/recipe.h"
 #include "tests/support/executors.h"
 #include "tests/support/harness.h"
 #include "tests/support/material.h"
@@ -9,12 +10,26 @@
 namespace keen::test {
 
 inline Inspection inspect(Inspector& inspector, const Image& image, const InspectSettings& settings = {}) {
-  return inspector.inspect(one_core(), {image.plane()}, settings);
+  return inspector.inspect(one_core(),
+                           {image.plane(),
+                            image.plane().channels == 3,
+                            {0, image.plane().channels / 3, image.plane().channels - 1}},
+                           settings);
 }
 
 inline Inspection inspect(const Image& image, const InspectSettings& settings = {}) {
   Inspector inspector;
   return inspect(inspector, image, settings);
+}
+
+/// Settings with the model that good frames teach, as it comes out of a recipe.
+template <class Draw>
+InspectSettings taught(int frames, Draw draw, const Course& course = {}) {
+  Teacher teacher;
+  Inspector inspector;
+  for (int i = 0; i < frames; ++i) inspect(inspector, draw(i), {.teacher = &teacher});
+  const std::string recipe = encode_recipe(teacher.teach(one_core(), course).model);
+  return {.model = std::make_shared<const Model>(decode_recipe(recipe, "taught"))};
 }
 
 inline std::vector<Rect> boxes_of(const Inspection& inspection) {

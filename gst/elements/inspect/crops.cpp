@@ -20,11 +20,11 @@ CropWriter::CropWriter(std::string folder, const std::string& element) : folder_
   for (const char c : element) prefix_ += g_ascii_isalnum(c) ? c : '_';
 }
 
-std::string CropWriter::write(const Plane& grey) {
+std::string CropWriter::write(const Plane& crop) {
   png_image png{.version = PNG_IMAGE_VERSION,
-                .width = static_cast<png_uint_32>(grey.width),
-                .height = static_cast<png_uint_32>(grey.height),
-                .format = PNG_FORMAT_GRAY,
+                .width = static_cast<png_uint_32>(crop.width),
+                .height = static_cast<png_uint_32>(crop.height),
+                .format = crop.channels == 1 ? png_uint_32{PNG_FORMAT_GRAY} : png_uint_32{PNG_FORMAT_RGB},
                 .flags = PNG_IMAGE_FLAG_FAST};
   while (true) {
     std::string path = std::filesystem::path(folder_) /
@@ -32,7 +32,7 @@ std::string CropWriter::write(const Plane& grey) {
     const FilePtr file(fopen(path.c_str(), "wbxe"));
     if (!file && errno == EEXIST) continue;
     if (file &&
-        png_image_write_to_stdio(&png, file.get(), 0, grey.data, static_cast<png_int_32>(grey.stride),
+        png_image_write_to_stdio(&png, file.get(), 0, crop.data, static_cast<png_int_32>(crop.stride),
                                  nullptr) &&
         fflush(file.get()) == 0)
       return path;

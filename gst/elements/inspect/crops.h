@@ -14,7 +14,7 @@ class CropWriter {
 
   const std::string& folder() const { return folder_; }
   /// Returns the file's path.
-  std::string write(const Plane& grey);
+  std::string write(const Plane& crop);
 
  private:
   std::string folder_, prefix_;

@@ -3,17 +3,21 @@
 #include "gst/elements/inspect/continuity.h"
 #include "gst/elements/inspect/kind.h"
 #include "gst/elements/inspect/mask.h"
+#include "gst/elements/inspect/product.h"
 #include "gst/elements/inspect/record.h"
 
 namespace keen {
 namespace {
 
 enum class Relearn { automatic, never };
+enum class Channels { automatic, luma };
 
 /// What the inspector does with a frame depends on the verdict before, so only uploads overlap.
 struct NoContext {};
 
-struct InspectElementSettings : AnalyserSettings, InspectLimits {
+struct InspectElementSettings : AnalyserSettings, InspectLimits, ProductSettings {
+  double edge_tolerance = -1;
+  Channels colour = Channels::automatic;
   double pitch_x = 0, pitch_y = 0;
   std::string lattice, mask, crop_location;
   Relearn relearn = Relearn::automatic;
@@ -28,11 +32,31 @@ struct InspectElementSettings : AnalyserSettings, InspectLimits {
 
 class InspectElement final : public Analyser<InspectElementSettings, NoContext> {
  public:
-  static constexpr ElementInfo kInfo{"keeninspect", "KeenInspect", "Pitch inspection",
-                                     "Filter/Analyzer/Video",
-                                     "Finds defects in periodic material, with no training"};
+  static constexpr ElementInfo kInfo{
+      "keeninspect", "KeenInspect", "Surface inspection", "Filter/Analyzer/Video",
+      "Finds defects: in periodic or plain material with no set-up, and in any part from good pictures"};
 
   static void describe(PropertyTable<InspectElement>& table) {
+    table.add("method", &Settings::method,
+              enum_type("KeenInspectMethod",
+                        {{"auto", "The recipe's; when teaching, what suits the frames; otherwise pitch"},
+                         {"pitch", "Compare each cell of a pattern with others"},
+                         {"texture", "Compare each pixel with its surroundings"},
+                         {"template", "Compare a part with a taught picture"}}),
+              "What says how each pixel should be");
+    table.add(
+        "teach", &Settings::teach, -1, G_MAXINT,
+        "Learn from this many good frames; -1 is the whole stream. Setting it teaches anew, and 0 ends that");
+    table.when_set([](Settings& settings) { ++settings.teach_requests; });
+    table.add("recipe", &Settings::recipe,
+              "A file for what is taught: written when teaching ends, and otherwise read");
+    table.when_set([](Settings& settings) { ++settings.recipe_requests; });
+    table.add("edge-tolerance", &Settings::edge_tolerance, -1, kMostEdgeTolerance,
+              "How many pixels an edge may lie from the template's; -1 is as taught");
+    table.add("colour", &Settings::colour,
+              enum_type("KeenColour",
+                        {{"auto", "Judge colour frames in colour"}, {"luma", "Judge only their brightness"}}),
+              "What is judged in colour frames");
     table.add("pitch-x", &Settings::pitch_x, 0, kMaxSide,
               "The horizontal period in pixels; with no pitch and no lattice, it is measured");
     table.add("pitch-y", &Settings::pitch_y, 0, kMaxSide, "The vertical period in pixels");
@@ -42,7 +66,7 @@ class InspectElement final : public Analyser<InspectElementSettings, NoContext> 
                         "The lattice in use, as fitted to the material, in the form of `lattice`");
     table.add("relearn", &Settings::relearn,
               enum_type("KeenRelearn", {{"auto", "Learn it"}, {"never", "Fail the frames while it lasts"}}),
-              "What happens when the pattern or the width of the material changes");
+              "With nothing taught, what happens when the pattern, noise or width of the material changes");
     table.add("threshold", &Settings::threshold, 1, 1000, "How far a defect must stand out, in noise sigmas");
     table.add("min-contrast", &Settings::min_contrast, 0, 255,
               "How far a defect must stand out, in grey levels of 255 at any depth");
@@ -100,7 +124,12 @@ class InspectElement final : public Analyser<InspectElementSettings, NoContext> 
     // The lattice wins, so that an application can change from one to the other while playing.
     Lattice lattice = parse_lattice(settings.lattice);
     if (lattice.empty()) lattice = checked_lattice({{settings.pitch_x, 0}, {0, settings.pitch_y}});
-    if (config().line_scan && !settings.line_scan) end_web();
+    const bool other_product = product_.is_changed_by(settings);
+    // Lines that have come so far belong to what is ending.
+    if (config().line_scan && (!settings.line_scan || other_product)) end_web();
+    if (const Teacher* teacher = product_.teacher(); teacher && !teacher->empty() && settings.teach == 0)
+      finish_teaching();
+    product_.configure(settings);
     if (settings.mask != config().mask || settings.line_scan != config().line_scan) {
       mask_file_ = settings.mask.empty() ? nullptr : std::make_unique<MaskFile>(settings.mask);
       current_.mask = nullptr;
@@ -108,8 +137,17 @@ class InspectElement final : public Analyser<InspectElementSettings, NoContext> 
     if (settings.crop_location.empty()) crops_.reset();
     if (!settings.crop_location.empty() && (!crops_ || crops_->folder() != settings.crop_location))
       crops_.emplace(settings.crop_location, name());
-    current_ = {settings, lattice, settings.relearn == Relearn::automatic, current_.mask,
-                crops_ ? settings.max_crops : 0};
+    current_ = {settings,
+                lattice,
+                settings.relearn == Relearn::automatic,
+                current_.mask,
+                crops_ ? settings.max_crops : 0,
+                settings.method == Method::automatic && !product_.teacher() ? Method::pitch : settings.method,
+                settings.colour == Channels::automatic,
+                settings.line_scan,
+                settings.edge_tolerance,
+                current_.model,
+                product_.teacher()};
   }
 
   void start() override {
@@ -126,6 +164,8 @@ class InspectElement final : public Analyser<InspectElementSettings, NoContext> 
     scanner_ = {};
     continuity_ = {};
     current_ = {};
+    product_.reset();
+    executor_ = {};
     mask_file_.reset();
     crops_.reset();
   }
@@ -138,6 +178,7 @@ class InspectElement final : public Analyser<InspectElementSettings, NoContext> 
     if (GST_EVENT_TYPE(event) == GST_EVENT_FLUSH_STOP && scanner_.is_open()) continuity_.note_gap("flush");
     if (GST_EVENT_TYPE(event) != GST_EVENT_EOS) return;
     if (config().line_scan) end_web();
+    if (product_.teacher()) finish_teaching();
     announce(totals());
   }
 
@@ -149,14 +190,31 @@ class InspectElement final : public Analyser<InspectElementSettings, NoContext> 
         frame.region,
         {config().pixel_size, config().pixel_size_y > 0 ? config().pixel_size_y : config().pixel_size},
         crops_ ? &*crops_ : nullptr};
-    if (config().line_scan) return scan_lines(frame, source, options);
+    executor_ = frame.executor;
+    const bool ends_teaching = product_.teacher() && product_.count_frame(frame.buffer, totals_.frames());
+    current_.model = product_.model_for(source, current_);
+    Record record = config().line_scan ? scan_lines(frame, source, options, ends_teaching)
+                                       : inspect(frame, source, options);
+    if (ends_teaching) finish_teaching();
+    return record;
+  }
+
+  void finish_teaching() {
+    current_.teacher = nullptr;
+    StructurePtr taught = product_.finish_teaching(executor_, current_);
+    if (config().post_messages)
+      gst_element_post_message(gst(), gst_message_new_element(GST_OBJECT(gst()), taught.release()));
+  }
+
+  Record inspect(const Frame& frame, const LumaSource& source, const RecordOptions& options) {
     follow(options);
     const Inspection& inspection = inspector_.inspect(frame.executor, source, current_);
     note(inspection, inspector_.measured_lattice(), true);
     return record_of(inspection, options);
   }
 
-  Record scan_lines(const Frame& frame, const LumaSource& source, const RecordOptions& options) {
+  Record scan_lines(const Frame& frame, const LumaSource& source, const RecordOptions& options,
+                    bool ends_teaching) {
     const bool moved = scanner_.is_open() && (options.region.x != options_.region.x ||
                                               !scanner_.continues_with(source, config().span_lines));
     // Their defects lie in the old columns, so they get a record of their own.
@@ -171,6 +229,7 @@ class InspectElement final : public Analyser<InspectElementSettings, NoContext> 
     // A GAP buffer has no real pixels.
     if (!GST_BUFFER_FLAG_IS_SET(frame.buffer, GST_BUFFER_FLAG_GAP))
       scanner_.add(frame.executor, source, current_, config().span_lines);
+    if (ends_teaching) scanner_.close(current_, true);
     return web_record(gap, true);
   }
 
@@ -218,6 +277,8 @@ class InspectElement final : public Analyser<InspectElementSettings, NoContext> 
   }
 
   InspectSettings current_;
+  TaughtProduct product_{*this};
+  Executor executor_;  ///< of the latest frame
   RecordOptions options_;
   std::unique_ptr<MaskFile> mask_file_;
   Rect mask_area_;

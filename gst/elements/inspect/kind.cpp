@@ -8,10 +8,10 @@ namespace {
 
 Severity severity_of(const GstStructure* record) {
   const std::string_view verdict = text_in(record, "verdict", "pass");
-  return verdict == "pass"      ? Severity::passed
-         : verdict == "pending" ? Severity::pending
-         : verdict == "fail"    ? Severity::failed
-                                : Severity::not_judged;
+  return verdict == "pass"                               ? Severity::passed
+         : verdict == "pending" || verdict == "teaching" ? Severity::pending
+         : verdict == "fail"                             ? Severity::failed
+                                                         : Severity::not_judged;
 }
 
 /// Transparent where the response is low, then yellow, and red from the threshold on.
@@ -71,6 +71,7 @@ RecordKind inspection_kind() {
           .csv_columns = {"x", "y", "width", "height", "area", "score", "contrast", "polarity", "web-line",
                           "x-mm", "y-mm", "width-mm", "height-mm", "area-mm2", "crop"},
           .csv_without_findings = {{"gap-line", "web-line"}},
+          .csv_flags = {"relearned"},
           .unreported = {"heat-map"},
           .totals_type = "keeninspect-totals",
           .severity = severity_of,

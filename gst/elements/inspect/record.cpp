@@ -1,12 +1,16 @@
 #include "gst/elements/inspect/record.h"
 
+#include <numbers>
+
 #include "gst/base/element.h"
+#include "kernels/inspect/recipe.h"
 
 namespace keen {
 namespace {
 
-constexpr const char* kVerdicts[] = {"pass", "fail", "no-pattern", "pending", "incomplete"};
-constexpr const char* kReasons[] = {"", "pattern-changed", "material-narrowed", "noise-rose"};
+constexpr const char* kVerdicts[] = {"pass", "fail", "no-pattern", "pending", "incomplete", "teaching"};
+constexpr const char* kReasons[] = {"",         "pattern-changed", "material-narrowed", "noise-rose",
+                                    "too-dark", "clipped",         "out-of-focus",      "stalled"};
 
 Rect in_frame(const Rect& box, const Rect& region) { return box.moved(region.x, region.y); }
 
@@ -44,7 +48,15 @@ Record record_of(const Inspection& inspection, const RecordOptions& options, boo
                       .set("noise", inspection.noise)
                       .set("inspected-x", inspected.x)
                       .set("inspected-width", inspected.width)
+                      .set("score", inspection.score)
                       .set("defects", std::move(defects));
+  if (inspection.method != Method::automatic) record.set("method", name_of(inspection.method));
+  if (const auto& pose = inspection.pose) {
+    record.set("pose", Record("pose")
+                           .set("x", pose->shift.x)
+                           .set("y", pose->shift.y)
+                           .set("angle", std::asin(pose->sine) * 180 / std::numbers::pi));
+  }
   if (inspection.relearned) record.set("relearned", true);
   if (inspection.reason != Reason::none) record.set("reason", kReasons[static_cast<int>(inspection.reason)]);
   if (const HeatMap& heat = inspection.heat; !heat.cells.empty()) {
@@ -74,6 +86,7 @@ void Totals::add(const Inspection& inspection) {
   ++verdicts_[static_cast<int>(inspection.verdict)];
   defects_ += inspection.defects.size();
   truncated_ += inspection.truncated;
+  relearned_ += inspection.relearned;
 }
 
 Record Totals::record() const {
@@ -81,6 +94,7 @@ Record Totals::record() const {
   for (size_t i = 0; i < verdicts_.size(); ++i) record.set(kVerdicts[i], verdicts_[i]);
   return record.set("defects", defects_)
       .set("truncated", truncated_)
+      .set("relearned", relearned_)
       .set("web-lines", static_cast<uint64_t>(lines_));
 }
 

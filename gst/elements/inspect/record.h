@@ -26,14 +26,15 @@ Record record_of(const WebReport& report, const Gap& gap, const RecordOptions& o
 class Totals {
  public:
   void add_frame() { ++frames_; }
+  uint64_t frames() const { return frames_; }
   void add(const Inspection& inspection);
   void set_lines(int64_t lines) { lines_ = lines; }
   Record record() const;
 
  private:
-  uint64_t frames_ = 0, defects_ = 0, truncated_ = 0;
+  uint64_t frames_ = 0, defects_ = 0, truncated_ = 0, relearned_ = 0;
   int64_t lines_ = 0;
-  std::array<uint64_t, 5> verdicts_{};
+  std::array<uint64_t, 6> verdicts_{};
 };
 
 }  // namespace keen

@@ -11,6 +11,7 @@
 #define __launch_bounds__(...)
 
 void __syncthreads();
+int __syncthreads_count(int);
 void __syncwarp(unsigned = ~0U);
 unsigned __ballot_sync(unsigned, int);
 int __popc(unsigned);

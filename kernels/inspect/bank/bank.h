@@ -1,0 +1,142 @@
+// The kernels of the detector bank: derive the maps, and find the strongest response in each cell.
+#pragma once
+
+#include <span>
+
+#include "kernels/inspect/bank/table.h"
+#include "kernels/inspect/planes.h"
+
+namespace keen {
+
+/// Findings are gathered in cells of this many pixels each way.
+inline constexpr int kCellShift = 3, kCellSide = 1 << kCellShift;
+/// Pooled samples stay within this, so that no sum overflows 16 bits.
+inline constexpr int kMostPooled = 2040;
+/// How far to either side a ridge looks.
+inline constexpr int kRidgeReach = 2;
+
+struct MapJob {
+  Plane target, source;
+  Derivation derivation = Derivation::halved;
+  bool along_x = true, along_y = true;  ///< the ways in which it is halved, or in which a ridge looks
+  int16_t pooling = kWhole;             ///< from levels to pooled samples
+
+  KEEN_HD int read(int x, int y) const {
+    const int value = level_at(source, x, y);
+    if (derivation == Derivation::halved) return value;
+    return clamped(scale(derivation == Derivation::sizes ? magnitude(value) : value, pooling), -kMostPooled,
+                   kMostPooled);
+  }
+  KEEN_HD static int binomial(int a, int b, int c, int d) { return (a + 3 * (b + c) + d + 4) >> 3; }
+  KEEN_HD int column(int x, int y) const {
+    return along_y ? binomial(read(x, 2 * y - 1), read(x, 2 * y), read(x, 2 * y + 1), read(x, 2 * y + 2))
+                   : read(x, y);
+  }
+  KEEN_HD int value(int x, int y) const {
+    if (derivation < Derivation::ridge) {
+      return along_x ? binomial(column(2 * x - 1, y), column(2 * x, y), column(2 * x + 1, y),
+                                column(2 * x + 2, y))
+                     : column(x, y);
+    }
+    const int dx = along_x ? kRidgeReach : 0, dy = along_y ? kRidgeReach : 0;
+    if (x < dx || y < dy || x + dx >= source.width || y + dy >= source.height) return 0;
+    const int own = level_at(source, x, y), before = level_at(source, x - dx, y - dy),
+              after = level_at(source, x + dx, y + dy);
+    return derivation == Derivation::ridge ? (2 * own - before - after + 2) >> 2
+                                           : own - std::max(before, after);
+  }
+};
+
+/// Jobs that do not depend on each other.
+struct MapKernel {
+  static constexpr int kMostJobs = 24;
+  static void reference(std::span<const MapJob> jobs);
+  static void simd(const Executor& executor, std::span<const MapJob> jobs);
+  static void cuda(const Executor& executor, std::span<const MapJob> jobs);
+};
+
+/// A detector, as calibrated.
+struct ScaledDetector {
+  Shape shape = Shape::point;
+  int slope = 0;
+  int16_t gain = kWhole;  ///< to the scale of the map's most sensitive one
+  int unit = 0;           ///< the response to a defect of 2^15 levels
+};
+
+/// One map of one channel, with its detectors.
+struct Scan {
+  Plane map;
+  Plane peaks;  ///< for each cell, or each sample where those are larger
+  Plane signs;  ///< a signed map, of the same samples or finer, that shows a finding's polarity
+  Plane sized;  ///< a map of the same samples, whose size the limit follows
+  int shift_x = 0, shift_y = 0;
+  int signs_shift_x = 0, signs_shift_y = 0;
+  int signs_unit = 0;  ///< its response to a defect of 2^15 levels
+  bool runs_down = false;
+  bool one_sided = false;        ///< only a rise counts
+  int reach_x = 0, reach_y = 0;  ///< how many cells away a defect still lifts it
+
+  int limit = 1;        ///< the peak that scores `kScoreAtLimit`, above the base
+  int usual_size = 1;   ///< of the map's samples, in sixteenths
+  int least_size = 0;   ///< that rounding alone gives
+  int base_weight = 0;  ///< the response of good material, in sizes
+  int count = 0;
+  ScaledDetector detectors[kMostDetectorsOnAMap];
+
+  KEEN_HD bool has_lines() const { return detectors[0].shape == Shape::line; }
+  /// The base-2 logarithms of the samples in a cell, and of the cells in a sample.
+  KEEN_HD int group_x() const { return std::max(0, kCellShift - shift_x); }
+  KEEN_HD int group_y() const { return std::max(0, kCellShift - shift_y); }
+  KEEN_HD int spread_x() const { return std::max(0, shift_x - kCellShift); }
+  KEEN_HD int spread_y() const { return std::max(0, shift_y - kCellShift); }
+};
+
+/// How far a line lies to the side, `along` samples from its middle.
+KEEN_HD int line_aside(int along, int slope) {
+  const int size = (magnitude(along * slope) + 2) >> 2;
+  return along * slope < 0 ? -size : size;
+}
+
+KEEN_HD int response_at(const Scan& scan, const ScaledDetector& detector, int x, int y) {
+  if (detector.shape == Shape::point) return level_at(scan.map, x, y);
+  int sum = 0;
+  KEEN_UNROLL
+  for (int i = 0; i < 9; ++i) {
+    const int along = i - kLineReach, aside = line_aside(along, detector.slope);
+    sum += detector.shape == Shape::spot
+               ? (1 + i % 3 % 2) * (1 + i / 3 % 2) * level_at(scan.map, x + i % 3 - 1, y + i / 3 - 1)
+           : scan.runs_down ? level_at(scan.map, x + aside, y + along)
+                            : level_at(scan.map, x + along, y + aside);
+  }
+  return sum;
+}
+
+/// A response under this is of a defect with less than the least contrast.
+KEEN_HD int least_response(const ScaledDetector& detector, int min_contrast) {
+  return static_cast<int>(std::min<int64_t>(int64_t{min_contrast} * detector.unit >> 15, INT16_MAX));
+}
+
+KEEN_HD int peak_at(const Scan& scan, int min_contrast, int x, int y) {
+  int peak = 0;
+  for (int i = 0; i < scan.count; ++i) {
+    const ScaledDetector& detector = scan.detectors[i];
+    const int response = response_at(scan, detector, x, y),
+              size = scan.one_sided ? response : magnitude(response);
+    if (size >= least_response(detector, min_contrast)) peak = std::max(peak, scale(size, detector.gain));
+  }
+  return peak;
+}
+
+struct DetectJob {
+  std::span<const Scan> on_host;
+  const Scan* scans = nullptr;  ///< the same, where the executor works
+  int min_contrast = 0;         ///< in levels
+};
+
+struct DetectKernel {
+  static void reference(const DetectJob& job);
+  static void simd(const Executor& executor, const DetectJob& job);
+  static void cuda(const Executor& executor, const DetectJob& job);
+};
+
+}  // namespace keen

@@ -1,0 +1,169 @@
+// What one cell adds to a defect. A defect lifts windows all around it, and in cell-to-cell comparison it
+// casts ghosts; what a stronger finding explains in either way is dropped.
+#pragma once
+
+#include "kernels/inspect/group/components.h"
+
+namespace keen {
+
+KEEN_HD int score_in(int key) { return key >> kScanBits; }
+
+KEEN_HD int key_of(const GroupJob& job, int column, int row) {
+  int key = 0;
+  for (int i = 0; i < job.scan_count; ++i) {
+    const Scan& scan = job.scans[i];
+    const int peak = level_at(scan.peaks, column >> scan.spread_x(), row >> scan.spread_y());
+    key = std::max(key, job.summary->scales[i].score(peak) << kScanBits | i);
+  }
+  return key;
+}
+
+KEEN_HD bool has_judged_rows(const GroupJob& job, int row) {
+  return (row + 1) * kCellSide > job.first_row && row * kCellSide < job.end_row;
+}
+
+/// A cell that scores under this adds nothing.
+KEEN_HD int weak_score(const GroupJob& job) {
+  return job.threshold * static_cast<int>(kWeakShare * 256) / 256;
+}
+
+template <class Team>
+class CellJudge {
+ public:
+  KEEN_HD CellJudge(const GroupJob& job, int index)
+      : job_(job),
+        cell_(job.cells.tile(index)),
+        column_(cell_.x / kCellSide),
+        row_(cell_.y / kCellSide),
+        key_(job.keys[index]) {
+    const int top = std::max(cell_.y, job.first_row);
+    cell_ = {cell_.x, top, cell_.width, std::min(cell_.bottom(), job.end_row) - top};
+  }
+
+  /// Weak lines give a component with no peak.
+  KEEN_HD Component gather() const {
+    if (cell_.empty() || score_in(key_) < weak_score(job_)) return {};
+    return is_sharp(column_, row_) ? gather_pixels() : gather_windows();
+  }
+
+ private:
+  KEEN_HD bool is_over(int channel, int size) const {
+    return size >= job_.min_contrast && job_.summary->scales[channel].score(size) >= job_.threshold;
+  }
+
+  KEEN_HD bool is_sharp(int column, int row) const {
+    bool sharp = false;
+    for (int channel = 0; channel < job_.channels; ++channel)
+      sharp |= is_over(channel, level_at(job_.scans[channel].peaks, column, row));
+    return sharp;
+  }
+
+  KEEN_HD unsigned long long peak_of(int score, int weighted, int x, int y) const {
+    const int weight = job_.weights.data ? level_at(job_.weights, x, y) : 0;
+    const int contrast = weight > 0 ? saturated(weighted) * kWhole / weight : weighted;
+    const auto from_end = static_cast<unsigned>(kMaxPixels - 1 - (y * job_.cells.width + x));
+    const auto strength =
+        static_cast<unsigned long long>(score) << 15 | std::min(magnitude(contrast), 0x7FFF);
+    return strength << 31 | from_end << 1 | static_cast<unsigned>(contrast > 0);
+  }
+
+  KEEN_HD const TilePlan& plan() const { return job_.plans[job_.tiles.index_at(cell_.x, cell_.y)]; }
+
+  /// One faulty neighbour does not move a median of four, but two move it by half their fault. So a pixel
+  /// is a ghost if two of its neighbours stand out the other way, and together more than twice as far.
+  /// The strongest pixel of a frame is never one.
+  KEEN_HD bool is_ghost(const Plane& residual, int x, int y, int own) const {
+    int first = 0, second = 0;
+    for (const Neighbour& n : plan().neighbours) {
+      int opposed = 0;
+      for (int i = 0; i < 4; ++i) {
+        const int value = level_at(residual, x + n.dx + i % 2, y + n.dy + i / 2);
+        opposed = std::max(opposed, own < 0 ? value : -value);
+      }
+      second = std::max(second, std::min(first, opposed));
+      first = std::max(first, opposed);
+    }
+    return first + second > 2 * magnitude(own) && 4 * second > 3 * magnitude(own);
+  }
+
+  KEEN_HD Component gather_pixels() const {
+    Extent sharp;
+    unsigned long long strongest = 0;
+    for (int i = Team::first(); i < cell_.height * kCellSide; i += Team::step()) {
+      const int x = cell_.x + i % kCellSide, y = cell_.y + i / kCellSide;
+      bool hot = false;
+      for (int channel = 0; channel < job_.channels; ++channel) {
+        const Plane& residual = job_.scans[channel].map;
+        const int own = level_at(residual, x, y);
+        if (!is_over(channel, magnitude(own)) || (job_.plans && is_ghost(residual, x, y, own))) continue;
+        hot = true;
+        strongest = std::max(strongest, peak_of(0, own, x, y));
+      }
+      if (hot) absorb(sharp, {x, y, x, y, 1});
+    }
+    strongest = highest<Team>(strongest);
+    if (strongest == 0) return {};
+    return {joined<Team>(sharp), {}, static_cast<unsigned long long>(score_in(key_)) << 46 | strongest};
+  }
+
+  /// Whether a cell in that area scores over twice as much as this one, or over half and has a pixel over
+  /// the threshold.
+  KEEN_HD bool is_outdone(const Rect& area) const {
+    const int columns = job_.cells.columns();
+    const int left = std::max(area.x, 0), right = std::min(area.right(), columns);
+    const int top = std::max(area.y, 0), bottom = std::min(area.bottom(), job_.cells.rows());
+    bool outdone = false;
+    for (int row = top; row < bottom && !outdone; ++row) {
+      for (int column = left + Team::first(); column < right; column += Team::step()) {
+        const int score = score_in(job_.keys[row * columns + column]);
+        outdone |= score > 2 * score_in(key_) || (2 * score > score_in(key_) && is_sharp(column, row));
+      }
+    }
+    return Team::any(outdone);
+  }
+
+  /// A window's box ends at half its maximum. And even one faulty neighbour shifts a median a little, which
+  /// windows add up.
+  KEEN_HD bool is_explained(const Scan& scan) const {
+    const int least = job_.link_distance / kCellSide + 2;
+    const int reach_x = std::max(scan.reach_x, least), reach_y = std::max(scan.reach_y, least);
+    if (is_outdone({column_ - reach_x, row_ - reach_y, 2 * reach_x + 1, 2 * reach_y + 1})) return true;
+    for (int i = 0; job_.plans && i < kNeighbours; ++i) {
+      const Neighbour& n = plan().neighbours[i];
+      const int column = (cell_.x + n.dx + kCellSide / 2) >> kCellShift,
+                row = (cell_.y + n.dy + kCellSide / 2) >> kCellShift;
+      if (is_outdone({column - scan.reach_x, row - scan.reach_y, 2 * scan.reach_x + 1, 2 * scan.reach_y + 1}))
+        return true;
+    }
+    return false;
+  }
+
+  /// In levels: the largest of the cell's signed samples.
+  KEEN_HD int contrast(const Scan& scan) const {
+    int largest = 0;
+    for (int y = cell_.y >> scan.signs_shift_y; y <= (cell_.bottom() - 1) >> scan.signs_shift_y; ++y) {
+      for (int x = cell_.x >> scan.signs_shift_x; x <= (cell_.right() - 1) >> scan.signs_shift_x; ++x) {
+        if (const int value = level_at(scan.signs, x, y); magnitude(value) > magnitude(largest))
+          largest = value;
+      }
+    }
+    return largest * 32768 / scan.signs_unit;
+  }
+
+  KEEN_HD Component gather_windows() const {
+    const Scan& scan = job_.scan_of(key_);
+    const bool weak = score_in(key_) < job_.threshold;
+    const bool ignored = job_.weights.data &&
+                         level_at(job_.weights, cell_.x + cell_.width / 2, cell_.y + cell_.height / 2) == 0;
+    if (ignored || (weak && !scan.has_lines()) || is_explained(scan)) return {};
+    return {{},
+            {cell_.x, cell_.y, cell_.right() - 1, cell_.bottom() - 1, cell_.width * cell_.height},
+            weak ? 0 : peak_of(score_in(key_), contrast(scan), cell_.x, cell_.y)};
+  }
+
+  const GroupJob& job_;
+  Rect cell_;  ///< its judged part
+  int column_, row_, key_;
+};
+
+}  // namespace keen

@@ -1,0 +1,93 @@
+// Cells that stand out, and lie close together, are linked into components.
+#pragma once
+
+#include "kernels/inspect/group/group.h"
+#include "kernels/support/team.h"
+
+namespace keen {
+
+KEEN_HD void absorb(Extent& whole, const Extent& part) {
+  whole = {std::min(whole.left, part.left), std::min(whole.top, part.top), std::max(whole.right, part.right),
+           std::max(whole.bottom, part.bottom), whole.area + part.area};
+}
+
+KEEN_HD void absorb(Component& whole, const Component& part) {
+  absorb(whole.sharp, part.sharp);
+  absorb(whole.faint, part.faint);
+  whole.peak = std::max(whole.peak, part.peak);
+}
+
+/// Gives each thread of a team all their parts as one.
+template <class Team>
+KEEN_HD Extent joined(const Extent& part) {
+  const auto least = [](int value) { return Team::fold(value, [](int a, int b) { return std::min(a, b); }); };
+  return {least(part.left), least(part.top), -least(-part.right), -least(-part.bottom), Team::sum(part.area)};
+}
+
+template <class Team>
+KEEN_HD unsigned long long highest(unsigned long long peak) {
+  return Team::fold(peak, [](unsigned long long a, unsigned long long b) { return std::max(a, b); });
+}
+
+/// Windows spread a strong defect, so they widen its box only where they reach well beyond its pixels.
+KEEN_HD Extent extent_of(const Component& component) {
+  const Extent &sharp = component.sharp, &faint = component.faint;
+  if (sharp.area == 0) return faint;
+  constexpr int kSpread = 16;
+  const Extent box{faint.left < sharp.left - kSpread ? faint.left : sharp.left,
+                   faint.top < sharp.top - kSpread ? faint.top : sharp.top,
+                   faint.right > sharp.right + kSpread ? faint.right : sharp.right,
+                   faint.bottom > sharp.bottom + kSpread ? faint.bottom : sharp.bottom};
+  const int width = box.right - box.left + 1, height = box.bottom - box.top + 1;
+  const bool widened = width > sharp.right - sharp.left + 1 || height > sharp.bottom - sharp.top + 1;
+  return {box.left, box.top, box.right, box.bottom,
+          widened ? std::min(sharp.area + faint.area, width * height) : sharp.area};
+}
+
+KEEN_HD bool is_hot(const Component& cell) { return cell.sharp.area + cell.faint.area > 0; }
+
+/// With this many hot cells all would link into one, which says nothing. Each then stands alone.
+KEEN_HD bool is_swamped(const TileGrid& cells, int hot_cells) { return 2 * hot_cells > cells.count(); }
+
+/// Whether a whole component is reported. One that may go on beyond the judged rows is, whatever its size.
+KEEN_HD bool is_listed(const GroupJob& job, const Component& component, int hot_cells) {
+  const Extent extent = extent_of(component);
+  const int reach = 2 * job.link_distance;
+  const bool open = (job.first_row > 0 && extent.top < job.first_row + reach) ||
+                    (job.end_row < job.cells.height && extent.bottom + reach >= job.end_row);
+  return component.peak != 0 && (extent.area >= job.min_area || open || is_swamped(job.cells, hot_cells));
+}
+
+/// Calls `visit(index)` for each cell that is `hot` and comes within the link distance of `own`, itself too.
+template <class Team, class Hot, class Visit>
+KEEN_HD void for_each_linked(const GroupJob& job, const Component* cells, int index, Hot hot, Visit visit) {
+  const TileGrid& grid = job.cells;
+  const Extent own = extent_of(cells[index]);
+  // Faint faults and streaks come and go along their length.
+  const bool streak = job.scan_of(job.keys[index]).has_lines();
+  const int sharp_reach = std::max(job.link_distance, streak ? 2 * kLinkDistance : 0);
+  const int reach = cells[index].sharp.area > 0 ? sharp_reach : 2 * job.link_distance;
+  const int last_row = std::min(own.bottom + reach, grid.height - 1) / kCellSide;
+  const int last_column = std::min(own.right + reach, grid.width - 1) / kCellSide;
+  const int first_row = std::max(own.top - reach, 0) / kCellSide,
+            first_column = std::max(own.left - reach, 0) / kCellSide;
+  // A warp takes four rows of eight cells at a time.
+  const int across = std::min(Team::step(), 8), down = Team::step() / across;
+  for (int row = first_row + Team::first() / across; row <= last_row; row += down) {
+    for (int column = first_column + Team::first() % across; column <= last_column; column += across) {
+      const int other_index = row * grid.columns() + column;
+      if (!hot(other_index)) continue;
+      const bool sharp = cells[other_index].sharp.area > 0;
+      const Extent& other = sharp ? cells[other_index].sharp : cells[other_index].faint;
+      const int gap = std::max(std::max(other.left - own.right, own.left - other.right),
+                               std::max(other.top - own.bottom, own.top - other.bottom));
+      if (gap <= (sharp ? sharp_reach : reach)) visit(other_index);
+    }
+  }
+}
+
+struct Stronger {
+  KEEN_HD bool operator()(const Component& a, const Component& b) const { return a.peak > b.peak; }
+};
+
+}  // namespace keen

@@ -1,0 +1,183 @@
+// Grouping on the GPU: cells are linked by a lock-free union-find, and summed into their roots by atomics
+// that commute, so the result does not depend on the order of threads. Only suspect cells are looked into,
+// and a clean frame has none. While they are few, waiting for loads is the whole cost, so each gets a warp.
+#include <cub/device/device_merge_sort.cuh>
+
+#include "kernels/inspect/group/cells.h"
+#include "kernels/support/team.cuh"
+
+namespace keen {
+namespace {
+
+constexpr int kThreads = 256;
+
+/// The kernels that go through the suspects have this many blocks, whatever their number.
+constexpr int kSuspectBlocks = 264;
+constexpr int kFewSuspects = 4 * kSuspectBlocks * kThreads / kWarp;
+
+struct Cells {
+  int* suspects;
+  Component* found;
+  int* parents;  ///< -1 where a cell is not hot
+};
+
+__global__ void score_kernel(const __grid_constant__ GroupJob job, Cells cells) {
+  const int index = thread_x(), columns = job.cells.columns();
+  int score = 0;
+  if (index < job.cells.count()) {
+    const int key = job.keys[index] = key_of(job, index % columns, index / columns);
+    if (has_judged_rows(job, index / columns)) score = score_in(key);
+    cells.parents[index] = -1;
+    if (score >= weak_score(job)) cells.suspects[atomicAdd(&job.summary->suspects, 1)] = index;
+  }
+  score = max_of_lanes(score);
+  if (index % kWarp == 0 && score > __ldcg(&job.summary->top_score))
+    atomicMax(&job.summary->top_score, score);
+}
+
+/// Calls `body(team, index)`.
+template <class Team, class Body>
+__device__ inline void for_each_suspect(const GroupJob& job, const Cells& cells, Body body) {
+  const int count = job.summary->suspects;
+  for (int i = thread_x() / Team::step(); i < count; i += kSuspectBlocks * kThreads / Team::step())
+    body(Team(), cells.suspects[i]);
+}
+
+template <class Body>
+__device__ inline void share_out_suspects(const GroupJob& job, const Cells& cells, Body body) {
+  if (job.summary->suspects <= kFewSuspects) return for_each_suspect<Group<kWarp>>(job, cells, body);
+  for_each_suspect<Alone>(job, cells, body);
+}
+
+__global__ void __launch_bounds__(kThreads, 2)
+    gather_kernel(const __grid_constant__ GroupJob job, Cells cells) {
+  share_out_suspects(job, cells, [&]<class Team>(Team, int index) {
+    const Component found = CellJudge<Team>(job, index).gather();
+    if (!is_hot(found) || Team::first() != 0) return;
+    cells.parents[index] = index;
+    cells.found[index] = found;
+    atomicAdd(&job.summary->hot_cells, 1);
+  });
+}
+
+/// Halves the path on the way. A parent is only ever lowered, so other threads' links stay valid.
+__device__ int root_of(int* parents, int index) {
+  while (true) {
+    const int parent = __ldcg(parents + index);
+    if (parent == index) return index;
+    const int grandparent = __ldcg(parents + parent);
+    if (grandparent != parent) atomicMin(parents + index, grandparent);
+    index = grandparent;
+  }
+}
+
+__device__ void unite(int* parents, int one, int other) {
+  while (true) {
+    one = root_of(parents, one);
+    other = root_of(parents, other);
+    const int high = std::max(one, other);
+    if (one == other || atomicCAS(parents + high, high, std::min(one, other)) == high) return;
+  }
+}
+
+__global__ void link_kernel(const __grid_constant__ GroupJob job, Cells cells) {
+  if (is_swamped(job.cells, job.summary->hot_cells)) return;
+  share_out_suspects(job, cells, [&]<class Team>(Team, int index) {
+    if (cells.parents[index] < 0) return;
+    const auto hot = [&](int other) { return other < index && cells.parents[other] >= 0; };
+    for_each_linked<Team>(job, cells.found, index, hot,
+                          [&](int other) { unite(cells.parents, index, other); });
+  });
+}
+
+__device__ void absorb_atomically(Extent& whole, const Extent& part) {
+  if (part.area == 0) return;
+  atomicMin(&whole.left, part.left);
+  atomicMin(&whole.top, part.top);
+  atomicMax(&whole.right, part.right);
+  atomicMax(&whole.bottom, part.bottom);
+  atomicAdd(&whole.area, part.area);
+}
+
+__global__ void absorb_kernel(const __grid_constant__ GroupJob job, Cells cells) {
+  for_each_suspect<Alone>(job, cells, [&](Alone, int index) {
+    if (cells.parents[index] < 0 || cells.parents[index] == index) return;
+    const Component part = cells.found[index];
+    Component& whole = cells.found[root_of(cells.parents, index)];
+    absorb_atomically(whole.sharp, part.sharp);
+    absorb_atomically(whole.faint, part.faint);
+    atomicMax(&whole.peak, part.peak);
+  });
+}
+
+__global__ void list_kernel(const __grid_constant__ GroupJob job, Cells cells, Component* list) {
+  for_each_suspect<Alone>(job, cells, [&](Alone, int index) {
+    if (cells.parents[index] == index && is_listed(job, cells.found[index], job.summary->hot_cells))
+      list[atomicAdd(&job.summary->components, 1)] = cells.found[index];
+  });
+}
+
+__global__ void first_results_kernel(const FrameSummary* summary, const Component* list,
+                                     FirstResults* first_results) {
+  for (size_t i = threadIdx.x; i < sizeof *summary / sizeof(int); i += blockDim.x)
+    reinterpret_cast<int*>(&first_results->summary)[i] = reinterpret_cast<const int*>(summary)[i];
+  if (thread_x() < summary->components) first_results->components[threadIdx.x] = list[threadIdx.x];
+}
+
+void sort_on_device(const Executor& executor, Component* list, int count, DeviceArray<>& scratch) {
+  const gpu::ContextScope scope(*executor.device());
+  size_t bytes = 0;
+  const auto sort = [&](void* storage) {
+    gpu::check(cub::DeviceMergeSort::SortKeys(storage, bytes, list, count, Stronger(), cuda_stream(executor)),
+               "sorting defects");
+  };
+  sort(nullptr);
+  sort(scratch.resize(executor, bytes + 1));
+}
+
+}  // namespace
+
+void GroupKernel::cuda(const Executor& executor, const GroupJob& job, GroupScratch& scratch,
+                       Findings& findings) {
+  const int cell_count = job.cells.count();
+  const Cells cells{scratch.suspects.resize(executor, cell_count), scratch.cells.resize(executor, cell_count),
+                    scratch.parents.resize(executor, cell_count)};
+  auto* list = scratch.list.resize(executor, cell_count);
+
+  executor.zero(&job.summary->top_score, offsetof(FrameSummary, scales) - offsetof(FrameSummary, top_score));
+  launch(executor, grid_over(cell_count, 1, kThreads), score_kernel, job, cells);
+
+  // After a clean frame the next is likely clean too, and then needs no more than its summary.
+  scratch.first_results.resize(executor, 1);
+  const FirstResults& first_results = scratch.first_results.on_host()[0];
+  constexpr int kEarly = sizeof first_results.components / sizeof(Component);
+  const auto wait_for_first_results = [&] {
+    launch(executor, {1, kEarly}, first_results_kernel, job.summary, list, scratch.first_results.data());
+    scratch.first_results.download(executor, 1);
+    executor.wait();
+    findings.summary = first_results.summary;
+  };
+  findings.components.clear();
+  if (findings.summary.top_score < job.threshold) {
+    wait_for_first_results();
+    if (findings.summary.top_score < job.threshold) return;
+  }
+  const Grid over_suspects{kSuspectBlocks, kThreads};
+  for (const auto kernel : {gather_kernel, link_kernel, absorb_kernel})
+    launch(executor, over_suspects, kernel, job, cells);
+  launch(executor, over_suspects, list_kernel, job, cells, list);
+  wait_for_first_results();
+
+  const int found = findings.summary.components;
+  const int kept = std::min(found, job.max_components);
+  findings.components.resize(kept);
+  if (kept < found) sort_on_device(executor, list, found, scratch.sort);
+  if (kept < found || kept > kEarly) {
+    executor.download({findings.components.data(), list, kept * sizeof(Component)});
+  } else {
+    std::copy_n(first_results.components, kept, findings.components.begin());
+  }
+  std::sort(findings.components.begin(), findings.components.end(), Stronger());
+}
+
+}  // namespace keen

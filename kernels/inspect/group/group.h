@@ -1,0 +1,96 @@
+// Scores each cell, and joins those over the threshold into components.
+#pragma once
+
+#include <vector>
+
+#include "kernels/inspect/measure/sites.h"
+#include "kernels/inspect/pitch/compare.h"
+
+namespace keen {
+
+struct Extent {
+  int left = kMaxSide, top = kMaxSide, right = -1, bottom = -1;  ///< inclusive
+  int area = 0;
+};
+
+/// Places over the threshold that belong together.
+struct Component {
+  Extent sharp;  ///< single pixels
+  Extent faint;  ///< cells in which only windows respond
+  /// The highest score, then its contrast, position and sign. No two components tie, so it orders them.
+  unsigned long long peak = 0;
+
+  KEEN_HD int score() const { return static_cast<int>(peak >> 46); }
+  KEEN_HD int contrast() const { return static_cast<int>(peak >> 31) & 0x7FFF; }
+  KEEN_HD bool bright() const { return (peak & 1) != 0; }
+};
+
+inline constexpr int kScanBits = 6, kMostScans = 48;
+
+/// All that a frame yields besides its components. It lies where the executor works.
+struct FrameSummary {
+  SiteSums sums;
+  int light;      ///< over that which was taught
+  int top_score;  ///< of the judged rows
+  int suspects;   ///< on a GPU, the cells that are looked into
+  int hot_cells;
+  int components;  ///< before the list is cut
+  ScoreScale scales[kMostScans];
+};
+
+struct GroupJob {
+  TileGrid cells;
+  /// The first of them are for the single pixels of each channel.
+  const Scan* scans = nullptr;
+  int scan_count = 0, channels = 1;
+  /// For cell-to-cell comparison, which casts ghosts.
+  const TilePlan* plans = nullptr;
+  TileGrid tiles;
+  Plane weights;  ///< that the residual has been given; may have no pixels
+
+  int threshold = 0;     ///< in the unit of scores
+  int min_contrast = 0;  ///< in levels
+  int link_distance = kLinkDistance;
+  int min_area = 1;
+  int max_components = 1;
+  /// Only these rows are judged. Where they end inside the plane, a component may go on beyond them.
+  int first_row = 0, end_row = 0;
+
+  FrameSummary* summary = nullptr;
+  int* keys = nullptr;  ///< for each cell, its highest score and then the scan that gave it
+
+  KEEN_HD const Scan& scan_of(int key) const { return scans[key & ((1 << kScanBits) - 1)]; }
+};
+
+struct Findings {
+  FrameSummary summary{};
+  std::vector<Component> components;  ///< strongest first
+};
+
+/// What a GPU sends first, which for most frames is all.
+struct FirstResults {
+  FrameSummary summary;
+  Component components[32];
+};
+
+/// Memory that grouping keeps from frame to frame.
+struct GroupScratch {
+  DeviceArray<> sort;
+  DeviceArray<int> suspects, parents;
+  DeviceArray<bool> hot;
+  DeviceArray<Component> cells, list;
+  DeviceArray<FirstResults> first_results{Placement::pinned_host};
+  std::vector<int> stack;
+};
+
+/// Unlike other kernels it waits for the GPU, since its findings are on the host.
+struct GroupKernel {
+  static void reference(const GroupJob& job, GroupScratch& scratch, Findings& findings);
+  static void simd(const Executor& executor, const GroupJob& job, GroupScratch& scratch, Findings& findings);
+  static void cuda(const Executor& executor, const GroupJob& job, GroupScratch& scratch, Findings& findings);
+};
+
+/// The keys of some rows of cells.
+void score_cells(SimdLevel level, const GroupJob& job, int begin, int end);
+
+}  // namespace keen

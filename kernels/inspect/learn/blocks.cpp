@@ -1,0 +1,150 @@
+#include "kernels/inspect/learn/blocks.h"
+
+#include "common/numerics.h"
+
+namespace keen {
+namespace {
+
+/// A deviation is taken from the quartiles of this many responses. Each counts for this share of one in a sum
+/// of squares.
+constexpr size_t kPlaces = 2048;
+constexpr double kQuartileEfficiency = 0.37;
+
+std::vector<Rect> telling_blocks(const Sites& sites, int side) {
+  const TileGrid grid{side, sites.levels.width, sites.levels.height};
+  std::vector<Rect> blocks;
+  for (int i = 0; i < grid.count(); ++i) {
+    const Rect block = grid.tile(i);
+    const auto tells = [&](int y) { return sites.is_telling({block.x, y, block.width, 1}); };
+    const bool whole =
+        block.width == std::min(side, grid.width) && block.height == std::min(side, grid.height);
+    if (whole && tells(block.y) && tells(block.bottom() - 1)) blocks.push_back(block);
+  }
+  return blocks;
+}
+
+/// Blocks are alike only if each holds a whole cell. Some three each way are the fewest that tell anything.
+int block_side(const Lattice& lattice, const Rect& bounds) {
+  const auto cell = static_cast<int>(std::max(lattice.a.length(), lattice.b.length()));
+  return std::max(kPeakBlock, std::min(round_up(cell, kCellSide),
+                                       std::min(bounds.width, bounds.height) / 3 / kCellSide * kCellSide));
+}
+
+double mean_size(const Plane& error, const Rect& block) {
+  int64_t sum = 0;
+  for (int y = block.y; y < block.bottom(); ++y) {
+    for (const int value : std::span(error.row<int16_t>(y) + block.x, block.width)) sum += magnitude(value);
+  }
+  return static_cast<double>(sum) / block.width / block.height;
+}
+
+int peak_in(const Scan& scan, const Rect& area) {
+  const int shift_x = kCellShift + scan.spread_x(), shift_y = kCellShift + scan.spread_y();
+  int16_t peak = 0;
+  for (int y = area.y >> shift_y; y <= (area.bottom() - 1) >> shift_y; ++y) {
+    const int16_t* row = scan.peaks.row<int16_t>(y);
+    for (int x = area.x >> shift_x; x <= (area.right() - 1) >> shift_x; ++x) peak = std::max(peak, row[x]);
+  }
+  return peak;
+}
+
+/// Of a scan's only detector.
+double deviation_of(const Scan& scan, const std::vector<Rect>& blocks) {
+  std::vector<int> responses;
+  for (size_t i = 0; i < kPlaces; ++i) {
+    const Rect& block = blocks[i * blocks.size() / kPlaces];
+    const int x = block.x + static_cast<int>(i * 40503 & 0xFFFF) * block.width / 65536;
+    const int y = block.y + static_cast<int>(i * 27146 & 0xFFFF) * block.height / 65536;
+    responses.push_back(response_at(scan, scan.detectors[0], x >> scan.shift_x, y >> scan.shift_y));
+  }
+  return (quantile_of(responses, 0.75, std::identity()) - quantile_of(responses, 0.25, std::identity())) /
+         1.349;
+}
+
+/// Student's: a deviation that comes from few independent windows may be too low by chance.
+double margin_for_few(double samples, Shape shape) {
+  const double windows = samples / (shape == Shape::point ? 1 : shape == Shape::spot ? 4 : weight_of(shape));
+  return 1 + (kScoreAtLimit * kScoreAtLimit + 1) / (4 * kQuartileEfficiency * std::max(windows, 1.0));
+}
+
+/// The peaks of the blocks that hold no defect.
+struct PeakSpread {
+  double usual = 0, tail = 0;
+
+  /// `peaks` are sorted, and only those up to `most` count.
+  PeakSpread(const std::vector<double>& peaks, double most) {
+    const std::span good(peaks.begin(), std::ranges::upper_bound(peaks, most));
+    if (good.empty()) return;
+    usual = median_of(good, std::identity());
+    tail = usual + kTailSteps * (quantile_of(good, 0.9, std::identity()) - usual);
+  }
+};
+
+}  // namespace
+
+GoodBlocks::GoodBlocks(const Sites& sites, const Plane& error, const Lattice& lattice, int quantum)
+    : bounds_(sites.levels.bounds()), small_(telling_blocks(sites, kPeakBlock)) {
+  const TileGrid grid{block_side(lattice, bounds_), bounds_.width, bounds_.height};
+  cells_ = telling_blocks(sites, grid.side);
+  if (cells_.empty()) {
+    cells_ = small_;
+    return;
+  }
+  // A wide defect is left out as a whole, since its peaks may be no higher than a long tail's.
+  std::vector<double> sizes(grid.count());
+  const auto size = [&](const Rect& block) -> double& { return sizes[grid.index_at(block.x, block.y)]; };
+  for (const Rect& block : cells_) size(block) = mean_size(error, block);
+  const double most = kSpoiltSize * std::max(median_of(cells_, size), kRoundingNoise * quantum);
+  for (std::vector<Rect>* blocks : {&small_, &cells_})
+    std::erase_if(*blocks, [&](const Rect& block) { return size(block) > most; });
+}
+
+Reach GoodBlocks::reach_of(const Scan& scan, const DetectorSpec& spec, int size) const {
+  const bool pixel = spec.map == kResidualMap;
+  // Single pixels have an allowance on edges, which makes all places alike.
+  const std::vector<Rect>& blocks = pixel ? small_ : cells_;
+  const int base = scan.base_weight * size / 16;
+  // Rounding is independent from sample to sample, and a map of sizes varies far less than its mean.
+  const double rounding = kSigmaPerSize * scan.least_size / 16 * std::sqrt(weight_of(spec.shape));
+  double sigma = std::max(pixel            ? kSigmaPerSize * size / 16
+                          : blocks.empty() ? 0
+                                           : deviation_of(scan, blocks),
+                          rounding);
+  Reach reach{1.0 * peak_in(scan, bounds_) - base, kScoreAtLimit * sigma, kScoreAtLimit * sigma};
+  if (blocks.empty()) return reach;
+
+  std::vector<double> peaks(blocks.size());
+  std::ranges::transform(blocks, peaks.begin(),
+                         [&](const Rect& block) { return std::max(0, peak_in(scan, block) - base); });
+  std::ranges::sort(peaks);
+  const double longest = kLongestTails * reach.gaussian;
+  const double spoilt = kSpoiltBlock * std::max(quantile_of(peaks, 0.2, std::identity()), 2 * sigma);
+  // Cutting off shortens a long tail, so the blocks that the rest would pass are taken in again.
+  const double passed = std::max(spoilt, PeakSpread(peaks, std::min(spoilt, longest)).tail);
+  const auto [usual, tail] = PeakSpread(peaks, std::min(passed, longest));
+
+  // Where Gaussian noise would peak lower, part of each block is rougher than the rest, or has no allowance.
+  const int samples = blocks[0].width * blocks[0].height >> (scan.shift_x + scan.shift_y);
+  sigma = std::max(sigma, usual / (pixel ? kUsualPixelPeak : std::sqrt(2 * std::log(samples + 2))));
+  reach.gaussian =
+      std::max(kScoreAtLimit * sigma, pixel ? 0 : std::sqrt(usual * usual + kGaussianReach * sigma * sigma));
+  const double least = reach.gaussian * (is_energy(spec.map) ? kEnergyMargin : 1);
+  // The tails of sums lie between Gaussian and exponential, unless whole cells differ from each other.
+  const bool of_cells = blocks[0].width > kPeakBlock;
+  const double seen = std::max(least, pixel || of_cells ? tail : std::sqrt(tail * least));
+  const double margin = margin_for_few(std::max(samples, 1) * static_cast<double>(blocks.size()), spec.shape);
+  reach.limit = std::min(seen * margin, kLongestTails * least);
+  return reach;
+}
+
+double rough_margin(const DetectorSpec& spec) {
+  // A warp thread's level, or any thread's roughness.
+  const bool follows_a_thread =
+      spec.shape == Shape::line &&
+      (is_energy(spec.map) || (kMapSpecs[spec.map].runs_down() && magnitude(spec.slope) <= 1));
+  if (follows_a_thread) return kStreakMargin;
+  // The limit for single pixels already follows their whole tail.
+  return spec.shape == Shape::spot || spec.map == kResidualMap ? 1 : kGrainMargin;
+}
+
+}  // namespace keen

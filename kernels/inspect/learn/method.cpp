@@ -1,0 +1,101 @@
+#include "kernels/inspect/learn/method.h"
+
+#include "common/error.h"
+#include "common/numerics.h"
+#include "kernels/inspect/learn/part.h"
+#include "kernels/inspect/learn/surface.h"
+
+namespace keen {
+namespace {
+
+/// With this many, one odd frame does not decide.
+constexpr size_t kFramesTried = 4;
+
+/// Whether the method, with no teaching, finds nothing gross in a good frame, such as a bezel.
+bool explains(Study& study, Method method, const Example& example) {
+  study.use(learn_untaught(study, method, example));
+  return study.score(example, 2 * kLevelsPerGrey) < kUnlike * kScoreAtLimit;
+}
+
+double root_mean_square(const Plane& plane) {
+  double sum = 0;
+  for (int y = 0; y < plane.height; ++y) {
+    int64_t row = 0;
+    for (const int value : std::span(plane.row<int16_t>(y), plane.width)) row += int64_t{value} * value;
+    sum += static_cast<double>(row);
+  }
+  return std::sqrt(sum / plane.width / plane.height);
+}
+
+/// A texture is about as busy everywhere. A part has plain areas and edges.
+bool is_uniform(Study& study, const Still& still) {
+  study.use(blank_model(Method::texture, still));
+  const Plane flat = study.predict({&still, {still.bounds()}}).bank().map(0, kDifferenceMap);
+  const TileGrid grid{kPeakBlock, flat.width, flat.height};
+  std::vector<double> sizes(grid.count());
+  for (int i = 0; i < grid.count(); ++i) sizes[i] = root_mean_square(flat.crop(grid.tile(i)));
+  return quantile_of(sizes, 0.9, std::identity()) <=
+         kSpoiltBlock *
+             std::max(quantile_of(sizes, 0.2, std::identity()), 1.0 * quantum_of(still.tones.depth));
+}
+
+struct TemplateTrial {
+  bool is_better = false;  ///< than a flat background
+  bool stands_still = false;
+};
+
+TemplateTrial try_template(Study& study, std::span<const Still* const> stills) {
+  if (std::ranges::any_of(stills, [&](const Still* still) { return still->bounds() != stills[0]->bounds(); }))
+    return {};
+  study.use(blank_model(Method::texture, *stills[0]));
+  const double flat =
+      root_mean_square(study.predict({stills[0], {stills[0]->bounds()}}).bank().map(0, kDifferenceMap));
+  std::vector<double> residuals, shifts;
+  for (const Example& example : align_all(study, template_of(*stills[0]), stills.subspan(1))) {
+    const Alignment& alignment = example.location.alignment;
+    // Both frames add their noise.
+    residuals.push_back(alignment.found
+                            ? root_mean_square(study.predict(example).bank().map(0, kResidualMap)) /
+                                  std::sqrt(2.0)
+                            : 2 * flat + 1);
+    shifts.push_back(alignment.pose.shift.length());
+  }
+  return {median_of(residuals, std::identity()) < kClearlyBetter * flat,
+          std::ranges::max(shifts) < kStillShift};
+}
+
+}  // namespace
+
+Choice choose_method(Study& study, const Course& course, std::span<const Still* const> stills) {
+  if (course.method == Method::texture || course.method == Method::part_template) return {course.method};
+  std::vector<const Still*> tried(std::min(kFramesTried, stills.size()));
+  for (size_t i = 0; i < tried.size(); ++i) tried[i] = stills[i * stills.size() / tried.size()];
+  const bool forced = course.method == Method::pitch;
+  const TemplateTrial trial =
+      forced || course.line_scan || tried.size() == 1 ? TemplateTrial{} : try_template(study, tried);
+  // Only a template notices a fault that is in every cell.
+  if (trial.is_better && trial.stands_still) return {Method::part_template};
+
+  for (const Still* still :
+       std::span(tried).first(forced ? tried.size() : std::min<size_t>(2, tried.size()))) {
+    const CellFitPtr cells = find_cells(*still, course.lattice, {});
+    if (!cells) continue;
+    const auto repeats = [&](const Still* other) {
+      const CellFitPtr own = other == still ? cells : fit_cells(*other, cells->pattern.lattice);
+      return own && repeats_on(cells->pattern, own->pattern.lattice) && own->pattern.misfit < kRoughestCells;
+    };
+    if (forced || (cells->pattern.misfit < kRoughestCells &&
+                   explains(study, Method::pitch, {still, {cells->material, cells}}) &&
+                   2 * std::ranges::count_if(tried, repeats) > std::ssize(tried))) {
+      return {Method::pitch, cells};
+    }
+  }
+  if (forced)
+    throw Error(Fault::settings, "teach: method=pitch needs a repeating pattern, and the frames have none");
+  const bool lone_part =
+      tried.size() == 1 && !course.line_scan &&
+      !(is_uniform(study, *tried[0]) && explains(study, Method::texture, {tried[0], {tried[0]->bounds()}}));
+  return {trial.is_better || lone_part ? Method::part_template : Method::texture};
+}
+
+}  // namespace keen

@@ -1,0 +1,43 @@
+// The sites are few, and their runs plain loops, so the host has one version.
+#include "kernels/inspect/measure/sites.h"
+
+namespace keen {
+namespace {
+
+template <class Job>
+void take_median(const Job& job, int index) {
+  int values[kSites];
+  int count = 0;
+  for (int site = 0; site < kSites; ++site) count += (values[count] = job.at(index, site)) >= 0;
+  std::nth_element(values, values + count / 2, values + count);
+  job.take(index, count > 0 ? values[count / 2] : -1);
+}
+
+}  // namespace
+
+void SiteSumKernel::reference(const SiteSumJob& job) {
+  *job.sums = {};
+  for (int site = 0; site < kSites; ++site) {
+    const SiteSums part = job.at(site);
+    for (int i = 0; i < SiteSums::kCount; ++i) job.sums->of[i] += part.of[i];
+  }
+}
+
+template <class Job>
+void SiteMedianKernel<Job>::reference(const Job& job) {
+  for (int index = 0; index < job.count; ++index) take_median(job, index);
+}
+
+template <class Job>
+void SiteMedianKernel<Job>::simd(const Executor& executor, const Job& job) {
+  executor.workers->split(job.count, 2, [&](int begin, int end) {
+    for (int index = begin; index < end; ++index) take_median(job, index);
+  });
+}
+
+template void SiteMedianKernel<SizeJob>::reference(const SizeJob&);
+template void SiteMedianKernel<SizeJob>::simd(const Executor&, const SizeJob&);
+template void SiteMedianKernel<LightJob>::reference(const LightJob&);
+template void SiteMedianKernel<LightJob>::simd(const Executor&, const LightJob&);
+
+}  // namespace keen

@@ -1,0 +1,212 @@
+// What is measured of a whole frame is taken from a fixed scatter of short runs of pixels.
+#pragma once
+
+#include "kernels/inspect/bank/bank.h"
+#include "kernels/inspect/pitch/compare.h"
+#include "kernels/inspect/predict/stages.h"
+#include "kernels/inspect/tuning.h"
+
+namespace keen {
+
+/// With this many, a median errs by under 1%.
+inline constexpr int kSites = 512;
+inline constexpr int kSiteWidth = 64, kSiteSamples = 32;
+
+/// The part of a frame that is inspected.
+struct Sites {
+  Plane levels;
+  Plane weights;  ///< may have no pixels
+
+  /// Sites go evenly down the frame, and across it by the golden ratio.
+  KEEN_HD Rect run(int site) const {
+    const int width = std::min(int{kSiteWidth}, levels.width);
+    const auto x = static_cast<int>(int64_t{site * 40503 & 0xFFFF} * (levels.width - width + 1) >> 16);
+    return {x, (2 * site + 1) * levels.height / (2 * kSites), width, 1};
+  }
+  KEEN_HD bool is_judged(const Rect& run) const {
+    return !weights.data ||
+           (level_at(weights, run.x, run.y) != 0 && level_at(weights, run.x + run.width / 2, run.y) != 0 &&
+            level_at(weights, run.right() - 1, run.y) != 0);
+  }
+  /// A saturated hole has no noise, and says nothing of the material's.
+  KEEN_HD bool is_telling(const Rect& run) const {
+    int changes = 0;
+    for (int x = 1; x < run.width; x += 7)
+      changes |= level_at(levels, run.x + x, run.y) ^ level_at(levels, run.x, run.y);
+    return changes != 0 && is_judged(run);
+  }
+};
+
+/// Sums over the sites, for the supervisor.
+struct SiteSums {
+  /// A lattice can be turned or stretched in four ways. Each has the sum of its effect times the mismatch
+  /// that is seen, and that of its effect squared.
+  static constexpr int kSlips = 4;
+  enum {
+    kPixels,
+    kLight,
+    kClipped,
+    kInliers,
+    kAcross,
+    kDown,
+    kCompared,
+    kSlip,
+    kSlipSquares = kSlip + kSlips,
+    kCount = kSlipSquares + kSlips
+  };
+  unsigned long long of[kCount];
+};
+
+struct SiteSumJob {
+  /// Detail is the difference between pixels this far apart.
+  static constexpr int kStride = 2;
+
+  Sites sites;
+  Plane error;
+  int outlier = 0;  ///< an error of about three sigmas
+  int black = 0, white = kWhite;
+  const TilePlan* plans = nullptr;  ///< if cells are compared
+  TileGrid tiles;
+  SiteSums* sums = nullptr;
+
+  /// Defects add nothing to the detail.
+  KEEN_HD SiteSums at(int site) const {
+    const Rect run = sites.run(site);
+    if (!sites.is_judged(run)) return {};
+    const int y = run.y, below = y + kStride < sites.levels.height ? y + kStride : std::max(0, y - kStride);
+    const int count = std::max(0, run.width - kStride);
+    unsigned light = 0, clipped = 0, inliers = 0;
+    unsigned long long across = 0, down = 0;
+    for (int x = run.x; x < run.x + count; ++x) {
+      const int level = level_at(sites.levels, x, y);
+      const int dx = level_at(sites.levels, x + kStride, y) - level,
+                dy = level_at(sites.levels, x, below) - level;
+      const int beside = magnitude(level_at(error, x + kStride, y)),
+                under = magnitude(level_at(error, x, below));
+      const int inlier = std::max(std::max(beside, under), magnitude(level_at(error, x, y))) <= outlier;
+      light += std::max(0, level - black), clipped += (level <= black) | (level >= white);
+      inliers += inlier, across += static_cast<unsigned>(inlier * dx * dx),
+          down += static_cast<unsigned>(inlier * dy * dy);
+    }
+    SiteSums part{{static_cast<unsigned>(count), light, clipped, inliers, across, down}};
+    if (plans) add_slips(run, site % kNeighbours, part);
+    return part;
+  }
+
+  /// Opposed neighbours make up for each other's slip, except at the rim, so the error hardly shows it. Each
+  /// by itself does: it differs by the slope times its distance.
+  KEEN_HD void add_slips(const Rect& run, int neighbour, SiteSums& part) const {
+    constexpr int kEvery = 5;
+    const Plane& levels = sites.levels;
+    for (int x = run.x, y = run.y; x < run.right(); x += kEvery) {
+      const Neighbour& n = plans[tiles.index_at(x, y)].neighbours[neighbour];
+      const int64_t mismatch =
+          clamped(level_at(levels, x, y) - 2 * interpolated(levels, x, y, n), -outlier, outlier);
+      const int slope_x = level_at(levels, x + 1, y) - level_at(levels, x - 1, y),
+                slope_y = level_at(levels, x, y + 1) - level_at(levels, x, y - 1);
+      KEEN_UNROLL
+      for (int i = 0; i < SiteSums::kSlips; ++i) {
+        const int64_t effect = (i < 2 ? slope_x : slope_y) * (i % 2 == 0 ? n.dx : n.dy) / kLevelsPerGrey;
+        part.of[SiteSums::kSlip + i] += effect * mismatch;
+        part.of[SiteSums::kSlipSquares + i] += effect * effect;
+      }
+      ++part.of[SiteSums::kCompared];
+    }
+  }
+};
+
+struct SiteSumKernel {
+  static void reference(const SiteSumJob& job);
+  static void simd(const Executor& /*executor*/, const SiteSumJob& job) { reference(job); }
+  static void cuda(const Executor& executor, const SiteSumJob& job);
+};
+
+/// For Gaussian noise.
+inline constexpr double kSigmaPerSize = 1.2533;
+
+/// Scores are of this.
+inline constexpr int kScoreUnit = 32, kMostScore = 0x3FFFF;
+
+/// From a map's peaks to scores, in one frame.
+struct ScoreScale {
+  int size = 0;  ///< of the map's samples, in sixteenths; -1 if no site could tell
+  int base = 0;
+  float gain = 0;
+
+  KEEN_HD int score(int peak) const {
+    const float score = product(static_cast<float>(peak - base), gain);
+    return score < 0 ? 0 : score > kMostScore ? kMostScore : static_cast<int>(score);
+  }
+};
+
+/// How far limits follow the size of a frame's residual, of 256.
+struct NoiseRange {
+  int least = 256, most = 256;
+
+  KEEN_HD int followed(const Scan& scan, int size) const {
+    const int usual = scan.usual_size;
+    return size < 0 ? usual : std::max(clamped(size, usual * least >> 8, usual * most >> 8), scan.least_size);
+  }
+  bool operator==(const NoiseRange&) const = default;
+};
+
+/// The typical size of each scan's samples, and the scale that follows.
+struct SizeJob {
+  Sites sites;
+  const Scan* scans = nullptr;
+  int count = 0;
+  NoiseRange range;
+  ScoreScale* scales = nullptr;
+
+  KEEN_HD int at(int index, int site) const {
+    const Rect run = sites.run(site);
+    if (!sites.is_telling(run)) return -1;
+    const Scan& scan = scans[index];
+    const int columns = clamped(run.width >> scan.shift_x, 1, kSiteSamples);
+    const int rows = std::min(kSiteSamples / columns, scan.map.height);
+    const int left = run.x >> scan.shift_x, top = std::min(run.y >> scan.shift_y, scan.map.height - rows);
+    const auto mean_size = [&](int most) {
+      int sum = 0;
+      for (int y = top; y < top + rows; ++y) {
+        for (int x = left; x < left + columns; ++x)
+          sum += std::min(magnitude(level_at(scan.sized, x, y)), most);
+      }
+      return 16 * sum / (rows * columns);
+    };
+    // Cut off at about three sigmas, so that fine faults through most sites do not pass for noise.
+    return mean_size(mean_size(INT16_MAX) / 4 + 1);
+  }
+  KEEN_HD void take(int index, int median) const {
+    const Scan& scan = scans[index];
+    const int size = range.followed(scan, median);
+    const int64_t limit = std::max<int64_t>(1, int64_t{scan.limit} * size * 16 / scan.usual_size);
+    scales[index] = {median, scan.base_weight * size / 16,
+                     static_cast<float>(16 * kScoreAtLimit * kScoreUnit) / static_cast<float>(limit)};
+  }
+};
+
+/// The light of a frame over that which was taught.
+struct LightJob {
+  Sites sites;
+  Plane squares, taught;
+  int* light = nullptr;
+  int count = 1;
+
+  KEEN_HD int at(int /*index*/, int site) const {
+    const Rect run = sites.run(site);
+    const int x = (run.x + site % run.width) / kBackgroundSide, y = run.y / kBackgroundSide;
+    const int level = level_at(squares, x, y), usual = level_at(taught, x, y);
+    return level < 0 || usual <= 0 ? -1 : std::min(level * ShadeJob::kEven / usual, 8 * ShadeJob::kEven);
+  }
+  KEEN_HD void take(int /*index*/, int median) const { *light = median < 0 ? ShadeJob::kEven : median; }
+};
+
+/// For each of a job's `count`, takes the median over the sites that are not negative; -1 if there is none.
+template <class Job>
+struct SiteMedianKernel {
+  static void reference(const Job& job);
+  static void simd(const Executor& executor, const Job& job);
+  static void cuda(const Executor& executor, const Job& job);
+};
+
+}  // namespace keen

@@ -1,0 +1,33 @@
+// Chooses, on the host, what each tile is compared with.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "kernels/inspect/pitch/compare.h"
+#include "kernels/inspect/tuning.h"
+#include "kernels/lattice/light.h"
+
+namespace keen {
+
+struct Plan {
+  TileGrid grid;
+  std::vector<TilePlan> tiles;
+  int noise_range = 0;  ///< about three sigmas of the residual, in levels
+  int link_distance = kLinkDistance;
+  double strength = 0;  ///< the pattern's deviation, in levels
+  double misfit = 0;    ///< the share of the picture's variance that does not repeat
+};
+
+struct PlanInput {
+  Plane levels;   ///< with the light made even
+  Plane ignored;  ///< not zero where pixels are not to be inspected; may have no pixels
+  LatticeField field;
+  Light light;
+  int quantum = 1;  ///< the levels between two sample values
+};
+
+/// Nothing if the plane does not repeat on that lattice, or if some part of it has no other cell to match.
+std::optional<Plan> make_plan(const PlanInput& input);
+
+}  // namespace keen

@@ -1,0 +1,62 @@
+// Says what each pixel should be, by one of the three methods, and leaves the residual in the bank's maps.
+#pragma once
+
+#include "kernels/inspect/bank/maps.h"
+#include "kernels/inspect/picture.h"
+#include "kernels/inspect/pitch/cell_fit.h"
+#include "kernels/inspect/predict/align.h"
+
+namespace keen {
+
+/// Where the product lies in one frame.
+struct Location {
+  Rect area;                             ///< that is inspected
+  std::shared_ptr<const CellFit> cells;  ///< for `pitch`
+  Alignment alignment;                   ///< for a template
+};
+
+/// All that a frame's result depends on, besides its pixels and the user's limits.
+struct Scene {
+  std::shared_ptr<const Model> model;
+  std::shared_ptr<const Image> mask;  ///< not zero where pixels are ignored
+  Location location;
+  double edge_tolerance = 0;
+};
+
+/// In pixels: the model's, or else what suits the edges of this frame.
+inline double edge_tolerance_of(const Model& model, const Alignment& alignment) {
+  return model.edge_tolerance >= 0 ? model.edge_tolerance
+                                   : std::min(kEdgeScatters * alignment.edge_scatter, kMostAutoTolerance);
+}
+
+class Predictor {
+ public:
+  /// Prepares the tables for a scene. Only its alignment and tolerance may change afterwards.
+  void install(const Executor& executor, const Scene& scene);
+  /// `light` is one number, where the executor works.
+  void predict(const Executor& executor, const Picture& picture, const Scene& scene, const Bank& bank,
+               int* light);
+
+  /// Of the pixels of the last prediction. It has no pixels if all count in full.
+  const Plane& weights() const { return weights_; }
+  const TilePlan* plans() const { return plans_.data(); }
+
+ private:
+  void install_part(const Executor& executor, const Scene& scene);
+  void install_surface(const Executor& executor, const Scene& scene);
+  void predict_part(const Executor& executor, const Picture& picture, const Scene& scene, const Bank& bank,
+                    int channel);
+  void predict_surface(const Executor& executor, const Plane& levels, const Scene& scene, const Bank& bank,
+                       int channel, int* light);
+  /// Takes the background out of the levels, given the means of their squares.
+  void flatten(const Executor& executor, const Plane& levels, const Plane& flat);
+
+  Plane weights_, rim_;
+  WorkPlane weight_memory_, rim_memory_, means_, medians_[2], background_rows_;
+  std::array<WorkPlane, kMaxChannels> shading_;
+  DeviceArray<TilePlan> plans_;
+  Picture part_;
+  WorkPlane part_weights_, expected_;
+};
+
+}  // namespace keen

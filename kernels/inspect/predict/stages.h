@@ -1,0 +1,315 @@
+// The stages of normalising and predicting that work out each sample of a plane by itself. A job's `at` is
+// its reference, and the GPU runs it too.
+#pragma once
+
+#include "kernels/inspect/planes.h"
+
+namespace keen {
+
+template <class Job>
+struct StageKernel {
+  static void reference(const Job& job) {
+    for (int y = 0; y < job.target.height; ++y) {
+      for (int x = 0; x < job.target.width; ++x) job.at(x, y);
+    }
+  }
+  static void simd(const Executor& executor, const Job& job);
+  static void cuda(const Executor& executor, const Job& job);
+};
+
+template <class Job>
+void run_stage(const Executor& executor, const Job& job) {
+  dispatch<StageKernel<Job>>(executor, job);
+}
+
+/// One colour difference, about zero. The target includes a replicated border of `kLevelBorder`.
+struct ChromaJob {
+  /// BT.601: from blue and from red less luma, of 2^15.
+  static constexpr int kOfBlue = 18492, kOfRed = 23372;
+
+  Plane target;
+  LumaSource source;
+  Plane luma;
+  int depth = 8;
+  int which = 0;  ///< blue or red
+
+  KEEN_HD int level(int sample) const { return std::min(sample << kLevelBits >> depth, int{kWhite}); }
+  KEEN_HD void at(int column, int row) const {
+    const int x = replicate(column - kLevelBorder, luma.width),
+              y = replicate(row - kLevelBorder, luma.height);
+    if (source.rgb) {
+      const int colour = level(source.plane.sample(x, y, which == 0 ? source.channel[2] : source.channel[0]));
+      return put(target, column, row, scale(colour - level_at(luma, x, y), which == 0 ? kOfBlue : kOfRed));
+    }
+    const ChromaPlane& chroma = which == 0 ? source.chroma[0] : source.chroma[1];
+    const int sample = chroma.plane.sample((x + chroma.left) >> chroma.halvings_x,
+                                           (y + chroma.top) >> chroma.halvings_y, chroma.channel);
+    put(target, column, row,
+        chroma.centred ? static_cast<int16_t>(sample) : level(sample) - (kWhite + 1) / 2);
+  }
+};
+
+/// Evens out the gains of a sensor's columns, in place.
+struct ColumnGainJob {
+  Plane target;
+  const int16_t* corrections = nullptr;  ///< each column's gain less one
+
+  KEEN_HD void at(int x, int y) const {
+    const int level = target.row<int16_t>(y)[x];
+    put(target, x, y, std::min(level + scale(level, corrections[x]), int{kWhite}));
+  }
+};
+
+/// The background is known at the middle of squares of this many pixels.
+inline constexpr int kBackgroundSide = 16;
+inline constexpr int kUnknownLevel = INT16_MIN;
+
+/// The mean of the pixels of each square that have any weight.
+struct SquareMeanJob {
+  Plane target, levels;
+  Plane weights;  ///< may have no pixels
+
+  KEEN_HD static int mean_of(int sum, int count) { return count > 0 ? sum / count : kUnknownLevel; }
+  KEEN_HD void at(int column, int row) const {
+    int sum = 0, count = 0;
+    for (int y = row * kBackgroundSide; y < std::min((row + 1) * kBackgroundSide, levels.height); ++y) {
+      for (int x = column * kBackgroundSide; x < std::min((column + 1) * kBackgroundSide, levels.width);
+           ++x) {
+        if (weights.data && level_at(weights, x, y) == 0) continue;
+        sum += level_at(levels, x, y);
+        ++count;
+      }
+    }
+    put(target, column, row, mean_of(sum, count));
+  }
+};
+
+/// The median of five squares in a line, which leaves out a defect and keeps a slope or a step. A square that
+/// is unknown takes a neighbour's level.
+struct SquareMedianJob {
+  Plane target, source;
+  int dx = 0, dy = 0;
+
+  KEEN_HD void at(int x, int y) const {
+    const auto known = [&](int i, int otherwise) {
+      const int level =
+          level_at(source, replicate(x + i * dx, source.width), replicate(y + i * dy, source.height));
+      return level == kUnknownLevel ? otherwise : level;
+    };
+    const int own = known(0, known(-1, known(1, kUnknownLevel)));
+    const int b = known(-1, own), a = known(-2, b), c = known(1, own), d = known(2, c);
+    const int low = std::max(std::min(a, b), std::min(c, d)), high = std::min(std::max(a, b), std::max(c, d));
+    put(target, x, y, clamped(own, std::min(low, high), std::max(low, high)));
+  }
+};
+
+/// Where a pixel lies between two squares. Past the outermost it carries their slope on.
+struct Between {
+  int first, second;
+  int share;  ///< of twice the step from the first to the second
+
+  KEEN_HD Between(int pixel, int squares)
+      : first(clamped((pixel + kBackgroundSide / 2) / kBackgroundSide - 1, 0, std::max(0, squares - 2))),
+        second(std::min(first + 1, squares - 1)),
+        share((2 * (pixel - first * kBackgroundSide) + 1 - kBackgroundSide) * (8192 / kBackgroundSide)) {}
+  KEEN_HD int of(int a, int b) const {
+    return a == kUnknownLevel || b == kUnknownLevel ? std::max(std::max(a, b), -kWhite)
+                                                    : clamped(a + scale(2 * (b - a), share), -kWhite, kWhite);
+  }
+};
+
+/// The squares, interpolated along each of their rows.
+struct BackgroundRowsJob {
+  Plane target, squares;
+
+  KEEN_HD void at(int x, int y) const {
+    const Between across(x, squares.width);
+    put(target, x, y, across.of(level_at(squares, across.first, y), level_at(squares, across.second, y)));
+  }
+};
+
+/// Each level less its background. Where that is unknown the pixel has no weight.
+KEEN_HD int flat_level(const Plane& levels, const Plane& background_rows, int x, int y) {
+  const Between down(y, background_rows.height);
+  const int above = level_at(background_rows, x, down.first);
+  const int step = scale(saturated(2 * (level_at(background_rows, x, down.second) - above)), down.share);
+  return clamped(saturated(level_at(levels, x, y) - saturated(above + step)), -kWhite, kWhite);
+}
+
+struct FlattenJob {
+  Plane target, levels, background_rows;
+  Plane weights;  ///< may have no pixels
+
+  KEEN_HD void at(int x, int y) const {
+    const int flat = flat_level(levels, background_rows, x, y);
+    put(target, x, y, weights.data ? scale(flat, level_at(weights, x, y)) : flat);
+  }
+};
+
+/// The whitening filter predicts a pixel from the 5 x 5 around it, as opposed pairs.
+inline constexpr int kWhiteningReach = 2, kWhiteningPairs = 12;
+
+KEEN_HD constexpr int pair_dx(int pair) { return (pair + 3) % 5 - 2; }
+KEEN_HD constexpr int pair_dy(int pair) { return (pair + 3) / 5; }
+
+struct Whitening {
+  int16_t taps[kWhiteningPairs] = {};
+  int16_t rim_gain = kWhole;  ///< where some of the pairs lie outside, and the prediction is poorer
+
+  bool operator==(const Whitening&) const = default;
+};
+
+struct WhitenJob {
+  Plane target, flat;
+  Whitening filter;
+
+  KEEN_HD void at(int x, int y) const {
+    int residual = level_at(flat, x, y);
+    KEEN_UNROLL
+    for (int i = 0; i < kWhiteningPairs; ++i) {
+      const int pair =
+          level_at(flat, x + pair_dx(i), y + pair_dy(i)) + level_at(flat, x - pair_dx(i), y - pair_dy(i));
+      residual = saturated(residual - scale(pair, filter.taps[i]));
+    }
+    const bool rim =
+        std::min(std::min(x, y), std::min(flat.width - 1 - x, flat.height - 1 - y)) < kWhiteningReach;
+    put(target, x, y, scale(clamped(residual, -kWhite, kWhite), rim ? filter.rim_gain : kWhole));
+  }
+};
+
+/// Weighs the two outputs of a comparison, in place. Pooling averages fine cells out by itself, and there the
+/// neighbours only add their noise; so a target that holds the flat level takes in only as much of the error
+/// as is trusted.
+struct BlendJob {
+  Plane target, error, residual;
+  Plane weights;           ///< may have no pixels
+  int16_t trust = kWhole;  ///< if whole, the target is the error
+
+  KEEN_HD void at(int x, int y) const {
+    int own = error.row<int16_t>(y)[x];
+    if (weights.data) {
+      const int weight = level_at(weights, x, y);
+      put(residual, x, y, scale(residual.row<int16_t>(y)[x], weight));
+      put(error, x, y, own = scale(own, weight));
+    }
+    if (trust < kWhole)
+      put(target, x, y, scale(own, trust) + scale(target.row<int16_t>(y)[x], kWhole - trust));
+  }
+};
+
+/// The background less what it was when taught, under this frame's light.
+struct ShadeJob {
+  /// Gains of light are of this.
+  static constexpr int kEven = 4096;
+
+  Plane target, squares, taught;
+  const int* light = nullptr;
+  int pooling = kWhole, most = 0;
+
+  KEEN_HD void at(int x, int y) const {
+    const int level = level_at(squares, x, y), usual = level_at(taught, x, y);
+    const int change = clamped(level - usual * *light / kEven, -kWhite, kWhite);
+    put(target, x, y,
+        level == kUnknownLevel || usual == kUnknownLevel ? 0 : clamped(scale(change, pooling), -most, most));
+  }
+};
+
+/// The Catmull-Rom weight at a distance in 256ths of a pixel.
+KEEN_HD int cubic_weight(int distance) {
+  const int t = (distance & 255) << 7, u = kWhole - t, both = scale(t, u);
+  const int near = scale(both, t);
+  return distance < 256 ? u + both - near - (near >> 1) : distance < 512 ? -(scale(both, u) >> 1) : 0;
+}
+
+/// Turns, stretches and shifts a picture and its weights. Outside the source, both are zero.
+struct WarpJob {
+  /// The gain of light is of this.
+  static constexpr int kEven = 16384;
+
+  Plane target, target_weights;
+  Plane source, weights;
+  int left = 0, top = 0;  ///< where the target's first pixel lies in the source, in 256ths
+  /// The steps in the source for one pixel across the target and one down it, of 2^24. They are within 3% of
+  /// a pixel long.
+  int across_x = 1 << 24, across_y = 0, down_x = 0, down_y = 1 << 24;
+  int gain = kEven;
+  int black = -kWhite, white = kWhite;
+
+  KEEN_HD static int along(int pixels, int step) {
+    return static_cast<int>((int64_t{pixels} * step + 32768) >> 16);
+  }
+  KEEN_HD void at(int x, int y) const {
+    const int u = left + along(x, across_x) + along(y, down_x),
+              v = top + along(x, across_y) + along(y, down_y);
+    const int nearest_x = (u + 128) >> 8, nearest_y = (v + 128) >> 8;
+    int level = 0, weight = 0;
+    if (source.bounds().contains(nearest_x, nearest_y)) {
+      KEEN_UNROLL
+      for (int j = -1; j <= 2; ++j) {
+        int row = 0;
+        KEEN_UNROLL
+        for (int i = -1; i <= 2; ++i)
+          row += scale(level_at(source, (u >> 8) + i, (v >> 8) + j),
+                       cubic_weight(magnitude((u & 255) - 256 * i)));
+        level += scale(row, cubic_weight(magnitude((v & 255) - 256 * j)));
+      }
+      weight = level_at(weights, nearest_x, nearest_y);
+    }
+    put(target, x, y, std::min(scale(2 * clamped(level, black, kWhite), gain), white));
+    put(target_weights, x, y, weight);
+  }
+};
+
+inline constexpr int kMostEdgeTolerance = 8;
+
+/// A pixel less the template's. It counts as far as either has no like level near it in the other picture.
+/// Its weight is the least of those that it looks at, so that nothing beyond the template or the frame has a
+/// say.
+struct TolerateJob {
+  Plane target, levels, expected, weights;
+  int reach_squared = 0;   ///< of the disc that is looked in
+  int16_t share = kWhole;  ///< of what the disc explains, for tolerances under a pixel
+
+  KEEN_HD int reach() const {
+    int reach = 0;
+    while ((reach + 1) * (reach + 1) <= reach_squared) ++reach;
+    return reach;
+  }
+  KEEN_HD void at(int x, int y) const {
+    const int most = reach();
+    const int weight =
+        std::min({level_at(weights, x, y), level_at(weights, x - most, y), level_at(weights, x + most, y),
+                  level_at(weights, x, y - most), level_at(weights, x, y + most)});
+    if (weight == 0) return put(target, x, y, 0);
+    const int own = level_at(levels, x, y), other = level_at(expected, x, y);
+    int own_low = own, own_high = own, other_low = other, other_high = other;
+    for (int dy = -most; dy <= most; ++dy) {
+      for (int dx = -most; dx <= most; ++dx) {
+        if (dx * dx + dy * dy > reach_squared) continue;
+        const int a = level_at(levels, x + dx, y + dy), b = level_at(expected, x + dx, y + dy);
+        own_low = std::min(own_low, a), own_high = std::max(own_high, a);
+        other_low = std::min(other_low, b), other_high = std::max(other_high, b);
+      }
+    }
+    const int brighter = std::max(0, std::max(own - other_high, own_low - other));
+    const int darker = std::max(0, std::max(other_low - own, other - own_high));
+    const int residual = own - other - scale(own - other - (brighter - darker), share);
+    put(target, x, y, scale(residual, weight));
+  }
+};
+
+/// Instantiates a back end's function for every stage.
+#define KEEN_EVERY_STAGE(function)                                                                   \
+  template void StageKernel<ChromaJob>::function(const Executor&, const ChromaJob&);                 \
+  template void StageKernel<ColumnGainJob>::function(const Executor&, const ColumnGainJob&);         \
+  template void StageKernel<SquareMeanJob>::function(const Executor&, const SquareMeanJob&);         \
+  template void StageKernel<SquareMedianJob>::function(const Executor&, const SquareMedianJob&);     \
+  template void StageKernel<BackgroundRowsJob>::function(const Executor&, const BackgroundRowsJob&); \
+  template void StageKernel<FlattenJob>::function(const Executor&, const FlattenJob&);               \
+  template void StageKernel<WhitenJob>::function(const Executor&, const WhitenJob&);                 \
+  template void StageKernel<BlendJob>::function(const Executor&, const BlendJob&);                   \
+  template void StageKernel<ShadeJob>::function(const Executor&, const ShadeJob&);                   \
+  template void StageKernel<WarpJob>::function(const Executor&, const WarpJob&);                     \
+  template void StageKernel<TolerateJob>::function(const Executor&, const TolerateJob&)
+
+}  // namespace keen

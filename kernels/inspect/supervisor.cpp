@@ -1,0 +1,89 @@
+#include "kernels/inspect/supervisor.h"
+
+namespace keen {
+
+Reason plain_trouble(const Condition& condition, int depth) {
+  if (condition.light < kLeastLight * quantum_of(depth)) return Reason::too_dark;
+  return condition.clipped > kMostClipped ? Reason::clipped : Reason::none;
+}
+
+bool fits_worse(const Condition& now, const Condition& fitted, double score) {
+  return now.noise > kRefitResidual * fitted.noise ||
+         (now.slip > fitted.slip + kRefitSlip && score > kWeakShare * kScoreAtLimit);
+}
+
+Condition scaled(Condition condition, double scale) {
+  for (double* level : {&condition.light, &condition.across, &condition.down, &condition.noise})
+    *level *= scale;
+  return condition;
+}
+
+Supervisor::Supervisor(const Model& model, double scale)
+    : expected_(model.expectation),
+      taught_(model.taught_frames >= kFewestForSpread),
+      noise_is_the_cameras_(model.method == Method::pitch && !model.pattern.is_rough()) {
+  Condition& usual = expected_.usual = scaled(expected_.usual, scale);
+  for (double* detail : {&usual.across, &usual.down}) *detail = without_noise(*detail, usual.noise);
+}
+
+/// Half of the noise's part is left in, since a faint pattern would otherwise be lost in its error.
+double Supervisor::without_noise(double detail, double noise) const {
+  return noise_is_the_cameras_ && detail > 0 ? std::sqrt(std::max(detail * detail - noise * noise, 0.0))
+                                             : detail;
+}
+
+Reason Supervisor::diagnose(const Condition& now, bool line_scan) const {
+  const Condition& usual = expected_.usual;
+  const double light = (now.light + 1) / (usual.light + 1);
+  if (light * expected_.light_tolerance < 1) return Reason::too_dark;
+  if (now.clipped > usual.clipped + expected_.clipped_tolerance) return Reason::clipped;
+
+  // Detail falls with the light. What is no more than noise, or far less than the other way has, may come and
+  // go.
+  const double least = std::max(noise_is_the_cameras_ ? 2 * usual.noise : 0,
+                                kFaintDirection * std::max(usual.across, usual.down));
+  const auto kept = [&](double detail, double before) {
+    return detail >= 0 && before > least
+               ? without_noise(detail, std::min(now.noise, usual.noise)) / (before * std::min(light, 1.0))
+               : HUGE_VAL;
+  };
+  const double across = kept(now.across, usual.across), down = kept(now.down, usual.down);
+  if (const auto [less, more] = std::minmax(across, down); less * expected_.detail_tolerance < 1) {
+    // A blur takes some of the detail each way. If it is all there one way, the material has changed.
+    if (std::isinf(more) || more * kRefitResidual < 1) return Reason::out_of_focus;
+    return line_scan && down < across ? Reason::stalled : Reason::pattern_changed;
+  }
+  if (now.noise > usual.noise * expected_.noise_tolerance) return Reason::noise_rose;
+
+  const auto has_grown = [&](double detail, double before) {
+    return without_noise(detail, now.noise) >
+           std::max(before, usual.noise) * expected_.detail_tolerance * std::max(light, 1.0);
+  };
+  if (taught_ && (light > expected_.light_tolerance || has_grown(now.across, usual.across) ||
+                  has_grown(now.down, usual.down)))
+    return Reason::pattern_changed;
+  const double may_lose =
+      std::max(kWideWebLoss * usual.width, std::min<double>(kEdgeUncertainty, kNarrowWebLoss * usual.width));
+  return now.width < usual.width - may_lose ? Reason::material_narrowed : Reason::none;
+}
+
+void Supervisor::accept(const Condition& now) {
+  expected_.usual.noise = now.noise;
+  expected_.usual.width = now.width;
+}
+
+std::optional<Supervisor::Outcome> Supervisor::recall(const Condition& now) {
+  const auto alike = [&](double Condition::*figure) {
+    const double a = now.*figure + 2, b = memory_->condition.*figure + 2;
+    return std::max(a, b) <= kRefitResidual * std::min(a, b);
+  };
+  if (memory_ && ++memory_->recalled <= kTroubleBelieved &&
+      std::ranges::all_of(
+          std::array{&Condition::light, &Condition::across, &Condition::down, &Condition::noise}, alike)) {
+    return memory_->outcome;
+  }
+  memory_.reset();
+  return {};
+}
+
+}  // namespace keen

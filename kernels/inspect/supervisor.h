@@ -1,0 +1,62 @@
+// Holds what is measured of each frame against what was learnt, and says why a frame cannot be judged. It
+// sees no pixels.
+#pragma once
+
+#include <optional>
+
+#include "kernels/inspect/model.h"
+
+namespace keen {
+
+/// Why a surface with no pattern cannot be judged even with nothing to hold it against.
+Reason plain_trouble(const Condition& condition, int depth);
+
+/// Whether the lattice fits so much worse than it did that it should be fitted again.
+/// A slip matters only once the frame's `score` shows it.
+bool fits_worse(const Condition& now, const Condition& fitted, double score);
+
+/// With its levels multiplied.
+Condition scaled(Condition condition, double scale);
+
+class Supervisor {
+ public:
+  Supervisor() = default;
+  /// Conditions will come with their levels multiplied by `scale`.
+  explicit Supervisor(const Model& model, double scale = 1);
+
+  Reason diagnose(const Condition& now, bool line_scan) const;
+  /// Whether the noise has fallen further than the limits follow it.
+  bool is_far_quieter(const Condition& now) const {
+    return now.noise * kMostNoiseChange < expected_.usual.noise;
+  }
+  /// Takes this frame's noise and width as the usual ones. Light and detail stay, so that they cannot creep.
+  void accept(const Condition& now);
+  /// Material that has once been wider must stay so.
+  void widen(int width) { expected_.usual.width = std::max(expected_.usual.width, width); }
+
+  /// What a search for the lattice has found in a frame that was in trouble.
+  struct Outcome {
+    Verdict verdict;  ///< `pass` if the lattice was still there
+    Lattice lattice;
+  };
+  void remember(const Condition& condition, const Outcome& outcome) { memory_ = {condition, outcome}; }
+  /// The outcome for the frames just before, if this one is like them.
+  std::optional<Outcome> recall(const Condition& now);
+
+ private:
+  double without_noise(double detail, double noise) const;
+
+  struct Memory {
+    Condition condition;
+    Outcome outcome;
+    int recalled = 0;
+  };
+
+  Expectation expected_;
+
+  bool taught_ = false;
+  bool noise_is_the_cameras_ = false;  ///< and not the material's own grain
+  std::optional<Memory> memory_;
+};
+
+}  // namespace keen

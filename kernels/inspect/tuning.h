@@ -1,0 +1,146 @@
+// The inspector's tuning constants. Those of the lattice search and of choosing neighbours stand with that
+// code, in kernels/lattice/ and kernels/inspect/pitch/.
+#pragma once
+
+namespace keen {
+
+// Scores.
+
+/// What a response at its detector's limit scores. Gaussian noise reaches that many sigmas in one pixel of
+/// 10^10, or one 1080p frame in 6,000.
+inline constexpr double kScoreAtLimit = 6.5;
+/// Rounding alone gives noise of this share of a step, which a noiseless picture would not show.
+inline constexpr double kRoundingNoise = 0.4;
+/// A residual of this many sigmas is left out of what is measured of the whole frame.
+inline constexpr double kOutlierSigmas = 3.2;
+/// Limits follow each frame's own noise by up to this factor either way. Beyond it a frame is not the same
+/// material, and the supervisor says so.
+inline constexpr double kMostNoiseChange = 2.5;
+
+// Calibration from one frame, which has only the peaks of its blocks to go by.
+
+/// Blocks are this many pixels a side: enough of them for quantiles, and few are spoilt by one defect.
+inline constexpr int kPeakBlock = 32;
+/// The median, in sigmas, of the largest of a block's pixels under Gaussian noise.
+inline constexpr double kUsualPixelPeak = 3.4;
+/// A Gaussian field reaches sqrt(m^2 + this) sigmas as rarely as a pixel reaches the limit, if a usual block
+/// peaks at m sigmas. That takes 30, and 2 ln 60 more because sixty detectors share the risk.
+inline constexpr double kGaussianReach = 38;
+/// An exponential tail of peaks reaches a one-in-20,000 block at this many times the step from their median
+/// to their 90th percentile.
+inline constexpr double kTailSteps = 5;
+/// A block that peaks this far above the quiet fifth of blocks holds a defect, and has no say.
+inline constexpr double kSpoiltBlock = 2.5;
+/// So does one whose mean residual is this many times the usual. Light and weave vary by under half of that.
+inline constexpr double kSpoiltSize = 1.6;
+/// No real material's tails raise a limit further above the Gaussian one. More means defects all over.
+inline constexpr double kLongestTails = 3;
+/// On rough material a streak is one thread, however many blocks it crosses. A frame holds too few threads to
+/// show their tail.
+inline constexpr double kStreakMargin = 2;
+/// Its grain has glints and a direction, which lift points and lines by about a tenth. Spots average them
+/// out.
+inline constexpr double kGrainMargin = 1.1;
+/// A sum of some 25 sizes has a skew of 0.2, which lengthens its tail at the limit by this much.
+inline constexpr double kEnergyMargin = 1.2;
+/// A texture is rough if the whitening filter leaves less than this share of it. Camera noise cannot be
+/// predicted.
+inline constexpr double kRoughTexture = 0.9;
+
+// Teaching.
+
+/// The frames that are kept, spread evenly over the stream, and the memory that they may take.
+inline constexpr int kMostTaughtFrames = 48;
+inline constexpr long long kMostTaughtBytes = 512LL << 20;
+/// With fewer frames their spread cannot be estimated, and limits come from blocks.
+inline constexpr int kFewestForSpread = 4;
+/// The frames are left out in this many groups. More would cost time and change little.
+inline constexpr int kFolds = 4;
+/// Under Gumbel's law for maxima, one frame in 100 lies this many scales above the median, and the
+/// quartiles lie this many apart.
+inline constexpr double kOneInHundred = 4.23, kBetweenQuartiles = 1.57;
+/// The scale of the largest of some tens of normal scores. It counts for this many frames beside those
+/// taught.
+inline constexpr double kUsualScale = 0.5, kUsualScaleFrames = 15;
+/// The logarithms of Gaussian peaks deviate by no less than this, whatever a few frames show.
+inline constexpr double kLeastPeakSpread = 0.03;
+/// A frame that scores this many times the limit that the others give is unlike them, unless more than one in
+/// this many do: then the material is so.
+inline constexpr double kUnlike = 2;
+inline constexpr int kUnlikeOneIn = 10;
+/// A place gets less weight where it varies this much more than is usual. Less is chance.
+inline constexpr double kUsualVariation = 1.3;
+/// A method is preferred to a more general one if it leaves at most this share of the residual.
+inline constexpr double kClearlyBetter = 0.7;
+/// Periodic material that shifts by more pixels than this between frames moves past the camera.
+inline constexpr double kStillShift = 1.5;
+/// Cells that differ by more than this share of the picture's variance are taught as a texture.
+inline constexpr double kRoughestCells = 0.2;
+/// Cells that differ by more than this share are rough, and also stretch. Cloth's differ by 0.04 to 0.4, and
+/// wire mesh's by 0.01.
+inline constexpr double kRoughCells = 0.03;
+/// Their misfit is evened out over this many pixels to either side, which is more than most defects cover,
+/// and by no more than these factors, so that a defect that does cover it still shows.
+inline constexpr int kEvenedReach = 128;
+inline constexpr double kMostColumnChange = 1.25, kMostRimChange = 2;
+/// Sensors' columns differ by less than this. More is the material's own.
+inline constexpr double kMostColumnGain = 0.1;
+/// Damps the whitening filter, as a share of the variance, so that it does not amplify rounding.
+inline constexpr double kWhiteningRidge = 0.02;
+
+// Templates.
+
+/// How far a part may lie from where it was taught: a share of the frame, and the sine of a turn of 5°.
+inline constexpr double kMostShift = 0.1, kMostTurn = 0.0872;
+/// A line's speed or a part's height stretches its picture by up to this much. Taught parts narrow that to
+/// this many times the most that they show, so that a part of the wrong size does not pass.
+inline constexpr double kMostStretch = 0.02, kStretchMargin = 3;
+/// Below this correlation with the template, the part has not been found.
+inline constexpr double kLeastMatch = 0.6;
+/// Of poses that match about as well, as on periodic parts, the nearest is taken.
+inline constexpr double kEqualMatch = 1.15;
+/// Interpolation errs by about this share of the height of an edge, even if no taught part has shown it.
+inline constexpr double kEdgeMisfit = 0.02;
+/// A frame with under this share of the template's contrast shows an empty belt.
+inline constexpr double kEmptyContrast = 0.25;
+/// With too few frames to learn from, edges may lie this many times as far off as most do, up to a limit in
+/// pixels that would still show a notch in a fine line.
+inline constexpr double kEdgeScatters = 6, kMostAutoTolerance = 3.5;
+/// Nor is it then known how parts differ, so limits follow the frame's residual much further.
+inline constexpr double kMostUntaughtChange = 8;
+
+// The supervisor. Each is a ratio to what was learnt; teaching widens it to `kUsualDeviations`.
+
+/// At half the light a defect has half its contrast.
+inline constexpr double kLightTolerance = 2;
+/// One fabric's contrast varies by about a fifth, and a blur that takes this much of it hides small defects.
+inline constexpr double kDetailTolerance = 1.6;
+/// Detail one way that is under this share of the other comes from too few edges to be measured.
+inline constexpr double kFaintDirection = 0.2;
+/// Taught material is known better than one frame shows it.
+inline constexpr double kTaughtTolerance = 1.5, kTaughtNoiseTolerance = 2;
+/// Five measurements at this many deviations add little to the one false alarm in 100.
+inline constexpr double kUsualDeviations = 5;
+/// The share of the pixels that may be newly black or white.
+inline constexpr double kClippedTolerance = 0.05;
+/// The material's edges are found to within about this many pixels, or share of a wide web. A narrow web may
+/// lose a tenth.
+inline constexpr int kEdgeUncertainty = 64;
+inline constexpr double kWideWebLoss = 0.02, kNarrowWebLoss = 0.1;
+/// The lattice is fitted again when the residual has risen this much, well above its scatter of 2%.
+inline constexpr double kRefitResidual = 1.2;
+/// Or when a turn or stretch explains this many sigmas more of it. Chance gives a quarter of that.
+inline constexpr double kRefitSlip = 0.1;
+/// A plain surface cannot be judged under this many grey levels of light, or with this share clipped.
+inline constexpr double kLeastLight = 8, kMostClipped = 0.5;
+/// A search in every frame of a missing web would hold up the line, so like frames repeat its verdict.
+inline constexpr int kTroubleBelieved = 15;
+
+// Grouping.
+
+/// Parts of a defect that lie this many pixels apart are one. Large cells raise it.
+inline constexpr int kLinkDistance = 10;
+/// Lines that reach this share of the threshold join the parts of a streak.
+inline constexpr double kWeakShare = 0.8;
+
+}  // namespace keen
