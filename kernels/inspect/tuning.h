@@ -24,7 +24,7 @@ inline constexpr int kPeakBlock = 32;
 /// The median, in sigmas, of the largest of a block's pixels under Gaussian noise.
 inline constexpr double kUsualPixelPeak = 3.4;
 /// A Gaussian field reaches sqrt(m^2 + this) sigmas as rarely as a pixel reaches the limit, if a usual block
-/// peaks at m sigmas. That takes 30, and 2 ln 60 more because sixty detectors share the risk.
+/// peaks at m sigmas. That takes 30, and 2 ln 69 more because that many detectors share the risk.
 inline constexpr double kGaussianReach = 38;
 /// An exponential tail of peaks reaches a one-in-20,000 block at this many times the step from their median
 /// to their 90th percentile.

@@ -129,7 +129,7 @@ def test_an_unsuitable_recipe_is_refused_by_name(recipe):
 def test_failed_teaching_leaves_the_old_file(recipe, tmp_path):
     (tmp_path / "old").write_bytes(recipe.read_bytes())
     (tmp_path / "notes").write_text("mine")
-    black = "videotestsrc pattern=black num-buffers=4 ! video/x-raw,format=GRAY8"
+    black = "filesrc location=/dev/zero num-buffers=4 ! rawvideoparse format=gray8 width=64 height=64"
     assert "too dark" in refusal(f"teach=-1 recipe={tmp_path}/old", black)
     assert "not a recipe" in refusal(f"teach=-1 recipe={tmp_path}/notes")
     assert "nowhere" in refusal(f"teach=-1 recipe={tmp_path}/nowhere/new")
@@ -153,7 +153,7 @@ def test_the_manual_gives_the_format_of_a_recipe(recipe):
     assert take("8i")[:6] == (3, 1, 8, 400, 300, 8)
     take("17qi")
     assert [plane().shape for _ in range(4)] == [(0, 0)] * 3 + [(300, 400)]
-    take(f"{12 + 2 + 2 + 33 + 61}i")
+    take(f"{12 + 2 + 2 + 33 + 69}i")
     assert plane().size == 0 and abs(plane()[3, 200] / 64 - 96) < 3
     assert take("I") == (zlib.crc32(data[:-4]),) and place == len(data)
 
@@ -182,7 +182,7 @@ def test_line_scan_is_taught(tmp_path):
 
 
 def test_relearning_shows_in_the_csv_and_the_totals(tmp_path):
-    frames = [mesh(), np.ascontiguousarray(mesh(640, 480)[::2, ::2])]
+    frames = [mesh(), np.ascontiguousarray(mesh(240, 320).T)]
     assert feed("keeninspect", tmp_path, frames, "totals=true").lines()[-1]["totals"]["relearned"] == 1
     rows = csv.DictReader(feed("keeninspect", tmp_path, frames, "format=csv").path.read_text().splitlines())
     assert [(row["frame"], row["verdict"], row["relearned"]) for row in rows] == [("1", "pass", "true")]

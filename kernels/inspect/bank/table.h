@@ -99,7 +99,7 @@ struct DetectorSpec {
   int slope = 0;  ///< of a line, in quarters of a sample aside for each along
 };
 
-inline constexpr int kDetectors = 61, kMostDetectorsOnAMap = 13;
+inline constexpr int kDetectors = 69, kMostDetectorsOnAMap = 13;
 
 /// Those of one map stand together. The first is the single pixel.
 inline constexpr std::array<DetectorSpec, kDetectors> kBank = [] {
@@ -118,7 +118,10 @@ inline constexpr std::array<DetectorSpec, kDetectors> kBank = [] {
     for (const int slope : {0, 1, -1, 2, -2, 3, -3, 4, -4, 6, -6, 8, -8})
       bank[count++] = {map, Shape::line, slope};
   }
-  for (const MapName map : {kRidge41, kRidge14, kCrest42, kCrest24}) bank[count++] = {map, Shape::line};
+  for (const MapName map : {kRidge41, kRidge14}) {
+    for (const int slope : {0, 2, -2, 4, -4}) bank[count++] = {map, Shape::line, slope};
+  }
+  for (const MapName map : {kCrest42, kCrest24}) bank[count++] = {map, Shape::line};
   return bank;
 }();
 
