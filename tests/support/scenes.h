@@ -46,4 +46,11 @@ inline std::ostream& operator<<(std::ostream& out, const Rect& box) {
   return out << box.width << "x" << box.height << " at " << box.x << "," << box.y;
 }
 
+inline std::ostream& operator<<(std::ostream& out, const Inspection& found) {
+  out << "verdict " << static_cast<int>(found.verdict) << ", reason " << static_cast<int>(found.reason)
+      << ", score " << found.score << ", noise " << found.noise;
+  for (const Defect& defect : found.defects) out << "; " << defect.box << " scores " << defect.score;
+  return out;
+}
+
 }  // namespace keen

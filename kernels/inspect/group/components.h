@@ -59,14 +59,16 @@ KEEN_HD bool is_listed(const GroupJob& job, const Component& component, int hot_
 }
 
 /// Calls `visit(index)` for each cell that is `hot` and comes within the link distance of `own`, itself too.
+/// Links hold both ways, so the order of the visits does not matter.
 template <class Team, class Hot, class Visit>
 KEEN_HD void for_each_linked(const GroupJob& job, const Component* cells, int index, Hot hot, Visit visit) {
   const TileGrid& grid = job.cells;
   const Extent own = extent_of(cells[index]);
   // Faint faults and streaks come and go along their length.
-  const bool streak = job.scan_of(job.keys[index]).has_lines();
-  const int sharp_reach = std::max(job.link_distance, streak ? 2 * kLinkDistance : 0);
-  const int reach = cells[index].sharp.area > 0 ? sharp_reach : 2 * job.link_distance;
+  const auto is_streak = [&](int cell) { return job.scan_of(job.keys[cell]).has_lines(); };
+  const bool own_sharp = cells[index].sharp.area > 0, own_streak = is_streak(index);
+  const int streak_reach = std::max(job.link_distance, 2 * kLinkDistance);
+  const int reach = own_sharp ? streak_reach : 2 * job.link_distance;
   const int last_row = std::min(own.bottom + reach, grid.height - 1) / kCellSide;
   const int last_column = std::min(own.right + reach, grid.width - 1) / kCellSide;
   const int first_row = std::max(own.top - reach, 0) / kCellSide,
@@ -81,7 +83,10 @@ KEEN_HD void for_each_linked(const GroupJob& job, const Component* cells, int in
       const Extent& other = sharp ? cells[other_index].sharp : cells[other_index].faint;
       const int gap = std::max(std::max(other.left - own.right, own.left - other.right),
                                std::max(other.top - own.bottom, own.top - other.bottom));
-      if (gap <= (sharp ? sharp_reach : reach)) visit(other_index);
+      const int most = !own_sharp && !sharp                   ? reach
+                       : own_streak || is_streak(other_index) ? streak_reach
+                                                              : job.link_distance;
+      if (gap <= most) visit(other_index);
     }
   }
 }
