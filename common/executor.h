@@ -22,10 +22,12 @@ struct Executor {
     return {level, std::make_shared<Workers>(threads), nullptr};
   }
   static Executor cuda(gpu::StreamPoolPtr streams) {
-    return {SimdLevel::none, std::make_shared<Workers>(1), std::move(streams)};
+    return {default_simd_level(), std::make_shared<Workers>(1), std::move(streams)};
   }
 
   bool on_gpu() const { return streams != nullptr; }
+  /// `simd` alone does not say this, since a GPU's executor has a level too, for its work on the host.
+  bool on_simd() const { return !on_gpu() && simd != SimdLevel::none; }
   /// Null on the host.
   gpu::DevicePtr device() const { return streams ? streams->device() : nullptr; }
   const gpu::Stream& stream() const { return streams->compute; }
@@ -56,7 +58,7 @@ auto dispatch(const Executor& executor, Arguments&&... arguments) {
   if constexpr (kHaveCuda) {
     if (executor.on_gpu()) return Kernel::cuda(executor, arguments...);
   }
-  if (executor.simd != SimdLevel::none) return Kernel::simd(executor, arguments...);
+  if (executor.on_simd()) return Kernel::simd(executor, arguments...);
   return Kernel::reference(arguments...);
 }
 

@@ -58,7 +58,7 @@ void Blurrer::run(const Executor& executor, const WindowJob& job, const Blur& bl
     tiny_ = tiny_for(blur, job.source.bits, weights_);
     weights_are_for_ = {blur, job.source.bits};
   }
-  if (tiny_ && executor.simd != SimdLevel::none) return run_tiny(executor, job, *tiny_);
+  if (tiny_ && executor.on_simd()) return run_tiny(executor, job, *tiny_);
   dispatch<SeparableKernel>(executor, SeparableJob{job, weights_}, between_passes_);
 }
 

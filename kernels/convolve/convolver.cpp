@@ -58,7 +58,7 @@ Convolver::Convolver(const Convolution& convolution, int bits) {
 }
 
 void Convolver::run(const Executor& executor, const WindowJob& job) {
-  if (tiny_ && executor.simd != SimdLevel::none) return run_tiny(executor, job, *tiny_);
+  if (tiny_ && executor.on_simd()) return run_tiny(executor, job, *tiny_);
   if (separable_) return dispatch<SeparableKernel>(executor, SeparableJob{job, *separable_}, between_passes_);
   DenseJob dense = dense_.job;
   static_cast<WindowJob&>(dense) = job;
