@@ -96,7 +96,8 @@ class ConvolveElement final : public Configured<WindowFilter, ConvolveSettings> 
 
   double cpu_nanoseconds_per_byte() const override {
     const NumberTable& weights = convolution_.weights;
-    return 0.05 + (separable_ ? 0.02 * (weights.columns + weights.rows) : 0.01 * weights.columns * weights.rows);
+    return 0.05 +
+           (separable_ ? 0.02 * (weights.columns + weights.rows) : 0.01 * weights.columns * weights.rows);
   }
   bool keeps_alpha() const override { return true; }
 

@@ -1,5 +1,6 @@
 #include "kernels/inspect/inspector.h"
 
+#include "common/error.h"
 #include "kernels/inspect/group/components.h"
 #include "kernels/inspect/learn/surface.h"
 
@@ -23,6 +24,9 @@ int Inspector::Frame::channels() const {
 const Inspection& Inspector::inspect(const Executor& executor, const LumaSource& source,
                                      const InspectSettings& settings, Rows rows) {
   const Frame frame{executor, source, settings, rows};
+  if ((settings.teacher || frame.method() != Method::pitch) && source.plane.width < kLeastLearntSide)
+    throw Error(Fault::settings, "the frame or region is ", source.plane.width,
+                " px wide; teaching, texture and template need ", kLeastLearntSide);
   result_.defects.clear();
   result_ = {.defects = std::move(result_.defects), .method = frame.method()};
   findings_ = nullptr;
@@ -143,7 +147,7 @@ bool Inspector::locate_cells(const Frame& frame, Need need, const Still& still, 
   };
   if (need == Need::edges && material_in(still, last->pattern.lattice) == last->material)
     return cells = last, true;
-  if (need != Need::search) cells = fit_cells(still, last->pattern.lattice);
+  if (need != Need::search) cells = fit_cells(still, last->pattern.lattice, pattern_);
   if (!is_known() && findings_ && (need == Need::edges || result_.reason == Reason::stalled))
     return cells = last, true;
   if (!is_known()) cells = find_cells(still, product_.given, pattern_);

@@ -203,7 +203,11 @@ WebReport LineScanner::take_report(const InspectSettings& settings, bool after_g
   for (const Defect& defect : open_)
     report.inspected_through = std::min(report.inspected_through, defect.web_line);
   report.truncated |= cut_to(report.defects, settings.max_defects);
-  for (Defect& defect : report.defects) defect.box.y = row_from(defect.web_line, piece_top_);
+  for (Defect& defect : report.defects) {
+    defect.box.y = row_from(defect.web_line, piece_top_);
+    // Its strongest part may have lain in an earlier span.
+    report.score = std::max(report.score, defect.score);
+  }
   report.method = settings.model ? settings.model->method : settings.method;
   report.heat.area.y = row_from(heat_top_, piece_top_);
 

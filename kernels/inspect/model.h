@@ -49,11 +49,17 @@ struct Expectation {
   bool operator==(const Expectation&) const = default;
 };
 
+/// More offsets than a plan ever tries.
+inline constexpr int kMostRanked = 256;
+
 /// How material repeats.
 struct Pattern {
   Lattice lattice;
   double strength = 0;  ///< the pattern's deviation, in levels
   double misfit = 0;    ///< the share of the picture's variance that does not repeat
+  /// On rough material, a row for each offset to another cell: x and y in quarters of a pixel, and its cost.
+  /// Many match about as well, but leave other grain, so limits hold only while the same ones are chosen.
+  Samples ranking;
 
   bool is_rough() const { return misfit > kRoughCells; }
   bool operator==(const Pattern&) const = default;

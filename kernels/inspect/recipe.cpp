@@ -103,7 +103,7 @@ void visit_fields(Archive& archive, AnyModel& model) {
 
   archive.real(model.most_stretch, 0, kMostStretch + 1 / kRealUnit);
 
-  auto& [lattice, strength, misfit] = model.pattern;
+  auto& [lattice, strength, misfit, ranking] = model.pattern;
   for (auto* part : {&lattice.a.x, &lattice.a.y, &lattice.b.x, &lattice.b.y})
     archive.real(*part, -kMaxSide, kMaxSide);
   for (auto* figure : {&strength, &misfit}) archive.real(*figure, 0, kLarge);
@@ -113,6 +113,7 @@ void visit_fields(Archive& archive, AnyModel& model) {
     archive.real(*figure, -1, kLarge);
   archive.whole(usual.width, 0, kMaxSide);
 
+  archive.samples(ranking, -kWhole, kWhole);
   archive.samples(model.column_gains, -kWhole / 2, kWhole / 2);
   for (auto* weights : {&model.column_weights, &model.row_weights, &model.weights})
     archive.samples(*weights, 0, kWhole);
@@ -130,12 +131,10 @@ void visit_fields(Archive& archive, AnyModel& model) {
   }
 }
 
+/// A measured vector may be shorter than a given one: a diagonal pattern can repeat in under two pixels.
 bool is_lattice(const Lattice& lattice) {
-  try {
-    return !lattice.empty() && checked_lattice(lattice) == lattice;
-  } catch (const Error&) {
-    return false;
-  }
+  const double a = lattice.a.length(), b = lattice.b.length();
+  return a >= 1 && (lattice.stripes() || (b >= 1 && 2 * std::abs(cross(lattice.a, lattice.b)) >= a * b));
 }
 
 /// Whether the parts of a model fit each other.
@@ -162,6 +161,8 @@ bool is_consistent(const Model& model) {
                                      std::max(1, ceil_div(model.height, kBackgroundSide))));
   };
   return model.channel_count() != 2 && (model.method != Method::pitch || is_lattice(model.pattern.lattice)) &&
+         (model.pattern.ranking.empty() ||
+          (model.pattern.ranking.width == 3 && model.pattern.ranking.height <= kMostRanked)) &&
          is_line(model.column_gains, model.width) && is_line(model.column_weights, model.width) &&
          is_line(model.row_weights, model.height) && is_picture(model.weights) &&
          std::ranges::all_of(model.channels, fits);

@@ -17,6 +17,9 @@ inline constexpr double kOutlierSigmas = 3.2;
 /// material, and the supervisor says so.
 inline constexpr double kMostNoiseChange = 2.5;
 
+/// In a narrower or lower frame, too little lies clear of the rim to learn a texture or a part from.
+inline constexpr int kLeastLearntSide = 16;
+
 // Calibration from one frame, which has only the peaks of its blocks to go by.
 
 /// Blocks are this many pixels a side: enough of them for quantiles, and few are spoilt by one defect.
@@ -64,10 +67,12 @@ inline constexpr double kOneInHundred = 4.23, kBetweenQuartiles = 1.57;
 inline constexpr double kUsualScale = 0.5, kUsualScaleFrames = 15;
 /// The logarithms of Gaussian peaks deviate by no less than this, whatever a few frames show.
 inline constexpr double kLeastPeakSpread = 0.03;
-/// A frame that scores this many times the limit that the others give is unlike them, unless more than one in
-/// this many do: then the material is so.
+/// A frame that scores this many times the limit that the others give is unlike them.
 inline constexpr double kUnlike = 2;
+/// If more than one frame in this many goes over that limit, the material has long tails, and the limit
+/// counts as up to this much higher. Faults go far beyond that, however many frames have them.
 inline constexpr int kUnlikeOneIn = 10;
+inline constexpr double kMostUsualOutlier = 1.5;
 /// A place gets less weight where it varies this much more than is usual. Less is chance.
 inline constexpr double kUsualVariation = 1.3;
 /// A method is preferred to a more general one if it leaves at most this share of the residual.

@@ -152,7 +152,7 @@ def test_the_manual_gives_the_format_of_a_recipe(recipe):
     assert take("8sIQ") == (b"KEENRCP\n", 1, len(data))
     assert take("8i")[:6] == (3, 1, 8, 400, 300, 8)
     take("17qi")
-    assert [plane().shape for _ in range(4)] == [(0, 0)] * 3 + [(300, 400)]
+    assert [plane().shape for _ in range(5)] == [(0, 0)] * 4 + [(300, 400)]
     take(f"{12 + 2 + 2 + 33 + 69}i")
     assert plane().size == 0 and abs(plane()[3, 200] / 64 - 96) < 3
     assert take("I") == (zlib.crc32(data[:-4]),) and place == len(data)

@@ -52,6 +52,15 @@ TEST(Pooling, FindsKnotsStreaksAndDisturbedWeave) {
   EXPECT_TRUE(finds_only(inspect(beaten), {100, 120, 400, 5}));
 }
 
+TEST(Pooling, TheRimOfAWeaveIsAsSensitiveAsItsMiddle) {
+  const auto score_at = [](int y) {
+    const Image image = weave(768, 256);
+    add(image, {300, y, 7, 7}, -40);
+    return inspect(image).score;
+  };
+  for (const int y : {12, 236}) EXPECT_GT(score_at(y), 0.7 * score_at(120)) << y;
+}
+
 TEST(Tolerance, UnevenLightRaisesNoAlarmAndHidesNothing) {
   for (const double pitch : {7.3, 24.3, 110.0}) {
     const Image image = panel({.pitch_x = pitch, .pitch_y = 0.8 * pitch, .angle = 4}, 800, 600);

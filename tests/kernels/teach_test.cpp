@@ -98,6 +98,49 @@ TEST(Teaching, TakesOutTheGainsOfColumns) {
   EXPECT_TRUE(has_one_box_on(inspect(image, settings), {200, 0, 1, 240}));
 }
 
+TEST(Teaching, ManyFaultyFramesDoNotPassForVariety) {
+  const auto some_faulty = [](int frame) {
+    Image image = sheet(frame);
+    if (frame % 4 == 1) add(image, {150, 120, 10, 10}, -60);
+    return image;
+  };
+  EXPECT_EQ(inspect(some_faulty(101), taught(20, some_faulty)).verdict, Verdict::fail);
+}
+
+TEST(Teaching, AWeaveIsComparedAlikeWhicheverFrameComesFirst) {
+  const auto cloth = [](int frame) { return weave(320, 240, 1 + frame); };
+  const InspectSettings settings = taught(12, cloth, {Method::pitch});
+  const Pattern& pattern = settings.model->pattern;
+  ASSERT_FALSE(pattern.ranking.empty());
+  for (int frame = 20; frame < 26; ++frame) {
+    Picture picture;
+    picture.read(one_core(), {cloth(frame).plane()}, 8, 1);
+    const CellFitPtr cells = find_cells(picture.download(one_core()), {}, pattern);
+    ASSERT_TRUE(cells);
+    EXPECT_EQ(cells->pattern.ranking, pattern.ranking);
+    EXPECT_EQ(inspect(cloth(frame), settings).verdict, Verdict::pass) << frame;
+  }
+}
+
+TEST(Teaching, ARecipeHoldsAPatternThatRepeatsInUnderTwoPixels) {
+  Model model = *taught(1, moving_panel, {Method::pitch}).model;
+  model.pattern.lattice = {{3, -3.25}, {1, 1.5}};
+  EXPECT_EQ(decode_recipe(encode_recipe(model), "fine").pattern.lattice, model.pattern.lattice);
+}
+
+TEST(Template, OneSmallOrNarrowPictureIsEnough) {
+  for (const auto& [width, height] : {std::pair{64, 64}, {400, 40}, {128, 128}}) {
+    const auto piece = [&](int frame) { return panel({}, width, height, 8, frame); };
+    const InspectSettings settings = taught(1, piece, {Method::part_template});
+    const Image image = piece(1);
+    EXPECT_EQ(inspect(image, settings).verdict, Verdict::pass) << width;
+    add(image, {30, 18, 4, 4}, 60);
+    EXPECT_TRUE(has_one_box_on(inspect(image, settings), {30, 18, 4, 4})) << width;
+  }
+  EXPECT_THAT(error_of([] { inspect(paper(8, 64, 1), {.method = Method::texture}); }),
+              HasSubstr("8 px wide"));
+}
+
 TEST(PlainSurface, FindsSpotsAndCracksAtAnyAngleTaughtOrNot) {
   for (const InspectSettings& settings : {InspectSettings{.method = Method::texture}, taught(8, sheet)}) {
     EXPECT_THAT(boxes_of(inspect(sheet(20), settings)), IsEmpty());

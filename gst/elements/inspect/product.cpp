@@ -88,6 +88,8 @@ void TaughtProduct::use(Model model, std::string name) {
 
 std::shared_ptr<const Model> TaughtProduct::model_for(const LumaSource& frame,
                                                       const InspectSettings& settings) {
+  if (settings.line_scan && settings_->method == Method::part_template)
+    throw Error(Fault::settings, "method=template needs whole parts, so it cannot be used with line-scan");
   if (teacher_ || !model_) return nullptr;
   const Model& model = *model_;
   const auto refuse = [&](const auto&... cause) { throw Error(Fault::settings, name_, " ", cause...); };

@@ -15,10 +15,12 @@ std::vector<Rect> telling_blocks(const Sites& sites, int side) {
   std::vector<Rect> blocks;
   for (int i = 0; i < grid.count(); ++i) {
     const Rect block = grid.tile(i);
-    const auto tells = [&](int y) { return sites.is_telling({block.x, y, block.width, 1}); };
+    // A template's outermost pixels are not judged.
+    const Rect inner = block.grown(-2).empty() ? block : block.grown(-2);
+    const auto tells = [&](int y) { return sites.is_telling({inner.x, y, inner.width, 1}); };
     const bool whole =
         block.width == std::min(side, grid.width) && block.height == std::min(side, grid.height);
-    if (whole && tells(block.y) && tells(block.bottom() - 1)) blocks.push_back(block);
+    if (whole && tells(inner.y) && tells(inner.bottom() - 1)) blocks.push_back(block);
   }
   return blocks;
 }
@@ -106,9 +108,9 @@ Reach GoodBlocks::reach_of(const Scan& scan, const DetectorSpec& spec, int size)
   const int base = scan.base_weight * size / 16;
   // Rounding is independent from sample to sample, and a map of sizes varies far less than its mean.
   const double rounding = kSigmaPerSize * scan.least_size / 16 * std::sqrt(weight_of(spec.shape));
-  double sigma = std::max(pixel            ? kSigmaPerSize * size / 16
-                          : blocks.empty() ? 0
-                                           : deviation_of(scan, blocks),
+  // With no block to measure it in, a sum is taken to be as noisy as it could be.
+  double sigma = std::max(pixel || blocks.empty() ? kSigmaPerSize * size / 16 * weight_of(spec.shape)
+                                                  : deviation_of(scan, blocks),
                           rounding);
   Reach reach{1.0 * peak_in(scan, bounds_) - base, kScoreAtLimit * sigma, kScoreAtLimit * sigma};
   if (blocks.empty()) return reach;

@@ -103,8 +103,9 @@ std::vector<size_t> unlike_frames(const std::vector<Family>& all, size_t frames)
   }
   std::vector<double> ranked = scores;
   std::ranges::sort(ranked, std::greater());
-  const double usual = std::max(
-      1.0, ranked[ceil_div<size_t>(frames, kUnlikeOneIn) + (frames >= 2 * kFewestForSpread ? 1 : 0)]);
+  const double usual =
+      std::clamp(ranked[ceil_div<size_t>(frames, kUnlikeOneIn) + (frames >= 2 * kFewestForSpread ? 1 : 0)],
+                 1.0, kMostUsualOutlier);
   std::vector<size_t> unlike;
   for (size_t frame = 0; frame < frames; ++frame) {
     if (scores[frame] > kUnlike * usual) unlike.push_back(frame);

@@ -31,7 +31,9 @@ double root_mean_square(const Plane& plane) {
 bool is_uniform(Study& study, const Still& still) {
   study.use(blank_model(Method::texture, still));
   const Plane flat = study.predict({&still, {still.bounds()}}).bank().map(0, kDifferenceMap);
-  const TileGrid grid{kPeakBlock, flat.width, flat.height};
+  constexpr int kFewestAcross = 16;
+  const TileGrid grid{std::clamp(std::max(flat.width, flat.height) / kFewestAcross, kCellSide, kPeakBlock),
+                      flat.width, flat.height};
   std::vector<double> sizes(grid.count());
   for (int i = 0; i < grid.count(); ++i) sizes[i] = root_mean_square(flat.crop(grid.tile(i)));
   return quantile_of(sizes, 0.9, std::identity()) <=
@@ -76,6 +78,9 @@ Choice choose_method(Study& study, const Course& course, std::span<const Still* 
   // Only a template notices a fault that is in every cell.
   if (trial.is_better && trial.stands_still) return {Method::part_template};
 
+  // One picture cannot show whether it moves, so it is a part unless it is the same all over.
+  const bool alone = tried.size() == 1 && !course.line_scan && !forced;
+  if (alone && !is_uniform(study, *tried[0])) return {Method::part_template};
   for (const Still* still :
        std::span(tried).first(forced ? tried.size() : std::min<size_t>(2, tried.size()))) {
     const CellFitPtr cells = find_cells(*still, course.lattice, {});
@@ -92,9 +97,7 @@ Choice choose_method(Study& study, const Course& course, std::span<const Still* 
   }
   if (forced)
     throw Error(Fault::settings, "teach: method=pitch needs a repeating pattern, and the frames have none");
-  const bool lone_part =
-      tried.size() == 1 && !course.line_scan &&
-      !(is_uniform(study, *tried[0]) && explains(study, Method::texture, {tried[0], {tried[0]->bounds()}}));
+  const bool lone_part = alone && !explains(study, Method::texture, {tried[0], {tried[0]->bounds()}});
   return {trial.is_better || lone_part ? Method::part_template : Method::texture};
 }
 

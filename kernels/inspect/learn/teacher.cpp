@@ -51,7 +51,7 @@ std::vector<Example> follow_cells(Study& study, const Model& blank, const Stills
     const bool serves = fitted && still->bounds() == examples.back().still->bounds() &&
                         material_in(even, cells->pattern.lattice) == cells->material;
     if (!serves || fits_worse(study.measure(example()).condition, *fitted, kScoreAtLimit)) {
-      CellFitPtr own = fit_cells(even, cells->pattern.lattice);
+      CellFitPtr own = fit_cells(even, cells->pattern.lattice, pattern);
       if (!own || !repeats_on(pattern, own->pattern.lattice)) own = find_cells(even, given, pattern);
       if (!own || !repeats_on(pattern, own->pattern.lattice)) continue;
       cells = own;
@@ -82,9 +82,15 @@ Model learn(Study& study, const Course& course, const Choice& choice, Stills& st
   if (choice.method == Method::part_template) {
     if (!all_have(&Rect::width) || !all_have(&Rect::height))
       throw Error(Fault::settings, "teach: a template needs frames of one size");
+    if (first.height < kLeastLearntSide)
+      throw Error(Fault::settings, "teach: the frames are ", first.height, " px high, and a template needs ",
+                  kLeastLearntSide);
     model = template_of(*stills[0]);
     model.edge_tolerance = course.edge_tolerance;
     examples = align_all(study, model, stills);
+    if (!examples[0].location.alignment.found)
+      throw Error(Fault::settings,
+                  "teach: the first frame has too little detail for a template; try method=texture");
     std::erase_if(examples, [](const Example& example) { return !example.location.alignment.found; });
     check(examples, "do not show the part of the first, within 5 degrees and a tenth of the frame");
     unlike = learn_part(study, model, examples);
@@ -159,8 +165,10 @@ Lesson Teacher::teach(const Executor& executor, const Course& course) {
   if (std::ssize(stills) < lesson.model.taught_frames) lesson.model = learn(study, course, choice, stills);
   const Reason trouble = plain_trouble(lesson.model.expectation.usual, lesson.model.depth);
   if (choice.method == Method::texture && trouble != Reason::none)
-    throw Error(Fault::settings, "teach: the frames are ",
-                trouble == Reason::too_dark ? "too dark" : "mostly black or white", " to be judged");
+    throw Error(Fault::settings,
+                trouble == Reason::too_dark
+                    ? "teach: the frames are too dark to be judged"
+                    : "teach: most pixels of the frames are black or white, so they cannot be judged");
   for (const Frame& frame : frames_) {
     if (std::ranges::count(stills, &frame.still) == 0) lesson.unlike.push_back(frame.name);
   }

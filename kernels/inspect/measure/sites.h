@@ -17,9 +17,9 @@ struct Sites {
   Plane levels;
   Plane weights;  ///< may have no pixels
 
-  /// Sites go evenly down the frame, and across it by the golden ratio.
+  /// Sites go evenly down the frame, and across it by the golden ratio. Some always keep clear of its sides.
   KEEN_HD Rect run(int site) const {
-    const int width = std::min(int{kSiteWidth}, levels.width);
+    const int width = std::min(int{kSiteWidth}, (levels.width + 1) / 2);
     const auto x = static_cast<int>(int64_t{site * 40503 & 0xFFFF} * (levels.width - width + 1) >> 16);
     return {x, (2 * site + 1) * levels.height / (2 * kSites), width, 1};
   }

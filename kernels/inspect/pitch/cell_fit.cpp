@@ -26,7 +26,7 @@ Rect unmasked_bounds(const Still& still) {
   return bounds;
 }
 
-CellFitPtr search_cells(const Still& still) {
+CellFitPtr search_cells(const Still& still, const Pattern& known) {
   const Rect bounds = unmasked_bounds(still);
   if (bounds.empty()) return {};
   const Plane levels = still.channels[0].plane().crop(bounds);
@@ -40,7 +40,7 @@ CellFitPtr search_cells(const Still& still) {
   }
   for (const Rect& sample : samples) {
     const std::optional<Lattice> rough = find_lattice(levels.crop(sample));
-    if (auto fit = rough ? fit_cells(still, *rough) : nullptr) return fit;
+    if (auto fit = rough ? fit_cells(still, *rough, known) : nullptr) return fit;
   }
   return {};
 }
@@ -65,7 +65,7 @@ Rect material_in(const Still& still, const Lattice& lattice) {
   return {bounds.x + found.x, bounds.y, found.width, bounds.height};
 }
 
-CellFitPtr fit_cells(const Still& still, const Lattice& rough) {
+CellFitPtr fit_cells(const Still& still, const Lattice& rough, const Pattern& known) {
   const Rect material = material_in(still, rough);
   if (material.empty()) return {};
   PlanInput input{still.channels[0].plane().crop(material),
@@ -78,25 +78,26 @@ CellFitPtr fit_cells(const Still& still, const Lattice& rough) {
     input.levels = flat.emplace(input.light.flattened(input.levels)).plane();
     input.field = fit_lattice_field(input.levels, rough);
   }
+  if (!known.ranking.empty() && repeats_on(known, input.field.at_centre())) input.ranking = known.ranking;
   std::optional<Plan> plan = make_plan(input);
   // Sensors have faint patterns of their own, which would let an empty line pass.
   if (!plan || plan->strength < faintest_pattern(input.quantum)) return {};
-  const Pattern pattern{input.field.at_centre(), plan->strength, plan->misfit};
+  const Pattern pattern{input.field.at_centre(), plan->strength, plan->misfit, std::move(plan->ranking)};
   if (pattern.is_rough()) equalise(*plan, still.channels[0].plane().crop(material), input.ignored);
   return std::make_shared<CellFit>(
       CellFit{material, still.bounds().width - unmasked_bounds(still).width, pattern, std::move(*plan)});
 }
 
 CellFitPtr find_cells(const Still& still, const Lattice& given, const Pattern& known) {
-  if (!given.empty()) return fit_cells(still, given);
-  CellFitPtr found = search_cells(still);
+  if (!given.empty()) return fit_cells(still, given, known);
+  CellFitPtr found = search_cells(still, known);
   if (known.lattice.empty() || (found && repeats_on(known, found->pattern.lattice))) return found;
   // What is far fainter than the product is the belt or the lamp.
   if (found && found->pattern.strength < std::min(known.strength / 3, 6.0 * kLevelsPerGrey)) return {};
   if (found && !known.is_rough()) return found;
   // A frame too small or too spoilt to show the lattice may still bear it out. And a weave nearly repeats in
   // several ways, of which chance picks one.
-  CellFitPtr kept = fit_cells(still, known.lattice);
+  CellFitPtr kept = fit_cells(still, known.lattice, known);
   if (!found || !kept) return found ? found : kept;
   const double ratio = kept->pattern.strength / known.strength;
   const bool as_before =

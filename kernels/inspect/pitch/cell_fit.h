@@ -23,7 +23,7 @@ bool repeats_on(const Pattern& pattern, const Lattice& lattice);
 Rect material_in(const Still& still, const Lattice& lattice);
 
 /// Null if the frame does not repeat on about that lattice.
-CellFitPtr fit_cells(const Still& still, const Lattice& rough);
+CellFitPtr fit_cells(const Still& still, const Lattice& rough, const Pattern& known = {});
 
 /// Null if the frame has no pattern. A lattice that is `given`, or else the pattern that is `known`, guides
 /// the search; either may be empty.

@@ -23,6 +23,32 @@ struct Candidate {
   double edge_misfit = 0;  ///< the variance on edges that noise does not explain
 };
 
+/// A ranking's offsets are in these parts of a pixel, and its costs in these parts of the least.
+constexpr double kRankedPixel = 4, kRankedCost = 1024;
+
+Samples ranking_of(const std::vector<Candidate>& ranked) {
+  const double least = std::ranges::min(ranked, {}, &Candidate::cost).cost;
+  Samples ranking(3, static_cast<int>(ranked.size()));
+  for (int i = 0; i < ranking.height; ++i) {
+    const Candidate& c = ranked[i];
+    const double row[] = {c.offset.x * kRankedPixel, c.offset.y * kRankedPixel, c.cost / least * kRankedCost};
+    std::ranges::transform(row, &ranking.at(0, i), [](double value) {
+      return static_cast<int16_t>(std::clamp<double>(std::round(value), -kWhole, kWhole));
+    });
+  }
+  return ranking;
+}
+
+/// The cost of the ranked offset that lies within `near` of this one or its opposite. Others come last.
+double cost_in(const Samples& ranking, Vec2 offset, double near) {
+  for (int i = 0; i < ranking.height; ++i) {
+    const Vec2 ranked = Vec2{1.0 * ranking.at(0, i), 1.0 * ranking.at(1, i)} * (1 / kRankedPixel);
+    if (std::min((ranked - offset).length(), (ranked + offset).length()) < near)
+      return std::max<double>(ranking.at(2, i), 1);
+  }
+  return kWhole;
+}
+
 double distance_from_whole(Vec2 v) { return (v - v.rounded()).length(); }
 
 /// One of each opposed pair.
@@ -100,6 +126,7 @@ class Planner {
         field_(input.field),
         light_(input.light),
         quantum_(input.quantum),
+        ranking_(input.ranking),
         probe_(levels_, field_, ignored_) {
     if (ignored_.data)
       ignored_area_.emplace(levels_.width, levels_.height,
@@ -114,6 +141,7 @@ class Planner {
     plan.link_distance = std::clamp(static_cast<int>(shortest / 3), kLinkDistance, 32);
     plan.strength = strength_;
     plan.misfit = misfit_;
+    plan.ranking = ranking_;
     std::vector<const Candidate*> chosen;
     for (int index = 0; index < plan.grid.count(); ++index) {
       const Rect tile = plan.grid.tile(index);
@@ -189,10 +217,15 @@ class Planner {
     residual_sigma_ =
         std::max(std::sqrt(1.25 * good_mismatch(Probe::Pixels::any, tried[0]) / noises(tried[0])),
                  kRoundingNoise * quantum_);
-    for (Candidate c : tried) {
+    for (Candidate& c : tried) {
       const double length = c.offset.length();
       c.edge_misfit = std::max(0.0, c.edge_misfit - 1.15 * noise_ * noises(c));
       c.cost = (c.cost + 1) * (1 + length / 1000 + 0.1 * std::max(0.0, kComfortableDistance - length));
+    }
+    if (misfit_ > kRoughCells && ranking_.empty()) ranking_ = ranking_of(tried);
+    for (Candidate& c : tried) {
+      if (misfit_ > kRoughCells)
+        c.cost = cost_in(ranking_, c.offset, std::min(field_.a().length(), field_.b().length()) / 2);
       candidates_.push_back(c);
       candidates_.push_back({-c.steps, -c.offset, c.cost, c.edge_misfit});
     }
@@ -295,6 +328,7 @@ class Planner {
   LatticeField field_;
   Light light_;
   int quantum_;
+  Samples ranking_;
   Probe probe_;
   std::optional<SummedArea> ignored_area_;
   double residual_sigma_ = 0, strength_ = 0, misfit_ = 0;

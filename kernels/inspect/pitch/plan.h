@@ -17,6 +17,7 @@ struct Plan {
   int link_distance = kLinkDistance;
   double strength = 0;  ///< the pattern's deviation, in levels
   double misfit = 0;    ///< the share of the picture's variance that does not repeat
+  Samples ranking;      ///< as a `Pattern` has it
 };
 
 struct PlanInput {
@@ -25,6 +26,7 @@ struct PlanInput {
   LatticeField field;
   Light light;
   int quantum = 1;  ///< the levels between two sample values
+  Samples ranking;  ///< to keep to on rough material; may be empty
 };
 
 /// Nothing if the plane does not repeat on that lattice, or if some part of it has no other cell to match.
