@@ -29,7 +29,7 @@ void copy_planes(const AVFrame& frame, const VideoFormat& format, const Planes& 
 
 }  // namespace
 
-void Converter::prepare_scaler(const Picture& picture, const VideoFormat& format) {
+void Converter::prepare_scaler(const DecodedPicture& picture, const VideoFormat& format) {
   const AVPixelFormat to = pixel_format_of(GST_VIDEO_INFO_FORMAT(&format.info));
   const bool to_full_range = picture.full_range || !is_yuv(to);
   scaler_.reset();
@@ -67,7 +67,7 @@ void Converter::prepare_scaler(const Picture& picture, const VideoFormat& format
   prepared_for_ = {picture, to};
 }
 
-void Converter::convert(const AVFrame& frame, const Picture& picture, const VideoFormat& format,
+void Converter::convert(const AVFrame& frame, const DecodedPicture& picture, const VideoFormat& format,
                         const Planes& target) {
   const AVPixelFormat to = pixel_format_of(GST_VIDEO_INFO_FORMAT(&format.info));
   const AVPixFmtDescriptor& layout = *av_pix_fmt_desc_get(picture.format);

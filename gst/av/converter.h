@@ -7,12 +7,13 @@ namespace keen::av {
 
 class Converter {
  public:
-  void convert(const AVFrame& frame, const Picture& picture, const VideoFormat& format, const Planes& target);
+  void convert(const AVFrame& frame, const DecodedPicture& picture, const VideoFormat& format,
+               const Planes& target);
 
  private:
-  void prepare_scaler(const Picture& picture, const VideoFormat& format);
+  void prepare_scaler(const DecodedPicture& picture, const VideoFormat& format);
 
-  std::pair<Picture, AVPixelFormat> prepared_for_;
+  std::pair<DecodedPicture, AVPixelFormat> prepared_for_;
   std::unique_ptr<SwsContext, FreeWith<sws_freeContext>> scaler_;
   FramePtr padded_;
 };

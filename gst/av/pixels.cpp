@@ -73,7 +73,7 @@ bool palette_has_alpha(const AVFrame& frame) {
 }
 
 /// A format that holds what the picture does, for those whose own description does not say that.
-AVPixelFormat content_of(const Picture& picture) {
+AVPixelFormat content_of(const DecodedPicture& picture) {
   if (picture.grey_palette) return picture.palette_alpha ? AV_PIX_FMT_YA8 : AV_PIX_FMT_GRAY8;
   if (picture.format == AV_PIX_FMT_PAL8) return picture.palette_alpha ? AV_PIX_FMT_RGBA : AV_PIX_FMT_RGB24;
   const AVPixFmtDescriptor& layout = *av_pix_fmt_desc_get(picture.format);
@@ -83,7 +83,7 @@ AVPixelFormat content_of(const Picture& picture) {
 }
 
 /// Lower is better: depth matters most, then colour, then its resolution, then alpha and needless work.
-int loss(const Picture& picture, AVPixelFormat to) {
+int loss(const DecodedPicture& picture, AVPixelFormat to) {
   const AVPixelFormat from = content_of(picture);
   const AVPixFmtDescriptor& in = *av_pix_fmt_desc_get(from);
   const AVPixFmtDescriptor& out = *av_pix_fmt_desc_get(to);
@@ -119,7 +119,7 @@ guint field_flags(const AVFrame& frame) {
   return !interlaced ? 0 : GST_VIDEO_BUFFER_FLAG_INTERLACED | (top_first ? GST_VIDEO_BUFFER_FLAG_TFF : 0);
 }
 
-void describe_colour(const Picture& picture, GstVideoInfo& info) {
+void describe_colour(const DecodedPicture& picture, GstVideoInfo& info) {
   GstVideoColorimetry& colour = info.colorimetry;
   const auto take_known = [](auto& field, auto value) {
     field = static_cast<int>(value) != 0 ? value : field;
@@ -148,7 +148,7 @@ CapsPtr output_caps() {
   return CapsPtr(gst_video_make_raw_caps(formats.data(), formats.size()));
 }
 
-Picture Picture::of(const AVFrame& frame, AVRational rate) {
+DecodedPicture DecodedPicture::of(const AVFrame& frame, AVRational rate) {
   const auto format = static_cast<AVPixelFormat>(frame.format);
   AVRational aspect = frame.sample_aspect_ratio;
   if (aspect.num <= 0 || aspect.den <= 0) aspect = {1, 1};
@@ -168,7 +168,7 @@ Picture Picture::of(const AVFrame& frame, AVRational rate) {
           rate.num > 0 && rate.den > 0 ? std::pair(rate.num, rate.den) : std::pair(0, 1)};
 }
 
-CapsPtr caps_for(const Picture& picture, GstCaps* allowed) {
+CapsPtr caps_for(const DecodedPicture& picture, GstCaps* allowed) {
   check_frame_size(picture.width, picture.height);
   std::vector<FormatPair> ranked(std::begin(kFormatPairs), std::end(kFormatPairs));
   std::stable_sort(ranked.begin(), ranked.end(), [&](const FormatPair& a, const FormatPair& b) {

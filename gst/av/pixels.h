@@ -17,8 +17,8 @@ guint field_flags(const AVFrame& frame);
 CapsPtr output_caps();
 
 /// What the caps of a frame depend on.
-struct Picture {
-  static Picture of(const AVFrame& frame, AVRational rate);
+struct DecodedPicture {
+  static DecodedPicture of(const AVFrame& frame, AVRational rate);
 
   AVPixelFormat format = AV_PIX_FMT_NONE;
   int width = 0, height = 0;
@@ -27,13 +27,13 @@ struct Picture {
   int matrix = 0, transfer = 0, primaries = 0, chroma_location = 0;
   std::pair<int, int> aspect, rate;
 
-  bool operator==(const Picture&) const = default;
+  bool operator==(const DecodedPicture&) const = default;
 };
 
 /// Sets what the picture says of its colours, and leaves the rest at the format's defaults.
-void describe_colour(const Picture& picture, GstVideoInfo& info);
+void describe_colour(const DecodedPicture& picture, GstVideoInfo& info);
 
 /// The allowed caps that lose least; null if none has the picture's size and rate.
-CapsPtr caps_for(const Picture& picture, GstCaps* allowed);
+CapsPtr caps_for(const DecodedPicture& picture, GstCaps* allowed);
 
 }  // namespace keen::av

@@ -98,7 +98,7 @@ class FileSource final : public WithSettings<Source, FileSettings> {
     if (picture_.width == 0) return nullptr;
     CapsPtr caps = caps_for(picture_, allowed);
     if (!caps && picture_.interlaced) {
-      Picture progressive = picture_;
+      DecodedPicture progressive = picture_;
       progressive.interlaced = false;
       caps = caps_for(progressive, allowed);
       if (caps)
@@ -139,7 +139,7 @@ class FileSource final : public WithSettings<Source, FileSettings> {
       gst_element_post_message(gst(), gst_message_new_duration_changed(GST_OBJECT(gst())));
     }
 
-    Picture picture = Picture::of(*decoded.frame, player_->frame_rate());
+    DecodedPicture picture = DecodedPicture::of(*decoded.frame, player_->frame_rate());
     picture.interlaced |= picture_.interlaced;  // the caps say "mixed", and each buffer says which it is
     if (std::exchange(picture_, picture) != picture || !gst_pad_has_current_caps(base()->srcpad)) {
       picture_source_ = player_->source_name();
@@ -185,7 +185,7 @@ class FileSource final : public WithSettings<Source, FileSettings> {
   DecodeOptions options_;
   std::optional<Player> player_;
   Converter converter_;
-  Picture picture_;
+  DecodedPicture picture_;
   std::string picture_source_;
   const char* orientation_ = nullptr;
   bool warned_of_damage_ = false, warned_of_file_ = false;

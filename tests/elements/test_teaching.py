@@ -95,7 +95,8 @@ def test_a_frame_that_is_unlike_the_others_is_named(tmp_path):
     for seed in range(8):
         Image.fromarray(film(seed, -80 * (seed == 5))).save(tmp_path / f"{seed}.png")
     run = launch(f"keensrc location={tmp_path}/*.png ! keeninspect teach=-1 ! fakesink", quiet=False)
-    assert "unlike the other frames: frame 5" in run.stdout + run.stderr and "5.png" in run.stdout + run.stderr
+    said = run.stdout + run.stderr
+    assert "unlike the other frames: frame 5" in said and "5.png" in said
 
 
 def test_a_damaged_or_newer_recipe_is_refused_by_name(recipe, tmp_path):
@@ -133,7 +134,8 @@ def test_failed_teaching_leaves_the_old_file(recipe, tmp_path):
     assert "too dark" in refusal(f"teach=-1 recipe={tmp_path}/old", black)
     assert "not a recipe" in refusal(f"teach=-1 recipe={tmp_path}/notes")
     assert "nowhere" in refusal(f"teach=-1 recipe={tmp_path}/nowhere/new")
-    assert (tmp_path / "old").read_bytes() == recipe.read_bytes() and (tmp_path / "notes").read_text() == "mine"
+    assert (tmp_path / "old").read_bytes() == recipe.read_bytes()
+    assert (tmp_path / "notes").read_text() == "mine"
     assert sorted(path.name for path in tmp_path.iterdir()) == ["notes", "old"]
 
 
@@ -201,6 +203,7 @@ def test_the_quality_script_counts_what_is_found(tmp_path):
         (tmp_path / folder).mkdir()
         for index, frame in enumerate(frames):
             Image.fromarray(frame).save(tmp_path / folder / f"{index} a.png")
-    run = subprocess.run([ROOT / "pipelines/quality.py", tmp_path], capture_output=True, text=True, check=True)
+    command = [ROOT / "pipelines/quality.py", tmp_path]
+    run = subprocess.run(command, capture_output=True, text=True, check=True)
     for figure in ("found: 2 of 4", "flagged: 1 of 3", "stray boxes a faulty picture: 0.25"):
         assert figure in run.stdout

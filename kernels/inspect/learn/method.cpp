@@ -89,9 +89,11 @@ Choice choose_method(Study& study, const Course& course, std::span<const Still* 
       const CellFitPtr own = other == still ? cells : fit_cells(*other, cells->pattern.lattice);
       return own && repeats_on(cells->pattern, own->pattern.lattice) && own->pattern.misfit < kRoughestCells;
     };
+    // Pieces of one cloth may differ in their lattice, and are then better taught as a texture.
+    const ptrdiff_t fewest = cells->pattern.is_rough() ? std::ssize(tried) : std::ssize(tried) / 2 + 1;
     if (forced || (cells->pattern.misfit < kRoughestCells &&
                    explains(study, Method::pitch, {still, {cells->material, cells}}) &&
-                   2 * std::ranges::count_if(tried, repeats) > std::ssize(tried))) {
+                   std::ranges::count_if(tried, repeats) >= fewest)) {
       return {Method::pitch, cells};
     }
   }

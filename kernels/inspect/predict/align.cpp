@@ -347,7 +347,7 @@ WarpJob warp_job(const Affine& move, const Plane& source, const Plane& weights) 
           fixed(move.down.y, 24)};
 }
 
-void Pyramid::build(const Executor& executor, const Plane& levels) {
+void HalvedLevels::build(const Executor& executor, const Plane& levels) {
   levels_ = {levels};
   for (Plane last = levels; std::max(last.width, last.height) > kSearchedSide &&
                             std::min(last.width, last.height) >= kSearchedSide / 2;

@@ -32,7 +32,7 @@ struct Affine {
 WarpJob warp_job(const Affine& move, const Plane& source, const Plane& weights);
 
 /// A plane and its halvings, on the host.
-class Pyramid {
+class HalvedLevels {
  public:
   /// `levels` lies where the executor works.
   void build(const Executor& executor, const Plane& levels);
@@ -64,7 +64,7 @@ class Aligner {
 
  private:
   std::vector<Level> levels_;
-  Pyramid pyramid_;
+  HalvedLevels pyramid_;
 };
 
 }  // namespace keen
