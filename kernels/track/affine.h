@@ -58,7 +58,10 @@ struct AffineStep {
   Warp warp;
   float gain, offset;
 
-  KEEN_HD float centre() const { return patch[patch_side(window) * patch_side(window) / 2]; }
+  KEEN_HD float centre() const {
+    const int middle = patch_side(window) * patch_side(window) / 2;
+    return patch[middle];
+  }
 };
 
 /// The sums of a step, with the window's columns shared out. Returns the weighted sum of squared differences.

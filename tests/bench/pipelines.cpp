@@ -86,6 +86,7 @@ class Stream {
     const MiniPtr<GstQuery> query(gst_query_new_allocation(caps.get(), TRUE));
     gst_pad_peer_query(pad_.get(), query.get());
     GstBufferPool* pool = nullptr;
+    if (gst_query_get_n_allocation_pools(query.get()) == 0) throw Error(Fault::gpu, pipeline_.run());
     if (use_pool) gst_query_parse_nth_allocation_pool(query.get(), 0, &pool, nullptr, nullptr, nullptr);
     pool_.reset(pool ? pool : gst_buffer_pool_new());
     // The pool gives its buffers out in turn, so each keeps its picture.
@@ -257,7 +258,7 @@ int main(int argc, char** argv) try {
   const std::string only = argc > 1 ? argv[1] : "";
   if (only.empty() || only == "--line-camera") keen::bench::time_line_camera();
   if (only.empty() || only == "--vision") keen::bench::time_vision();
-  if (only.empty()) keen::bench::time_all();
+  if (only.empty() || only == "--4k") keen::bench::time_all();
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());
   return 1;

@@ -129,7 +129,8 @@ TEST(Teaching, ARecipeHoldsAPatternThatRepeatsInUnderTwoPixels) {
 }
 
 TEST(Template, OneSmallOrNarrowPictureIsEnough) {
-  for (const auto& [width, height] : {std::pair{64, 64}, {400, 40}, {128, 128}}) {
+  for (const auto& size : {std::pair{64, 64}, {400, 40}, {128, 128}}) {
+    const int width = size.first, height = size.second;
     const auto piece = [&](int frame) { return panel({}, width, height, 8, frame); };
     const InspectSettings settings = taught(1, piece, {Method::part_template});
     const Image image = piece(1);

@@ -67,7 +67,8 @@ class InspectElement final : public Analyser<InspectElementSettings, NoContext> 
     table.add("relearn", &Settings::relearn,
               enum_type("KeenRelearn", {{"auto", "Learn it"}, {"never", "Fail the frames while it lasts"}}),
               "With nothing taught, what happens when the pattern, noise or width of the material changes");
-    table.add("threshold", &Settings::threshold, 1, 1000, "How far a defect must stand out, in noise sigmas");
+    table.add("threshold", &Settings::threshold, 1, 1000,
+              "The score at which a defect is reported; good material seldom reaches 6.5");
     table.add("min-contrast", &Settings::min_contrast, 0, 255,
               "How far a defect must stand out, in grey levels of 255 at any depth");
     table.add("min-area", &Settings::min_area, 1, G_MAXINT, "The fewest pixels in a defect");

@@ -21,23 +21,24 @@ struct MapJob {
   bool along_x = true, along_y = true;  ///< the ways in which it is halved, or in which a ridge looks
   int16_t pooling = kWhole;             ///< from levels to pooled samples
 
-  KEEN_HD int read(int x, int y) const {
-    const int value = level_at(source, x, y);
-    if (derivation == Derivation::halved) return value;
-    return clamped(scale(derivation == Derivation::sizes ? magnitude(value) : value, pooling), -kMostPooled,
+  KEEN_HD int pooled(Derivation how, int value) const {
+    if (how == Derivation::halved) return value;
+    return clamped(scale(how == Derivation::sizes ? magnitude(value) : value, pooling), -kMostPooled,
                    kMostPooled);
   }
+  KEEN_HD int read(int x, int y) const { return pooled(derivation, level_at(source, x, y)); }
   KEEN_HD static int binomial(int a, int b, int c, int d) { return (a + 3 * (b + c) + d + 4) >> 3; }
   KEEN_HD int column(int x, int y) const {
     return along_y ? binomial(read(x, 2 * y - 1), read(x, 2 * y), read(x, 2 * y + 1), read(x, 2 * y + 2))
                    : read(x, y);
   }
   KEEN_HD int value(int x, int y) const {
-    if (derivation < Derivation::ridge) {
-      return along_x ? binomial(column(2 * x - 1, y), column(2 * x, y), column(2 * x + 1, y),
-                                column(2 * x + 2, y))
-                     : column(x, y);
-    }
+    if (derivation >= Derivation::ridge) return ridge_at(x, y);
+    return along_x
+               ? binomial(column(2 * x - 1, y), column(2 * x, y), column(2 * x + 1, y), column(2 * x + 2, y))
+               : column(x, y);
+  }
+  KEEN_HD int ridge_at(int x, int y) const {
     const int dx = along_x ? kRidgeReach : 0, dy = along_y ? kRidgeReach : 0;
     if (x < dx || y < dy || x + dx >= source.width || y + dy >= source.height) return 0;
     const int own = level_at(source, x, y), before = level_at(source, x - dx, y - dy),
@@ -65,6 +66,7 @@ struct ScaledDetector {
 
 /// One map of one channel, with its detectors.
 struct Scan {
+  MapName name = kResidualMap;
   Plane map;
   Plane peaks;  ///< for each cell, or each sample where those are larger
   Plane signs;  ///< a signed map, of the same samples or finer, that shows a finding's polarity

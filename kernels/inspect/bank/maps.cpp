@@ -73,7 +73,7 @@ int Bank::provide(const Executor& executor, const Model& model, int channel, Map
 void Bank::add_scan(const Executor& executor, const Model& model, int channel, MapName name) {
   const Calibration& calibration = model.channels[channel].calibration;
   Origin origin{channel, name};
-  Scan scan{.limit = INT32_MAX};
+  Scan scan{.name = name, .limit = INT32_MAX};
   for (int i = 0; i < kDetectors; ++i) {
     if (kBank[i].map != name || calibration.limits[i] == 0) continue;
     origin.detectors.push_back(i);

@@ -1,19 +1,26 @@
-// A block for each figure, and a thread for each site.
+// Sums take a warp for each site. Medians take a block for each figure, and a thread for each site.
 #include "kernels/inspect/measure/sites.h"
-#include "kernels/support/launch.cuh"
+#include "kernels/support/team.cuh"
 
 namespace keen {
 namespace {
 
-__global__ void __launch_bounds__(kSites) site_sum_kernel(const __grid_constant__ SiteSumJob job) {
-  if (threadIdx.x == 0) *job.sums = {};
-  __syncthreads();
-  const SiteSums part = job.at(static_cast<int>(threadIdx.x));
+constexpr int kSitesInABlock = 8;
+
+__global__ void __launch_bounds__(kSitesInABlock* kWarp)
+    site_sum_kernel(const __grid_constant__ SiteSumJob job) {
+  __shared__ SiteSums of_sites[kSitesInABlock];
+  const SiteSums part = job.at<Group<kWarp>>(thread_x() / kWarp);
 #pragma unroll
   for (int i = 0; i < SiteSums::kCount; ++i) {
     const unsigned long long sum = sum_of_lanes(part.of[i]);
-    if (threadIdx.x % kWarp == 0) atomicAdd(&job.sums->of[i], sum);
+    if (threadIdx.x % kWarp == 0) of_sites[threadIdx.x / kWarp].of[i] = sum;
   }
+  __syncthreads();
+  if (threadIdx.x >= SiteSums::kCount) return;
+  unsigned long long sum = 0;
+  for (const SiteSums& site : of_sites) sum += site.of[threadIdx.x];
+  atomicAdd(&job.sums->of[threadIdx.x], sum);
 }
 
 /// The median is built from its highest bit down, by counting the values under each guess.
@@ -33,7 +40,8 @@ __global__ void __launch_bounds__(kSites) site_median_kernel(const __grid_consta
 }  // namespace
 
 void SiteSumKernel::cuda(const Executor& executor, const SiteSumJob& job) {
-  launch(executor, {1, kSites}, site_sum_kernel, job);
+  executor.zero(job.sums, sizeof *job.sums);
+  launch(executor, {kSites / kSitesInABlock, kSitesInABlock * kWarp}, site_sum_kernel, job);
 }
 
 template <class Job>

@@ -5,6 +5,7 @@
 #include "kernels/inspect/pitch/compare.h"
 #include "kernels/inspect/predict/stages.h"
 #include "kernels/inspect/tuning.h"
+#include "kernels/support/team.h"
 
 namespace keen {
 
@@ -31,8 +32,8 @@ struct Sites {
   /// A saturated hole has no noise, and says nothing of the material's.
   KEEN_HD bool is_telling(const Rect& run) const {
     int changes = 0;
-    for (int x = 1; x < run.width; x += 7)
-      changes |= level_at(levels, run.x + x, run.y) ^ level_at(levels, run.x, run.y);
+    const int first = level_at(levels, run.x, run.y);
+    for (int x = 1; x < run.width; x += 7) changes |= level_at(levels, run.x + x, run.y) ^ first;
     return changes != 0 && is_judged(run);
   }
 };
@@ -69,7 +70,8 @@ struct SiteSumJob {
   TileGrid tiles;
   SiteSums* sums = nullptr;
 
-  /// Defects add nothing to the detail.
+  /// One thread's share of a site. Defects add nothing to the detail.
+  template <class Team>
   KEEN_HD SiteSums at(int site) const {
     const Rect run = sites.run(site);
     if (!sites.is_judged(run)) return {};
@@ -77,7 +79,7 @@ struct SiteSumJob {
     const int count = std::max(0, run.width - kStride);
     unsigned light = 0, clipped = 0, inliers = 0;
     unsigned long long across = 0, down = 0;
-    for (int x = run.x; x < run.x + count; ++x) {
+    for (int x = run.x + Team::first(); x < run.x + count; x += Team::step()) {
       const int level = level_at(sites.levels, x, y);
       const int dx = level_at(sites.levels, x + kStride, y) - level,
                 dy = level_at(sites.levels, x, below) - level;
@@ -88,17 +90,19 @@ struct SiteSumJob {
       inliers += inlier, across += static_cast<unsigned>(inlier * dx * dx),
           down += static_cast<unsigned>(inlier * dy * dy);
     }
-    SiteSums part{{static_cast<unsigned>(count), light, clipped, inliers, across, down}};
-    if (plans) add_slips(run, site % kNeighbours, part);
+    SiteSums part{
+        {static_cast<unsigned>(Team::first() == 0 ? count : 0), light, clipped, inliers, across, down}};
+    if (plans) add_slips<Team>(run, site % kNeighbours, part);
     return part;
   }
 
   /// Opposed neighbours make up for each other's slip, except at the rim, so the error hardly shows it. Each
   /// by itself does: it differs by the slope times its distance.
+  template <class Team>
   KEEN_HD void add_slips(const Rect& run, int neighbour, SiteSums& part) const {
     constexpr int kEvery = 5;
     const Plane& levels = sites.levels;
-    for (int x = run.x, y = run.y; x < run.right(); x += kEvery) {
+    for (int x = run.x + kEvery * Team::first(), y = run.y; x < run.right(); x += kEvery * Team::step()) {
       const Neighbour& n = plans[tiles.index_at(x, y)].neighbours[neighbour];
       const int64_t mismatch =
           clamped(level_at(levels, x, y) - 2 * interpolated(levels, x, y, n), -outlier, outlier);
@@ -165,12 +169,16 @@ struct SizeJob {
     const int columns = clamped(run.width >> scan.shift_x, 1, kSiteSamples);
     const int rows = std::min(kSiteSamples / columns, scan.map.height);
     const int left = run.x >> scan.shift_x, top = std::min(run.y >> scan.shift_y, scan.map.height - rows);
+    int sizes[kSiteSamples];
+    KEEN_UNROLL
+    for (int i = 0, x = 0, y = 0; i < kSiteSamples; ++i) {
+      sizes[i] = y < rows ? magnitude(level_at(scan.sized, left + x, top + y)) : 0;
+      if (++x == columns) x = 0, ++y;
+    }
     const auto mean_size = [&](int most) {
       int sum = 0;
-      for (int y = top; y < top + rows; ++y) {
-        for (int x = left; x < left + columns; ++x)
-          sum += std::min(magnitude(level_at(scan.sized, x, y)), most);
-      }
+      KEEN_UNROLL
+      for (const int size : sizes) sum += std::min(size, most);
       return 16 * sum / (rows * columns);
     };
     // Cut off at about three sigmas, so that fine faults through most sites do not pass for noise.

@@ -88,7 +88,7 @@ void Predictor::install_surface(const Executor& executor, const Scene& scene) {
     if (!model.channels[i].shading.empty())
       shading_[i].assign(executor, shading_of(model.channels[i].shading, area).plane());
   }
-  for (WorkPlane* squares : {&means_, &medians_[0], &medians_[1]})
+  for (WorkPlane* squares : {&means_, &medians_.front(), &medians_.back()})
     squares->shape(executor, ceil_div(area.width, kBackgroundSide), ceil_div(area.height, kBackgroundSide));
   background_rows_.shape(executor, area.width, means_.plane().height);
 }

@@ -52,7 +52,8 @@ class Predictor {
   void flatten(const Executor& executor, const Plane& levels, const Plane& flat);
 
   Plane weights_, rim_;
-  WorkPlane weight_memory_, rim_memory_, means_, medians_[2], background_rows_;
+  WorkPlane weight_memory_, rim_memory_, means_, background_rows_;
+  std::array<WorkPlane, 2> medians_;
   std::array<WorkPlane, kMaxChannels> shading_;
   DeviceArray<TilePlan> plans_;
   Picture part_;
