@@ -171,7 +171,7 @@ class InspectElement final : public Analyser<InspectElementSettings, NoContext> 
     crops_.reset();
   }
 
-  double cpu_nanoseconds_per_pixel() const override { return 2; }
+  double cpu_nanoseconds_per_pixel() const override { return 3; }
   bool needs_every_frame() const override { return true; }
 
   void in_stream(GstEvent* event) override {
