@@ -118,7 +118,7 @@ class ByteFilter {
     return a * down_[0] + b * down_[1] + c * down_[2];
   }
 
-  TapPairs<Vec<int8_t>> weights_[3][2];
+  TapPairs<Vec<int8_t>> weights_[3][2] = {};
   Words down_[3], bias_, multiplier_;
   bool absolute_, multiplies_;
   int shift_;
@@ -266,7 +266,7 @@ class DenseFilter {
     }
   }
 
-  TapPairs<Words> weights_[3][2];
+  TapPairs<Words> weights_[3][2] = {};
   Sums centring_[3];
   int shifts_[3];
   Finish finish_;
