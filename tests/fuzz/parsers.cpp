@@ -58,11 +58,17 @@ void use_mrc(const std::string& input) {
 
 constexpr int kRecipeWidth = 48, kRecipeHeight = 32;
 
-Image recipe_frame(Method method, int frame) {
+Image recipe_frame(Method method, int frame, bool colour) {
   Image image(kRecipeWidth, kRecipeHeight);
   draw_panel({.pitch_x = 6, .pitch_y = 5, .seed = method == Method::part_template ? 1U : 1U + frame}, frame,
              {}, image.plane());
-  return image;
+  if (!colour) return image;
+  Image tinted(kRecipeWidth, kRecipeHeight, 3);
+  for (int y = 0; y < kRecipeHeight; ++y) {
+    for (int i = 0; i < 3 * kRecipeWidth; ++i)
+      tinted.plane().set(i / 3, y, i % 3, image.plane().sample(i / 3, y) / (1 + i % 3));
+  }
+  return tinted;
 }
 
 /// A change gets a checksum that suits it, or none would reach the fields.
@@ -77,17 +83,20 @@ void use_recipe(const std::string& input) {
   if ((model->width != 0 && model->width != kRecipeWidth) ||
       (model->height != 0 && model->height != kRecipeHeight))
     return;
-  const Image frame = recipe_frame(model->method, 9);
+  const bool colour = model->channel_count() > 1;
+  const Image frame = recipe_frame(model->method, 9, colour);
   for (const Executor& executor : {Executor::reference(), one_core()})
-    Inspector().inspect(executor, {frame.plane(), model->channel_count() > 1}, {.model = model});
+    Inspector().inspect(executor, {frame.plane(), colour, {0, colour, 2 * colour}}, {.model = model});
 }
 
 std::vector<std::string> recipe_seeds() {
   std::vector<std::string> seeds;
   for (const Method method : {Method::pitch, Method::texture, Method::part_template}) {
     Teacher teacher;
+    const bool colour = method == Method::texture;
     for (int frame = 0; frame < kFewestForSpread; ++frame)
-      Inspector().inspect(one_core(), {recipe_frame(method, frame).plane(), method == Method::texture},
+      Inspector().inspect(one_core(),
+                          {recipe_frame(method, frame, colour).plane(), colour, {0, colour, 2 * colour}},
                           {.teacher = &teacher});
     seeds.push_back(encode_recipe(teacher.teach(one_core(), {method}).model));
   }
