@@ -64,6 +64,33 @@ TEST(Supervisor, NamesEachTroubleOfATexture) {
 TEST(Supervisor, NamesEachTroubleOfATaughtTexture) { check_reasons(sheet, taught(6, sheet)); }
 TEST(Supervisor, NamesEachTroubleOfAPart) { check_reasons(part, taught(6, part)); }
 
+TEST(Supervisor, AFlatFrameOfTheUsualBrightnessNeverPasses) {
+  const auto flat = [](int frame, double noise) {
+    Image image(320, 240);
+    Random random(frame);
+    repaint(image, image.plane().bounds(),
+            [&](int, int, int) { return 140 + noise * random.normal_pair().first; });
+    return image;
+  };
+  const std::function<Image(int)> film = [&](int frame) { return flat(frame, 2); };
+  const std::pair<std::function<Image(int)>, Method> materials[] = {{cells, Method::pitch},
+                                                                    {sheet, Method::texture},
+                                                                    {film, Method::texture},
+                                                                    {part, Method::part_template}};
+  for (const auto& [draw, method] : materials) {
+    std::vector<InspectSettings> ways{taught(6, draw, {method})};
+    if (method != Method::part_template) ways.push_back({.method = method});
+    for (const InspectSettings& settings : ways) {
+      SCOPED_TRACE(testing::Message() << "method " << static_cast<int>(method) << ", model " << settings.model);
+      Inspector inspector;
+      ASSERT_EQ(inspect(inspector, draw(20), settings).verdict, Verdict::pass);
+      for (int repeat = 0; repeat < 3; ++repeat)
+        EXPECT_NE(inspect(inspector, flat(0, 0), settings).verdict, Verdict::pass);
+      EXPECT_EQ(inspect(inspector, draw(21), settings).verdict, Verdict::pass);
+    }
+  }
+}
+
 TEST(Supervisor, SmallStepsDoNotAddUpUnnoticed) {
   for (const bool light : {true, false}) {
     Inspector inspector;
