@@ -81,7 +81,8 @@ TEST(Supervisor, AFlatFrameOfTheUsualBrightnessNeverPasses) {
     std::vector<InspectSettings> ways{taught(6, draw, {method})};
     if (method != Method::part_template) ways.push_back({.method = method});
     for (const InspectSettings& settings : ways) {
-      SCOPED_TRACE(testing::Message() << "method " << static_cast<int>(method) << ", model " << settings.model);
+      SCOPED_TRACE(testing::Message()
+                   << "method " << static_cast<int>(method) << ", model " << settings.model);
       Inspector inspector;
       ASSERT_EQ(inspect(inspector, draw(20), settings).verdict, Verdict::pass);
       for (int repeat = 0; repeat < 3; ++repeat)
