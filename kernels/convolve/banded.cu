@@ -8,6 +8,9 @@
 #include "kernels/support/mma.cuh"
 
 namespace keen {
+
+extern __shared__ uint4 banded_memory[];
+
 namespace {
 
 constexpr int kTilesAcross = 4, kTilesDown = 2;
@@ -177,7 +180,6 @@ __global__ void __launch_bounds__(kBlockWarps* kWarp, kChunks >= kChunksInParts 
                                                                                      : 4)
     banded_kernel(const __grid_constant__ DenseJob job, const __grid_constant__ BandedPlan plan) {
   constexpr int kBytes = sizeof(T), kStride = stride_for(kChunks), kMargin = margin_for(kChunks);
-  extern __shared__ uint4 banded_memory[];
   auto* tile = reinterpret_cast<uint8_t*>(banded_memory);
   const int lane = static_cast<int>(threadIdx.x), own_y = static_cast<int>(threadIdx.y) * kWarpHeight;
   const int channel = static_cast<int>(threadIdx.z);

@@ -6,6 +6,9 @@
 #include "kernels/median/thread_histogram.cuh"
 
 namespace keen {
+
+extern __shared__ uint4 rank_memory[];
+
 namespace {
 
 /// The largest tile that fits the shared memory of every GPU. Its places fit seven bits.
@@ -64,7 +67,6 @@ template <class Count>
 __global__ void __launch_bounds__(kRankThreads, 3)
     rank_kernel(const __grid_constant__ MedianJob job, int2 outputs) {
   using Tile = RankedTile<Count>;
-  extern __shared__ uint4 rank_memory[];
   Tile& tile = *reinterpret_cast<Tile*>(rank_memory);
   const int channels = job.source.channels, channel = static_cast<int>(blockIdx.x) % channels;
   const int left = job.region.x + static_cast<int>(blockIdx.x) / channels * outputs.x;

@@ -2,6 +2,8 @@
 // results.
 #pragma once
 
+#include <cstring>
+
 #include "kernels/support/chunk.cuh"
 #include "kernels/support/window.h"
 
@@ -21,7 +23,7 @@ struct PixelGroup {
   template <class Unit>
   __device__ void load(const uint8_t* from) {
 #pragma unroll
-    for (unsigned i = 0; i < sizeof words / sizeof(Unit); ++i) {
+    for (unsigned i = 0; i < kPixels * kPixelBytes / sizeof(Unit); ++i) {
       const Unit unit = __ldg(reinterpret_cast<const Unit*>(from) + i);
       memcpy(words + i * sizeof(Unit) / 4, &unit, sizeof unit);
     }

@@ -51,18 +51,18 @@ void check_reasons(const std::function<Image(int)>& draw, const InspectSettings&
 }
 
 Image cells(int frame) { return panel({}, 320, 240, 8, frame); }
-Image sheet(int frame) { return paper(320, 240, frame); }
-Image part(int frame) { return panel({.part = true}, 320, 240, 8, frame); }
+Image web(int frame) { return paper(320, 240, frame); }
+Image small_part(int frame) { return panel({.part = true}, 320, 240, 8, frame); }
 
 TEST(Supervisor, NamesEachTroubleOfAPattern) { check_reasons(cells, {.relearn = false}); }
 TEST(Supervisor, NamesEachTroubleOfATaughtPattern) {
   check_reasons(cells, taught(6, cells, {Method::pitch}));
 }
 TEST(Supervisor, NamesEachTroubleOfATexture) {
-  check_reasons(sheet, {.relearn = false, .method = Method::texture});
+  check_reasons(web, {.relearn = false, .method = Method::texture});
 }
-TEST(Supervisor, NamesEachTroubleOfATaughtTexture) { check_reasons(sheet, taught(6, sheet)); }
-TEST(Supervisor, NamesEachTroubleOfAPart) { check_reasons(part, taught(6, part)); }
+TEST(Supervisor, NamesEachTroubleOfATaughtTexture) { check_reasons(web, taught(6, web)); }
+TEST(Supervisor, NamesEachTroubleOfAPart) { check_reasons(small_part, taught(6, small_part)); }
 
 TEST(Supervisor, AFlatFrameOfTheUsualBrightnessNeverPasses) {
   const auto flat = [](int frame, double noise) {
@@ -74,9 +74,9 @@ TEST(Supervisor, AFlatFrameOfTheUsualBrightnessNeverPasses) {
   };
   const std::function<Image(int)> film = [&](int frame) { return flat(frame, 2); };
   const std::pair<std::function<Image(int)>, Method> materials[] = {{cells, Method::pitch},
-                                                                    {sheet, Method::texture},
+                                                                    {web, Method::texture},
                                                                     {film, Method::texture},
-                                                                    {part, Method::part_template}};
+                                                                    {small_part, Method::part_template}};
   for (const auto& [draw, method] : materials) {
     std::vector<InspectSettings> ways{taught(6, draw, {method})};
     if (method != Method::part_template) ways.push_back({.method = method});
@@ -131,7 +131,7 @@ TEST(Supervisor, ARecipeKnowsAnotherProductAndANarrowWebInTheFirstFrame) {
   const Image narrow = cells(9);
   add(narrow, {0, 0, 128, 240}, -255);
   EXPECT_EQ(inspect(narrow, settings).verdict, Verdict::fail);
-  EXPECT_EQ(inspect(cells(9), taught(6, sheet)).verdict, Verdict::fail);
+  EXPECT_EQ(inspect(cells(9), taught(6, web)).verdict, Verdict::fail);
 }
 
 }  // namespace
