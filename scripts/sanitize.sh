@@ -30,8 +30,11 @@ case $checker in
   address)
     build_with address,undefined tests/kernel-tests
     export G_SLICE=always-malloc LSAN_OPTIONS=suppressions=$PWD/tests/support/leaks.supp:print_suppressions=0
-    # The others inspect hundreds of large frames, to judge quality.
-    "$build/tests/kernel-tests" --gtest_brief=1 --gtest_filter='-Panels.*:Tolerance.*:Pooling.*:*8k*' &
+    # The kernel tests take three times as long as the element tests, so they are cut up to keep each core busy.
+    shards=12
+    # The tests left out inspect hundreds of large frames, to judge quality.
+    seq 0 $((shards - 1)) | xargs -P "$(nproc)" -I{} env GTEST_TOTAL_SHARDS=$shards GTEST_SHARD_INDEX={} \
+      "$build/tests/kernel-tests" --gtest_brief=1 --gtest_filter='-Panels.*:Tolerance.*:Pooling.*:*8k*' &
     kernel_tests=$!
     status=0
     element_tests "$@" || status=1

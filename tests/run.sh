@@ -15,7 +15,7 @@ status=0
 for program in element-tests oracle-tests; do
   "build/tests/$program" --gtest_brief=1 || status=1
 done
+/usr/bin/python3 -B -m pytest -q -p no:cacheprovider tests/contract tests/elements || status=1
 wait $kernel_tests || status=1
 cat build/kernel-tests.log
-/usr/bin/python3 -B -m pytest -q -p no:cacheprovider tests/contract tests/elements || status=1
 exit $status
