@@ -64,7 +64,7 @@ TEST(Supervisor, NamesEachTroubleOfATexture) {
 TEST(Supervisor, NamesEachTroubleOfATaughtTexture) { check_reasons(web, taught(6, web)); }
 TEST(Supervisor, NamesEachTroubleOfAPart) { check_reasons(small_part, taught(6, small_part)); }
 
-TEST(Supervisor, AFlatFrameOfTheUsualBrightnessNeverPasses) {
+TEST(Supervisor, AFlatFrameAfterAGoodOneDoesNotPass) {
   const auto flat = [](int frame, double noise) {
     Image image(320, 240);
     Random random(frame);
@@ -81,8 +81,7 @@ TEST(Supervisor, AFlatFrameOfTheUsualBrightnessNeverPasses) {
     std::vector<InspectSettings> ways{taught(6, draw, {method})};
     if (method != Method::part_template) ways.push_back({.method = method});
     for (const InspectSettings& settings : ways) {
-      SCOPED_TRACE(testing::Message()
-                   << "method " << static_cast<int>(method) << ", model " << settings.model);
+      SCOPED_TRACE(testing::Message() << "method " << name_of(method) << ", model " << settings.model);
       Inspector inspector;
       ASSERT_EQ(inspect(inspector, draw(20), settings).verdict, Verdict::pass);
       for (int repeat = 0; repeat < 3; ++repeat)
