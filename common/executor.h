@@ -3,6 +3,7 @@
 
 #include <memory>
 
+#include "common/gpu/graph.h"
 #include "common/gpu/stream_pool.h"
 #include "common/image.h"
 #include "common/simd_level.h"
@@ -16,6 +17,7 @@ struct Executor {
   SimdLevel simd = SimdLevel::none;
   std::shared_ptr<Workers> workers;
   gpu::StreamPoolPtr streams;
+  gpu::Graph* graph = nullptr;  ///< if set, kernels are noted there, to be started together
 
   static Executor reference() { return cpu(SimdLevel::none, 1); }
   static Executor cpu(SimdLevel level, int threads) {
@@ -30,7 +32,13 @@ struct Executor {
   bool on_simd() const { return !on_gpu() && simd != SimdLevel::none; }
   /// Null on the host.
   gpu::DevicePtr device() const { return streams ? streams->device() : nullptr; }
-  const gpu::Stream& stream() const { return streams->compute; }
+  /// What is queued on it comes after all kernels so far.
+  const gpu::Stream& stream() const {
+    if constexpr (kHaveCuda) {
+      if (graph) graph->start_singly(streams->compute);
+    }
+    return streams->compute;
+  }
   /// Until all that is queued has been done.
   void wait() const {
     if (on_gpu()) stream().wait();
@@ -51,6 +59,21 @@ struct Executor {
 };
 
 gpu::Copy copy_between(const Plane& from, const Plane& to);
+
+/// Calls `body(executor)`. On a GPU, the kernels that it queues are started with one call.
+template <class Body>
+void as_graph(const Executor& executor, gpu::Graph& graph, Body body) {
+  if constexpr (kHaveCuda) {
+    if (executor.on_gpu()) {
+      Executor noting = executor;
+      noting.graph = &graph;
+      graph.discard();  // what an error has left
+      body(noting);
+      return graph.start(executor.stream());
+    }
+  }
+  body(executor);
+}
 
 /// Runs the one of a kernel's `reference`, `simd` and `cuda` functions that suits the executor.
 template <class Kernel, class... Arguments>

@@ -18,8 +18,10 @@ struct Rect {
   KEEN_HD int bottom() const { return y + height; }
   KEEN_HD bool empty() const { return width <= 0 || height <= 0; }
   KEEN_HD bool contains(int px, int py) const { return px >= x && px < right() && py >= y && py < bottom(); }
-  Rect moved(int dx, int dy) const { return {x + dx, y + dy, width, height}; }
-  Rect grown(int margin) const { return {x - margin, y - margin, width + 2 * margin, height + 2 * margin}; }
+  KEEN_HD Rect moved(int dx, int dy) const { return {x + dx, y + dy, width, height}; }
+  KEEN_HD Rect grown(int margin) const {
+    return {x - margin, y - margin, width + 2 * margin, height + 2 * margin};
+  }
   bool operator==(const Rect&) const = default;
 };
 
@@ -40,19 +42,19 @@ inline Rect bounding(const Rect& a, const Rect& b) {
 struct Vec2 {
   double x = 0, y = 0;
 
-  Vec2 operator+(Vec2 other) const { return {x + other.x, y + other.y}; }
-  Vec2 operator-(Vec2 other) const { return {x - other.x, y - other.y}; }
-  Vec2 operator-() const { return {-x, -y}; }
-  Vec2 operator*(double factor) const { return {x * factor, y * factor}; }
+  KEEN_HD Vec2 operator+(Vec2 other) const { return {x + other.x, y + other.y}; }
+  KEEN_HD Vec2 operator-(Vec2 other) const { return {x - other.x, y - other.y}; }
+  KEEN_HD Vec2 operator-() const { return {-x, -y}; }
+  KEEN_HD Vec2 operator*(double factor) const { return {x * factor, y * factor}; }
   bool operator==(const Vec2&) const = default;
 
-  double length() const { return std::sqrt(x * x + y * y); }
-  Vec2 unit() const { return *this * (1 / length()); }
-  Vec2 perpendicular() const { return {-y, x}; }
-  Vec2 rounded() const { return {std::round(x), std::round(y)}; }
+  KEEN_HD double length() const { return std::sqrt(x * x + y * y); }
+  KEEN_HD Vec2 unit() const { return *this * (1 / length()); }
+  KEEN_HD Vec2 perpendicular() const { return {-y, x}; }
+  KEEN_HD Vec2 rounded() const { return {std::round(x), std::round(y)}; }
 };
 
-inline double dot(Vec2 a, Vec2 b) { return a.x * b.x + a.y * b.y; }
-inline double cross(Vec2 a, Vec2 b) { return a.x * b.y - a.y * b.x; }
+KEEN_HD double dot(Vec2 a, Vec2 b) { return a.x * b.x + a.y * b.y; }
+KEEN_HD double cross(Vec2 a, Vec2 b) { return a.x * b.y - a.y * b.x; }
 
 }  // namespace keen

@@ -6,7 +6,7 @@ common_lib = static_library('keen-common',
   'device_array.cpp', 'executor.cpp', 'file.cpp', 'number_table.cpp', 'resources.cpp', 'simd_level.cpp', 'text.cpp',
   'threads.cpp',
   'mrc/header.cpp', 'mrc/reader.cpp', 'mrc/writer.cpp',
-  'gpu/host_bytes.cpp', 'gpu/mirror.cpp', have_cuda ? ['gpu/cuda_device.cpp', custom_target(input: 'gpu/probe.cu', output: 'probe.cu.o',
+  'gpu/host_bytes.cpp', 'gpu/mirror.cpp', have_cuda ? ['gpu/cuda_device.cpp', 'gpu/graph.cpp', custom_target(input: 'gpu/probe.cu', output: 'probe.cu.o',
     depfile: 'probe.cu.d', command: nvcc_command)] : 'gpu/no_cuda.cpp',
   include_directories: root_include, cpp_pch: '../scripts/pch/standard.h',
   dependencies: common_deps)

@@ -31,8 +31,8 @@ double median_of(const Items& items, Value value) {
 
 /// Gauss-Jordan elimination; the matrix must be positive definite.
 template <size_t kSize, class Value>
-std::array<Value, kSize> solve(std::array<std::array<double, kSize>, kSize> matrix,
-                               std::array<Value, kSize> values) {
+KEEN_HD std::array<Value, kSize> solve(std::array<std::array<double, kSize>, kSize> matrix,
+                                       std::array<Value, kSize> values) {
   for (size_t pivot = 0; pivot < kSize; ++pivot) {
     for (size_t row = 0; row < kSize; ++row) {
       if (row == pivot) continue;

@@ -41,6 +41,8 @@ class AnalyserBase : public Compute {
   const AnalyserSettings& config() const override = 0;
   /// What a pixel takes on one CPU core, for `backend=auto`.
   virtual double cpu_nanoseconds_per_pixel() const = 0;
+  /// If not, the next frame is collected before another is submitted.
+  virtual bool may_overlap() { return true; }
   /// May add to a copy of the record that is about to be posted. False keeps it back.
   virtual bool prepare_message(GstStructure* /*message*/) { return true; }
 
@@ -49,7 +51,8 @@ class AnalyserBase : public Compute {
   void log_depth(int bits);
   /// Adds the size of frame that a record refers to.
   StructurePtr sized(Record record) const;
-  /// Sends a record that belongs to no frame downstream, and posts it. Only from the stream's own calls.
+  /// Sends a record that belongs to no frame downstream, and posts it. Only from the stream's own calls,
+  /// or from `collect`.
   void announce(const StructurePtr& record);
 
  private:

@@ -13,7 +13,7 @@ void InspectionChain::normalise(const Executor& executor, const Picture& picture
   run_stage(executor, ColumnGainJob{picture[0], gains_.plane().row<int16_t>(0)});
 }
 
-void InspectionChain::predict(const Executor& executor, const Picture& picture, const Scene& scene) {
+void InspectionChain::install(const Executor& executor, const Scene& scene) {
   const Rect& area = scene.location.area;
   if (scene.model != scene_.model || scene.mask != scene_.mask || area != scene_.location.area ||
       scene.location.cells != scene_.location.cells || executor.device() != installed_on_) {
@@ -25,19 +25,24 @@ void InspectionChain::predict(const Executor& executor, const Picture& picture, 
     installed_on_ = executor.device();
   }
   scene_ = scene;
-  predictor_.predict(executor, picture, scene, bank_, &summary_.data()->light);
-  sites_ = {picture[0].crop(area), predictor_.weights()};
-  tones_ = picture.tones();
 }
 
-void InspectionChain::measure(const Executor& executor) {
+void InspectionChain::predict(const Executor& executor, const Picture& picture) {
+  run_stage(executor,
+            ClearJob{{reinterpret_cast<uint8_t*>(summary_.data()), 0, sizeof(FrameSummary) / 2, 1}});
+  predictor_.predict(executor, picture, scene_, bank_, &summary_.data()->light);
+  sites_ = {picture[0].crop(scene_.location.area), predictor_.weights()};
+}
+
+void InspectionChain::measure(const Executor& executor, const Picture& picture) {
+  predict(executor, picture);
   const CellFitPtr& cells = scene_.location.cells;
   const int outlier =
       std::min(static_cast<int>(bank_.scans()[0].usual_size * kSigmaPerSize * kOutlierSigmas / 16), kWhite);
-  dispatch<SiteSumKernel>(
-      executor, SiteSumJob{sites_, bank_.map(0, kErrorMap), outlier, tones_.black, tones_.white,
-                           cells ? predictor_.plans() : nullptr, cells ? cells->plan.grid : TileGrid{},
-                           &summary_.data()->sums});
+  dispatch<SiteSumKernel>(executor,
+                          SiteSumJob{sites_, bank_.map(0, kErrorMap), outlier, picture.tones().black,
+                                     picture.tones().white, cells ? predictor_.plans() : nullptr,
+                                     cells ? cells->plan.grid : TileGrid{}, &summary_.data()->sums});
   bank_.derive(executor);
   NoiseRange range = scene_.model->noise_range;
   // A tolerance takes away most of the noise, but not its peaks.
@@ -47,7 +52,9 @@ void InspectionChain::measure(const Executor& executor) {
                         summary_.data()->scales});
 }
 
-const Findings& InspectionChain::judge(const Executor& executor, GroupJob job) {
+void InspectionChain::judge(const Executor& executor, const Picture& picture, const GroupLimits& limits) {
+  measure(executor, picture);
+  GroupJob job{limits};
   dispatch<DetectKernel>(executor, DetectJob{bank_.scans(), bank_.placed_scans(), job.min_contrast});
   job.cells = {kCellSide, sites_.levels.width, sites_.levels.height};
   job.scans = bank_.placed_scans();
@@ -61,6 +68,14 @@ const Findings& InspectionChain::judge(const Executor& executor, GroupJob job) {
   job.summary = summary_.data();
   job.keys = keys_.data();
   dispatch<GroupKernel>(executor, job, group_memory_, findings_);
+  awaited_ = executor.on_gpu() ? std::optional(limits) : std::nullopt;
+}
+
+const Findings& InspectionChain::findings(const Executor& executor) {
+  if constexpr (kHaveCuda) {
+    if (const auto limits = std::exchange(awaited_, std::nullopt))
+      GroupKernel::collect(executor, limits->max_components, group_memory_, findings_);
+  }
   return findings_;
 }
 

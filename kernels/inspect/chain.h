@@ -11,12 +11,18 @@ class InspectionChain {
  public:
   /// Evens out the gains of the columns, in place. Once for each picture, before the rest.
   void normalise(const Executor& executor, const Picture& picture, const std::shared_ptr<const Model>& model);
+  /// Prepares for the calls that follow. If that takes new tables, it waits for the GPU.
+  void install(const Executor& executor, const Scene& scene);
+
+  // Each of these three goes further than the one before.
+
   /// Leaves the residual in the bank's first maps.
-  void predict(const Executor& executor, const Picture& picture, const Scene& scene);
+  void predict(const Executor& executor, const Picture& picture);
   /// Derives the other maps, and measures the frame.
-  void measure(const Executor& executor);
-  /// `job` holds the limits; its planes and memory are filled in here. It waits for the GPU.
-  const Findings& judge(const Executor& executor, GroupJob job);
+  void measure(const Executor& executor, const Picture& picture);
+  void judge(const Executor& executor, const Picture& picture, const GroupLimits& limits);
+  /// Of the last `judge`. It waits for the GPU.
+  const Findings& findings(const Executor& executor);
 
   const Bank& bank() const { return bank_; }
   const Sites& sites() const { return sites_; }
@@ -34,11 +40,11 @@ class InspectionChain {
   Predictor predictor_;
   Bank bank_;
   Sites sites_;
-  Tones tones_;
   DeviceArray<FrameSummary> summary_;
   DeviceArray<int> keys_;
   GroupScratch group_memory_;
   Findings findings_;
+  std::optional<GroupLimits> awaited_;  ///< while the findings are on the GPU
 };
 
 }  // namespace keen

@@ -21,9 +21,29 @@ int Inspector::Frame::channels() const {
   return settings.colour && source.has_colour() ? kMaxChannels : 1;
 }
 
+void Inspector::submit(const Executor& executor, const LumaSource& source, InspectionPass& pass) const {
+  pass.clear();
+  if (!executor.on_gpu()) return;
+  const std::optional<Forecast> forecast = [&] {
+    const std::lock_guard lock(forecast_mutex_);
+    return forecast_;
+  }();
+  if (!forecast || forecast->bounds != source.plane.bounds() ||
+      (forecast->reading.channels > 1 && !source.has_colour()))
+    return;
+  pass.read(executor, source, forecast->reading);
+  pass.judge(executor, forecast->judging);
+}
+
 const Inspection& Inspector::inspect(const Executor& executor, const LumaSource& source,
                                      const InspectSettings& settings, Rows rows) {
-  const Frame frame{executor, source, settings, rows};
+  own_pass_.clear();
+  return collect(executor, source, settings, own_pass_, rows);
+}
+
+const Inspection& Inspector::collect(const Executor& executor, const LumaSource& source,
+                                     const InspectSettings& settings, InspectionPass& pass, Rows rows) {
+  const Frame frame{executor, source, settings, pass, rows};
   if ((settings.teacher || frame.method() != Method::pitch) && source.plane.width < kLeastLearntSide)
     throw Error(Fault::settings, "the frame or region is ", source.plane.width,
                 " px wide; teaching, texture and template need ", kLeastLearntSide);
@@ -49,7 +69,7 @@ void Inspector::teach(const Frame& frame) {
   result_.verdict = Verdict::teaching;
   if (!frame.settings.teacher->wants_next()) return;
   settle_depth(frame, false, false);
-  Still still = picture_.download(frame.executor);
+  Still still = frame.pass.picture().download(frame.executor);
   still.mask = frame.settings.mask;
   frame.settings.teacher->add(std::move(still));
 }
@@ -62,8 +82,8 @@ void Inspector::inspect_part(const Frame& frame) {
                      mask_plane(view.mask.get(), model.height));
   settle_depth(frame, false, false);
   view_ = view;
-  const Alignment alignment = aligner_->find(frame.executor, picture_[0], model.most_stretch);
-  scene_.location = {picture_[0].bounds(), nullptr, alignment};
+  const Alignment alignment = aligner_->find(frame.executor, frame.pass.picture()[0], model.most_stretch);
+  scene_.location = {frame.pass.picture()[0].bounds(), nullptr, alignment};
   scene_.edge_tolerance = frame.settings.edge_tolerance >= 0 ? frame.settings.edge_tolerance
                                                              : edge_tolerance_of(model, alignment);
   scan(frame);
@@ -105,7 +125,7 @@ void Inspector::inspect_surface(const Frame& frame) {
                       : need == Need::edges             ? "the material's edges may have moved"
                                                         : "the light, noise or fit changed";
     Study study(frame.executor);
-    Still still = picture_.download(frame.executor);
+    Still still = frame.pass.picture().download(frame.executor);
     still.mask = view.mask;
     if (!measure(frame, need, study, still)) {
       if (before) supervisor_.remember(*before, {result_.verdict, result_.lattice});
@@ -224,7 +244,7 @@ void Inspector::settle_depth(const Frame& frame, bool scanned, bool unchanged) {
     if (product_.taught->depth == 8 && (view_.width == 0 || view_.stated_depth != 0))
       depth_ = depth_estimator_.estimate(frame.executor, frame.source);
   } else if (!scanned || !unchanged ||
-             depth_estimator_.needs_estimate(picture_.sample_range(frame.executor), depth_)) {
+             depth_estimator_.needs_estimate(frame.pass.picture().sample_range(frame.executor), depth_)) {
     depth_ = depth_estimator_.estimate(frame.executor, frame.source, view_.stated_depth == 0 ? present : 0,
                                        scanned && unchanged);
   }
@@ -233,10 +253,13 @@ void Inspector::settle_depth(const Frame& frame, bool scanned, bool unchanged) {
   read(frame);
 }
 
+Reading Inspector::reading(const Frame& frame) const {
+  return {depth_, frame.channels(), frame.settings.teacher ? nullptr : product_.taught};
+}
+
 void Inspector::read(const Frame& frame) {
-  picture_.read(frame.executor, frame.source, depth_, frame.channels());
-  if (can_overflow(frame.source)) check_depth(picture_.sample_range(frame.executor).bits, depth_);
-  if (!frame.settings.teacher) chain_.normalise(frame.executor, picture_, product_.taught);
+  frame.pass.read(frame.executor, frame.source, reading(frame));
+  if (can_overflow(frame.source)) check_depth(frame.pass.picture().sample_range(frame.executor).bits, depth_);
 }
 
 /// A depth that is only estimated says nothing of the camera, so frames are then compared in its samples.
@@ -252,15 +275,16 @@ void Inspector::scan(const Frame& frame) {
   const InspectSettings& settings = frame.settings;
   const int top = scene_.location.area.y;
   scene_.mask = settings.mask;
-  chain_.predict(frame.executor, picture_, scene_);
-  chain_.measure(frame.executor);
-  findings_ = &chain_.judge(frame.executor, {.threshold = threshold_of(settings),
-                                             .min_contrast = min_contrast_of(settings),
-                                             .min_area = settings.min_area,
-                                             .max_components = settings.max_defects,
-                                             .first_row = frame.rows.first - top,
-                                             .end_row = frame.rows.end - top});
-  condition_ = scaled(chain_.condition(findings_->summary), level_scale());
+  const Judging judging{scene_,
+                        {threshold_of(settings), min_contrast_of(settings), settings.min_area,
+                         settings.max_defects, frame.rows.first - top, frame.rows.end - top}};
+  frame.pass.judge(frame.executor, judging);
+  {
+    const std::lock_guard lock(forecast_mutex_);
+    forecast_ = {frame.source.plane.bounds(), reading(frame), judging};
+  }
+  findings_ = &frame.pass.findings(frame.executor);
+  condition_ = scaled(frame.pass.chain().condition(findings_->summary), level_scale());
   result_.score = 1.0 * findings_->summary.top_score / kScoreUnit;
 }
 
@@ -283,10 +307,11 @@ void Inspector::report(const Frame& frame) {
         extent.area, 1.0 * component.score() / kScoreUnit, 1.0 * component.contrast() / kLevelsPerGrey,
         component.bright()};
     if (std::ssize(result_.defects) < settings.crops)
-      defect.crop = picture_.crop(frame.executor, defect.box, area);
+      defect.crop = frame.pass.picture().crop(frame.executor, defect.box, area);
     result_.defects.push_back(std::move(defect));
   }
-  if (settings.heat_map) result_.heat = {area, chain_.download_heat(frame.executor, threshold_of(settings))};
+  if (settings.heat_map)
+    result_.heat = {area, frame.pass.chain().download_heat(frame.executor, threshold_of(settings))};
   result_.verdict = result_.defects.empty() && result_.reason == Reason::none ? Verdict::pass : Verdict::fail;
 }
 

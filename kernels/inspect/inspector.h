@@ -2,9 +2,11 @@
 // or learns it when they call for that.
 #pragma once
 
+#include <mutex>
 #include <utility>
 
 #include "kernels/inspect/learn/teacher.h"
+#include "kernels/inspect/pass.h"
 #include "kernels/inspect/pitch/edges.h"
 #include "kernels/inspect/supervisor.h"
 #include "kernels/luma/depth.h"
@@ -41,7 +43,13 @@ struct Rows {
 
 class Inspector {
  public:
-  /// `source` lies where the executor works. The result is valid until the next call.
+  /// On a GPU, queues the work that the last frame took, since the next most likely takes the same. It may
+  /// run while another thread collects an earlier frame. `source` lies where the executor works.
+  void submit(const Executor& executor, const LumaSource& source, InspectionPass& pass) const;
+  /// For frames that were submitted, in order. The result is valid until the next call.
+  const Inspection& collect(const Executor& executor, const LumaSource& source,
+                            const InspectSettings& settings, InspectionPass& pass, Rows rows = {});
+  /// For a frame that was not submitted.
   const Inspection& inspect(const Executor& executor, const LumaSource& source,
                             const InspectSettings& settings, Rows rows = {});
 
@@ -62,6 +70,7 @@ class Inspector {
     const Executor& executor;
     const LumaSource& source;
     const InspectSettings& settings;
+    InspectionPass& pass;
     Rows rows;
 
     Method method() const { return settings.model ? settings.model->method : settings.method; }
@@ -82,6 +91,13 @@ class Inspector {
     bool operator==(const View&) const = default;
   };
 
+  /// What was done with the last frame, and the frames that it can be done with.
+  struct Forecast {
+    Rect bounds;
+    Reading reading;
+    Judging judging;
+  };
+
   /// What a frame needs before it has its verdict; each includes those before.
   enum class Need { nothing, edges, refit, search };
 
@@ -94,6 +110,7 @@ class Inspector {
   bool locate_cells(const Frame& frame, Need need, const Still& still, CellFitPtr& cells);
 
   void settle_depth(const Frame& frame, bool scanned, bool unchanged);
+  Reading reading(const Frame& frame) const;
   void read(const Frame& frame);
   void scan(const Frame& frame);
   double level_scale() const;
@@ -112,8 +129,9 @@ class Inspector {
   int depth_ = 0;
   DepthEstimator depth_estimator_;
 
-  Picture picture_;
-  InspectionChain chain_;
+  mutable std::mutex forecast_mutex_;
+  std::optional<Forecast> forecast_;
+  InspectionPass own_pass_;
   const Findings* findings_ = nullptr;  ///< of this frame's last scan
   Condition condition_;                 ///< likewise
   Inspection result_;

@@ -3,12 +3,10 @@
 namespace keen {
 namespace {
 
-/// The lines at each end of a window that only surround those judged.
-constexpr int kHalo = 16;
+/// Each has its own memory, so a piece of very many windows has only these started ahead.
+constexpr size_t kMostWindowsAhead = 16;
 
 int64_t end_line(const Defect& defect) { return defect.web_line + defect.box.height; }
-
-Plane rows_of(const Plane& plane, int first, int count) { return plane.crop({0, first, plane.width, count}); }
 
 /// Keeps the strongest, and says whether any were dropped.
 bool cut_to(std::vector<Defect>& defects, int most) {
@@ -19,115 +17,56 @@ bool cut_to(std::vector<Defect>& defects, int most) {
   return true;
 }
 
-bool is_yuv(const LumaSource& source) { return source.has_colour() && !source.rgb; }
-
 int row_from(int64_t line, int64_t origin) {
   return static_cast<int>(std::clamp<int64_t>(line - origin, INT32_MIN / 2, INT32_MAX / 2));
 }
 
 }  // namespace
 
-bool LineScanner::continues_with(const LumaSource& piece, int span) const {
-  const Plane &mine = layout_.plane, &theirs = piece.plane;
-  return !is_open() || (mine.width == theirs.width && mine.channels == theirs.channels &&
-                        mine.bits == theirs.bits && mine.height == span + 2 * kHalo &&
-                        layout_.big_endian == piece.big_endian && is_yuv(layout_) == is_yuv(piece) &&
-                        std::equal(layout_.channel, layout_.channel + 3, piece.channel));
+void LineScanner::submit(const Executor& executor, const LumaSource& piece, int span, Context& context) {
+  context.windows.clear();
+  context.first_line = submitted_top_ = cutter_.lines();
+  context.windows = cutter_.add(executor, piece, span);
+  context.end_line = cutter_.lines();
+  const size_t ahead = executor.on_gpu() ? std::min(context.windows.size(), kMostWindowsAhead) : 0;
+  if (ahead > context.passes.size() || !executor.on_gpu()) context.passes.resize(ahead);
+  for (size_t i = 0; i < ahead; ++i)
+    inspector_.submit(executor, context.windows[i].source, context.passes[i]);
 }
 
-LineScanner::Lines LineScanner::window(int which) {
-  Lines lines{memory_[which][0].plane_like(executor_, layout_.plane)};
-  for (int i = 1; is_yuv(layout_) && i < kMaxChannels; ++i)
-    lines.push_back(memory_[which][i].plane_like(
-        executor_, {nullptr, 0, layout_.plane.width, layout_.plane.height, 1, kLevelBits}));
-  return lines;
+void LineScanner::submit_end(const Executor& executor, Context& context, bool with_last_piece) {
+  context.windows = cutter_.close(executor);
+  context.first_line = with_last_piece ? submitted_top_ : cutter_.lines();
+  context.end_line = cutter_.lines();
+  for (InspectionPass& pass : context.passes) pass.clear();
 }
 
-/// Pieces may end between two lines that share their colour, so each line is given its own.
-LineScanner::Lines LineScanner::lines_of(const LumaSource& piece) {
-  Lines lines{piece.plane};
-  for (int i = 0; is_yuv(piece) && i < 2; ++i) {
-    const Plane levels = level_plane(executor_, chroma_[i], piece.plane.width, piece.plane.height);
-    run_stage(executor_, ChromaJob{levels.crop(levels.bounds().grown(kLevelBorder)), piece, piece.plane,
-                                   stated_depth(piece), i});
-    lines.push_back(levels);
-  }
-  return lines;
-}
-
-void LineScanner::copy(const Lines& from, int from_row, const Lines& to, int to_row, int count) const {
-  for (size_t i = 0; i < from.size(); ++i)
-    executor_.copy(rows_of(from[i], from_row, count), rows_of(to[i], to_row, count));
-}
-
-void LineScanner::move_to(const Executor& executor) {
-  const int moved = is_open() && executor.device() != executor_.device() ? 2 : 0;
-  std::vector<Image> copies;
-  for (int which = 0; which < moved; ++which) {
-    for (const Plane& plane : window(which))
-      executor_.download(copy_between(
-          plane, copies.emplace_back(plane.width, plane.height, plane.channels, plane.bits).plane()));
-  }
-  // Lines may still be on their way, on another stream.
-  if (executor_.on_gpu() && executor_.streams != executor.streams) executor_.stream().wait();
-  executor_ = executor;
-  for (int which = 0, next = 0; which < moved; ++which) {
-    for (const Plane& plane : window(which)) executor_.upload(copy_between(copies[next++].plane(), plane));
+void LineScanner::collect(const Executor& executor, const InspectSettings& settings, Context& context) {
+  piece_top_ = context.first_line, collected_ = context.end_line;
+  saw_teaching_ |= settings.teacher && collected_ > piece_top_;
+  for (size_t i = 0; i < context.windows.size(); ++i) {
+    const Window& window = context.windows[i];
+    const Rows rows{row_from(judged_, window.top), row_from(window.end, window.top)};
+    take_in(i < context.passes.size()
+                ? inspector_.collect(executor, window.source, settings, context.passes[i], rows)
+                : inspector_.inspect(executor, window.source, settings, rows),
+            window);
+    release(window.is_last, settings);
   }
 }
 
 void LineScanner::add(const Executor& executor, const LumaSource& piece, const InspectSettings& settings,
                       int span) {
-  move_to(executor);
-  const int height = span + 2 * kHalo;
-  layout_ = piece;
-  layout_.plane.height = height;
-  layout_.plane = layout_.plane.padded_shape();
-  piece_top_ = received_;
-  saw_teaching_ |= settings.teacher != nullptr;
-  const Lines added = lines_of(piece);
-  for (int taken = 0; taken < piece.plane.height;) {
-    const int count = std::min(piece.plane.height - taken, height - filled_);
-    const Lines lines = window(current_);
-    copy(added, taken, lines, filled_, count);
-    taken += count;
-    filled_ += count;
-    received_ += count;
-    if (filled_ < height) break;
-    judge(lines, height, received_ - height, received_ - kHalo, settings);
-    release(false, settings);
-    current_ ^= 1;
-    filled_ = 2 * kHalo;
-    has_previous_ = true;
-    copy(lines, span, window(current_), 0, filled_);
-  }
+  submit(executor, piece, span, alone_);
+  collect(executor, settings, alone_);
 }
 
-void LineScanner::close(const InspectSettings& settings, bool with_last_piece) {
-  if (!with_last_piece) piece_top_ = received_;
-  if (!is_open()) return;
-  Lines lines = window(current_);
-  const int height = has_previous_ ? layout_.plane.height : filled_;
-  if (has_previous_) {
-    // A whole window that ends with the last line needs no new plan.
-    const Lines whole = window(2);
-    copy(window(current_ ^ 1), filled_ - 2 * kHalo, whole, 0, height - filled_);
-    copy(lines, 0, whole, height - filled_, filled_);
-    lines = whole;
-  }
-  judge(lines, height, received_ - height, received_, settings);
-  release(true, settings);
-  filled_ = 0;
-  has_previous_ = false;
+void LineScanner::close(const Executor& executor, const InspectSettings& settings, bool with_last_piece) {
+  submit_end(executor, alone_, with_last_piece);
+  collect(executor, settings, alone_);
 }
 
-void LineScanner::judge(const Lines& lines, int height, int64_t top, int64_t end,
-                        const InspectSettings& settings) {
-  LumaSource source = layout_;
-  source.plane = rows_of(lines[0], 0, height);
-  for (size_t i = 1; i < lines.size(); ++i) source.chroma[i - 1] = {.plane = lines[i], .centred = true};
-  const Inspection& seen =
-      inspector_.inspect(executor_, source, settings, {row_from(judged_, top), row_from(end, top)});
+void LineScanner::take_in(const Inspection& seen, const Window& window) {
   saw_teaching_ |= seen.verdict == Verdict::teaching;
   found_.score = std::max(found_.score, seen.score);
   saw_no_pattern_ |= seen.verdict == Verdict::no_pattern;
@@ -138,12 +77,12 @@ void LineScanner::judge(const Lines& lines, int height, int64_t top, int64_t end
   found_.noise = seen.noise;
   found_.inspected = seen.inspected;
   for (Defect part : seen.defects) {
-    part.web_line = top + part.box.y;
+    part.web_line = window.top + part.box.y;
     // The parts of a swamped window are mere cells, and would all be joined.
     seen.truncated ? open_.push_back(std::move(part)) : join(std::move(part));
   }
-  add_heat(seen.heat, top, end);
-  judged_ = end;
+  add_heat(seen.heat, window.top, window.end);
+  judged_ = window.end;
 }
 
 /// Joins a part with those of earlier windows that it comes close to.

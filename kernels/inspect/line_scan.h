@@ -1,8 +1,11 @@
-// Inspects an endless web that comes in pieces of any height. The web is judged in windows at fixed lines,
-// which overlap a little, so the findings do not depend on how it was cut.
+// Inspects an endless web that comes in pieces of any height. It is judged in windows at fixed lines, so the
+// findings do not depend on how it was cut.
 #pragma once
 
+#include <deque>
+
 #include "kernels/inspect/inspector.h"
+#include "kernels/inspect/windows.h"
 
 namespace keen {
 
@@ -17,45 +20,44 @@ struct WebReport : Inspection {
 
 class LineScanner {
  public:
-  /// Adds lines, and judges each window that they complete. The span is how many lines a window judges.
-  /// It and the piece's width and layout may change only after `close`.
-  void add(const Executor& executor, const LumaSource& piece, const InspectSettings& settings, int span);
-  /// Judges the lines that are left and ends all defects. Later lines are not compared with these.
-  /// The next report is that of the last piece, or else one of its own.
-  void close(const InspectSettings& settings, bool with_last_piece = false);
-  /// Whether `add` can go on with such a piece.
-  bool continues_with(const LumaSource& piece, int span) const;
-  bool is_open() const { return filled_ > 0; }
+  /// What one piece in flight needs.
+  struct Context {
+    std::vector<Window> windows;
+    std::deque<InspectionPass> passes;  ///< for the first windows
+    int64_t first_line = 0, end_line = 0;
+  };
 
-  int64_t lines() const { return received_; }
+  /// Takes lines in, as `WindowCutter::add` does, and queues work on the windows that they complete.
+  void submit(const Executor& executor, const LumaSource& piece, int span, Context& context);
+  /// Takes in the end of the web. When that is collected, the lines that are left are judged and all defects
+  /// end. The next report is that of the last piece, or else one of its own.
+  void submit_end(const Executor& executor, Context& context, bool with_last_piece = false);
+  /// What has been submitted.
+  const WindowCutter& cutter() const { return cutter_; }
 
+  /// Judges what was submitted, in the same order. This and the rest may run on another thread.
+  void collect(const Executor& executor, const InspectSettings& settings, Context& context);
+  int64_t lines() const { return collected_; }
   /// `after_gap` makes the verdict `incomplete`.
   WebReport take_report(const InspectSettings& settings, bool after_gap = false);
   Lattice measured_lattice() const { return inspector_.measured_lattice(); }
   const char* take_learning_cause() { return inspector_.take_learning_cause(); }
 
- private:
-  /// A frame's own plane and, if it is YUV, its colour differences as levels.
-  using Lines = std::vector<Plane>;
+  /// Each submits and collects at once, while nothing is in flight.
+  void add(const Executor& executor, const LumaSource& piece, const InspectSettings& settings, int span);
+  void close(const Executor& executor, const InspectSettings& settings, bool with_last_piece = false);
 
-  void move_to(const Executor& executor);
-  Lines lines_of(const LumaSource& piece);
-  Lines window(int which);
-  void copy(const Lines& from, int from_row, const Lines& to, int to_row, int count) const;
-  void judge(const Lines& lines, int height, int64_t top, int64_t end, const InspectSettings& settings);
+ private:
+  void take_in(const Inspection& seen, const Window& window);
   void join(Defect part);
   void release(bool all, const InspectSettings& settings);
   void add_heat(const HeatMap& heat, int64_t top, int64_t end);
 
+  WindowCutter cutter_;
+  int64_t submitted_top_ = 0;
   Inspector inspector_;
-  Executor executor_;
-  LumaSource layout_;  ///< of a window, with no pixels
-  std::array<std::array<DeviceArray<>, kMaxChannels>, 3> memory_;
-  std::array<DeviceArray<>, 2> chroma_;  ///< of the latest piece
-  int current_ = 0;  ///< which of the first two is being filled; the other holds the window before
-  int filled_ = 0;
-  bool has_previous_ = false;
-  int64_t received_ = 0, judged_ = 0, reported_ = 0, piece_top_ = 0;
+  Context alone_;
+  int64_t collected_ = 0, judged_ = 0, reported_ = 0, piece_top_ = 0;
   std::vector<Defect> open_;  ///< those that the next window may add to
   Inspection found_;          ///< since the last report; rows are in `web_line`
   int64_t heat_top_ = 0;

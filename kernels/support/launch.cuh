@@ -63,6 +63,13 @@ int resident_blocks(const Executor& executor, const Grid& grid, Kernel kernel) {
 template <class... Parameters>
 void launch(const Executor& executor, const Grid& grid, void (*kernel)(Parameters...),
             std::type_identity_t<Parameters>... arguments) {
+  if (executor.graph && grid.shared_bytes <= kSharedBytesEverywhere) {
+    return executor.graph->add({reinterpret_cast<const void*>(kernel),
+                                {grid.blocks.x, grid.blocks.y, grid.blocks.z},
+                                {grid.threads.x, grid.threads.y, grid.threads.z},
+                                static_cast<unsigned>(grid.shared_bytes)},
+                               arguments...);
+  }
   const gpu::ContextScope scope(*executor.device());
   allow_shared_memory(grid, kernel);
   void* addresses[] = {&arguments...};

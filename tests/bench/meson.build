@@ -22,7 +22,8 @@ if ipp_root != ''
   endforeach
 endif
 
-programs = {'cpu': cpu_peers, 'diffusion': [], 'elements': [pipeline_dep], 'threads': []}
+programs = {'cpu': cpu_peers, 'diffusion': [], 'elements': [pipeline_dep], 'threads': [],
+            'inspect': [pipeline_dep]}
 if have_cuda
   programs += {'pipelines': [pipeline_dep]}
 

@@ -44,7 +44,7 @@ std::vector<Defect> scan(const Plane& web, const std::function<int()>& next_heig
     executor.wait();
     take();
   }
-  scanner.close(settings);
+  scanner.close(next_executor(), settings);
   take();
   EXPECT_EQ(through, web.height);
   std::sort(defects.begin(), defects.end(), [](const Defect& a, const Defect& b) {
@@ -114,10 +114,10 @@ TEST(Web, LinesThatCannotBeJudgedDoNotPass) {
   EXPECT_EQ(scanner.take_report({}).verdict, Verdict::no_pattern);
   scanner.add(one_core(), {sliver.plane()}, {}, 128);
   EXPECT_EQ(scanner.take_report({}).verdict, Verdict::no_pattern);
-  scanner.close({});
+  scanner.close(one_core(), {});
   scanner.take_report({});
   scanner.add(one_core(), {sliver.plane()}, {}, 128);
-  scanner.close({});
+  scanner.close(one_core(), {});
   EXPECT_EQ(scanner.take_report({}).verdict, Verdict::no_pattern);
 }
 

@@ -12,8 +12,13 @@ namespace {
 enum class Relearn { automatic, never };
 enum class Channels { automatic, luma };
 
-/// What the inspector does with a frame depends on the verdict before, so only uploads overlap.
-struct NoContext {};
+struct InspectContext {
+  InspectionPass pass;
+  /// In line scan: the end of the web before this frame, if there is a gap, and the frame's own lines.
+  LineScanner::Context ending, piece;
+  Gap gap;
+  bool moved = false;  ///< to other columns, or another format
+};
 
 struct InspectElementSettings : AnalyserSettings, InspectLimits, ProductSettings {
   double edge_tolerance = -1;
@@ -30,7 +35,7 @@ struct InspectElementSettings : AnalyserSettings, InspectLimits, ProductSettings
 
 }  // namespace
 
-class InspectElement final : public Analyser<InspectElementSettings, NoContext> {
+class InspectElement final : public Analyser<InspectElementSettings, InspectContext> {
  public:
   static constexpr ElementInfo kInfo{
       "keeninspect", "KeenInspect", "Surface inspection", "Filter/Analyzer/Video",
@@ -161,8 +166,8 @@ class InspectElement final : public Analyser<InspectElementSettings, NoContext> 
 
   void stop() override {
     Analyser::stop();
-    inspector_ = {};
-    scanner_ = {};
+    inspector_.emplace();
+    scanner_.emplace();
     continuity_ = {};
     current_ = {};
     product_.reset();
@@ -176,16 +181,38 @@ class InspectElement final : public Analyser<InspectElementSettings, NoContext> 
 
   void in_stream(GstEvent* event) override {
     if (GST_EVENT_TYPE(event) == GST_EVENT_GAP) continuity_.note_gap("gap-event");
-    if (GST_EVENT_TYPE(event) == GST_EVENT_FLUSH_STOP && scanner_.is_open()) continuity_.note_gap("flush");
+    // A flush drops frames that have been submitted.
+    if (const WindowCutter& cutter = scanner_->cutter();
+        GST_EVENT_TYPE(event) == GST_EVENT_FLUSH_STOP &&
+        (cutter.is_open() || cutter.lines() != scanner_->lines()))
+      continuity_.note_gap("flush");
     if (GST_EVENT_TYPE(event) != GST_EVENT_EOS) return;
     if (config().line_scan) end_web();
     if (product_.teacher()) finish_teaching();
     announce(totals());
   }
 
-  void submit(const Frame& /*frame*/, NoContext& /*context*/) override {}
+  /// The frame that ends teaching also ends the web, which later frames must find so.
+  bool may_overlap() override { return !product_.teacher(); }
 
-  Record collect(const Frame& frame, NoContext& /*context*/) override {
+  void submit(const Frame& frame, InspectContext& context) override {
+    if (!config().line_scan) return inspector_->submit(frame.executor, frame.luma, context.pass);
+    const WindowCutter& cutter = scanner_->cutter();
+    context.moved = cutter.is_open() && (frame.region.x != first_column_ ||
+                                         !cutter.continues_with(frame.luma, config().span_lines));
+    first_column_ = frame.region.x;
+    if (context.moved) continuity_.note_gap("format");
+    context.gap = {continuity_.gap_before(frame.buffer, frame.luma.plane.height, config().max_frame_interval),
+                   cutter.lines()};
+    if (context.gap.cause) scanner_->submit_end(frame.executor, context.ending);
+    if (has_lines(frame)) scanner_->submit(frame.executor, frame.luma, config().span_lines, context.piece);
+  }
+
+  static bool has_lines(const Frame& frame) {
+    return !GST_BUFFER_FLAG_IS_SET(frame.buffer, GST_BUFFER_FLAG_GAP);
+  }
+
+  Record collect(const Frame& frame, InspectContext& context) override {
     const LumaSource& source = frame.luma;
     const RecordOptions options{
         frame.region,
@@ -194,8 +221,9 @@ class InspectElement final : public Analyser<InspectElementSettings, NoContext> 
     executor_ = frame.executor;
     const bool ends_teaching = product_.teacher() && product_.count_frame(frame.buffer, totals_.frames());
     current_.model = product_.model_for(source, current_);
-    Record record = config().line_scan ? scan_lines(frame, source, options, ends_teaching)
-                                       : inspect(frame, source, options);
+    Record record = config().line_scan ? scan_lines(frame, context, options, ends_teaching)
+                                       : inspect(frame, context, options);
+    frame.executor.wait();
     if (ends_teaching) finish_teaching();
     return record;
   }
@@ -207,48 +235,39 @@ class InspectElement final : public Analyser<InspectElementSettings, NoContext> 
       gst_element_post_message(gst(), gst_message_new_element(GST_OBJECT(gst()), taught.release()));
   }
 
-  Record inspect(const Frame& frame, const LumaSource& source, const RecordOptions& options) {
+  Record inspect(const Frame& frame, InspectContext& context, const RecordOptions& options) {
     follow(options);
-    const Inspection& inspection = inspector_.inspect(frame.executor, source, current_);
-    note(inspection, inspector_.measured_lattice(), true);
+    const Inspection& inspection = inspector_->collect(frame.executor, frame.luma, current_, context.pass);
+    note(inspection, inspector_->measured_lattice(), true);
     return record_of(inspection, options);
   }
 
-  Record scan_lines(const Frame& frame, const LumaSource& source, const RecordOptions& options,
+  Record scan_lines(const Frame& frame, InspectContext& context, const RecordOptions& options,
                     bool ends_teaching) {
-    const bool moved = scanner_.is_open() && (options.region.x != options_.region.x ||
-                                              !scanner_.continues_with(source, config().span_lines));
+    if (context.gap.cause) scanner_->collect(frame.executor, current_, context.ending);
     // Their defects lie in the old columns, so they get a record of their own.
-    if (moved) {
-      continuity_.note_gap("format");
-      announce_rest(nullptr);
-    }
-    const Gap gap{continuity_.gap_before(frame.buffer, source.plane.height, config().max_frame_interval),
-                  scanner_.lines()};
-    if (gap.cause) scanner_.close(current_);
+    if (context.moved) announce_rest(nullptr);
     follow(options);
-    // A GAP buffer has no real pixels.
-    if (!GST_BUFFER_FLAG_IS_SET(frame.buffer, GST_BUFFER_FLAG_GAP))
-      scanner_.add(frame.executor, source, current_, config().span_lines);
-    if (ends_teaching) scanner_.close(current_, true);
-    return web_record(gap, true);
+    if (has_lines(frame)) scanner_->collect(frame.executor, current_, context.piece);
+    if (ends_teaching) scanner_->close(frame.executor, current_, true);
+    return web_record(context.gap, true);
   }
 
   Record web_record(const Gap& gap, bool of_frame) {
-    const WebReport report = scanner_.take_report(current_, gap.cause != nullptr);
-    note(report, scanner_.measured_lattice(), of_frame);
+    const WebReport report = scanner_->take_report(current_, gap.cause != nullptr);
+    note(report, scanner_->measured_lattice(), of_frame);
     options_.crops = crops_ ? &*crops_ : nullptr;
     return record_of(report, gap, options_);
   }
 
-  void announce_rest(const char* gap) {
-    scanner_.close(current_);
-    announce(sized(web_record({gap, scanner_.lines()}, false)));
-  }
+  void announce_rest(const char* gap) { announce(sized(web_record({gap, scanner_->lines()}, false))); }
 
   void end_web() {
     const char* gap = continuity_.take_noted_gap();
-    if (gap || scanner_.is_open()) announce_rest(gap);
+    if (gap || scanner_->cutter().is_open()) {
+      scanner_->close(executor_, current_);
+      announce_rest(gap);
+    }
     continuity_ = {};
   }
 
@@ -268,10 +287,10 @@ class InspectElement final : public Analyser<InspectElementSettings, NoContext> 
       const std::lock_guard lock(mutex_);
       if (of_frame) totals_.add_frame();
       totals_.add(inspection);
-      totals_.set_lines(scanner_.lines());
+      totals_.set_lines(scanner_->lines());
       changed = std::exchange(measured_, measured) != measured;
     }
-    for (const char* cause : {inspector_.take_learning_cause(), scanner_.take_learning_cause()}) {
+    for (const char* cause : {inspector_->take_learning_cause(), scanner_->take_learning_cause()}) {
       if (cause) log().info("relearning, because ", cause, "; the lattice is \"", measured_lattice(), "\"");
     }
     if (changed) g_object_notify(G_OBJECT(gst()), "measured-lattice");
@@ -284,9 +303,11 @@ class InspectElement final : public Analyser<InspectElementSettings, NoContext> 
   std::unique_ptr<MaskFile> mask_file_;
   Rect mask_area_;
   std::optional<CropWriter> crops_;
-  Inspector inspector_;
-  LineScanner scanner_;
+  std::optional<Inspector> inspector_{std::in_place};
+  std::optional<LineScanner> scanner_{std::in_place};
+  /// These two go with what has been submitted.
   Continuity continuity_;
+  int first_column_ = 0;
   mutable std::mutex mutex_;
   Lattice measured_;
   Totals totals_;

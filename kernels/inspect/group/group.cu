@@ -15,6 +15,8 @@ constexpr int kThreads = 256;
 constexpr int kSuspectBlocks = 264;
 constexpr int kFewSuspects = 4 * kSuspectBlocks * kThreads / kWarp;
 
+constexpr int kEarly = sizeof FirstResults::components / sizeof(Component);
+
 struct Cells {
   int* suspects;
   Component* found;
@@ -22,23 +24,22 @@ struct Cells {
 };
 
 __global__ void score_kernel(const __grid_constant__ GroupJob job, Cells cells) {
-  const int index = thread_x(), columns = job.cells.columns();
+  const int column = thread_x(), row = thread_y(), columns = job.cells.columns();
   int score = 0;
-  if (index < job.cells.count()) {
-    const int key = job.keys[index] = key_of(job, index % columns, index / columns);
-    if (has_judged_rows(job, index / columns)) score = score_in(key);
+  if (column < columns && row < job.cells.rows()) {
+    const int index = row * columns + column, key = job.keys[index] = key_of(job, column, row);
+    if (has_judged_rows(job, row)) score = score_in(key);
     cells.parents[index] = -1;
     if (score >= weak_score(job)) cells.suspects[atomicAdd(&job.summary->suspects, 1)] = index;
   }
   score = max_of_lanes(score);
-  if (index % kWarp == 0 && score > __ldcg(&job.summary->top_score))
-    atomicMax(&job.summary->top_score, score);
+  if (threadIdx.x == 0 && score > __ldcg(&job.summary->top_score)) atomicMax(&job.summary->top_score, score);
 }
 
 /// Calls `body(team, index)`.
 template <class Team, class Body>
 __device__ inline void for_each_suspect(const GroupJob& job, const Cells& cells, Body body) {
-  const int count = job.summary->suspects;
+  const int count = job.summary->top_score < job.threshold ? 0 : job.summary->suspects;
   for (int i = thread_x() / Team::step(); i < count; i += kSuspectBlocks * kThreads / Team::step())
     body(Team(), cells.suspects[i]);
 }
@@ -138,38 +139,30 @@ void sort_on_device(const Executor& executor, Component* list, int count, Device
 }  // namespace
 
 void GroupKernel::cuda(const Executor& executor, const GroupJob& job, GroupScratch& scratch,
-                       Findings& findings) {
+                       Findings& /*findings*/) {
   const int cell_count = job.cells.count();
   const Cells cells{scratch.suspects.resize(executor, cell_count), scratch.cells.resize(executor, cell_count),
                     scratch.parents.resize(executor, cell_count)};
   auto* list = scratch.list.resize(executor, cell_count);
-
-  executor.zero(&job.summary->top_score, offsetof(FrameSummary, scales) - offsetof(FrameSummary, top_score));
-  launch(executor, grid_over(cell_count, 1, kThreads), score_kernel, job, cells);
-
-  // After a clean frame the next is likely clean too, and then needs no more than its summary.
-  scratch.first_results.resize(executor, 1);
-  const FirstResults& first_results = scratch.first_results.on_host()[0];
-  constexpr int kEarly = sizeof first_results.components / sizeof(Component);
-  const auto wait_for_first_results = [&] {
-    launch(executor, {1, kEarly}, first_results_kernel, job.summary, list, scratch.first_results.data());
-    scratch.first_results.download(executor, 1);
-    executor.wait();
-    findings.summary = first_results.summary;
-  };
-  findings.components.clear();
-  if (findings.summary.top_score < job.threshold) {
-    wait_for_first_results();
-    if (findings.summary.top_score < job.threshold) return;
-  }
+  launch(executor, grid_over(job.cells.columns(), job.cells.rows(), {kWarp, kThreads / kWarp}), score_kernel,
+         job, cells);
   const Grid over_suspects{kSuspectBlocks, kThreads};
   for (const auto kernel : {gather_kernel, link_kernel, absorb_kernel})
     launch(executor, over_suspects, kernel, job, cells);
   launch(executor, over_suspects, list_kernel, job, cells, list);
-  wait_for_first_results();
+  launch(executor, {1, kEarly}, first_results_kernel, job.summary, list,
+         scratch.first_results.resize(executor, 1));
+  scratch.first_results.download(executor, 1);
+}
 
+void GroupKernel::collect(const Executor& executor, int max_components, GroupScratch& scratch,
+                          Findings& findings) {
+  executor.wait();
+  const FirstResults& first_results = scratch.first_results.on_host()[0];
+  findings.summary = first_results.summary;
+  Component* list = scratch.list.data();
   const int found = findings.summary.components;
-  const int kept = std::min(found, job.max_components);
+  const int kept = std::min(found, max_components);
   findings.components.resize(kept);
   if (kept < found) sort_on_device(executor, list, found, scratch.sort);
   if (kept < found || kept > kEarly) {

@@ -38,7 +38,19 @@ struct FrameSummary {
   ScoreScale scales[kMostScans];
 };
 
-struct GroupJob {
+/// What the user asks for.
+struct GroupLimits {
+  int threshold = 0;     ///< in the unit of scores
+  int min_contrast = 0;  ///< in levels
+  int min_area = 1;
+  int max_components = 1;
+  /// Only these rows are judged. Where they end inside the plane, a component may go on beyond them.
+  int first_row = 0, end_row = 0;
+
+  bool operator==(const GroupLimits&) const = default;
+};
+
+struct GroupJob : GroupLimits {
   TileGrid cells;
   /// The first of them are for the single pixels of each channel.
   const Scan* scans = nullptr;
@@ -48,13 +60,7 @@ struct GroupJob {
   TileGrid tiles;
   Plane weights;  ///< that the residual has been given; may have no pixels
 
-  int threshold = 0;     ///< in the unit of scores
-  int min_contrast = 0;  ///< in levels
   int link_distance = kLinkDistance;
-  int min_area = 1;
-  int max_components = 1;
-  /// Only these rows are judged. Where they end inside the plane, a component may go on beyond them.
-  int first_row = 0, end_row = 0;
 
   FrameSummary* summary = nullptr;
   int* keys = nullptr;  ///< for each cell, its highest score and then the scan that gave it
@@ -83,11 +89,14 @@ struct GroupScratch {
   std::vector<int> stack;
 };
 
-/// Unlike other kernels it waits for the GPU, since its findings are on the host.
+/// On a GPU the findings are complete only after `collect`.
 struct GroupKernel {
   static void reference(const GroupJob& job, GroupScratch& scratch, Findings& findings);
   static void simd(const Executor& executor, const GroupJob& job, GroupScratch& scratch, Findings& findings);
   static void cuda(const Executor& executor, const GroupJob& job, GroupScratch& scratch, Findings& findings);
+  /// Waits for the GPU.
+  static void collect(const Executor& executor, int max_components, GroupScratch& scratch,
+                      Findings& findings);
 };
 
 /// The keys of some rows of cells.

@@ -11,16 +11,19 @@ const Picture& Study::load(const Still& still) {
   return picture_;
 }
 
+const Picture& Study::install(const Example& example) {
+  chain_.install(host_, {model_, example.still->mask, example.location,
+                         edge_tolerance_of(*model_, example.location.alignment)});
+  return load(*example.still);
+}
+
 const InspectionChain& Study::predict(const Example& example) {
-  chain_.predict(host_, load(*example.still),
-                 {model_, example.still->mask, example.location,
-                  edge_tolerance_of(*model_, example.location.alignment)});
+  chain_.predict(host_, install(example));
   return chain_;
 }
 
 Survey Study::measure(const Example& example) {
-  predict(example);
-  chain_.measure(host_);
+  chain_.measure(host_, install(example));
   Survey survey{std::vector<Survey::Channel>(model_->channels.size()), chain_.condition(chain_.summary())};
   const Bank& bank = chain_.bank();
   for (size_t i = 0; i < bank.scans().size(); ++i) {
@@ -54,9 +57,9 @@ Survey Study::survey(const Example& example) {
 }
 
 double Study::score(const Example& example, int min_contrast) {
-  measure(example);
-  const GroupJob limits{.threshold = kMostScore + 1, .min_contrast = min_contrast, .end_row = kMaxSide};
-  return 1.0 * chain_.judge(host_, limits).summary.top_score / kScoreUnit;
+  chain_.judge(host_, install(example),
+               {.threshold = kMostScore + 1, .min_contrast = min_contrast, .end_row = kMaxSide});
+  return 1.0 * chain_.findings(host_).summary.top_score / kScoreUnit;
 }
 
 }  // namespace keen

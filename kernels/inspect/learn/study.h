@@ -41,6 +41,8 @@ class Study {
   double score(const Example& example, int min_contrast);
 
  private:
+  const Picture& install(const Example& example);
+
   Executor host_;
   std::shared_ptr<const Model> model_;
   Picture picture_;

@@ -16,7 +16,6 @@ void take_median(const Job& job, int index) {
 }  // namespace
 
 void SiteSumKernel::reference(const SiteSumJob& job) {
-  *job.sums = {};
   for (int site = 0; site < kSites; ++site) {
     const SiteSums part = job.at<Alone>(site);
     for (int i = 0; i < SiteSums::kCount; ++i) job.sums->of[i] += part.of[i];

@@ -40,7 +40,6 @@ __global__ void __launch_bounds__(kSites) site_median_kernel(const __grid_consta
 }  // namespace
 
 void SiteSumKernel::cuda(const Executor& executor, const SiteSumJob& job) {
-  executor.zero(job.sums, sizeof *job.sums);
   launch(executor, {kSites / kSitesInABlock, kSitesInABlock * kWarp}, site_sum_kernel, job);
 }
 

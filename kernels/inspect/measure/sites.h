@@ -68,7 +68,7 @@ struct SiteSumJob {
   int black = 0, white = kWhite;
   const TilePlan* plans = nullptr;  ///< if cells are compared
   TileGrid tiles;
-  SiteSums* sums = nullptr;
+  SiteSums* sums = nullptr;  ///< start as zeros
 
   /// One thread's share of a site. Defects add nothing to the detail.
   template <class Team>

@@ -15,6 +15,8 @@ struct Alignment {
   double edge_scatter = 0;  ///< how far edges lie from the template's, in pixels RMS
   bool found = true;
   bool empty = false;  ///< if not found: the frame shows next to nothing
+
+  bool operator==(const Alignment&) const = default;
 };
 
 /// Moves places that count from the frame's centre.

@@ -13,6 +13,8 @@ struct Location {
   Rect area;                             ///< that is inspected
   std::shared_ptr<const CellFit> cells;  ///< for `pitch`
   Alignment alignment;                   ///< for a template
+
+  bool operator==(const Location&) const = default;
 };
 
 /// All that a frame's result depends on, besides its pixels and the user's limits.
@@ -21,6 +23,8 @@ struct Scene {
   std::shared_ptr<const Image> mask;  ///< not zero where pixels are ignored
   Location location;
   double edge_tolerance = 0;
+
+  bool operator==(const Scene&) const = default;
 };
 
 /// In pixels: the model's, or else what suits the edges of this frame.

@@ -22,6 +22,13 @@ void run_stage(const Executor& executor, const Job& job) {
   dispatch<StageKernel<Job>>(executor, job);
 }
 
+/// Unlike `Executor::zero`, it can be part of a graph.
+struct ClearJob {
+  Plane target;
+
+  KEEN_HD void at(int x, int y) const { put(target, x, y, 0); }
+};
+
 /// One colour difference, about zero. The target includes a replicated border of `kLevelBorder`.
 struct ChromaJob {
   /// BT.601: from blue and from red less luma, of 2^15.
@@ -300,6 +307,7 @@ struct TolerateJob {
 
 /// Instantiates a back end's function for every stage.
 #define KEEN_EVERY_STAGE(function)                                                                   \
+  template void StageKernel<ClearJob>::function(const Executor&, const ClearJob&);                   \
   template void StageKernel<ChromaJob>::function(const Executor&, const ChromaJob&);                 \
   template void StageKernel<ColumnGainJob>::function(const Executor&, const ColumnGainJob&);         \
   template void StageKernel<SquareMeanJob>::function(const Executor&, const SquareMeanJob&);         \

@@ -1,0 +1,113 @@
+#include "common/gpu/graph.h"
+
+#include <algorithm>
+#include <span>
+
+#include "common/gpu/cuda_check.h"
+
+namespace keen::gpu {
+namespace {
+
+constexpr const char* kDoing = "starting kernels";
+
+/// One launch as CUDA takes it.
+class Parameters {
+ public:
+  Parameters(const auto& list, size_t index) {
+    const auto& node = list.nodes[index];
+    for (size_t i = node.first_argument; i < list.offsets.size() && list.offsets[i] < node.end_byte; ++i)
+      arguments_.push_back(const_cast<uint8_t*>(&list.bytes[list.offsets[i]]));
+    const auto& [kernel, blocks, threads, shared_bytes] = node.launch;
+    of = {const_cast<void*>(kernel), dim3(blocks[0], blocks[1], blocks[2]),
+          dim3(threads[0], threads[1], threads[2]), shared_bytes, arguments_.data()};
+  }
+
+  cudaKernelNodeParams of{};
+
+ private:
+  std::vector<void*> arguments_;
+};
+
+}  // namespace
+
+/// Its methods need the device's context.
+class Graph::Built {
+ public:
+  explicit Built(DevicePtr device) : device_(std::move(device)) {}
+  Built(const Built&) = delete;
+  Built& operator=(const Built&) = delete;
+  ~Built() try {
+    const ContextScope scope(*device_);
+    if (executable_) cudaGraphExecDestroy(executable_);
+    if (graph_) cudaGraphDestroy(graph_);
+  } catch (const Error&) {
+    return;  // the context has taken them with it
+  }
+
+  void build(const List& list) {
+    check(cudaGraphCreate(&graph_, 0), kDoing);
+    for (size_t i = 0; i < list.nodes.size(); ++i) {
+      cudaGraphNode_t node = nullptr;
+      const Parameters parameters(list, i);
+      check(cudaGraphAddKernelNode(&node, graph_, i > 0 ? &nodes_.back() : nullptr, i > 0 ? 1 : 0,
+                                   &parameters.of),
+            kDoing);
+      nodes_.push_back(node);
+    }
+    check(cudaGraphInstantiate(&executable_, graph_, 0), kDoing);
+    list_ = list;
+  }
+
+  bool suits(const DevicePtr& device, const List& list) const {
+    return device == device_ && std::ranges::equal(list.nodes, list_.nodes, [](const Node& a, const Node& b) {
+             return a.launch.kernel == b.launch.kernel;
+           });
+  }
+
+  /// Takes the list, and leaves another in its place.
+  void start(const Stream& stream, List& list) {
+    for (size_t i = 0; i < nodes_.size(); ++i) {
+      const auto bytes = [i](const List& of) {
+        return std::span(of.bytes.data() + of.nodes[i].first_byte, of.bytes.data() + of.nodes[i].end_byte);
+      };
+      if (list.nodes[i].launch == list_.nodes[i].launch && std::ranges::equal(bytes(list), bytes(list_)))
+        continue;
+      const Parameters parameters(list, i);
+      check(cudaGraphExecKernelNodeSetParams(executable_, nodes_[i], &parameters.of), kDoing);
+    }
+    std::swap(list, list_);
+    check(cudaGraphLaunch(executable_, static_cast<cudaStream_t>(stream.handle())), kDoing);
+  }
+
+ private:
+  DevicePtr device_;
+  cudaGraph_t graph_ = nullptr;
+  cudaGraphExec_t executable_ = nullptr;
+  std::vector<cudaGraphNode_t> nodes_;
+  List list_;  ///< as the executable has it
+};
+
+void Graph::start(const Stream& stream) {
+  if (noted_.nodes.empty()) return;
+  const ContextScope scope(*stream.device());
+  if (!built_ || !built_->suits(stream.device(), noted_)) {
+    built_ = std::make_shared<Built>(stream.device());
+    built_->build(noted_);
+  }
+  built_->start(stream, noted_);
+  discard();
+}
+
+void Graph::start_singly(const Stream& stream) {
+  for (size_t i = 0; i < noted_.nodes.size(); ++i) {
+    const ContextScope scope(*stream.device());
+    const Parameters parameters(noted_, i);
+    const cudaKernelNodeParams& of = parameters.of;
+    check(cudaLaunchKernel(of.func, of.gridDim, of.blockDim, of.kernelParams, of.sharedMemBytes,
+                           static_cast<cudaStream_t>(stream.handle())),
+          kDoing);
+  }
+  discard();
+}
+
+}  // namespace keen::gpu
