@@ -27,15 +27,27 @@ void InspectionChain::install(const Executor& executor, const Scene& scene) {
   scene_ = scene;
 }
 
-void InspectionChain::predict(const Executor& executor, const Picture& picture) {
-  run_stage(executor,
+void InspectionChain::add_prediction(Sweep& sweep, const Picture& picture) {
+  run_stage(sweep.executor(),
             ClearJob{{reinterpret_cast<uint8_t*>(summary_.data()), 0, sizeof(FrameSummary) / 2, 1}});
-  predictor_.predict(executor, picture, scene_, bank_, &summary_.data()->light);
+  predictor_.predict(sweep, picture, scene_, bank_, &summary_.data()->light);
   sites_ = {picture[0].crop(scene_.location.area), predictor_.weights()};
 }
 
-void InspectionChain::measure(const Executor& executor, const Picture& picture) {
-  predict(executor, picture);
+void InspectionChain::predict(const Executor& executor, const Picture& picture) {
+  Sweep sweep(executor);
+  add_prediction(sweep, picture);
+  sweep.finish();
+}
+
+void InspectionChain::measure(const Executor& executor, const Picture& picture,
+                              std::optional<int> min_contrast) {
+  Sweep sweep(executor);
+  add_prediction(sweep, picture);
+  bank_.derive(sweep);
+  if (min_contrast) sweep.add<DetectKernel>(DetectJob{bank_.scans(), bank_.placed_scans(), *min_contrast});
+  sweep.finish();
+
   const CellFitPtr& cells = scene_.location.cells;
   const int outlier =
       std::min(static_cast<int>(bank_.scans()[0].usual_size * kSigmaPerSize * kOutlierSigmas / 16), kWhite);
@@ -43,7 +55,6 @@ void InspectionChain::measure(const Executor& executor, const Picture& picture) 
                           SiteSumJob{sites_, bank_.map(0, kErrorMap), outlier, picture.tones().black,
                                      picture.tones().white, cells ? predictor_.plans() : nullptr,
                                      cells ? cells->plan.grid : TileGrid{}, &summary_.data()->sums});
-  bank_.derive(executor);
   NoiseRange range = scene_.model->noise_range;
   // A tolerance takes away most of the noise, but not its peaks.
   if (scene_.edge_tolerance > 0) range.least = NoiseRange().least;
@@ -53,9 +64,8 @@ void InspectionChain::measure(const Executor& executor, const Picture& picture) 
 }
 
 void InspectionChain::judge(const Executor& executor, const Picture& picture, const GroupLimits& limits) {
-  measure(executor, picture);
+  measure(executor, picture, limits.min_contrast);
   GroupJob job{limits};
-  dispatch<DetectKernel>(executor, DetectJob{bank_.scans(), bank_.placed_scans(), job.min_contrast});
   job.cells = {kCellSide, sites_.levels.width, sites_.levels.height};
   job.scans = bank_.placed_scans();
   job.scan_count = static_cast<int>(bank_.scans().size());

@@ -18,8 +18,8 @@ class InspectionChain {
 
   /// Leaves the residual in the bank's first maps.
   void predict(const Executor& executor, const Picture& picture);
-  /// Derives the other maps, and measures the frame.
-  void measure(const Executor& executor, const Picture& picture);
+  /// Derives the other maps, and measures the frame. Given a contrast, it runs the detectors too.
+  void measure(const Executor& executor, const Picture& picture, std::optional<int> min_contrast = {});
   void judge(const Executor& executor, const Picture& picture, const GroupLimits& limits);
   /// Of the last `judge`. It waits for the GPU.
   const Findings& findings(const Executor& executor);
@@ -33,6 +33,8 @@ class InspectionChain {
   std::vector<uint8_t> download_heat(const Executor& executor, int threshold) const;
 
  private:
+  void add_prediction(Sweep& sweep, const Picture& picture);
+
   Scene scene_;
   gpu::DevicePtr installed_on_, gains_on_;
   std::shared_ptr<const Model> gains_of_;

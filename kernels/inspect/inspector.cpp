@@ -3,6 +3,7 @@
 #include "common/error.h"
 #include "kernels/inspect/group/components.h"
 #include "kernels/inspect/learn/surface.h"
+#include "kernels/inspect/pitch/bearing.h"
 
 namespace keen {
 namespace {
@@ -14,7 +15,14 @@ int min_contrast_of(const InspectLimits& limits) {
   return std::max(1, static_cast<int>(std::lround(limits.min_contrast * kLevelsPerGrey)));
 }
 
+/// Whether a frame could not be judged, and may not show the material at all.
+bool is_trouble(Reason reason) { return reason != Reason::none && reason != Reason::material_narrowed; }
+
 }  // namespace
+
+Inspector::View Inspector::Frame::view() const {
+  return {source.plane.width, channels(), stated_depth(source), settings.mask};
+}
 
 int Inspector::Frame::channels() const {
   if (settings.model && !settings.teacher) return settings.model->channel_count();
@@ -53,6 +61,7 @@ const Inspection& Inspector::collect(const Executor& executor, const LumaSource&
   if (const Product product{settings.model, frame.method(), settings.lattice}; product != product_) {
     product_ = product;
     view_ = {};
+    belt_.reset(), first_belt_.reset();
     scene_ = {settings.model};
     pattern_ = settings.model ? settings.model->pattern : Pattern{};
     if (settings.model) supervisor_ = Supervisor(*settings.model);
@@ -69,14 +78,12 @@ void Inspector::teach(const Frame& frame) {
   result_.verdict = Verdict::teaching;
   if (!frame.settings.teacher->wants_next()) return;
   settle_depth(frame, false, false);
-  Still still = frame.pass.picture().download(frame.executor);
-  still.mask = frame.settings.mask;
-  frame.settings.teacher->add(std::move(still));
+  frame.settings.teacher->add(still(frame));
 }
 
 void Inspector::inspect_part(const Frame& frame) {
   const Model& model = *scene_.model;
-  const View view{model.width, model.channel_count(), stated_depth(frame.source), frame.settings.mask};
+  const View view = frame.view();
   if (view != view_)
     aligner_.emplace(frame.executor, model.channels[0].picture, model.weights,
                      mask_plane(view.mask.get(), model.height));
@@ -86,7 +93,7 @@ void Inspector::inspect_part(const Frame& frame) {
   scene_.location = {frame.pass.picture()[0].bounds(), nullptr, alignment};
   scene_.edge_tolerance = frame.settings.edge_tolerance >= 0 ? frame.settings.edge_tolerance
                                                              : edge_tolerance_of(model, alignment);
-  scan(frame);
+  scan(frame, scene_);
   if (alignment.found) {
     result_.pose = alignment.pose;
     result_.reason = supervisor_.diagnose(condition_, false);
@@ -98,15 +105,13 @@ void Inspector::inspect_part(const Frame& frame) {
 }
 
 void Inspector::inspect_surface(const Frame& frame) {
-  const View view{frame.source.plane.width, frame.channels(), stated_depth(frame.source),
-                  frame.settings.mask};
   Need need = Need::search;
-  std::optional<Supervisor::Outcome> known;
-  if (view == view_ && frame.source.plane.height == height_) {
+  bool troubled = true;
+  if (frame.view() == view_ && frame.source.plane.height == height_) {
     if (!product_.taught) depth_ = scene_.model->depth;
     read(frame);
-    scan(frame);
-    known = supervisor_.recall(condition_);
+    scan(frame, scene_);
+    const std::optional<Supervisor::Outcome> known = supervisor_.recall(condition_);
     if (known && known->verdict != Verdict::pass) {
       result_.verdict = known->verdict;
       result_.reason = known->verdict == Verdict::fail ? Reason::pattern_changed : Reason::none;
@@ -114,66 +119,129 @@ void Inspector::inspect_surface(const Frame& frame) {
       return;
     }
     need = need_of(frame, known.has_value());
+    troubled = need == Need::search || (need == Need::bearing && is_trouble(result_.reason));
   }
+  settle_depth(frame, findings_ != nullptr, !troubled);
+  if (!findings_ && shows_first_belt(frame)) return;
+  if (!findings_) need = troubled ? Need::search : Need::refit;
   const std::optional<Condition> before = findings_ ? std::optional(condition_) : std::nullopt;
-  settle_depth(frame, findings_ != nullptr, need != Need::search);
-  if (!findings_) need = std::max(need, Need::refit);
 
-  if (need != Need::nothing) {
-    learning_cause_ = !scene_.model || view_.width == 0 ? "no pattern is known yet"
-                      : !findings_                      ? "the frame's size, depth or mask changed"
-                      : need == Need::edges             ? "the material's edges may have moved"
-                                                        : "the light, noise or fit changed";
-    Study study(frame.executor);
-    Still still = frame.pass.picture().download(frame.executor);
-    still.mask = view.mask;
-    if (!measure(frame, need, study, still)) {
-      if (before) supervisor_.remember(*before, {result_.verdict, result_.lattice});
-      if (!before && result_.reason != Reason::too_dark && result_.reason != Reason::clipped) {
-        const Example whole{&still, {still.bounds()}};
-        study.use(learn_untaught(study, Method::texture, whole));
-        result_.score = study.score(whole, min_contrast_of(frame.settings));
-      }
-      return;
-    }
-    if (result_.reason != Reason::none && !result_.relearned)
-      supervisor_.remember(condition_, {Verdict::pass});
+  const bool looked = need != Need::nothing;
+  if (need == Need::bearing) need = take_bearing(frame);
+  if (need == Need::pattern || (need != Need::nothing && !measure(frame, need))) {
+    if (need == Need::pattern) result_.reason = Reason::none;
+    if (before) supervisor_.remember(*before, {result_.verdict, result_.lattice});
+    if (before && need != Need::pattern && result_.verdict == Verdict::no_pattern) belt_ = before;
+    if (!before && result_.reason != Reason::too_dark && result_.reason != Reason::clipped)
+      learn_first_belt(frame);
+    return;
   }
+  if (looked && result_.reason != Reason::none && !result_.relearned)
+    supervisor_.remember(condition_, {Verdict::pass});
   report(frame);
+}
+
+/// While no plan suits the frames, one with no pattern is judged as a texture. That gives it a score, and
+/// tells whether the next is the same belt.
+void Inspector::learn_first_belt(const Frame& frame) {
+  Study study(frame.executor);
+  const Still still = this->still(frame);
+  const Example whole{&still, {still.bounds()}};
+  const Scene scene{std::make_shared<const Model>(learn_untaught(study, Method::texture, whole)), nullptr,
+                    whole.location};
+  scan(frame, scene);
+  first_belt_.reset();
+  if (result_.verdict == Verdict::no_pattern) first_belt_ = {frame.view(), scene, condition_};
+}
+
+bool Inspector::shows_first_belt(const Frame& frame) {
+  if (!first_belt_ || first_belt_->view != frame.view() || first_belt_->scene.model->depth != depth_ ||
+      first_belt_->scene.location.area != frame.source.plane.bounds())
+    return false;
+  scan(frame, first_belt_->scene);
+  findings_ = nullptr;
+  return are_alike(condition_, first_belt_->condition) &&
+         (++first_belt_->frames % (kTroubleBelieved + 1) != 0 || !glimpses_cells(luma(frame)));
 }
 
 Inspector::Need Inspector::need_of(const Frame& frame, bool known_trouble) {
   const Reason reason = result_.reason = supervisor_.diagnose(condition_, frame.settings.line_scan);
-  const bool adapts = frame.settings.relearn && !product_.taught;
-  const bool misfits = adapts && (reason == Reason::noise_rose ||
-                                  (reason == Reason::none && supervisor_.is_far_quieter(condition_)));
+  const bool misfits = adapts(frame) && supervisor_.misfits(condition_, reason);
   if (!scene_.location.cells)
     return misfits || (reason == Reason::clipped && !known_trouble) ? Need::search : Need::nothing;
 
-  const bool edges_in_doubt = edges_.in_doubt(edge_view(frame));
-  if (!known_trouble) {
-    // A stalled web would be found to be stripes.
-    if (reason != Reason::none && reason != Reason::material_narrowed)
-      return reason == Reason::stalled ? Need::refit : Need::search;
-    if (misfits || fits_worse(condition_, fitted_, result_.score)) return Need::refit;
+  edges_in_doubt_ = edges_.in_doubt(edge_view(frame));
+  if (condition_.noise <= kRefitResidual * fitted_.noise) excused_noise_ = 0;
+  // A stalled web would be found to be stripes.
+  if (!known_trouble && reason != Reason::stalled) {
+    if (is_trouble(reason)) return Need::bearing;
+    // Cloth always slips a little, so that is put right only where it could raise a false alarm.
+    const bool slipped = has_slipped(condition_, fitted_, result_.score);
+    if (misfits || (slipped && (!pattern_.is_rough() || !findings_->components.empty()))) return Need::refit;
+    if (slipped || condition_.noise > kRefitResidual * std::max(fitted_.noise, excused_noise_))
+      return Need::bearing;
   }
-  return edges_in_doubt ? Need::edges : Need::nothing;
+  return edges_in_doubt_ ? Need::edges : Need::nothing;
 }
 
-bool Inspector::locate_cells(const Frame& frame, Need need, const Still& still, CellFitPtr& cells) {
+Inspector::Need Inspector::take_bearing(const Frame& frame) {
+  const Luma luma = this->luma(frame);
+  const Bearing bearing = bearing_of(luma, *scene_.location.cells);
+  const bool troubled = is_trouble(result_.reason);
+  const double noise = pattern_.is_rough() ? 0 : fitted_.noise;  // the camera's
+  if (bearing == Bearing::in_place) {
+    if (adapts(frame) && result_.reason == Reason::noise_rose) return Need::refit;
+    // A lamp's flicker may happen to repeat on the lattice.
+    const bool faded = result_.reason == Reason::out_of_focus || result_.reason == Reason::pattern_changed;
+    if (faded && is_featureless(luma, pattern_, noise)) return Need::search;
+    if (!troubled) excused_noise_ = condition_.noise;
+    return edges_in_doubt_ && !troubled ? Need::edges : Need::nothing;
+  }
+  if (!troubled) return Need::refit;
+  const bool is_fixed = !adapts(frame) && !pattern_.is_rough();
+  if (bearing == Bearing::in_part && is_fixed) return Need::edges;
+  if (bearing != Bearing::gone) return Need::search;
+  if (is_featureless(luma, pattern_, noise)) return Need::pattern;
+  // Only a search can tell a rough belt from another product that is as rough, but it need do so only once.
+  const bool is_belt = is_fixed || (belt_ && are_alike(condition_, *belt_));
+  return is_belt && !glimpses_cells(luma) ? Need::pattern : Need::search;
+}
+
+Luma Inspector::luma(const Frame& frame) {
+  Plane levels = frame.pass.picture()[0];
+  if (frame.executor.on_gpu()) {
+    Plane copy = levels.padded_shape();
+    if (!luma_memory_ || luma_memory_->size() < copy.span_bytes()) luma_memory_.emplace(copy.span_bytes());
+    luma_memory_->pin(frame.executor.device());
+    copy.data = luma_memory_->data();
+    frame.executor.download(copy_between(std::exchange(levels, copy), copy));
+  }
+  return {levels, mask_plane(frame.settings.mask.get(), levels.height), quantum_of(depth_)};
+}
+
+Still Inspector::still(const Frame& frame) {
+  Still still = frame.pass.picture().download(frame.executor);
+  still.mask = frame.settings.mask;
+  return still;
+}
+
+bool Inspector::locate_cells(const Frame& frame, Need need, CellFitPtr& cells) {
+  const Luma luma = this->luma(frame);
   const CellFitPtr& last = scene_.location.cells;
   const auto is_known = [&] {
     return cells && !pattern_.lattice.empty() && repeats_on(pattern_, cells->pattern.lattice);
   };
-  if (need == Need::edges && material_in(still, last->pattern.lattice) == last->material)
+  if (need == Need::edges && material_in(luma, last->pattern.lattice) == last->material)
     return cells = last, true;
-  if (need != Need::search) cells = fit_cells(still, last->pattern.lattice, pattern_);
-  if (!is_known() && findings_ && (need == Need::edges || result_.reason == Reason::stalled))
-    return cells = last, true;
-  if (!is_known()) cells = find_cells(still, product_.given, pattern_);
+  learning_cause_ = !scene_.model || view_.width == 0 ? "no pattern is known yet"
+                    : !findings_                      ? "the frame's size, depth or mask changed"
+                    : need == Need::edges             ? "the material's edges have moved"
+                                                      : "the light, noise or fit changed";
+  if (need != Need::search) cells = fit_cells(luma, last->pattern.lattice, pattern_);
+  if (!is_known() && findings_ && need == Need::edges) return cells = last, true;
+  if (!is_known()) cells = find_cells(luma, product_.given, pattern_);
 
-  const bool changed =
-      cells && !is_known() && !pattern_.lattice.empty() && (product_.taught || !frame.settings.relearn);
+  const bool changed = cells && !is_known() && !pattern_.lattice.empty() && !adapts(frame);
   if (!cells || changed) {
     result_.verdict = changed ? Verdict::fail : Verdict::no_pattern;
     result_.reason = changed ? Reason::pattern_changed : Reason::none;
@@ -181,23 +249,26 @@ bool Inspector::locate_cells(const Frame& frame, Need need, const Still& still, 
     return false;
   }
   if (is_known() && findings_ &&
-      holds_a_notch(still.channels[0].plane(), *findings_, last->material, cells->material, frame.rows.first,
+      holds_a_notch(luma.levels, *findings_, last->material, cells->material, frame.rows.first,
                     frame.rows.end))
     cells = last;
   return true;
 }
 
-bool Inspector::measure(const Frame& frame, Need need, Study& study, const Still& still) {
+bool Inspector::measure(const Frame& frame, Need need) {
   CellFitPtr cells;
-  if (frame.method() == Method::pitch && !locate_cells(frame, need, still, cells)) return false;
-  const Example example{&still, {cells ? cells->material : still.bounds(), cells}};
-  const View view{still.bounds().width, frame.channels(), stated_depth(frame.source), still.mask};
-  const bool adapts = frame.settings.relearn && !product_.taught;
+  if (frame.method() == Method::pitch && !locate_cells(frame, need, cells)) return false;
+  const Location location{cells ? cells->material : frame.source.plane.bounds(), cells};
+  const View view = frame.view();
   const bool other_pattern =
       cells && !pattern_.lattice.empty() && !repeats_on(pattern_, cells->pattern.lattice);
   const bool anew = !product_.taught && (other_pattern || view != view_);
   const auto learn = [&] {
-    return std::make_shared<const Model>(learn_untaught(study, frame.method(), example));
+    if (!learning_cause_)
+      learning_cause_ = view_.width == 0 ? "nothing is known yet" : "the frames have changed";
+    Study study(frame.executor);
+    const Still still = this->still(frame);
+    return std::make_shared<const Model>(learn_untaught(study, frame.method(), {&still, location}));
   };
   if (anew || (!product_.taught && depth_ != scene_.model->depth)) {
     const auto model = learn();
@@ -209,25 +280,25 @@ bool Inspector::measure(const Frame& frame, Need need, Study& study, const Still
     scene_.model = model;
   }
   // Held against the first pattern, small steps cannot add up to another one.
-  if (cells && (adapts || pattern_.lattice.empty())) pattern_ = cells->pattern;
+  if (cells && (adapts(frame) || pattern_.lattice.empty())) pattern_ = cells->pattern;
   const bool moved = cells != scene_.location.cells;
-  scene_.location = example.location;
-  view_ = view, height_ = still.bounds().height;
-  if (anew) supervisor_ = Supervisor(*scene_.model, level_scale());
+  scene_.location = location;
+  view_ = view, height_ = frame.source.plane.height;
+  first_belt_.reset();
+  if (anew) belt_.reset(), supervisor_ = Supervisor(*scene_.model, level_scale());
   result_.relearned = other_pattern;
 
-  scan(frame);
+  scan(frame, scene_);
   result_.reason = supervisor_.diagnose(condition_, frame.settings.line_scan);
-  const bool misfits = result_.reason == Reason::noise_rose ||
-                       (result_.reason == Reason::none && supervisor_.is_far_quieter(condition_));
+  const bool misfits = supervisor_.misfits(condition_, result_.reason);
   // The frame fails, since learning these in silence would pass a torn web, or one that is spoilt all over.
-  if (adapts && (misfits || result_.reason == Reason::material_narrowed)) {
-    if (misfits) scene_.model = learn(), scan(frame);
+  if (adapts(frame) && (misfits || result_.reason == Reason::material_narrowed)) {
+    if (misfits) scene_.model = learn(), scan(frame, scene_);
     supervisor_.accept(condition_);
     result_.relearned = true;
   }
   if (!product_.taught) supervisor_.widen(condition_.width);
-  if (need != Need::edges || moved) fitted_ = condition_;
+  if (need != Need::edges || moved) fitted_ = condition_, excused_noise_ = 0;
   if (cells) edges_.looked(edge_view(frame), moved);
   return true;
 }
@@ -271,11 +342,11 @@ EdgeWatch::View Inspector::edge_view(const Frame& frame) const {
   return {frame.executor, frame.source, depth_, scene_.location.area, *findings_};
 }
 
-void Inspector::scan(const Frame& frame) {
+void Inspector::scan(const Frame& frame, Scene scene) {
   const InspectSettings& settings = frame.settings;
-  const int top = scene_.location.area.y;
-  scene_.mask = settings.mask;
-  const Judging judging{scene_,
+  const int top = scene.location.area.y;
+  scene.mask = settings.mask;
+  const Judging judging{std::move(scene),
                         {threshold_of(settings), min_contrast_of(settings), settings.min_area,
                          settings.max_defects, frame.rows.first - top, frame.rows.end - top}};
   frame.pass.judge(frame.executor, judging);

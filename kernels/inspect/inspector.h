@@ -65,6 +65,13 @@ class Inspector {
   }
 
  private:
+  /// How the camera shows the product. When this changes, nothing that was measured can be compared.
+  struct View {
+    int width = 0, channels = 0, stated_depth = 0;
+    std::shared_ptr<const Image> mask;
+    bool operator==(const View&) const = default;
+  };
+
   /// One call's arguments.
   struct Frame {
     const Executor& executor;
@@ -75,6 +82,7 @@ class Inspector {
 
     Method method() const { return settings.model ? settings.model->method : settings.method; }
     int channels() const;
+    View view() const;
   };
 
   /// What the user says of the product. When it changes, all that was learnt is dropped.
@@ -84,12 +92,6 @@ class Inspector {
     Lattice given;
     bool operator==(const Product&) const = default;
   };
-  /// How the camera shows it. When this changes, nothing that was measured can be compared.
-  struct View {
-    int width = 0, channels = 0, stated_depth = 0;
-    std::shared_ptr<const Image> mask;
-    bool operator==(const View&) const = default;
-  };
 
   /// What was done with the last frame, and the frames that it can be done with.
   struct Forecast {
@@ -98,21 +100,36 @@ class Inspector {
     Judging judging;
   };
 
-  /// What a frame needs before it has its verdict; each includes those before.
-  enum class Need { nothing, edges, refit, search };
+  /// What frames with no pattern look like, before one has had any.
+  struct FirstBelt {
+    View view;
+    Scene scene;
+    Condition condition;
+    uint64_t frames = 0;
+  };
 
+  /// What a frame needs before it has its verdict. One that lacks a `pattern` has it.
+  enum class Need { nothing, bearing, edges, refit, search, pattern };
+
+  bool adapts(const Frame& frame) const { return frame.settings.relearn && !product_.taught; }
   void teach(const Frame& frame);
   void inspect_part(const Frame& frame);
   void inspect_surface(const Frame& frame);
+  void learn_first_belt(const Frame& frame);
+  bool shows_first_belt(const Frame& frame);
   Need need_of(const Frame& frame, bool known_trouble);
+  Need take_bearing(const Frame& frame);
   /// These return false if the frame has its verdict, and no findings to report.
-  bool measure(const Frame& frame, Need need, Study& study, const Still& still);
-  bool locate_cells(const Frame& frame, Need need, const Still& still, CellFitPtr& cells);
+  bool measure(const Frame& frame, Need need);
+  bool locate_cells(const Frame& frame, Need need, CellFitPtr& cells);
 
+  /// It lasts until the next call.
+  Luma luma(const Frame& frame);
+  static Still still(const Frame& frame);
   void settle_depth(const Frame& frame, bool scanned, bool unchanged);
   Reading reading(const Frame& frame) const;
   void read(const Frame& frame);
-  void scan(const Frame& frame);
+  void scan(const Frame& frame, Scene scene);
   double level_scale() const;
   EdgeWatch::View edge_view(const Frame& frame) const;
   void report(const Frame& frame);
@@ -121,10 +138,14 @@ class Inspector {
   View view_;
   int height_ = 0;
   Scene scene_;
-  Pattern pattern_;   ///< that frames must have
-  Condition fitted_;  ///< of the frame to which the lattice was last fitted
+  Pattern pattern_;                ///< that frames must have
+  Condition fitted_;               ///< of the frame to which the lattice was last fitted
+  double excused_noise_ = 0;       ///< of a later frame, in which the lattice was still in place
+  std::optional<Condition> belt_;  ///< of a frame in which a search has found no pattern
+  std::optional<FirstBelt> first_belt_;
   Supervisor supervisor_;
   EdgeWatch edges_;
+  bool edges_in_doubt_ = false;
   std::optional<Aligner> aligner_;
   int depth_ = 0;
   DepthEstimator depth_estimator_;
@@ -132,6 +153,7 @@ class Inspector {
   mutable std::mutex forecast_mutex_;
   std::optional<Forecast> forecast_;
   InspectionPass own_pass_;
+  std::optional<gpu::HostBytes> luma_memory_;
   const Findings* findings_ = nullptr;  ///< of this frame's last scan
   Condition condition_;                 ///< likewise
   Inspection result_;

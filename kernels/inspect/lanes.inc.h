@@ -6,6 +6,7 @@
 #define KEEN_INSPECT_LANES_H
 #endif
 
+#include "common/image.h"
 #include "kernels/support/simd_ops.h"
 
 #if KEEN_SIMD_TARGET
@@ -19,6 +20,17 @@ HWY_INLINE Levels all(int value) { return splat<int16_t>(value); }
 HWY_INLINE Levels scaled(Levels values, Levels fractions) { return hn::MulFixedPoint15(values, fractions); }
 HWY_INLINE Levels within(Levels values, int low, int high) {
   return hn::Min(hn::Max(values, all(low)), all(high));
+}
+
+/// Two vectors of values that fit 16 bits as one, in plain order.
+HWY_INLINE Levels narrowed(Vec<int32_t> first, Vec<int32_t> second) {
+  return hn::ConcatEven(Tag<int16_t>(), as<int16_t>(second), as<int16_t>(first));
+}
+
+/// Aligned samples of this thread's own, until the next call. They hold anything.
+inline int16_t* scratch_row(int count) {
+  thread_local AlignedBytes bytes;
+  return bytes.reserve<int16_t>(count);
 }
 
 /// Stores `body(x)` along a row, and nothing past its end.

@@ -14,6 +14,13 @@ struct Tones {
   bool estimated = false;  ///< nothing states the depth
 };
 
+/// The luma of a frame, on the host. It owns nothing.
+struct Luma {
+  Plane levels;
+  Plane ignored;    ///< not zero where pixels are not to be inspected; may have no pixels
+  int quantum = 1;  ///< the levels between two sample values
+};
+
 /// A frame on the host, to learn from.
 struct Still {
   std::vector<Samples> channels;
@@ -21,6 +28,9 @@ struct Still {
   std::shared_ptr<const Image> mask;
 
   Rect bounds() const { return channels[0].plane().bounds(); }
+  Luma luma() const {
+    return {channels[0].plane(), mask_plane(mask.get(), channels[0].height), quantum_of(tones.depth)};
+  }
 };
 
 /// Its planes lie where the executor works, in a replicated border.

@@ -7,9 +7,17 @@ Reason plain_trouble(const Condition& condition, int depth) {
   return condition.clipped > kMostClipped ? Reason::clipped : Reason::none;
 }
 
-bool fits_worse(const Condition& now, const Condition& fitted, double score) {
-  return now.noise > kRefitResidual * fitted.noise ||
-         (now.slip > fitted.slip + kRefitSlip && score > kWeakShare * kScoreAtLimit);
+bool has_slipped(const Condition& now, const Condition& fitted, double score) {
+  return now.slip > fitted.slip + kRefitSlip && score > kWeakShare * kScoreAtLimit;
+}
+
+bool are_alike(const Condition& one, const Condition& other) {
+  return std::ranges::all_of(
+      std::array{&Condition::light, &Condition::across, &Condition::down, &Condition::noise},
+      [&](double Condition::*figure) {
+        const double a = one.*figure + 2, b = other.*figure + 2;
+        return std::max(a, b) <= kRefitResidual * std::min(a, b);
+      });
 }
 
 Condition scaled(Condition condition, double scale) {
@@ -73,15 +81,8 @@ void Supervisor::accept(const Condition& now) {
 }
 
 std::optional<Supervisor::Outcome> Supervisor::recall(const Condition& now) {
-  const auto alike = [&](double Condition::*figure) {
-    const double a = now.*figure + 2, b = memory_->condition.*figure + 2;
-    return std::max(a, b) <= kRefitResidual * std::min(a, b);
-  };
-  if (memory_ && ++memory_->recalled <= kTroubleBelieved &&
-      std::ranges::all_of(
-          std::array{&Condition::light, &Condition::across, &Condition::down, &Condition::noise}, alike)) {
+  if (memory_ && ++memory_->recalled <= kTroubleBelieved && are_alike(now, memory_->condition))
     return memory_->outcome;
-  }
   memory_.reset();
   return {};
 }

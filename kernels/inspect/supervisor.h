@@ -11,9 +11,12 @@ namespace keen {
 /// Why a surface with no pattern cannot be judged even with nothing to hold it against.
 Reason plain_trouble(const Condition& condition, int depth);
 
-/// Whether the lattice fits so much worse than it did that it should be fitted again.
-/// A slip matters only once the frame's `score` shows it.
-bool fits_worse(const Condition& now, const Condition& fitted, double score);
+/// Whether the lattice has turned or stretched since it was fitted. That matters only once the frame's
+/// `score` shows it.
+bool has_slipped(const Condition& now, const Condition& fitted, double score);
+
+/// Whether two frames have about the same light, detail and noise.
+bool are_alike(const Condition& one, const Condition& other);
 
 /// With its levels multiplied.
 Condition scaled(Condition condition, double scale);
@@ -25,16 +28,17 @@ class Supervisor {
   explicit Supervisor(const Model& model, double scale = 1);
 
   Reason diagnose(const Condition& now, bool line_scan) const;
-  /// Whether the noise has fallen further than the limits follow it.
-  bool is_far_quieter(const Condition& now) const {
-    return now.noise * kMostNoiseChange < expected_.usual.noise;
+  /// Whether the noise has risen, or fallen, further than the limits follow it.
+  bool misfits(const Condition& now, Reason reason) const {
+    return reason == Reason::noise_rose ||
+           (reason == Reason::none && now.noise * kMostNoiseChange < expected_.usual.noise);
   }
   /// Takes this frame's noise and width as the usual ones. Light and detail stay, so that they cannot creep.
   void accept(const Condition& now);
   /// Material that has once been wider must stay so.
   void widen(int width) { expected_.usual.width = std::max(expected_.usual.width, width); }
 
-  /// What a search for the lattice has found in a frame that was in trouble.
+  /// What a look for the lattice has found in a frame that was in trouble.
   struct Outcome {
     Verdict verdict;  ///< `pass` if the lattice was still there
     Lattice lattice;

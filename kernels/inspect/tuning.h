@@ -136,9 +136,15 @@ inline constexpr double kWideWebLoss = 0.02, kNarrowWebLoss = 0.1;
 inline constexpr double kRefitResidual = 1.2;
 /// Or when a turn or stretch explains this many sigmas more of it. Chance gives a quarter of that.
 inline constexpr double kRefitSlip = 0.1;
+/// A patch shows the lattice if it differs from the next cell by under this share of what it does out of
+/// phase. Noise alone gives about 0.9, and the roughest cloth 0.65.
+inline constexpr double kShownMismatch = 0.75;
+/// Interpolation takes up to a fifth off the noise of the nearest cell, so only a plan that matches worse
+/// than that cell by more than this is stale.
+inline constexpr double kStaleMismatch = 1.25;
 /// A plain surface cannot be judged under this many grey levels of light, or with this share clipped.
 inline constexpr double kLeastLight = 8, kMostClipped = 0.5;
-/// A search in every frame of a missing web would hold up the line, so like frames repeat its verdict.
+/// Like frames repeat the outcome of a look at one in trouble this often, before there is another.
 inline constexpr int kTroubleBelieved = 15;
 
 // Grouping.

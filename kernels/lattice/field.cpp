@@ -29,7 +29,7 @@ Coefficients robust_fit(const LatticeField& field, const std::vector<PatchMatch>
     std::array<LatticeField::Terms, kTerms> matrix{};
     Coefficients values{};
     for (const PatchMatch& match : matches) {
-      const double weight = 1 / (1 + std::pow(error(match) / scale, 4));
+      const double weight = 1 / (1 + fourth_power(error(match) / scale));
       const auto terms = field.terms_at(match.midpoint);
       for (size_t i = 0; i < kTerms; ++i) {
         for (size_t j = 0; j < kTerms; ++j) matrix[i][j] += weight * terms[i] * terms[j];
@@ -43,34 +43,33 @@ Coefficients robust_fit(const LatticeField& field, const std::vector<PatchMatch>
   return fit;
 }
 
+/// In pixels. A rough lattice is still good to a small part of a cell this far away.
+constexpr double kNearestReach = 10;
+
 Steps steps_reaching(const LatticeField& field, int axis, double distance) {
   const int cells = std::max(1, static_cast<int>(std::lround(distance / field.vectors[axis][0].length())));
   return axis == 0 ? Steps{cells, 0} : Steps{0, cells};
 }
 
 void refine_vector(const Plane& levels, LatticeField& field, int axis, bool drifting) {
-  const double longest = std::max(field.a().length(), field.b().length());
-  const double shortest = std::min(field.a().length(), field.b().length());
+  field.drifts = drifting;
   int previous_cells = 0;
   double first_mismatch = 0;
   const Vec2 direction = field.vectors[axis][0].unit();
   const double extent = std::min(levels.width / std::abs(direction.x), levels.height / std::abs(direction.y));
-  for (const double wanted : {10.0, 36.0, 140.0, 560.0}) {
+  for (const double wanted : {kNearestReach, 36.0, 140.0, 560.0}) {
     const double distance = std::min(wanted, 0.5 * extent);
     const Steps steps = steps_reaching(field, axis, distance);
     const int cells = steps.a + steps.b;
     if (cells == previous_cells || (drifting && wanted > 40)) continue;
-    PatchSearch search{field.offset(steps, field.centre), 0,
-                       std::clamp(static_cast<int>(1.5 * longest), 64, 448),
-                       field.stripes ? field.a().unit() : Vec2{}};
-    if (previous_cells == 0) search.radius = std::min(shortest / 4, 0.1 * search.offset.length());
+    PatchSearch search = search_for(field, steps, previous_cells == 0);
 
     std::vector<PatchMatch> matches;
     const std::vector<Rect> patches = patches_for(levels, search);
     for (size_t i = 0; i < patches.size(); i += !drifting && patches.size() > 24 ? 2 : 1) {
       const Rect& patch = patches[i];
       search.offset = field.offset(steps, {patch.x + 0.5 * patch.width, patch.y + 0.5 * patch.height});
-      matches.push_back(match_patch(levels, patch, search));
+      matches.push_back(Patch(levels, patch).match(search));
     }
     if (matches.empty()) return;
     const double mismatch = median_of(matches, [](const PatchMatch& m) { return m.mismatch; });
@@ -90,15 +89,14 @@ void refine_vector(const Plane& levels, LatticeField& field, int axis, bool drif
 
 }  // namespace
 
+Steps nearest_steps(const LatticeField& field, int axis) {
+  return steps_reaching(field, axis, kNearestReach);
+}
+
 LatticeField::Terms LatticeField::terms_at(Vec2 position) const {
   const double x = position.x / centre.x - 1;
   const double y = position.y / centre.y - 1;
   return {1, x, y, x * x, x * y, y * y};
-}
-
-Vec2 LatticeField::offset(Steps steps, Vec2 position) const {
-  const Terms terms = terms_at(position + (a() * steps.a + b() * steps.b) * 0.5);
-  return evaluate(vectors[0], terms) * steps.a + evaluate(vectors[1], terms) * steps.b;
 }
 
 Lattice LatticeField::at_centre() const {
@@ -116,8 +114,8 @@ LatticeField fit_lattice_field(const Plane& levels, const Lattice& rough) {
   const Probe probe(levels, start);
   const auto misfit = [&](const LatticeField& field, int axis) {
     const Steps steps = steps_reaching(start, axis, 24);
-    return probe.mismatch(Probe::Pixels::any, field, steps) +
-           probe.mismatch(Probe::Pixels::edges, field, steps);
+    return probe.mismatch(Probe::Pixels::any, field, steps).capped() +
+           probe.mismatch(Probe::Pixels::edges, field, steps).capped();
   };
   LatticeField best = start;
   for (const int axis : {0, 1}) {
@@ -125,11 +123,12 @@ LatticeField fit_lattice_field(const Plane& levels, const Lattice& rough) {
     LatticeField drifting = start;
     refine_vector(levels, rigid, axis, false);
     refine_vector(levels, drifting, axis, true);
-    const double rigid_misfit = std::min(misfit(rigid, axis), misfit(start, axis));
-    if (misfit(drifting, axis) < 0.9 * rigid_misfit) {
+    const double rigid_misfit = misfit(rigid, axis), least = std::min(rigid_misfit, misfit(start, axis));
+    if (misfit(drifting, axis) < 0.9 * least) {
+      best.drifts = true;
       best.vectors[axis] = drifting.vectors[axis];
-    } else if (misfit(rigid, axis) <= 1.2 * rigid_misfit) {
-      best.vectors[axis] = rigid.vectors[axis];
+    } else if (rigid_misfit <= 1.2 * least) {
+      best.vectors[axis][0] = rigid.vectors[axis][0];
     }
   }
   return best;

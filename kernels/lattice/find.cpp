@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "common/histogram.h"
+#include "kernels/lattice/cubic.h"
 #include "kernels/lattice/lattice.h"
 #include "kernels/lattice/mismatch_map.h"
 
@@ -13,8 +14,10 @@ namespace keen {
 namespace {
 
 constexpr int kSampleSide = 1024;
+/// A sample of this side takes a thirtieth of the time, and shows cells of up to about 60 px.
+constexpr int kSmallSide = 192;
 constexpr int kMinSide = 8;
-constexpr size_t kDipsExamined = 200;
+constexpr size_t kDipsExamined = 200, kDipsGlimpsed = 24;
 
 constexpr Vec2 kAxes[] = {{1, 0}, {0, 1}};
 
@@ -26,13 +29,31 @@ struct Dip {
   double depth() const { return rim > 0 ? 1 - mismatch / rim : 0; }
 };
 
-Plane central_sample(const Plane& levels) {
-  const auto side = [](int own, int other) {
-    return std::min(own, other <= kSampleSide / 2 ? 2 * kSampleSide : kSampleSide);
-  };
-  const int width = side(levels.width, levels.height);
-  const int height = side(levels.height, levels.width);
+Plane middle_of(const Plane& levels, int width, int height) {
+  width = std::min(width, levels.width), height = std::min(height, levels.height);
   return levels.crop({(levels.width - width) / 2, (levels.height - height) / 2, width, height});
+}
+
+Plane central_sample(const Plane& levels) {
+  const auto side = [](int other) { return other <= kSampleSide / 2 ? 2 * kSampleSide : kSampleSide; };
+  return middle_of(levels, side(levels.height), side(levels.width));
+}
+
+/// The means of squares.
+Image shrunk(const Plane& levels, int side) {
+  Image small(levels.width / side, levels.height / side, 1, levels.bits);
+  const Plane& to = small.plane();
+  std::vector<int> sums(levels.width);
+  for (int y = 0; y < to.height; ++y) {
+    std::ranges::fill(sums, 0);
+    for (int i = 0; i < side; ++i)
+      std::transform(sums.begin(), sums.end(), levels.row<uint16_t>(y * side + i), sums.begin(), std::plus());
+    for (int x = 0; x < to.width; ++x) {
+      const int* first = &sums[static_cast<size_t>(x) * side];
+      to.set(x, y, 0, std::accumulate(first, first + side, 0) / (side * side));
+    }
+  }
+  return small;
 }
 
 /// A copy in which a few outliers cannot outweigh the pattern; nothing if the rest is flat.
@@ -49,15 +70,16 @@ std::optional<Image> without_outliers(const Plane& sample) {
   if (low == high) return {};
   Image clamped(sample.width, sample.height, 1, sample.bits);
   for (int y = 0; y < sample.height; ++y) {
-    for (int x = 0; x < sample.width; ++x)
-      clamped.plane().set(x, y, 0, std::clamp(sample.sample(x, y), low, high));
+    std::transform(sample.row<uint16_t>(y), sample.row<uint16_t>(y) + sample.width,
+                   clamped.plane().row<uint16_t>(y),
+                   [=](uint16_t level) { return std::clamp<uint16_t>(level, low, high); });
   }
   return clamped;
 }
 
 class DipFinder {
  public:
-  explicit DipFinder(const Plane& sample) : map_(sample) {}
+  DipFinder(const Plane& sample, size_t examined) : map_(sample), examined_(examined) {}
 
   std::optional<Lattice> lattice() const {
     const std::optional<Vec2> along = stripe_direction();
@@ -71,6 +93,22 @@ class DipFinder {
       return std::abs(cross(a.unit(), dip.shift)) < 1.5 + 0.02 * dip.shift.length();
     });
     return canonical({a, dips.empty() ? Vec2{} : shortest_deep(dips)});
+  }
+
+  /// Whether a larger sample repeats at that shift so closely that no longer one could be preferred.
+  bool is_beyond_doubt(const Plane& sample, Vec2 shift) const {
+    // Steps that share no factor with common pitches.
+    constexpr int kEvery = 17, kAside = 7;
+    const Shifted shifted(sample, shift);
+    const Rect room = sample.bounds().grown(-static_cast<int>(shift.length()) - 2);
+    double sum = 0, count = 0;
+    for (int y = room.y; y < room.bottom(); ++y) {
+      for (int x = room.x + y * kAside % kEvery; x < room.right(); x += kEvery, ++count) {
+        const double difference = static_cast<float>(sample.row<uint16_t>(y)[x]) - shifted.at(x, y);
+        sum += difference * difference;
+      }
+    }
+    return sum < count * acceptable(0, rim_before(shift), shift);
   }
 
  private:
@@ -153,7 +191,7 @@ class DipFinder {
     std::vector<Dip> dips;
 
     const auto examine_first_by = [&](auto key) {
-      const auto end = minima.begin() + static_cast<ptrdiff_t>(std::min(kDipsExamined, minima.size()));
+      const auto end = minima.begin() + static_cast<ptrdiff_t>(std::min(examined_, minima.size()));
       std::partial_sort(minima.begin(), end, minima.end(),
                         [&](const Dip& p, const Dip& q) { return key(p) < key(q); });
       std::for_each(minima.begin(), end, [&](const Dip& dip) { dips.push_back(descend(dip.shift, kAxes)); });
@@ -212,15 +250,42 @@ class DipFinder {
   }
 
   MismatchMap map_;
+  size_t examined_;  ///< of the nearest dips, and of the deepest
 };
+
+std::optional<DipFinder> dips_of(const Plane& sample, size_t examined) {
+  if (std::min(sample.width, sample.height) < kMinSide) return {};
+  const std::optional<Image> clamped = without_outliers(sample);
+  if (!clamped) return {};
+  return DipFinder(clamped->plane(), examined);
+}
+
+std::optional<Lattice> lattice_of(const std::optional<DipFinder>& dips) {
+  return dips ? dips->lattice() : std::nullopt;
+}
 
 }  // namespace
 
 std::optional<Lattice> find_lattice(const Plane& levels) {
   const Plane sample = central_sample(levels);
-  if (std::min(sample.width, sample.height) < kMinSide) return {};
-  const std::optional<Image> clamped = without_outliers(sample);
-  return clamped ? DipFinder(clamped->plane()).lattice() : std::nullopt;
+  if (std::min(sample.width, sample.height) > 2 * kSmallSide) {
+    const std::optional<DipFinder> near = dips_of(middle_of(sample, kSmallSide, kSmallSide), kDipsExamined);
+    // Stripes may be the inside of long cells.
+    if (const std::optional<Lattice> lattice = lattice_of(near); lattice && !lattice->stripes() &&
+                                                                 near->is_beyond_doubt(sample, lattice->a) &&
+                                                                 near->is_beyond_doubt(sample, lattice->b))
+      return lattice;
+  }
+  return lattice_of(dips_of(sample, kDipsExamined));
+}
+
+bool glimpses_lattice(const Plane& levels) {
+  // Cells of up to 40 px show in the first look, and those from 20 px on in the second.
+  constexpr int kSide = 128, kShrinking = kSampleSide / kSide;
+  if (lattice_of(dips_of(middle_of(levels, kSide, kSide), kDipsGlimpsed))) return true;
+  const Plane sample = middle_of(levels, kSampleSide, kSampleSide);
+  const int shrinking = std::min(kShrinking, ceil_div(std::max(sample.width, sample.height), kSide));
+  return shrinking > 1 && lattice_of(dips_of(shrunk(sample, shrinking).plane(), kDipsGlimpsed));
 }
 
 }  // namespace keen

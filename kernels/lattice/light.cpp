@@ -20,8 +20,9 @@ double patch_sum(const Plane& levels, Vec2 corner) {
   };
   double sum = 64.0 * kPatch * kPatch;
   for (int y = 0; y <= kPatch; ++y) {
-    for (int x = 0; x <= kPatch; ++x)
-      sum += weight(x, corner.x - left) * weight(y, corner.y - top) * levels.sample(left + x, top + y);
+    const uint16_t* row = levels.row<uint16_t>(top + y) + left;
+    sum += weight(y, corner.y - top) *
+           (std::accumulate(row, row + kPatch, 0) + (corner.x - left) * (row[kPatch] - row[0]));
   }
   return sum;
 }
@@ -70,29 +71,43 @@ Light::Terms Light::terms_at(Vec2 position) const {
 Light::Light(const Plane& levels, const LatticeField& field) : centre_(field.centre) {
   const std::vector<Ratio> ratios = ratios_of(levels, field);
   if (ratios.size() < 4 * coefficients_.size()) return;
-  const auto error = [&](const Ratio& r) { return std::abs(r.logarithm - std::log(at(r.to) / at(r.from))); };
-  const double if_even = median_of(ratios, error);
+  std::vector<Terms> steps(ratios.size());
+  std::vector<double> errors(ratios.size());
+  for (size_t n = 0; n < ratios.size(); ++n)
+    std::ranges::transform(terms_at(ratios[n].to), terms_at(ratios[n].from), steps[n].begin(), std::minus());
+  const auto usual_error = [&] {
+    for (size_t n = 0; n < ratios.size(); ++n)
+      errors[n] = std::abs(
+          std::inner_product(steps[n].begin(), steps[n].end(), coefficients_.begin(), -ratios[n].logarithm));
+    return median_of(errors, std::identity());
+  };
+  const double if_even = usual_error();
+  if (if_even < 3e-4) return;
   // Reweighted least squares, so that patches spoilt by defects do not count.
   for (int round = 0; round < 10; ++round) {
-    const double scale = 3 * median_of(ratios, error) + 1e-4;
+    const double scale = 3 * usual_error() + 1e-4;
     std::array<Terms, std::tuple_size_v<Terms>> matrix{};
     Terms values{};
-    for (const Ratio& ratio : ratios) {
-      const double weight = 1 / (1 + std::pow(error(ratio) / scale, 4));
-      const Terms from = terms_at(ratio.from), to = terms_at(ratio.to);
+    for (size_t n = 0; n < ratios.size(); ++n) {
+      const double weight = 1 / (1 + fourth_power(errors[n] / scale));
+      const Terms step = steps[n];
+#pragma GCC unroll 16
       for (size_t i = 0; i < values.size(); ++i) {
-        for (size_t j = 0; j < values.size(); ++j)
-          matrix[i][j] += weight * (to[i] - from[i]) * (to[j] - from[j]);
-        values[i] += weight * (to[i] - from[i]) * ratio.logarithm;
+        for (size_t j = 0; j <= i; ++j) matrix[i][j] += weight * step[i] * step[j];
+        values[i] += weight * step[i] * ratios[n].logarithm;
       }
+    }
+    for (size_t i = 0; i < values.size(); ++i) {
+      for (size_t j = 0; j < i; ++j) matrix[j][i] = matrix[i][j];
     }
     for (size_t i = 0; i < values.size(); ++i) matrix[i][i] += 1e-4;
     coefficients_ = solve(matrix, values);
   }
-  if (if_even < 3e-4 || !(median_of(ratios, error) < 0.8 * if_even)) coefficients_ = {};
+  if (!(usual_error() < 0.8 * if_even)) coefficients_ = {};
 }
 
 double Light::at(Vec2 position) const {
+  if (even()) return 1;
   const Terms terms = terms_at(position);
   return std::exp(
       std::clamp(std::inner_product(terms.begin(), terms.end(), coefficients_.begin(), 0.0), -4.0, 4.0));
@@ -100,15 +115,28 @@ double Light::at(Vec2 position) const {
 
 Image Light::flattened(const Plane& levels) const {
   Image flat(levels.width, levels.height, 1, 16);
-  constexpr int kRun = 16;
-  for (int y = 0; y < levels.height; ++y) {
+  // The light is worked out at the corners of squares.
+  constexpr int kSide = 16;
+  const auto gains_at = [&](int y) {
+    std::vector<float> gains(round_up(levels.width, kSide));
     double next = 1 / at({0, 1.0 * y});
-    for (int left = 0; left < levels.width; left += kRun) {
-      const double gain = std::exchange(next, 1 / at({1.0 * left + kRun, 1.0 * y}));
-      for (int x = left; x < std::min(left + kRun, levels.width); ++x) {
-        const double level = levels.sample(x, y) * (gain + (next - gain) * (x - left) / kRun);
-        flat.plane().set(x, y, 0, static_cast<int>(std::min(level + 0.5, 65535.0)));
-      }
+    for (int run = 0; run * kSide < levels.width; ++run) {
+      const double gain = std::exchange(next, 1 / at({1.0 * (run + 1) * kSide, 1.0 * y}));
+      for (int i = 0; i < kSide; ++i)
+        gains[run * kSide + i] = static_cast<float>(gain + (next - gain) * i / kSide);
+    }
+    return gains;
+  };
+  std::vector<float> above, below = gains_at(0);
+  for (int y = 0; y < levels.height; ++y) {
+    if (y % kSide == 0) above = std::exchange(below, gains_at(y + kSide));
+    const float share = static_cast<float>(y % kSide) / kSide;
+    const uint16_t* in = levels.row<uint16_t>(y);
+    auto* out = flat.plane().row<uint16_t>(y);
+    for (int x = 0, width = levels.width; x < width; ++x) {
+      const float level = static_cast<float>(in[x]) * (above[x] + (below[x] - above[x]) * share);
+      out[x] = static_cast<uint16_t>(
+          std::min(static_cast<int>(level + 0.5F), 65535));  // NOLINT(*-incorrect-roundings)
     }
   }
   return flat;

@@ -5,8 +5,7 @@
 #include <array>
 #include <memory>
 #include <numbers>
-
-#include "common/numerics.h"
+#include <numeric>
 
 namespace keen {
 namespace {
@@ -28,22 +27,29 @@ std::vector<float> autocorrelation(const Plane& sample, float mean, int padded_w
   std::vector<float> row(padded_width);
   const auto rows_forward = owned(kiss_fftr_alloc(padded_width, 0, nullptr, nullptr));
   for (int y = 0; y < sample.height; ++y) {
-    for (int x = 0; x < sample.width; ++x) row[x] = static_cast<float>(sample.sample(x, y)) - mean;
+    for (int x = 0; x < sample.width; ++x) row[x] = static_cast<float>(sample.row<uint16_t>(y)[x]) - mean;
     kiss_fftr(rows_forward.get(), row.data(), &spectrum[y * columns]);
   }
 
   const auto forward = owned(kiss_fft_alloc(padded_height, 0, nullptr, nullptr));
   const auto backward = owned(kiss_fft_alloc(padded_height, 1, nullptr, nullptr));
-  std::vector<kiss_fft_cpx> column(padded_height);
-  std::vector<kiss_fft_cpx> power(padded_height);
-  const float scale = 1 / (static_cast<float>(padded_width) * static_cast<float>(padded_height));
-  for (size_t x = 0; x < columns; ++x) {
-    for (int y = 0; y < padded_height; ++y)
-      column[y] = y < sample.height ? spectrum[y * columns + x] : kiss_fft_cpx{};
-    kiss_fft(forward.get(), column.data(), power.data());
-    for (auto& value : power) value = {(value.r * value.r + value.i * value.i) * scale, 0};
-    kiss_fft(backward.get(), power.data(), column.data());
-    for (int y = 0; y <= reach_y; ++y) spectrum[y * columns + x] = column[y];
+  // The powers of two columns are real, so one transform takes both back: as its real and imaginary parts.
+  std::vector<kiss_fft_cpx> column(padded_height), waves(padded_height), powers(padded_height);
+  const float scale = 0.5F / (static_cast<float>(padded_width) * static_cast<float>(padded_height));
+  for (size_t x = 0; x < columns; x += 2) {
+    const size_t next = std::min(x + 1, columns - 1);
+    for (const auto& [from, part] : {std::pair{x, &kiss_fft_cpx::r}, {next, &kiss_fft_cpx::i}}) {
+      for (int y = 0; y < sample.height; ++y) column[y] = spectrum[y * columns + from];
+      kiss_fft(forward.get(), column.data(), waves.data());
+      for (int y = 0; y < padded_height; ++y)
+        powers[y].*part = (waves[y].r * waves[y].r + waves[y].i * waves[y].i) * scale;
+    }
+    kiss_fft(backward.get(), powers.data(), waves.data());
+    for (int y = 0; y <= reach_y; ++y) {
+      const kiss_fft_cpx own = waves[y], mirrored = waves[y > 0 ? padded_height - y : 0];
+      spectrum[y * columns + x] = {own.r + mirrored.r, own.i - mirrored.i};
+      spectrum[y * columns + next] = {own.i + mirrored.i, mirrored.r - own.r};
+    }
   }
 
   std::vector<float> result(static_cast<size_t>(padded_width) * (reach_y + 1));
@@ -62,40 +68,64 @@ MismatchMap::MismatchMap(const Plane& sample)
       reach_x_(std::min(kMaxReach, width_ * 2 / 3)),
       reach_y_(std::min(kMaxReach, height_ * 2 / 3)),
       values_(index(reach_x_, reach_y_) + 1) {
-  const SummedArea sums(width_, height_, [&](int x, int y) { return sample.sample(x, y); });
-  const auto mean = static_cast<float>(sums.over(sample.bounds()) / overlap({}));
-  const SummedArea squares(width_, height_, [&](int x, int y) {
-    const double value = sample.sample(x, y) - double{mean};
-    return value * value;
-  });
-  const int padded_width = kiss_fftr_next_fast_size_real(width_ + reach_x_ + 2);
-  const std::vector<float> products = autocorrelation(sample, mean, padded_width, reach_y_);
-  for (int dy = 0; dy <= reach_y_; ++dy) {
-    for (int dx = -reach_x_; dx <= reach_x_; ++dx) {
-      const Rect from{std::max(0, -dx), 0, width_ - std::abs(dx), height_ - dy};
-      const Rect to{from.x + dx, dy, from.width, from.height};
-      const double count = from.width * from.height;
-      const double product =
-          products[static_cast<size_t>(dy) * padded_width + (dx + padded_width) % padded_width];
-      const double step = (sums.over(from) - sums.over(to)) / count;
-      const double variance = (squares.over(from) + squares.over(to) - 2 * product) / count - step * step;
-      values_[index(dx, dy)] = static_cast<float>(std::max(0.0, variance));
+  // Each column's sums over the rows that overlap, in the upper part and in the lower.
+  struct Sums {
+    int64_t levels = 0, squares = 0;
+  };
+  std::vector<Sums> upper(width_);
+  const auto add_row = [&](std::vector<Sums>& columns, int y, int sign, int mean) {
+    const uint16_t* row = sample.row<uint16_t>(y);
+    for (int x = 0; x < width_; ++x) {
+      const int64_t level = row[x] - mean;
+      columns[x].levels += sign * level, columns[x].squares += sign * level * level;
     }
+  };
+  int64_t total = 0;
+  for (int y = 0; y < height_; ++y)
+    total += std::accumulate(sample.row<uint16_t>(y), sample.row<uint16_t>(y) + width_, 0);
+  const auto mean = static_cast<int>(total / width_ / height_);
+  for (int y = 0; y < height_; ++y) add_row(upper, y, 1, mean);
+  std::vector<Sums> lower = upper;
+
+  const int padded_width = kiss_fftr_next_fast_size_real(width_ + reach_x_ + 2);
+  const std::vector<float> products =
+      autocorrelation(sample, static_cast<float>(mean), padded_width, reach_y_);
+  for (int dy = 0; dy <= reach_y_; ++dy) {
+    // The first part starts at the left if dx is positive, and the second if it is negative.
+    for (const int sign : {-1, 1}) {
+      int64_t step = 0, squares = 0;
+      for (int columns = 1; columns <= width_; ++columns) {
+        const int left = columns - 1, right = width_ - columns, dx = sign * right;
+        const Sums &from = upper[sign > 0 ? left : right], &to = lower[sign > 0 ? right : left];
+        step += from.levels - to.levels, squares += from.squares + to.squares;
+        if (right > reach_x_) continue;
+        const double share = 1.0 / (columns * (height_ - dy)), mean_step = static_cast<double>(step) * share;
+        const double product =
+            products[static_cast<size_t>(dy) * padded_width + (dx < 0 ? dx + padded_width : dx)];
+        values_[index(dx, dy)] = static_cast<float>(
+            std::max(0.0, (static_cast<double>(squares) - 2 * product) * share - mean_step * mean_step));
+      }
+    }
+    add_row(upper, height_ - 1 - dy, -1, mean), add_row(lower, dy, -1, mean);
   }
 }
 
 double MismatchMap::smooth(Vec2 shift) const {
+  // From tap to tap one sine only changes its sign, and the other turns by a sixth of a circle.
   const auto weights = [](double position) {
-    const auto sinc = [](double t) {
-      return t == 0 ? 1 : std::sin(std::numbers::pi * t) / (std::numbers::pi * t);
-    };
+    static_assert(kLobes == 3);
+    const double part = position - std::floor(position),
+                 angle = std::numbers::pi * (part + kLobes - 1) / kLobes;
     std::array<double, size_t{2} * kLobes> taps{};
+    if (part < 1e-9 || part > 1 - 1e-9) return taps[part < 0.5 ? kLobes - 1 : kLobes] = 1, taps;
+    Vec2 turn{std::cos(angle), std::sin(angle)};
     double sum = 0;
     for (int i = 0; i < 2 * kLobes; ++i) {
-      const double distance = std::floor(position) + i + 1 - kLobes - position;
-      sum += taps[i] = sinc(distance) * sinc(distance / kLobes);
+      const double distance = part + (kLobes - 1 - i);
+      sum += taps[i] = (i % 2 == 0 ? turn.y : -turn.y) / (distance * distance);
+      turn = turn * 0.5 - turn.perpendicular() * (std::numbers::sqrt3 / 2);
     }
-    for (double& tap : taps) tap /= sum;
+    for (double& tap : taps) tap *= 1 / sum;
     return taps;
   };
   const auto across = weights(shift.x);

@@ -1,85 +1,98 @@
 #include "kernels/lattice/patch_match.h"
 
+#include <utility>
+
 #include "common/random.h"
-#include "kernels/lattice/probe.h"
+#include "kernels/lattice/cubic.h"
 
 namespace keen {
 namespace {
 
 constexpr int kMostPatchesASide = 7;
-constexpr size_t kPoints = 300;
 
-struct Point {
-  Vec2 position;
-  double level;
-  Vec2 gradient;
-};
-
-/// The steepest of some random pixels: flat ones say nothing about position.
-std::vector<Point> steep_points(const Plane& levels, const Rect& patch) {
-  Random random(2);
-  const auto level = [&](int x, int y) {
-    return 1.0 * levels.sample(replicate(x, levels.width), replicate(y, levels.height));
-  };
-  std::vector<Point> points(std::clamp<size_t>(patch.width * patch.height / 16, kPoints, 12 * kPoints));
-  for (Point& point : points) {
-    const int x = random.between(patch.x, patch.right() - 1);
-    const int y = random.between(patch.y, patch.bottom() - 1);
-    point = {{1.0 * x, 1.0 * y},
-             level(x, y),
-             {level(x + 1, y) - level(x - 1, y), level(x, y + 1) - level(x, y - 1)}};
+/// In four parts, which compilers can keep in one vector.
+template <size_t kCount, class Value>
+double sum_of(Value value) {
+  static_assert(kCount % 4 == 0);
+  float parts[4] = {};
+  for (size_t i = 0; i < kCount; i += 4) {
+    for (size_t j = 0; j < 4; ++j) parts[j] += value(i + j);
   }
+  return (double{parts[0]} + parts[1]) + (double{parts[2]} + parts[3]);
+}
+
+template <size_t kCount>
+double mean_magnitude(const std::array<float, kCount>& values) {
+  return sum_of<kCount>([&](size_t i) { return std::abs(values[i]); }) / kCount;
+}
+
+}  // namespace
+
+Patch::Patch(const Plane& levels, const Rect& area) : levels_(levels), area_(area) {
+  // Most patches of a plane have one size, and drawing takes longer than reading.
+  thread_local std::pair<int, int> drawn_size;
+  thread_local std::vector<std::pair<int, int>> places;
+  if (std::exchange(drawn_size, {area.width, area.height}) != std::pair(area.width, area.height)) {
+    Random random(2);
+    places.resize(std::clamp<size_t>(area.width * area.height / 16, kPoints, 12 * kPoints));
+    for (auto& [x, y] : places) x = random.between(0, area.width - 1), y = random.between(0, area.height - 1);
+  }
+  points_.resize(places.size());
+  std::ranges::transform(places, points_.begin(), [&](const std::pair<int, int>& place) {
+    const int x = area.x + place.first, y = area.y + place.second;
+    const auto level = [&](int dx, int dy) {
+      return static_cast<float>(levels.row<uint16_t>(y + dy)[x + dx]);
+    };
+    return Point{x, y, level(0, 0), level(1, 0) - level(-1, 0), level(0, 1) - level(0, -1)};
+  });
+  if (points_.size() == kPoints) return;
+
   // Half for each direction, or the weaker edges would have no say.
   Vec2 doubled_angle;
-  for (const Point& point : points) {
-    const auto [x, y] = point.gradient;
+  for (const Point& point : points_) {
+    const double x = point.slope_x, y = point.slope_y;
     doubled_angle = doubled_angle + Vec2{x * x - y * y, 2 * x * y};
   }
   const double angle = std::atan2(doubled_angle.y, doubled_angle.x) / 2;
   const Vec2 strongest{std::cos(angle), std::sin(angle)};
-  auto first = points.begin();
+  auto first = points_.begin();
   for (const Vec2 direction : {strongest, strongest.perpendicular()}) {
-    std::partial_sort(first, first + kPoints / 2, points.end(), [&](const Point& p, const Point& q) {
-      return std::abs(dot(p.gradient, direction)) > std::abs(dot(q.gradient, direction));
-    });
+    std::ranges::nth_element(first, first + kPoints / 2, points_.end(), std::greater(),
+                             [&](const Point& point) {
+                               return std::abs(dot({point.slope_x, point.slope_y}, direction));
+                             });
     first += kPoints / 2;
   }
-  points.resize(kPoints);
-  return points;
+  points_.resize(kPoints);
 }
 
-/// Less their mean, which is a difference in light.
-std::vector<double> differences(const Plane& levels, const std::vector<Point>& points, Vec2 offset) {
-  std::vector<double> result;
-  result.reserve(points.size());
-  double sum = 0;
-  for (const Point& point : points)
-    sum += result.emplace_back(point.level - interpolate(levels, point.position + offset));
-  for (double& value : result) value -= sum / static_cast<double>(points.size());
+Patch::Differences Patch::differences(Vec2 offset) const {
+  const Shifted shifted(levels_, offset);
+  Differences result;
+  for (size_t i = 0; i < kPoints; ++i) result[i] = points_[i].level - shifted.at(points_[i].x, points_[i].y);
+  const auto mean = static_cast<float>(sum_of<kPoints>([&](size_t i) { return result[i]; }) / kPoints);
+  for (float& value : result) value -= mean;
   return result;
 }
 
-double mean_magnitude(const std::vector<double>& values) {
-  double sum = 0;
-  for (const double value : values) sum += std::abs(value);
-  return sum / static_cast<double>(values.size());
-}
+double Patch::mismatch(Vec2 offset) const { return mean_magnitude(differences(offset)); }
 
-/// A Newton step towards differences that do not correlate with the patch's own gradient. Least squares
-/// would be drawn to half-pixel offsets, where interpolation smooths the noise away.
-Vec2 newton_step(const Plane& levels, const std::vector<Point>& points, Vec2 offset) {
+/// Towards differences that do not correlate with the patch's own gradient. Least squares would be drawn to
+/// half-pixel offsets, where interpolation smooths the noise away.
+Vec2 Patch::newton_step(Vec2 offset, const Differences& here) const {
   constexpr double kNudge = 0.125;
-  const auto here = differences(levels, points, offset);
-  const auto right = differences(levels, points, offset + Vec2{kNudge, 0});
-  const auto below = differences(levels, points, offset + Vec2{0, kNudge});
+  const Differences right = differences(offset + Vec2{kNudge, 0}),
+                    below = differences(offset + Vec2{0, kNudge});
   const double outlier = 5 * mean_magnitude(here) + 1;
   Vec2 error, by_x, by_y;
-  for (size_t i = 0; i < points.size(); ++i) {
+  for (size_t i = 0; i < kPoints; ++i) {
     if (std::abs(here[i]) > outlier) continue;
-    error = error + points[i].gradient * here[i];
-    by_x = by_x + points[i].gradient * ((here[i] - right[i]) / kNudge);
-    by_y = by_y + points[i].gradient * ((here[i] - below[i]) / kNudge);
+    const Vec2 gradient{points_[i].slope_x, points_[i].slope_y};
+    error = error + gradient * here[i];
+    by_x = by_x + gradient * (here[i] - right[i]);
+    by_y = by_y + gradient * (here[i] - below[i]);
   }
+  by_x = by_x * (1 / kNudge), by_y = by_y * (1 / kNudge);
   // Damping leaves alone a direction in which the patch has no edges.
   const double damping = 0.02 * (by_x.x + by_y.y);
   by_x.x += damping;
@@ -90,7 +103,12 @@ Vec2 newton_step(const Plane& levels, const std::vector<Point>& points, Vec2 off
   return step * std::min(1.0, 0.5 / (step.length() + 1e-9));
 }
 
-}  // namespace
+PatchSearch search_for(const LatticeField& field, Steps steps, bool rough) {
+  const auto [shortest, longest] = std::minmax({field.a().length(), field.b().length()});
+  const Vec2 offset = field.offset(steps, field.centre);
+  return {offset, rough ? std::min(shortest / 4, 0.1 * offset.length()) : 0,
+          std::clamp(static_cast<int>(1.5 * longest), 64, 448), field.stripes ? field.a().unit() : Vec2{}};
+}
 
 std::vector<Rect> patches_for(const Plane& levels, const PatchSearch& search) {
   const Rect shifted{static_cast<int>(-search.offset.x), static_cast<int>(-search.offset.y), levels.width,
@@ -114,28 +132,27 @@ std::vector<Rect> patches_for(const Plane& levels, const PatchSearch& search) {
   return patches;
 }
 
-PatchMatch match_patch(const Plane& levels, const Rect& patch, const PatchSearch& search) {
-  const std::vector<Point> points = steep_points(levels, patch);
+PatchMatch Patch::match(const PatchSearch& search) const {
   const auto allowed = [&](Vec2 move) {
     return search.only_along == Vec2{} ? move : search.only_along * dot(move, search.only_along);
   };
   Vec2 offset = search.offset;
-  double mismatch = mean_magnitude(differences(levels, points, offset));
+  Differences here = differences(offset);
   for (int step = static_cast<int>(search.radius / 2); step >= 1; step = step * 2 / 3) {
     const Vec2 from = offset;
     for (const Vec2 direction : {Vec2{1, 0}, {-1, 0}, {0, 1}, {0, -1}, {1, 1}, {-1, -1}, {1, -1}, {-1, 1}}) {
       const Vec2 trial = from + allowed(direction * step);
-      const double value = mean_magnitude(differences(levels, points, trial));
-      if (value < 0.95 * mismatch) std::tie(offset, mismatch) = std::pair(trial, value);
+      const Differences there = differences(trial);
+      if (mean_magnitude(there) < 0.95 * mean_magnitude(here)) offset = trial, here = there;
     }
   }
   for (int iteration = 0; iteration < 6; ++iteration) {
-    const Vec2 step = allowed(newton_step(levels, points, offset));
-    offset = offset + step;
+    const Vec2 step = allowed(newton_step(offset, here));
+    here = differences(offset = offset + step);
     if (step.length() < 0.004) break;
   }
-  const Vec2 centre{patch.x + 0.5 * (patch.width - 1), patch.y + 0.5 * (patch.height - 1)};
-  return {centre + offset * 0.5, offset, mean_magnitude(differences(levels, points, offset))};
+  const Vec2 centre{area_.x + 0.5 * (area_.width - 1), area_.y + 0.5 * (area_.height - 1)};
+  return {centre + offset * 0.5, offset, mean_magnitude(here)};
 }
 
 }  // namespace keen

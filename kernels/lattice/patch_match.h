@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "common/image.h"
+#include "kernels/lattice/lattice.h"
 
 namespace keen {
 
@@ -19,10 +19,39 @@ struct PatchSearch {
   Vec2 only_along;    ///< a unit vector to which corrections are kept, or zero
 };
 
+/// For a step of a field. If that is `rough`, the search looks round the expected place first.
+PatchSearch search_for(const LatticeField& field, Steps steps, bool rough);
+
 /// Patches spread over the part of the plane whose match lies in it too; none if that is too small.
 std::vector<Rect> patches_for(const Plane& levels, const PatchSearch& search);
 
-/// Finds a patch again, to a small fraction of a pixel.
-PatchMatch match_patch(const Plane& levels, const Rect& patch, const PatchSearch& search);
+/// The steepest of some random pixels in an area: flat ones say nothing about position.
+class Patch {
+ public:
+  struct Point {
+    int x, y;
+    float level, slope_x, slope_y;
+  };
+
+  /// The area must keep a pixel clear of the plane's sides.
+  Patch(const Plane& levels, const Rect& area);
+
+  /// Finds the patch again, to a small fraction of a pixel.
+  PatchMatch match(const PatchSearch& search) const;
+  /// The mean size of the differences, less their mean, which is a difference in light.
+  double mismatch(Vec2 offset) const;
+  const std::vector<Point>& points() const { return points_; }
+
+ private:
+  static constexpr size_t kPoints = 300;
+  using Differences = std::array<float, kPoints>;
+
+  Differences differences(Vec2 offset) const;
+  Vec2 newton_step(Vec2 offset, const Differences& here) const;
+
+  Plane levels_;
+  Rect area_;
+  std::vector<Point> points_;
+};
 
 }  // namespace keen

@@ -1,5 +1,7 @@
 #include "kernels/lattice/probe.h"
 
+#include <numeric>
+
 #include "common/random.h"
 
 namespace keen {
@@ -10,41 +12,34 @@ constexpr size_t kDrawn = 20 * kPoints;
 
 /// Leaves out the pixel itself, so that choosing pixels by it does not choose their noise.
 int range_around(const Plane& levels, Vec2 p) {
-  const auto x = static_cast<int>(std::lround(p.x));
-  const auto y = static_cast<int>(std::lround(p.y));
-  const auto [low, high] =
-      std::minmax({replicated_sample(levels, x - 1, y), replicated_sample(levels, x + 1, y),
-                   replicated_sample(levels, x, y - 1), replicated_sample(levels, x, y + 1)});
-  return high - low;
+  const int x = floor_of(p.x + 0.5), y = floor_of(p.y + 0.5);
+  const uint16_t* row = levels.row<uint16_t>(y);
+  const int left = row[std::max(x - 1, 0)], right = row[std::min(x + 1, levels.width - 1)];
+  const int above = levels.row<uint16_t>(std::max(y - 1, 0))[x],
+            below = levels.row<uint16_t>(std::min(y + 1, levels.height - 1))[x];
+  return std::max(std::max(left, right), std::max(above, below)) -
+         std::min(std::min(left, right), std::min(above, below));
 }
 
 }  // namespace
 
-double noise_gain(Vec2 offset) {
-  const auto along = [](double position) {
-    double sum = 0;
-    for (const double weight : cubic_weights(position - std::floor(position))) sum += weight * weight;
-    return sum;
-  };
-  return along(offset.x) * along(offset.y);
+double Mismatch::capped() {
+  if (squares_.empty()) return HUGE_VAL;
+  const auto cap = squares_.begin() + static_cast<ptrdiff_t>(squares_.size() * 96 / 100);
+  std::nth_element(squares_.begin(), cap, squares_.end());
+  return (std::accumulate(squares_.begin(), cap, 0.0) + static_cast<double>(squares_.end() - cap) * *cap) /
+         static_cast<double>(squares_.size());
 }
 
-double interpolate(const Plane& levels, Vec2 position) {
-  const Vec2 corner{std::floor(position.x), std::floor(position.y)};
-  const auto across = cubic_weights(position.x - corner.x);
-  const auto down = cubic_weights(position.y - corner.y);
-  const int left = static_cast<int>(corner.x) - 1;
-  const int top = static_cast<int>(corner.y) - 1;
-  double value = 0;
-  for (int j = 0; j < 4; ++j) {
-    double row = 0;
-    for (int i = 0; i < 4; ++i) row += across[i] * replicated_sample(levels, left + i, top + j);
-    value += down[j] * row;
-  }
-  return value;
+double Mismatch::without_outliers() {
+  if (squares_.empty()) return HUGE_VAL;
+  const auto usual = squares_.begin() + static_cast<ptrdiff_t>(squares_.size() * 70 / 100);
+  std::nth_element(squares_.begin(), usual, squares_.end());
+  std::erase_if(squares_, [limit = 20 * *usual](float square) { return square > limit; });
+  return capped();
 }
 
-bool Probe::usable(Vec2 p) const {
+inline bool Probe::usable(Vec2 p) const {
   return inside(levels_, p) &&
          !(ignored_.data && ignored_.sample(static_cast<int>(p.x), static_cast<int>(p.y)));
 }
@@ -71,48 +66,54 @@ Probe::Probe(const Plane& levels, const LatticeField& field, const Plane& ignore
       break;
     }
   }
-  const auto take_first = [&](Pixels pixels) {
-    for (size_t i = 0; i < kPoints; ++i) points_[static_cast<int>(pixels)].push_back(drawn[i].position);
+  // Ties go to the flatter, and then to the one drawn first. Points are kept in the order of memory.
+  std::vector<uint64_t> keys(kDrawn);
+  const auto take_first = [&](Pixels pixels, size_t among, auto key) {
+    for (size_t i = 0; i < among; ++i) keys[i] = uint64_t{key(i)} << 16 | i;
+    std::nth_element(keys.begin(), keys.begin() + kPoints - 1, keys.begin() + static_cast<ptrdiff_t>(among));
+    std::vector<Vec2>& points = points_[static_cast<int>(pixels)];
+    for (size_t i = 0; i < kPoints; ++i) points.push_back(drawn[keys[i] & 0xFFFF].position);
+    std::ranges::sort(points, {}, [](Vec2 p) { return std::pair(p.y, p.x); });
   };
-  take_first(Pixels::any);
-  std::stable_sort(drawn.begin(), drawn.begin() + 4 * kPoints,
-                   [](const Drawn& p, const Drawn& q) { return p.own_range < q.own_range; });
-  take_first(Pixels::flat);
-  std::stable_sort(drawn.begin(), drawn.end(),
-                   [](const Drawn& p, const Drawn& q) { return p.repeating_range > q.repeating_range; });
-  take_first(Pixels::edges);
-  const Drawn& middle = drawn[kPoints / 2];
-  edge_range_ = middle.repeating_range;
+  const auto flatness = [&](size_t i) -> uint64_t { return i < 4 * kPoints ? drawn[i].own_range : 1 << 16; };
+  take_first(Pixels::any, kPoints, flatness);
+  take_first(Pixels::flat, 4 * kPoints, flatness);
+  take_first(Pixels::edges, kDrawn, [&](size_t i) {
+    return static_cast<uint64_t>(0xFFFF - drawn[i].repeating_range) << 17 | flatness(i);
+  });
+  std::nth_element(keys.begin(), keys.begin() + kPoints / 2, keys.begin() + kPoints);
+  edge_range_ = drawn[keys[kPoints / 2] & 0xFFFF].repeating_range;
 }
 
-double Probe::mismatch(Pixels pixels, const Offset& offset, Outliers outliers) const {
-  std::vector<double> squares;
-  squares.reserve(kPoints);
+template <class Offset, class Read>
+Mismatch Probe::compare(Pixels pixels, Offset offset, Read read) const {
+  std::vector<float> squares(kPoints);
+  size_t count = 0;
   for (const Vec2 point : points_[static_cast<int>(pixels)]) {
     Vec2 partner = point + offset(point, false);
-    if (!usable(partner)) partner = point + offset(point, true);
-    if (!usable(partner)) continue;
-    const double difference =
-        levels_.sample(static_cast<int>(point.x), static_cast<int>(point.y)) - interpolate(levels_, partner);
-    squares.push_back(difference * difference);
+    const bool backward = !usable(partner);
+    if (backward && !usable(partner = point + offset(point, true))) continue;
+    const auto x = static_cast<int>(point.x), y = static_cast<int>(point.y);
+    const float difference = static_cast<float>(levels_.row<uint16_t>(y)[x]) - read(x, y, partner, backward);
+    squares[count++] = difference * difference;
   }
-  if (squares.size() < kPoints / 25) return HUGE_VAL;
-  if (outliers == Outliers::dropped) {
-    const auto usual = squares.begin() + static_cast<ptrdiff_t>(squares.size() * 70 / 100);
-    std::nth_element(squares.begin(), usual, squares.end());
-    std::erase_if(squares, [limit = 20 * *usual](double square) { return square > limit; });
-  }
-  const auto cap = squares.begin() + static_cast<ptrdiff_t>(squares.size() * 96 / 100);
-  std::nth_element(squares.begin(), cap, squares.end());
-  double sum = 0;
-  for (const double square : squares) sum += std::min(square, *cap);
-  return sum / static_cast<double>(squares.size());
+  squares.resize(count < kPoints / 25 ? 0 : count);
+  return Mismatch(std::move(squares));
 }
 
-double Probe::mismatch(Pixels pixels, const LatticeField& field, Steps steps, Outliers outliers) const {
-  return mismatch(
-      pixels, [&](Vec2 position, bool backward) { return field.offset(backward ? -steps : steps, position); },
-      outliers);
+Mismatch Probe::mismatch(Pixels pixels, Vec2 offset) const {
+  const Shifted shifted[] = {{levels_, offset}, {levels_, -offset}};
+  return compare(
+      pixels, [=](Vec2, bool backward) { return backward ? -offset : offset; },
+      [&](int x, int y, Vec2, bool backward) { return shifted[backward].at(x, y); });
+}
+
+Mismatch Probe::mismatch(Pixels pixels, const LatticeField& field, Steps steps) const {
+  if (!field.drifts) return mismatch(pixels, field.offset(steps, {}));
+  const Displacement either_way[] = {{field, steps}, {field, -steps}};
+  return compare(
+      pixels, [&](Vec2 position, bool backward) { return either_way[backward](position); },
+      [&](int, int, Vec2 partner, bool) { return Shifted(levels_, partner).at(0, 0); });
 }
 
 }  // namespace keen

@@ -39,6 +39,7 @@ void levels_of_bytes(const LumaSource& source, int y, uint16_t* out) {
   const auto body = [&](int x) HWY_ATTR {
     Vec<uint16_t> channels[4];
     load_channels<kChannels>(in + ptrdiff_t{x} * kChannels, channels);
+    if constexpr (kChannels == 1) return store(hn::ShiftLeft<kLevelBits - 8>(channels[0]), out + x);
     auto sum = splat<uint16_t>(0);
     for (int i = 0; i < kChannels; ++i) sum += channels[i] * splat<uint16_t>(weights[i]);
     store(hn::ShiftRight<16 - kLevelBits>(sum), out + x);

@@ -115,7 +115,7 @@ TEST(Teaching, AWeaveIsComparedAlikeWhicheverFrameComesFirst) {
   for (int frame = 20; frame < 26; ++frame) {
     Picture picture;
     picture.read(one_core(), {cloth(frame).plane()}, 8, 1);
-    const CellFitPtr cells = find_cells(picture.download(one_core()), {}, pattern);
+    const CellFitPtr cells = find_cells(picture.download(one_core()).luma(), {}, pattern);
     ASSERT_TRUE(cells);
     EXPECT_EQ(cells->pattern.ranking, pattern.ranking);
     EXPECT_EQ(inspect(cloth(frame), settings).verdict, Verdict::pass) << frame;

@@ -4,7 +4,7 @@
 #include <span>
 
 #include "kernels/inspect/bank/table.h"
-#include "kernels/inspect/planes.h"
+#include "kernels/inspect/sweep.h"
 
 namespace keen {
 
@@ -52,7 +52,7 @@ struct MapJob {
 struct MapKernel {
   static constexpr int kMostJobs = 24;
   static void reference(std::span<const MapJob> jobs);
-  static void simd(const Executor& executor, std::span<const MapJob> jobs);
+  static void simd(Sweep& sweep, std::span<const MapJob> jobs);
   static void cuda(const Executor& executor, std::span<const MapJob> jobs);
 };
 
@@ -86,6 +86,8 @@ struct Scan {
   ScaledDetector detectors[kMostDetectorsOnAMap];
 
   KEEN_HD bool has_lines() const { return detectors[0].shape == Shape::line; }
+  /// How many rows above and below a sample its detectors may read.
+  KEEN_HD int reach_in_rows() const { return !has_lines() ? 1 : runs_down ? kLineReach : 2 * kLineReach; }
   /// The base-2 logarithms of the samples in a cell, and of the cells in a sample.
   KEEN_HD int group_x() const { return std::max(0, kCellShift - shift_x); }
   KEEN_HD int group_y() const { return std::max(0, kCellShift - shift_y); }
@@ -97,6 +99,12 @@ struct Scan {
 KEEN_HD int line_aside(int along, int slope) {
   const int size = (magnitude(along * slope) + 2) >> 2;
   return along * slope < 0 ? -size : size;
+}
+
+/// The same, in samples of memory.
+inline ptrdiff_t offset_on_line(const Scan& scan, int along, int slope) {
+  const ptrdiff_t stride = scan.map.stride / 2, aside = line_aside(along, slope);
+  return scan.runs_down ? along * stride + aside : aside * stride + along;
 }
 
 KEEN_HD int response_at(const Scan& scan, const ScaledDetector& detector, int x, int y) {
@@ -137,7 +145,7 @@ struct DetectJob {
 
 struct DetectKernel {
   static void reference(const DetectJob& job);
-  static void simd(const Executor& executor, const DetectJob& job);
+  static void simd(Sweep& sweep, const DetectJob& job);
   static void cuda(const Executor& executor, const DetectJob& job);
 };
 

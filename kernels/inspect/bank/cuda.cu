@@ -123,11 +123,7 @@ struct CellOf {
   static constexpr int kWords = (kColumns + 1) / 2,
                        kRows = 1 << std::max(0, kCellShift - kMapSpecs[kMap].shift_y);
   static constexpr bool kRunsDown = kMapSpecs[kMap].runs_down();
-  static constexpr int kFirst = std::ranges::find(kBank, kMap, &DetectorSpec::map) - kBank.begin();
 };
-
-template <int kMap>
-constexpr int kDetectorsOn = std::ranges::count(kBank, kMap, &DetectorSpec::map);
 
 /// Raises the peaks of a cell's even and odd columns to a detector's. With a bias no sample is negative, so a
 /// plain sum of words sums both halves. The offsets are constants, so detectors share their loads.
@@ -170,9 +166,6 @@ __device__ inline void detect(const Plane& map, const Scan& scan, const ScaledDe
   }
 }
 
-template <int kIndex>
-constexpr DetectorSpec kSpecAt = kBank[kIndex];
-
 template <MapName kMap, int... kIndices>
 __device__ inline void scan_cell(const Scan& scan, int min_contrast, int x, int row,
                                  std::integer_sequence<int, kIndices...>) {
@@ -181,7 +174,7 @@ __device__ inline void scan_cell(const Scan& scan, int min_contrast, int x, int 
     const Plane map = scan.map;
     if (2 * x * Cell::kWords >= map.width) return;
     int peaks[2] = {};
-    (detect<kMap, kSpecAt<Cell::kFirst + kIndices>.shape, kSpecAt<Cell::kFirst + kIndices>.slope>(
+    (detect<kMap, kDetectorOn<kMap, kIndices>.shape, kDetectorOn<kMap, kIndices>.slope>(
          map, scan, scan.detectors[kIndices], min_contrast, x * Cell::kWords, row * Cell::kRows, peaks),
      ...);
     if constexpr (Cell::kColumns > 1) {

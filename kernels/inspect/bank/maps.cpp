@@ -115,8 +115,8 @@ void Bank::add_scan(const Executor& executor, const Model& model, int channel, M
   origins_.push_back(std::move(origin));
 }
 
-void Bank::derive(const Executor& executor) const {
-  for (const std::vector<MapJob>& round : rounds_) dispatch<MapKernel>(executor, std::span(round));
+void Bank::derive(Sweep& sweep) const {
+  for (const std::vector<MapJob>& round : rounds_) sweep.add<MapKernel>(std::span(round));
 }
 
 }  // namespace keen

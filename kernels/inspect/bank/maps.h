@@ -20,7 +20,7 @@ class Bank {
   void install(const Executor& executor, const Model& model, int width, int height);
   const Plane& map(int channel, MapName name) const { return maps_[channel][name]; }
   /// Makes the other maps from those that a predictor gives.
-  void derive(const Executor& executor) const;
+  void derive(Sweep& sweep) const;
 
   /// Those of single pixels come first.
   std::span<const Scan> scans() const { return scans_; }

@@ -2,6 +2,7 @@
 // Recipes store a limit for each detector, in this order.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <initializer_list>
 
@@ -124,6 +125,11 @@ inline constexpr std::array<DetectorSpec, kDetectors> kBank = [] {
   for (const MapName map : {kCrest42, kCrest24}) bank[count++] = {map, Shape::line};
   return bank;
 }();
+
+template <int kMap>
+inline constexpr int kDetectorsOn = std::ranges::count(kBank, kMap, &DetectorSpec::map);
+template <int kMap, int kIndex>
+inline constexpr DetectorSpec kDetectorOn = std::ranges::find(kBank, kMap, &DetectorSpec::map)[kIndex];
 
 /// Colour is seen at a lower resolution, and has only the signed spots.
 constexpr bool judges_colour(const DetectorSpec& detector) {

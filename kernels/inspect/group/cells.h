@@ -6,6 +6,14 @@
 
 namespace keen {
 
+KEEN_HD int lowest_bit(uint64_t bits) {
+#ifdef __CUDA_ARCH__
+  return __ffsll(static_cast<long long>(bits)) - 1;
+#else
+  return std::countr_zero(bits);
+#endif
+}
+
 KEEN_HD int score_in(int key) { return key >> kScanBits; }
 
 KEEN_HD int key_of(const GroupJob& job, int column, int row) {
@@ -27,6 +35,28 @@ KEEN_HD int weak_score(const GroupJob& job) {
   return job.threshold * static_cast<int>(kWeakShare * 256) / 256;
 }
 
+KEEN_HD int least_sharp_of(const GroupJob& job, int channel) {
+  int under = 0;
+  for (int bit = 1 << 15; bit > 0; bit /= 2) {
+    if (job.summary->scales[channel].score(under + bit) < job.threshold) under += bit;
+  }
+  return std::max(under + 1, job.min_contrast);
+}
+
+/// Whether a cell has a pixel over the threshold.
+KEEN_HD bool is_sharp(const GroupJob& job, int column, int row) {
+  bool sharp = false;
+  for (int channel = 0; channel < job.channels; ++channel)
+    sharp |= level_at(job.scans[channel].peaks, column, row) >= job.summary->least_sharp[channel];
+  return sharp;
+}
+
+/// A cell explains those near it that score under half as much, or under twice as much if it is sharp.
+KEEN_HD int claim_of(const GroupJob& job, int column, int row) {
+  const int score = score_in(job.keys[row * job.cells.columns() + column]);
+  return 2 * score > weak_score(job) && is_sharp(job, column, row) ? 2 * score : (score + 1) / 2;
+}
+
 template <class Team>
 class CellJudge {
  public:
@@ -43,21 +73,10 @@ class CellJudge {
   /// Weak lines give a component with no peak.
   KEEN_HD Component gather() const {
     if (cell_.empty() || score_in(key_) < weak_score(job_)) return {};
-    return is_sharp(column_, row_) ? gather_pixels() : gather_windows();
+    return is_sharp(job_, column_, row_) ? gather_pixels() : gather_windows();
   }
 
  private:
-  KEEN_HD bool is_over(int channel, int size) const {
-    return size >= job_.min_contrast && job_.summary->scales[channel].score(size) >= job_.threshold;
-  }
-
-  KEEN_HD bool is_sharp(int column, int row) const {
-    bool sharp = false;
-    for (int channel = 0; channel < job_.channels; ++channel)
-      sharp |= is_over(channel, level_at(job_.scans[channel].peaks, column, row));
-    return sharp;
-  }
-
   KEEN_HD unsigned long long peak_of(int score, int weighted, int x, int y) const {
     const int weight = job_.weights.data ? level_at(job_.weights, x, y) : 0;
     const int contrast = weight > 0 ? saturated(weighted) * kWhole / weight : weighted;
@@ -72,52 +91,69 @@ class CellJudge {
   /// One faulty neighbour does not move a median of four, but two move it by half their fault. So a pixel
   /// is a ghost if two of its neighbours stand out the other way, and together more than twice as far.
   /// The strongest pixel of a frame is never one.
-  KEEN_HD bool is_ghost(const Plane& residual, int x, int y, int own) const {
+  KEEN_HD static bool is_ghost(const Plane& residual, const TilePlan& plan, int x, int y, int own) {
     int first = 0, second = 0;
-    for (const Neighbour& n : plan().neighbours) {
+    const int sign = own < 0 ? 1 : -1;
+    for (const Neighbour& n : plan.neighbours) {
       int opposed = 0;
-      for (int i = 0; i < 4; ++i) {
-        const int value = level_at(residual, x + n.dx + i % 2, y + n.dy + i / 2);
-        opposed = std::max(opposed, own < 0 ? value : -value);
-      }
+      for (int i = 0; i < 4; ++i)
+        opposed = std::max(opposed, sign * level_at(residual, x + n.dx + i % 2, y + n.dy + i / 2));
       second = std::max(second, std::min(first, opposed));
       first = std::max(first, opposed);
     }
     return first + second > 2 * magnitude(own) && 4 * second > 3 * magnitude(own);
   }
 
+  /// Of this thread's pixels, a bit for each that is over the threshold.
+  KEEN_HD uint64_t sharp_pixels(int channel) const {
+    const Plane residual = job_.scans[channel].map;
+    const int least = job_.summary->least_sharp[channel];
+    uint64_t bits = 0;
+    // A thread that is alone takes a row at a time, which compilers unroll.
+    const int run = Team::step() == 1 ? kCellSide : 1;
+    for (int i = Team::first(); i < cell_.height * kCellSide; i += run * Team::step()) {
+      unsigned some = 0;
+      for (int j = 0; j < run; ++j)
+        some |= unsigned{magnitude(level_at(residual, cell_.x + i % kCellSide + j,
+                                            cell_.y + i / kCellSide)) >= least}
+                << j;
+      bits |= uint64_t{some} << i;
+    }
+    return bits;
+  }
+
   KEEN_HD Component gather_pixels() const {
+    const TilePlan* const cells = job_.plans ? &plan() : nullptr;
     Extent sharp;
     unsigned long long strongest = 0;
-    for (int i = Team::first(); i < cell_.height * kCellSide; i += Team::step()) {
-      const int x = cell_.x + i % kCellSide, y = cell_.y + i / kCellSide;
-      bool hot = false;
-      for (int channel = 0; channel < job_.channels; ++channel) {
-        const Plane& residual = job_.scans[channel].map;
+    uint64_t hot = 0;
+    for (int channel = 0; channel < job_.channels; ++channel) {
+      const Plane& residual = job_.scans[channel].map;
+      for (uint64_t bits = sharp_pixels(channel); bits != 0; bits &= bits - 1) {
+        const int i = lowest_bit(bits), x = cell_.x + i % kCellSide, y = cell_.y + i / kCellSide;
         const int own = level_at(residual, x, y);
-        if (!is_over(channel, magnitude(own)) || (job_.plans && is_ghost(residual, x, y, own))) continue;
-        hot = true;
+        if (cells && is_ghost(residual, *cells, x, y, own)) continue;
         strongest = std::max(strongest, peak_of(0, own, x, y));
+        if ((hot >> i & 1) == 0) absorb(sharp, {x, y, x, y, 1});
+        hot |= uint64_t{1} << i;
       }
-      if (hot) absorb(sharp, {x, y, x, y, 1});
     }
     strongest = highest<Team>(strongest);
     if (strongest == 0) return {};
     return {joined<Team>(sharp), {}, static_cast<unsigned long long>(score_in(key_)) << 46 | strongest};
   }
 
-  /// Whether a cell in that area scores over twice as much as this one, or over half and has a pixel over
-  /// the threshold.
   KEEN_HD bool is_outdone(const Rect& area) const {
     const int columns = job_.cells.columns();
     const int left = std::max(area.x, 0), right = std::min(area.right(), columns);
     const int top = std::max(area.y, 0), bottom = std::min(area.bottom(), job_.cells.rows());
+#ifndef __CUDA_ARCH__
+    if (job_.claims) return job_.claims->exceeds({left, top, right - left, bottom - top}, score_in(key_));
+#endif
     bool outdone = false;
     for (int row = top; row < bottom && !outdone; ++row) {
-      for (int column = left + Team::first(); column < right; column += Team::step()) {
-        const int score = score_in(job_.keys[row * columns + column]);
-        outdone |= score > 2 * score_in(key_) || (2 * score > score_in(key_) && is_sharp(column, row));
-      }
+      for (int column = left + Team::first(); column < right; column += Team::step())
+        outdone |= claim_of(job_, column, row) > score_in(key_);
     }
     return Team::any(outdone);
   }

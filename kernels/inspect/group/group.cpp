@@ -1,12 +1,13 @@
 // Grouping on the host. It looks at pixels only in cells that hold a defect, so it needs no vector code.
 #include <atomic>
+#include <cstring>
 
 #include "kernels/inspect/group/cells.h"
 
 namespace keen {
 namespace {
 
-constexpr int kCellsWorthAThread = 8192;
+constexpr int kCellsWorthAThread = 2048;
 
 class Cells {
  public:
@@ -17,19 +18,23 @@ class Cells {
         hot_(scratch.hot.resize(executor, grid_.count())),
         stack_(scratch.stack) {}
 
-  /// Returns how many cells of those rows are hot.
-  int gather(int begin, int end) {
-    const int weak = weak_score(job_);
+  /// Returns how many cells of a row are hot. `top` is their highest score.
+  int gather(int row, int top) {
+    const int weak = weak_score(job_), columns = grid_.columns();
+    std::fill_n(hot_ + ptrdiff_t{row} * columns, columns, false);
     int hot = 0;
-    for (int i = begin * grid_.columns(), last = end * grid_.columns(); i < last; ++i)
-      hot += hot_[i] =
-          score_in(job_.keys[i]) >= weak && is_hot(cells_[i] = CellJudge<Alone>(job_, i).gather());
+    for (int i = row * columns; top >= weak && i < (row + 1) * columns; ++i) {
+      if (score_in(job_.keys[i]) >= weak)
+        hot += hot_[i] = is_hot(cells_[i] = CellJudge<Alone>(job_, i).gather());
+    }
     return hot;
   }
 
   void list(int hot_cells, std::vector<Component>& components) {
-    for (int i = 0, count = grid_.count(); hot_cells > 0 && i < count; ++i) {
-      if (!hot_[i]) continue;
+    const size_t count = grid_.count();
+    for (size_t next = 0; const void* found = std::memchr(hot_ + next, 1, count - next);) {
+      const auto i = static_cast<int>(static_cast<const bool*>(found) - hot_);
+      next = i + 1;
       const Component whole = is_swamped(grid_, hot_cells) ? cells_[i] : take_component(i);
       if (is_listed(job_, whole, hot_cells)) components.push_back(whole);
     }
@@ -61,21 +66,40 @@ class Cells {
   std::vector<int>& stack_;
 };
 
-void group(const Executor& executor, const GroupJob& job, GroupScratch& scratch, Findings& findings) {
+/// `score(begin, end)` gives some rows of cells their keys.
+template <class Score>
+void group(const Executor& executor, const GroupJob& job, GroupScratch& scratch, Findings& findings,
+           Score score) {
+  for (int i = 0; i < job.channels; ++i) job.summary->least_sharp[i] = least_sharp_of(job, i);
   FrameSummary& summary = findings.summary = *job.summary;
   summary.top_score = summary.hot_cells = 0;
   const int columns = job.cells.columns();
-  for (int row = 0; row < job.cells.rows(); ++row) {
-    int top = 0;
-    for (int column = 0; column < columns; ++column) top = std::max(top, job.keys[row * columns + column]);
-    if (has_judged_rows(job, row)) summary.top_score = std::max(summary.top_score, score_in(top));
-  }
+  const int rows_worth = 1 + kCellsWorthAThread / columns;
+  std::vector<int> tops(job.cells.rows());
+  executor.workers->split(job.cells.rows(), rows_worth, [&](int begin, int end) {
+    score(begin, end);
+    for (int row = begin; row < end; ++row) {
+      int top = 0;
+      for (const int key : std::span(job.keys + ptrdiff_t{row} * columns, columns)) top = std::max(top, key);
+      tops[row] = has_judged_rows(job, row) ? score_in(top) : 0;
+    }
+  });
+  summary.top_score = std::ranges::max(tops);
   auto& list = findings.components;
   list.clear();
   if (summary.top_score >= job.threshold) {
-    Cells cells(executor, job, scratch);
-    executor.workers->split(job.cells.rows(), 1 + kCellsWorthAThread / columns, [&](int begin, int end) {
-      std::atomic_ref(summary.hot_cells) += cells.gather(begin, end);
+    GroupJob with_claims = job;
+    // Looking at each cell in turn is quicker while few rows hold a defect.
+    if (executor.on_simd() &&
+        4 * std::ranges::count_if(tops, [&](int top) { return top >= job.threshold; }) > std::ssize(tops)) {
+      scratch.claims.build(columns, job.cells.rows(),
+                           [&](int column, int row) { return claim_of(job, column, row); });
+      with_claims.claims = &scratch.claims;
+    }
+    Cells cells(executor, with_claims, scratch);
+    executor.workers->split(job.cells.rows(), rows_worth, [&](int begin, int end) {
+      for (int row = begin; row < end; ++row)
+        std::atomic_ref(summary.hot_cells) += cells.gather(row, tops[row]);
     });
     cells.list(summary.hot_cells, list);
   }
@@ -89,15 +113,14 @@ void group(const Executor& executor, const GroupJob& job, GroupScratch& scratch,
 
 void GroupKernel::reference(const GroupJob& job, GroupScratch& scratch, Findings& findings) {
   const int columns = job.cells.columns();
-  for (int i = 0; i < job.cells.count(); ++i) job.keys[i] = key_of(job, i % columns, i / columns);
-  group(Executor::reference(), job, scratch, findings);
+  group(Executor::reference(), job, scratch, findings, [&](int begin, int end) {
+    for (int i = begin * columns; i < end * columns; ++i) job.keys[i] = key_of(job, i % columns, i / columns);
+  });
 }
 
 void GroupKernel::simd(const Executor& executor, const GroupJob& job, GroupScratch& scratch,
                        Findings& findings) {
-  executor.workers->split(job.cells.rows(), 1 + kCellsWorthAThread / job.cells.columns(),
-                          [&](int begin, int end) { score_cells(executor.simd, job, begin, end); });
-  group(executor, job, scratch, findings);
+  group(executor, job, scratch, findings, std::bind_front(score_cells, executor.simd, std::cref(job)));
 }
 
 }  // namespace keen

@@ -25,6 +25,7 @@ struct Cells {
 
 __global__ void score_kernel(const __grid_constant__ GroupJob job, Cells cells) {
   const int column = thread_x(), row = thread_y(), columns = job.cells.columns();
+  if (row == 0 && column < job.channels) job.summary->least_sharp[column] = least_sharp_of(job, column);
   int score = 0;
   if (column < columns && row < job.cells.rows()) {
     const int index = row * columns + column, key = job.keys[index] = key_of(job, column, row);

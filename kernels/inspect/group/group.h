@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "kernels/inspect/group/maxima.h"
 #include "kernels/inspect/measure/sites.h"
 #include "kernels/inspect/pitch/compare.h"
 
@@ -34,7 +35,8 @@ struct FrameSummary {
   int top_score;  ///< of the judged rows
   int suspects;   ///< on a GPU, the cells that are looked into
   int hot_cells;
-  int components;  ///< before the list is cut
+  int components;                 ///< before the list is cut
+  int least_sharp[kMaxChannels];  ///< the smallest residual of a pixel that is over the threshold
   ScoreScale scales[kMostScans];
 };
 
@@ -63,7 +65,8 @@ struct GroupJob : GroupLimits {
   int link_distance = kLinkDistance;
 
   FrameSummary* summary = nullptr;
-  int* keys = nullptr;  ///< for each cell, its highest score and then the scan that gave it
+  const AreaMaxima* claims = nullptr;  ///< on the host, to look up many cells' claims at once
+  int* keys = nullptr;                 ///< for each cell, its highest score and then the scan that gave it
 
   KEEN_HD const Scan& scan_of(int key) const { return scans[key & ((1 << kScanBits) - 1)]; }
 };
@@ -87,6 +90,7 @@ struct GroupScratch {
   DeviceArray<Component> cells, list;
   DeviceArray<FirstResults> first_results{Placement::pinned_host};
   std::vector<int> stack;
+  AreaMaxima claims;
 };
 
 /// On a GPU the findings are complete only after `collect`.

@@ -15,14 +15,18 @@ namespace keen::HWY_NAMESPACE {
 void score_rows(const GroupJob& job, int begin, int end) {
   constexpr int kStep = kLanes<int32_t>;
   const int columns = job.cells.columns();
-  std::vector<int32_t> keys(columns + kStep);
+  AlignedBytes memory;
+  auto* const keys = memory.reserve<int32_t>(columns + kStep);
   std::vector<int16_t> spread(columns + kStep);
   for (int row = begin; row < end; ++row) {
-    std::fill(keys.begin(), keys.end(), 0);
+    std::fill_n(keys, columns + kStep, 0);
     for (int i = 0; i < job.scan_count; ++i) {
       const Scan& scan = job.scans[i];
       const int16_t* peaks = scan.peaks.row<int16_t>(row >> scan.spread_y());
-      if (const int shift = scan.spread_x(); shift > 0) {
+      if (const int shift = scan.spread_x(); shift == 1) {
+        for (int x = 0; x < scan.peaks.width; ++x) spread[2 * x] = spread[2 * x + 1] = peaks[x];
+        peaks = spread.data();
+      } else if (shift > 1) {
         for (int x = 0; x < columns; ++x) spread[x] = peaks[x >> shift];
         peaks = spread.data();
       }
@@ -35,7 +39,7 @@ void score_rows(const GroupJob& job, int begin, int end) {
         store(hn::Max(load(&keys[x]), hn::ShiftLeft<kScanBits>(whole) + splat<int32_t>(i)), &keys[x]);
       }
     }
-    std::copy_n(keys.begin(), columns, job.keys + ptrdiff_t{row} * columns);
+    std::copy_n(keys, columns, job.keys + ptrdiff_t{row} * columns);
   }
 }
 

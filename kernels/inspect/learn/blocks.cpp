@@ -1,5 +1,7 @@
 #include "kernels/inspect/learn/blocks.h"
 
+#include <numeric>
+
 #include "common/numerics.h"
 
 namespace keen {
@@ -35,7 +37,9 @@ int block_side(const Lattice& lattice, const Rect& bounds) {
 double mean_size(const Plane& error, const Rect& block) {
   int64_t sum = 0;
   for (int y = block.y; y < block.bottom(); ++y) {
-    for (const int value : std::span(error.row<int16_t>(y) + block.x, block.width)) sum += magnitude(value);
+    int row = 0;
+    for (const int value : std::span(error.row<int16_t>(y) + block.x, block.width)) row += magnitude(value);
+    sum += row;
   }
   return static_cast<double>(sum) / block.width / block.height;
 }
@@ -50,17 +54,53 @@ int peak_in(const Scan& scan, const Rect& area) {
   return peak;
 }
 
-/// Of a scan's only detector.
-double deviation_of(const Scan& scan, const std::vector<Rect>& blocks) {
-  std::vector<int> responses;
-  for (size_t i = 0; i < kPlaces; ++i) {
+std::vector<Shift> places_in(const std::vector<Rect>& blocks) {
+  std::vector<Shift> places;
+  for (size_t i = 0; !blocks.empty() && i < kPlaces; ++i) {
     const Rect& block = blocks[i * blocks.size() / kPlaces];
-    const int x = block.x + static_cast<int>(i * 40503 & 0xFFFF) * block.width / 65536;
-    const int y = block.y + static_cast<int>(i * 27146 & 0xFFFF) * block.height / 65536;
-    responses.push_back(response_at(scan, scan.detectors[0], x >> scan.shift_x, y >> scan.shift_y));
+    places.push_back({block.x + static_cast<int>(i * 40503 & 0xFFFF) * block.width / 65536,
+                      block.y + static_cast<int>(i * 27146 & 0xFFFF) * block.height / 65536});
   }
-  return (quantile_of(responses, 0.75, std::identity()) - quantile_of(responses, 0.25, std::identity())) /
-         1.349;
+  return places;
+}
+
+/// By radix, in a fifth of the time that comparing takes. The values lie within 16 bits of each other.
+void sort_samples(std::vector<int>& values) {
+  const int least = std::ranges::min(values);
+  std::vector<int> sorted(values.size());
+  for (const int shift : {0, 8}) {
+    std::array<int, 256> starts{};
+    for (const int value : values) ++starts[(value - least) >> shift & 255];
+    std::exclusive_scan(starts.begin(), starts.end(), starts.begin(), 0);
+    for (const int value : values) sorted[starts[(value - least) >> shift & 255]++] = value;
+    values.swap(sorted);
+  }
+}
+
+/// As `quantile_of`.
+double quantile_of_sorted(std::span<const int> values, double share) {
+  const double rank = share * static_cast<double>(values.size() - 1), part = rank - std::floor(rank);
+  const auto below = static_cast<size_t>(rank);
+  return part == 0 ? values[below] : values[below] * (1 - part) + values[below + 1] * part;
+}
+
+/// Of a scan's only detector.
+double deviation_of(const Scan& scan, const std::vector<Shift>& places) {
+  std::vector<int> responses(places.size());
+  const ScaledDetector detector = scan.detectors[0];
+  ptrdiff_t offsets[kLineReach];
+  for (int along = 1; along <= kLineReach; ++along)
+    offsets[along - 1] = offset_on_line(scan, along, detector.slope);
+  std::ranges::transform(places, responses.begin(), [&](Shift place) {
+    const int x = place.dx >> scan.shift_x, y = place.dy >> scan.shift_y;
+    if (detector.shape != Shape::line) return response_at(scan, detector, x, y);
+    const int16_t* at = scan.map.row<int16_t>(y) + x;
+    int sum = *at;
+    for (const ptrdiff_t offset : offsets) sum += at[offset] + at[-offset];
+    return sum;
+  });
+  sort_samples(responses);
+  return (quantile_of_sorted(responses, 0.75) - quantile_of_sorted(responses, 0.25)) / 1.349;
 }
 
 /// Student's: a deviation that comes from few independent windows may be too low by chance.
@@ -74,11 +114,11 @@ struct PeakSpread {
   double usual = 0, tail = 0;
 
   /// `peaks` are sorted, and only those up to `most` count.
-  PeakSpread(const std::vector<double>& peaks, double most) {
-    const std::span good(peaks.begin(), std::ranges::upper_bound(peaks, most));
+  PeakSpread(const std::vector<int>& peaks, double most) {
+    const std::span good(peaks.begin(), std::upper_bound(peaks.begin(), peaks.end(), most));
     if (good.empty()) return;
-    usual = median_of(good, std::identity());
-    tail = usual + kTailSteps * (quantile_of(good, 0.9, std::identity()) - usual);
+    usual = quantile_of_sorted(good, 0.5);
+    tail = usual + kTailSteps * (quantile_of_sorted(good, 0.9) - usual);
   }
 };
 
@@ -89,7 +129,7 @@ GoodBlocks::GoodBlocks(const Sites& sites, const Plane& error, const Lattice& la
   const TileGrid grid{block_side(lattice, bounds_), bounds_.width, bounds_.height};
   cells_ = telling_blocks(sites, grid.side);
   if (cells_.empty()) {
-    cells_ = small_;
+    places_ = places_in(cells_ = small_);
     return;
   }
   // A wide defect is left out as a whole, since its peaks may be no higher than a long tail's.
@@ -99,6 +139,7 @@ GoodBlocks::GoodBlocks(const Sites& sites, const Plane& error, const Lattice& la
   const double most = kSpoiltSize * std::max(median_of(cells_, size), kRoundingNoise * quantum);
   for (std::vector<Rect>* blocks : {&small_, &cells_})
     std::erase_if(*blocks, [&](const Rect& block) { return size(block) > most; });
+  places_ = places_in(cells_);
 }
 
 Reach GoodBlocks::reach_of(const Scan& scan, const DetectorSpec& spec, int size) const {
@@ -110,17 +151,17 @@ Reach GoodBlocks::reach_of(const Scan& scan, const DetectorSpec& spec, int size)
   const double rounding = kSigmaPerSize * scan.least_size / 16 * std::sqrt(weight_of(spec.shape));
   // With no block to measure it in, a sum is taken to be as noisy as it could be.
   double sigma = std::max(pixel || blocks.empty() ? kSigmaPerSize * size / 16 * weight_of(spec.shape)
-                                                  : deviation_of(scan, blocks),
+                                                  : deviation_of(scan, places_),
                           rounding);
   Reach reach{1.0 * peak_in(scan, bounds_) - base, kScoreAtLimit * sigma, kScoreAtLimit * sigma};
   if (blocks.empty()) return reach;
 
-  std::vector<double> peaks(blocks.size());
+  std::vector<int> peaks(blocks.size());
   std::ranges::transform(blocks, peaks.begin(),
                          [&](const Rect& block) { return std::max(0, peak_in(scan, block) - base); });
-  std::ranges::sort(peaks);
+  sort_samples(peaks);
   const double longest = kLongestTails * reach.gaussian;
-  const double spoilt = kSpoiltBlock * std::max(quantile_of(peaks, 0.2, std::identity()), 2 * sigma);
+  const double spoilt = kSpoiltBlock * std::max(quantile_of_sorted(peaks, 0.2), 2 * sigma);
   // Cutting off shortens a long tail, so the blocks that the rest would pass are taken in again.
   const double passed = std::max(spoilt, PeakSpread(peaks, std::min(spoilt, longest)).tail);
   const auto [usual, tail] = PeakSpread(peaks, std::min(passed, longest));

@@ -24,6 +24,7 @@ class GoodBlocks {
  private:
   Rect bounds_;
   std::vector<Rect> small_, cells_;  ///< the second each hold a whole cell
+  std::vector<Shift> places_;        ///< in those
 };
 
 /// What a limit from one frame of rough material must be multiplied by.

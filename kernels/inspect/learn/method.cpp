@@ -83,10 +83,10 @@ Choice choose_method(Study& study, const Course& course, std::span<const Still* 
   if (alone && !is_uniform(study, *tried[0])) return {Method::part_template};
   for (const Still* still :
        std::span(tried).first(forced ? tried.size() : std::min<size_t>(2, tried.size()))) {
-    const CellFitPtr cells = find_cells(*still, course.lattice, {});
+    const CellFitPtr cells = find_cells(still->luma(), course.lattice, {});
     if (!cells) continue;
     const auto repeats = [&](const Still* other) {
-      const CellFitPtr own = other == still ? cells : fit_cells(*other, cells->pattern.lattice);
+      const CellFitPtr own = other == still ? cells : fit_cells(other->luma(), cells->pattern.lattice);
       return own && repeats_on(cells->pattern, own->pattern.lattice) && own->pattern.misfit < kRoughestCells;
     };
     // Pieces of one cloth may differ in their lattice, and are then better taught as a texture.

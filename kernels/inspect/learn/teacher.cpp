@@ -49,10 +49,13 @@ std::vector<Example> follow_cells(Study& study, const Model& blank, const Stills
     Still even = study.load(*still).download(study.executor());
     even.mask = still->mask;
     const bool serves = fitted && still->bounds() == examples.back().still->bounds() &&
-                        material_in(even, cells->pattern.lattice) == cells->material;
-    if (!serves || fits_worse(study.measure(example()).condition, *fitted, kScoreAtLimit)) {
-      CellFitPtr own = fit_cells(even, cells->pattern.lattice, pattern);
-      if (!own || !repeats_on(pattern, own->pattern.lattice)) own = find_cells(even, given, pattern);
+                        material_in(even.luma(), cells->pattern.lattice) == cells->material;
+    const auto fits_worse = [&](const Condition& now) {
+      return now.noise > kRefitResidual * fitted->noise || has_slipped(now, *fitted, kScoreAtLimit);
+    };
+    if (!serves || fits_worse(study.measure(example()).condition)) {
+      CellFitPtr own = fit_cells(even.luma(), cells->pattern.lattice, pattern);
+      if (!own || !repeats_on(pattern, own->pattern.lattice)) own = find_cells(even.luma(), given, pattern);
       if (!own || !repeats_on(pattern, own->pattern.lattice)) continue;
       cells = own;
       const Example first = example();

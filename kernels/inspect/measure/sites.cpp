@@ -1,4 +1,3 @@
-// The sites are few, and their runs plain loops, so the host has one version.
 #include "kernels/inspect/measure/sites.h"
 
 namespace keen {
@@ -27,16 +26,14 @@ void SiteMedianKernel<Job>::reference(const Job& job) {
   for (int index = 0; index < job.count; ++index) take_median(job, index);
 }
 
-template <class Job>
-void SiteMedianKernel<Job>::simd(const Executor& executor, const Job& job) {
-  executor.workers->split(job.count, 2, [&](int begin, int end) {
-    for (int index = begin; index < end; ++index) take_median(job, index);
-  });
-}
-
 template void SiteMedianKernel<SizeJob>::reference(const SizeJob&);
-template void SiteMedianKernel<SizeJob>::simd(const Executor&, const SizeJob&);
 template void SiteMedianKernel<LightJob>::reference(const LightJob&);
-template void SiteMedianKernel<LightJob>::simd(const Executor&, const LightJob&);
+
+void LightKernel::simd(Sweep& sweep, const LightJob& job) {
+  sweep.add_stage({.height = 1,
+                   .reads = {{{job.squares.data, RowStage::kWholeReach}}},
+                   .writes = {{{job.light}}},
+                   .run = [job](int, int) { reference(job); }});
+}
 
 }  // namespace keen

@@ -79,14 +79,18 @@ struct SiteSumJob {
     const int count = std::max(0, run.width - kStride);
     unsigned light = 0, clipped = 0, inliers = 0;
     unsigned long long across = 0, down = 0;
-    for (int x = run.x + Team::first(); x < run.x + count; x += Team::step()) {
+    for (int x = run.x + Team::first(); x < run.right(); x += Team::step()) {
+      // The last pixels are passed over, and not left out, so that the loop is whole vectors.
+      const int counted = x < run.x + count;
       const int level = level_at(sites.levels, x, y);
       const int dx = level_at(sites.levels, x + kStride, y) - level,
                 dy = level_at(sites.levels, x, below) - level;
       const int beside = magnitude(level_at(error, x + kStride, y)),
                 under = magnitude(level_at(error, x, below));
-      const int inlier = std::max(std::max(beside, under), magnitude(level_at(error, x, y))) <= outlier;
-      light += std::max(0, level - black), clipped += (level <= black) | (level >= white);
+      const int inlier =
+          counted & (std::max(std::max(beside, under), magnitude(level_at(error, x, y))) <= outlier);
+      light += counted * std::max(0, level - black),
+          clipped += counted & ((level <= black) | (level >= white));
       inliers += inlier, across += static_cast<unsigned>(inlier * dx * dx),
           down += static_cast<unsigned>(inlier * dy * dy);
     }
@@ -97,31 +101,39 @@ struct SiteSumJob {
   }
 
   /// Opposed neighbours make up for each other's slip, except at the rim, so the error hardly shows it. Each
-  /// by itself does: it differs by the slope times its distance.
+  /// by itself does: it differs by the slope times its distance. One row of the run's middle tile is taken.
   template <class Team>
   KEEN_HD void add_slips(const Rect& run, int neighbour, SiteSums& part) const {
-    constexpr int kEvery = 5;
-    const Plane& levels = sites.levels;
-    for (int x = run.x + kEvery * Team::first(), y = run.y; x < run.right(); x += kEvery * Team::step()) {
-      const Neighbour& n = plans[tiles.index_at(x, y)].neighbours[neighbour];
-      const int64_t mismatch =
+    const Plane levels = sites.levels;
+    const int y = run.y, tile = tiles.index_at(run.x + run.width / 2, y);
+    const Neighbour n = plans[tile].neighbours[neighbour];
+    const Rect area = tiles.tile(tile);
+    int64_t with_x = 0, with_y = 0, squares_x = 0, squares_y = 0;
+    for (int x = area.x + Team::first(); x < area.right(); x += Team::step()) {
+      const int mismatch =
           clamped(level_at(levels, x, y) - 2 * interpolated(levels, x, y, n), -outlier, outlier);
       const int slope_x = level_at(levels, x + 1, y) - level_at(levels, x - 1, y),
                 slope_y = level_at(levels, x, y + 1) - level_at(levels, x, y - 1);
-      KEEN_UNROLL
-      for (int i = 0; i < SiteSums::kSlips; ++i) {
-        const int64_t effect = (i < 2 ? slope_x : slope_y) * (i % 2 == 0 ? n.dx : n.dy) / kLevelsPerGrey;
-        part.of[SiteSums::kSlip + i] += effect * mismatch;
-        part.of[SiteSums::kSlipSquares + i] += effect * effect;
-      }
-      ++part.of[SiteSums::kCompared];
+      with_x += int{slope_x * mismatch}, squares_x += int{slope_x * slope_x};
+      with_y += int{slope_y * mismatch}, squares_y += int{slope_y * slope_y};
     }
+    const int64_t with[] = {Team::sum(with_x), Team::sum(with_y)},
+                  squares[] = {Team::sum(squares_x), Team::sum(squares_y)};
+    if (Team::first() != 0) return;
+    KEEN_UNROLL
+    for (int i = 0; i < SiteSums::kSlips; ++i) {
+      const int distance = i % 2 == 0 ? n.dx : n.dy;
+      part.of[SiteSums::kSlip + i] = with[i / 2] * distance / kLevelsPerGrey;
+      part.of[SiteSums::kSlipSquares + i] =
+          squares[i / 2] * distance / kLevelsPerGrey * distance / kLevelsPerGrey;
+    }
+    part.of[SiteSums::kCompared] = area.width;
   }
 };
 
 struct SiteSumKernel {
   static void reference(const SiteSumJob& job);
-  static void simd(const Executor& /*executor*/, const SiteSumJob& job) { reference(job); }
+  static void simd(const Executor& executor, const SiteSumJob& job);
   static void cuda(const Executor& executor, const SiteSumJob& job);
 };
 
@@ -165,24 +177,32 @@ struct SizeJob {
   KEEN_HD int at(int index, int site) const {
     const Rect run = sites.run(site);
     if (!sites.is_telling(run)) return -1;
-    const Scan& scan = scans[index];
+    return size_in(scans[index].sized, patch_of(scans[index], run));
+  }
+  KEEN_HD static Rect patch_of(const Scan& scan, const Rect& run) {
     const int columns = clamped(run.width >> scan.shift_x, 1, kSiteSamples);
     const int rows = std::min(kSiteSamples / columns, scan.map.height);
-    const int left = run.x >> scan.shift_x, top = std::min(run.y >> scan.shift_y, scan.map.height - rows);
+    return {run.x >> scan.shift_x, std::min(run.y >> scan.shift_y, scan.map.height - rows), columns, rows};
+  }
+  /// Cut off at about three sigmas, so that fine faults through most sites do not pass for noise.
+  template <class MeanUpTo>
+  KEEN_HD static int trimmed(MeanUpTo mean_up_to) {
+    return mean_up_to(mean_up_to(INT16_MAX) / 4 + 1);
+  }
+  KEEN_HD static int size_in(const Plane& map, const Rect& patch) {
+    const int left = patch.x, top = patch.y, columns = patch.width, rows = patch.height;
     int sizes[kSiteSamples];
     KEEN_UNROLL
     for (int i = 0, x = 0, y = 0; i < kSiteSamples; ++i) {
-      sizes[i] = y < rows ? magnitude(level_at(scan.sized, left + x, top + y)) : 0;
+      sizes[i] = y < rows ? magnitude(level_at(map, left + x, top + y)) : 0;
       if (++x == columns) x = 0, ++y;
     }
-    const auto mean_size = [&](int most) {
+    return trimmed([&](int most) {
       int sum = 0;
       KEEN_UNROLL
       for (const int size : sizes) sum += std::min(size, most);
       return 16 * sum / (rows * columns);
-    };
-    // Cut off at about three sigmas, so that fine faults through most sites do not pass for noise.
-    return mean_size(mean_size(INT16_MAX) / 4 + 1);
+    });
   }
   KEEN_HD void take(int index, int median) const {
     const Scan& scan = scans[index];
@@ -215,6 +235,14 @@ struct SiteMedianKernel {
   static void reference(const Job& job);
   static void simd(const Executor& executor, const Job& job);
   static void cuda(const Executor& executor, const Job& job);
+};
+
+template <>
+void SiteMedianKernel<SizeJob>::simd(const Executor& executor, const SizeJob& job);
+
+/// The light is needed in the middle of a sweep.
+struct LightKernel : SiteMedianKernel<LightJob> {
+  static void simd(Sweep& sweep, const LightJob& job);
 };
 
 }  // namespace keen

@@ -1,20 +1,16 @@
 #include "kernels/inspect/pitch/cell_fit.h"
 
+#include "kernels/inspect/pitch/bearing.h"
 #include "kernels/inspect/pitch/equalise.h"
 #include "kernels/inspect/pitch/material.h"
 
 namespace keen {
 namespace {
 
-/// In levels. Samples of over 12 bits may use little of their range.
-double faintest_pattern(int quantum) { return std::min(1.5 * kLevelsPerGrey, 24.0 * quantum); }
-
-Plane ignored_in(const Still& still) { return mask_plane(still.mask.get(), still.bounds().height); }
-
 /// Without the rows and columns at the sides that are all ignored.
-Rect unmasked_bounds(const Still& still) {
-  const Plane ignored = ignored_in(still);
-  if (!ignored.data) return still.bounds();
+Rect unmasked_bounds(const Luma& luma) {
+  const Plane ignored = luma.ignored;
+  if (!ignored.data) return luma.levels.bounds();
   Rect bounds;
   for (int y = 0; y < ignored.height; ++y) {
     const uint8_t* row = ignored.row(y);
@@ -26,10 +22,10 @@ Rect unmasked_bounds(const Still& still) {
   return bounds;
 }
 
-CellFitPtr search_cells(const Still& still, const Pattern& known) {
-  const Rect bounds = unmasked_bounds(still);
+CellFitPtr search_cells(const Luma& luma, const Pattern& known) {
+  const Rect bounds = unmasked_bounds(luma);
   if (bounds.empty()) return {};
-  const Plane levels = still.channels[0].plane().crop(bounds);
+  const Plane levels = luma.levels.crop(bounds);
   std::vector<Rect> samples{levels.bounds()};
   if (const Rect busy = busy_columns(levels); 8 * busy.width < 7 * levels.width)
     samples.insert(samples.begin(), busy);
@@ -40,7 +36,7 @@ CellFitPtr search_cells(const Still& still, const Pattern& known) {
   }
   for (const Rect& sample : samples) {
     const std::optional<Lattice> rough = find_lattice(levels.crop(sample));
-    if (auto fit = rough ? fit_cells(still, *rough, known) : nullptr) return fit;
+    if (auto fit = rough ? fit_cells(luma, *rough, known) : nullptr) return fit;
   }
   return {};
 }
@@ -58,19 +54,18 @@ bool repeats_on(const Pattern& pattern, const Lattice& lattice) {
   });
 }
 
-Rect material_in(const Still& still, const Lattice& lattice) {
-  const Rect bounds = unmasked_bounds(still);
+Rect material_in(const Luma& luma, const Lattice& lattice) {
+  const Rect bounds = unmasked_bounds(luma);
   if (bounds.empty()) return {};
-  const Rect found = find_material(still.channels[0].plane().crop(bounds), canonical(lattice));
+  const Rect found = find_material(luma.levels.crop(bounds), canonical(lattice));
   return {bounds.x + found.x, bounds.y, found.width, bounds.height};
 }
 
-CellFitPtr fit_cells(const Still& still, const Lattice& rough, const Pattern& known) {
-  const Rect material = material_in(still, rough);
+CellFitPtr fit_cells(const Luma& luma, const Lattice& rough, const Pattern& known) {
+  const Rect material = material_in(luma, rough);
   if (material.empty()) return {};
-  PlanInput input{still.channels[0].plane().crop(material),
-                  still.mask ? ignored_in(still).crop(material) : Plane{}};
-  input.quantum = quantum_of(still.tones.depth);
+  PlanInput input{luma.levels.crop(material), luma.ignored.data ? luma.ignored.crop(material) : Plane{}};
+  input.quantum = luma.quantum;
   input.field = fit_lattice_field(input.levels, rough);
   input.light = Light(input.levels, input.field);
   std::optional<Image> flat;
@@ -80,24 +75,36 @@ CellFitPtr fit_cells(const Still& still, const Lattice& rough, const Pattern& kn
   }
   if (!known.ranking.empty() && repeats_on(known, input.field.at_centre())) input.ranking = known.ranking;
   std::optional<Plan> plan = make_plan(input);
-  // Sensors have faint patterns of their own, which would let an empty line pass.
   if (!plan || plan->strength < faintest_pattern(input.quantum)) return {};
   const Pattern pattern{input.field.at_centre(), plan->strength, plan->misfit, std::move(plan->ranking)};
-  if (pattern.is_rough()) equalise(*plan, still.channels[0].plane().crop(material), input.ignored);
-  return std::make_shared<CellFit>(
-      CellFit{material, still.bounds().width - unmasked_bounds(still).width, pattern, std::move(*plan)});
+  if (pattern.is_rough()) equalise(*plan, luma.levels.crop(material), input.ignored);
+  CellFit fit{material, luma.levels.width - unmasked_bounds(luma).width, pattern, std::move(*plan),
+              input.field};
+  fit.staleness = staleness_of(luma, fit);
+  return std::make_shared<CellFit>(std::move(fit));
 }
 
-CellFitPtr find_cells(const Still& still, const Lattice& given, const Pattern& known) {
-  if (!given.empty()) return fit_cells(still, given, known);
-  CellFitPtr found = search_cells(still, known);
+/// Samples of over 12 bits may use little of their range.
+double faintest_pattern(int quantum) { return std::min(1.5 * kLevelsPerGrey, 24.0 * quantum); }
+
+double faintest_beside(const Pattern& known) { return std::min(known.strength / 3, 6.0 * kLevelsPerGrey); }
+
+bool glimpses_cells(const Luma& luma) {
+  const Rect bounds = unmasked_bounds(luma);
+  if (bounds.empty()) return false;
+  const Plane levels = luma.levels.crop(bounds);
+  return glimpses_lattice(levels.crop(busy_columns(levels)));
+}
+
+CellFitPtr find_cells(const Luma& luma, const Lattice& given, const Pattern& known) {
+  if (!given.empty()) return fit_cells(luma, given, known);
+  CellFitPtr found = search_cells(luma, known);
   if (known.lattice.empty() || (found && repeats_on(known, found->pattern.lattice))) return found;
-  // What is far fainter than the product is the belt or the lamp.
-  if (found && found->pattern.strength < std::min(known.strength / 3, 6.0 * kLevelsPerGrey)) return {};
+  if (found && found->pattern.strength < faintest_beside(known)) return {};
   if (found && !known.is_rough()) return found;
   // A frame too small or too spoilt to show the lattice may still bear it out. And a weave nearly repeats in
   // several ways, of which chance picks one.
-  CellFitPtr kept = fit_cells(still, known.lattice, known);
+  CellFitPtr kept = fit_cells(luma, known.lattice, known);
   if (!found || !kept) return found ? found : kept;
   const double ratio = kept->pattern.strength / known.strength;
   const bool as_before =

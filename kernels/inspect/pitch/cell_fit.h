@@ -12,6 +12,8 @@ struct CellFit {
   int masked_width = 0;  ///< of the columns at the sides that are all ignored
   Pattern pattern;
   Plan plan;
+  LatticeField field;
+  double staleness = 0;  ///< in the frame that was fitted; 0 if it cannot be told
 };
 
 using CellFitPtr = std::shared_ptr<const CellFit>;
@@ -20,13 +22,21 @@ using CellFitPtr = std::shared_ptr<const CellFit>;
 bool repeats_on(const Pattern& pattern, const Lattice& lattice);
 
 /// The part to inspect; empty if all is ignored.
-Rect material_in(const Still& still, const Lattice& lattice);
+Rect material_in(const Luma& luma, const Lattice& lattice);
 
 /// Null if the frame does not repeat on about that lattice.
-CellFitPtr fit_cells(const Still& still, const Lattice& rough, const Pattern& known = {});
+CellFitPtr fit_cells(const Luma& luma, const Lattice& rough, const Pattern& known = {});
+
+/// In levels. Sensors have faint patterns of their own, which would let an empty line pass.
+double faintest_pattern(int quantum);
+/// Likewise. What is far fainter than the product is the belt or the lamp.
+double faintest_beside(const Pattern& known);
+
+/// Whether a quick look finds any lattice.
+bool glimpses_cells(const Luma& luma);
 
 /// Null if the frame has no pattern. A lattice that is `given`, or else the pattern that is `known`, guides
 /// the search; either may be empty.
-CellFitPtr find_cells(const Still& still, const Lattice& given, const Pattern& known);
+CellFitPtr find_cells(const Luma& luma, const Lattice& given, const Pattern& known);
 
 }  // namespace keen

@@ -1,7 +1,7 @@
 // Cell-to-cell comparison: each pixel less the median of four neighbours on the lattice.
 #pragma once
 
-#include "kernels/inspect/planes.h"
+#include "kernels/inspect/sweep.h"
 
 namespace keen {
 
@@ -41,7 +41,7 @@ struct CompareJob {
 
 struct CompareKernel {
   static void reference(const CompareJob& job);
-  static void simd(const Executor& executor, const CompareJob& job);
+  static void simd(Sweep& sweep, const CompareJob& job);
   static void cuda(const Executor& executor, const CompareJob& job);
 };
 
@@ -57,6 +57,11 @@ KEEN_HD int interpolated(const Plane& levels, int x, int y, const Neighbour& n) 
     return weigh(n.across, at(-1), at(0), at(1), at(2));
   };
   return weigh(n.down, row(-1), row(0), row(1), row(2));
+}
+
+/// Whether `interpolated` can do without a border.
+inline bool reads_inside(const Plane& levels, int x, int y, const Neighbour& n) {
+  return Rect{1, 1, levels.width - 3, levels.height - 3}.contains(x + n.dx, y + n.dy);
 }
 
 /// Of values that come halved: the sum of the middle two.

@@ -122,11 +122,13 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace keen {
 
-void CompareKernel::simd(const Executor& executor, const CompareJob& job) {
-  const auto tiles = KEEN_SIMD_PICK(executor.simd, compare_tiles);
-  const int columns = job.grid.columns();
-  executor.workers->split(job.grid.rows(), 1 + 32 / columns,
-                          [&](int begin, int end) { tiles(job, begin * columns, end * columns); });
+void CompareKernel::simd(Sweep& sweep, const CompareJob& job) {
+  const auto tiles = KEEN_SIMD_PICK(sweep.executor().simd, compare_tiles);
+  const int columns = job.grid.columns(), side = job.grid.side;
+  sweep.add_stage({.height = job.grid.rows(),
+                   .row_bytes = side * job.levels.row_bytes(),
+                   .writes = {{{job.residual.data, 0, side}, {job.difference.data, 0, side}}},
+                   .run = [=](int begin, int end) { tiles(job, begin * columns, end * columns); }});
 }
 
 }  // namespace keen

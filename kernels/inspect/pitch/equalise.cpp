@@ -13,10 +13,7 @@ double size_of(const Plane& levels, const Plane& ignored, const Rect& tile, cons
   int sum = 0, count = 0;
   for (int i = 0; i < kPlaces; ++i) {
     const int x = tile.x + (i * 40503 & 0xFFFF) * tile.width / 65536, y = tile.y + i * tile.height / kPlaces;
-    const auto is_inside = [&](const Neighbour& n) {
-      const Rect read{x + n.dx - 1, y + n.dy - 1, 4, 4};
-      return intersection(read, levels.bounds()) == read;
-    };
+    const auto is_inside = [&](const Neighbour& n) { return reads_inside(levels, x, y, n); };
     if ((ignored.data && ignored.row(y)[x] != 0) || !std::ranges::all_of(plan.neighbours, is_inside))
       continue;
     const auto half = [&](int n) { return interpolated(levels, x, y, plan.neighbours[n]); };

@@ -40,7 +40,10 @@ class Side {
       : levels_(levels), from_right_(from_right) {
     const auto inward = [&](Vec2 v) { return (v.x < 0) != from_right ? -v : v; };
     step_ = inward(lattice.a * std::ceil(6 / lattice.a.length()));
-    controls_ = {inward(lattice.a * 0.5), inward(lattice.b * 0.5), inward((lattice.a + lattice.b) * 0.5)};
+    std::ranges::transform(
+        std::array{lattice.a, lattice.b, lattice.a + lattice.b}, controls_.begin(), [&](Vec2 cell) {
+          return std::pair(floor_of(inward(cell).x / 2 + 0.5), floor_of(inward(cell).y / 2 + 0.5));
+        });
     const double reach = std::max({std::abs(step_.x), std::abs(lattice.b.x)});
     cell_ = std::max(2, static_cast<int>(std::ceil(reach / kColumn)));
     looks_.resize(std::max(0, static_cast<int>(levels.width - reach - 2) / kColumn));
@@ -142,6 +145,7 @@ class Side {
   std::optional<Look> measure_band(int column, int band) const {
     Look sums;
     std::array<double, 3> controls{};
+    const Shifted next_cell(levels_, step_);
     int count = 0;
     for (int i = 0; i < kRowsPerBand * kColumn; ++i) {
       const int across = column * kColumn + i % kColumn;
@@ -150,14 +154,11 @@ class Side {
       const Vec2 at{1.0 * x, 1.0 * y};
       if (!inside(levels_, at + step_)) continue;
       const int level = levels_.sample(x, y);
-      sums.mismatch += std::abs(level - interpolate(levels_, at + step_));
+      sums.mismatch += std::abs(level - double{next_cell.at(x, y)});
       sums.level += level;
-      for (size_t c = 0; c < controls.size(); ++c) {
-        const Vec2 to = at + controls_[c];
+      for (size_t c = 0; c < controls.size(); ++c)
         controls[c] +=
-            std::abs(level - levels_.sample(replicate(static_cast<int>(std::lround(to.x)), levels_.width),
-                                            replicate(static_cast<int>(std::lround(to.y)), levels_.height)));
-      }
+            std::abs(level - replicated_sample(levels_, x + controls_[c].first, y + controls_[c].second));
       ++count;
     }
     if (count < kColumn) return {};
@@ -169,7 +170,7 @@ class Side {
   Plane levels_;
   bool from_right_;
   Vec2 step_;
-  std::array<Vec2, 3> controls_;
+  std::array<std::pair<int, int>, 3> controls_;
   int cell_;  ///< the columns that a whole cell spans
   std::vector<std::optional<Look>> looks_;
 };
@@ -181,10 +182,12 @@ Rect busy_columns(const Plane& levels) {
   std::vector<double> activity(levels.width / kWide);
   if (activity.size() < 4) return levels.bounds();
   for (int y = 0; y + 2 < levels.height; y += 1 + levels.height / 256) {
-    for (int x = 0; x + 2 < static_cast<int>(activity.size()) * kWide; ++x) {
-      const int level = levels.sample(x, y);
-      activity[x / kWide] +=
-          std::abs(level - levels.sample(x + 2, y)) + std::abs(level - levels.sample(x, y + 2));
+    const uint16_t *row = levels.row<uint16_t>(y), *below = levels.row<uint16_t>(y + 2);
+    for (int block = 0, end = static_cast<int>(activity.size()) * kWide - 2; block * kWide < end; ++block) {
+      int sum = 0;
+      for (int x = block * kWide; x < std::min((block + 1) * kWide, end); ++x)
+        sum += std::abs(row[x] - row[x + 2]) + std::abs(row[x] - below[x]);
+      activity[block] += sum;
     }
   }
   const auto busy = [least = 0.4 * quantile_of(activity, 0.85, std::identity())](double a) {

@@ -11,6 +11,8 @@ namespace {
 
 constexpr size_t kNearest = 32;
 constexpr size_t kNearlyWhole = 56;
+/// To measure the misfit and noise of material whose ranking is known.
+constexpr size_t kEnoughTried = 8;
 /// Closer neighbours would often lie inside the same defect.
 constexpr double kComfortableDistance = 10;
 /// Two points closer than this to one row, column or lattice line may lie on one faulty line.
@@ -21,6 +23,7 @@ struct Candidate {
   Vec2 offset;  ///< at the centre
   double cost = 0;
   double edge_misfit = 0;  ///< the variance on edges that noise does not explain
+  bool on_own_line = false;
 };
 
 /// A ranking's offsets are in these parts of a pixel, and its costs in these parts of the least.
@@ -43,13 +46,15 @@ Samples ranking_of(const std::vector<Candidate>& ranked) {
 double cost_in(const Samples& ranking, Vec2 offset, double near) {
   for (int i = 0; i < ranking.height; ++i) {
     const Vec2 ranked = Vec2{1.0 * ranking.at(0, i), 1.0 * ranking.at(1, i)} * (1 / kRankedPixel);
-    if (std::min((ranked - offset).length(), (ranked + offset).length()) < near)
+    if (std::min(dot(ranked - offset, ranked - offset), dot(ranked + offset, ranked + offset)) < near * near)
       return std::max<double>(ranking.at(2, i), 1);
   }
   return kWhole;
 }
 
-double distance_from_whole(Vec2 v) { return (v - v.rounded()).length(); }
+double distance_from_whole(Vec2 v) {
+  return (v - Vec2{1.0 * floor_of(v.x + 0.5), 1.0 * floor_of(v.y + 0.5)}).length();
+}
 
 /// One of each opposed pair.
 std::vector<Candidate> worth_trying(const Plane& levels, const LatticeField& field) {
@@ -65,9 +70,12 @@ std::vector<Candidate> worth_trying(const Plane& levels, const LatticeField& fie
   }
   std::vector<Candidate> chosen;
   const auto take_first_by = [&](size_t count, auto key) {
-    std::stable_sort(all.begin(), all.end(),
-                     [&](const Candidate& p, const Candidate& q) { return key(p) < key(q); });
+    // Fine cells give many thousands. Ties go to the nearer.
+    for (Candidate& c : all) c.cost = key(c);
     const auto end = all.begin() + static_cast<ptrdiff_t>(std::min(count, all.size()));
+    std::ranges::partial_sort(all, end, {}, [](const Candidate& c) {
+      return std::tuple(c.cost, dot(c.offset, c.offset), c.steps.b, c.steps.a);
+    });
     chosen.insert(chosen.end(), all.begin(), end);
     all.erase(all.begin(), end);
   };
@@ -90,7 +98,7 @@ Shift nearest_pixel(Vec2 offset) {
 /// and elsewhere a cubic.
 int set_weights(double position, double near, double total, int16_t (&weights)[4]) {
   const auto fixed = [&](double weight) {
-    return static_cast<int16_t>(std::min(std::lround(weight * total), 32767L));
+    return static_cast<int16_t>(std::min(floor_of(weight * total + 0.5), 32767));
   };
   const double nearest = std::round(position);
   if (std::abs(position - nearest) <= near) {
@@ -142,10 +150,14 @@ class Planner {
     plan.strength = strength_;
     plan.misfit = misfit_;
     plan.ranking = ranking_;
-    std::vector<const Candidate*> chosen;
+    std::vector<const Candidate*> chosen, favourites;
+    choose({}, favourites);
     for (int index = 0; index < plan.grid.count(); ++index) {
       const Rect tile = plan.grid.tile(index);
-      choose(tile, chosen);
+      const auto suits = [&](const Candidate* c) {
+        return keeps_inside(tile, offset_for(tile, *c)) && !meets_ignored(tile, offset_for(tile, *c));
+      };
+      std::ranges::all_of(favourites, suits) ? void(chosen = favourites) : choose(tile, chosen);
       if (chosen.size() < fewest) return {};
       plan.tiles.push_back(tile_plan(tile, chosen));
     }
@@ -165,31 +177,44 @@ class Planner {
     const Vec2 b = field_.b();
     for (const Vec2 part :
          {a * 0.5, b * 0.5, (a + b) * 0.5, (a + b) * (1.0 / 3), (a - b) * (1.0 / 3), (a + b) * 0.15}) {
-      const Vec2 offset = part.rounded();
-      const double mismatch =
-          total_mismatch([&](Vec2, bool backward) { return backward ? -offset : offset; });
+      const double mismatch = probe_.mismatch(Probe::Pixels::any, part.rounded()).capped() +
+                              probe_.mismatch(Probe::Pixels::edges, part.rounded()).capped();
       if (std::isfinite(mismatch)) contrast = std::max(contrast, mismatch);
     }
     return contrast;
   }
 
-  double total_mismatch(const Probe::Offset& offset) const {
-    return probe_.mismatch(Probe::Pixels::any, offset) + probe_.mismatch(Probe::Pixels::edges, offset);
+  double good_mismatch(Probe::Pixels pixels, const Candidate& c) const {
+    return probe_.mismatch(pixels, field_, c.steps).without_outliers();
   }
 
-  double good_mismatch(Probe::Pixels pixels, const Candidate& c) const {
-    return probe_.mismatch(pixels, field_, c.steps, Probe::Outliers::dropped);
+  double ranked_cost(const Candidate& c) const {
+    return cost_in(ranking_, c.offset, std::min(field_.a().length(), field_.b().length()) / 2);
+  }
+
+  /// With a ranking to keep to, only the nearest and the first in it need be tried. This takes out the
+  /// others, and gives those that are ranked.
+  std::vector<Candidate> take_trusted(std::vector<Candidate>& tried) const {
+    if (ranking_.empty() || tried.size() <= 2 * kEnoughTried) return {};
+    for (Candidate& c : tried) c.cost = ranked_cost(c);
+    std::ranges::stable_sort(tried.begin() + kEnoughTried, tried.end(), {}, &Candidate::cost);
+    std::vector<Candidate> trusted(tried.begin() + 2 * kEnoughTried, tried.end());
+    tried.resize(2 * kEnoughTried);
+    std::erase_if(trusted, [](const Candidate& c) { return c.cost == kWhole; });
+    return trusted;
   }
 
   void rank(std::vector<Candidate> tried, double contrast) {
     // A mismatch over this is the variance of one pixel's noise, however much interpolation smooths.
     const auto noises = [](const Candidate& c) { return 1 + noise_gain(c.offset); };
+    const std::vector<Candidate> trusted = take_trusted(tried);
     double best = HUGE_VAL;
     for (Candidate& c : tried) {
       // Were a large defect to count, the cells that lie along it would match best, and it would be its own
       // reference.
-      c.edge_misfit = std::min(probe_.mismatch(Probe::Pixels::edges, field_, c.steps),
-                               2 * good_mismatch(Probe::Pixels::edges, c));
+      Mismatch on_edges = probe_.mismatch(Probe::Pixels::edges, field_, c.steps);
+      const double capped = on_edges.capped();
+      c.edge_misfit = std::min(capped, 2 * on_edges.without_outliers());
       c.cost = (good_mismatch(Probe::Pixels::any, c) + c.edge_misfit) / noises(c);
       best = std::min(best, c.cost);
     }
@@ -223,9 +248,9 @@ class Planner {
       c.cost = (c.cost + 1) * (1 + length / 1000 + 0.1 * std::max(0.0, kComfortableDistance - length));
     }
     if (misfit_ > kRoughCells && ranking_.empty()) ranking_ = ranking_of(tried);
+    if (misfit_ > kRoughCells) tried.insert(tried.end(), trusted.begin(), trusted.end());
     for (Candidate& c : tried) {
-      if (misfit_ > kRoughCells)
-        c.cost = cost_in(ranking_, c.offset, std::min(field_.a().length(), field_.b().length()) / 2);
+      if (misfit_ > kRoughCells) c.cost = ranked_cost(c);
       candidates_.push_back(c);
       candidates_.push_back({-c.steps, -c.offset, c.cost, c.edge_misfit});
     }
@@ -233,6 +258,7 @@ class Planner {
                      [](const Candidate& p, const Candidate& q) { return p.cost < q.cost; });
     for (const Vec2 direction : {Vec2{1, 0}, Vec2{0, 1}, field_.a().unit(), field_.b().unit()})
       lines_.push_back(direction);
+    for (Candidate& c : candidates_) c.on_own_line = share_a_line(c.offset);
   }
 
   Vec2 offset_for(const Rect& tile, const Candidate& c) const {
@@ -249,7 +275,7 @@ class Planner {
   /// A fractional offset must stay a pixel inside, or interpolation would lean on the made-up border.
   bool keeps_inside(const Rect& tile, Vec2 offset) const {
     const auto along = [](double shift, int first, int last, int size) {
-      const double margin = std::abs(shift - std::round(shift)) < 0.03 ? -0.03 : 1;
+      const double margin = std::abs(shift - floor_of(shift + 0.5)) < 0.03 ? -0.03 : 1;
       return first + shift >= margin && last + shift <= size - 1 - margin;
     };
     return along(offset.x, tile.x, tile.right() - 1, levels_.width) &&
@@ -257,31 +283,31 @@ class Planner {
   }
 
   bool share_a_line(Vec2 between) const {
-    return between.length() < kComfortableDistance ||
+    return dot(between, between) < kComfortableDistance * kComfortableDistance ||
            std::any_of(lines_.begin(), lines_.end(),
                        [&](Vec2 line) { return std::abs(cross(line, between)) < kLineWidth; });
   }
 
-  /// The cheapest neighbours, such that a faulty line seldom passes through two of the five points.
-  void choose(const Rect& tile, std::vector<const Candidate*>& chosen) const {
+  /// The cheapest neighbours, such that a faulty line seldom passes through two of the five points. With no
+  /// tile, they are those that any tile takes if it can.
+  void choose(const std::optional<Rect>& tile, std::vector<const Candidate*>& chosen) const {
     chosen.clear();
     while (chosen.size() < kNeighbours) {
       const Candidate* best = nullptr;
       double best_cost = HUGE_VAL;
       for (const Candidate& c : candidates_) {
         if (c.cost >= best_cost) break;
-        double penalty = share_a_line(c.offset) ? 2 : 1;
+        double penalty = c.on_own_line ? 2 : 1;
+        if (c.cost * penalty >= best_cost || (tile && !keeps_inside(*tile, offset_for(*tile, c)))) continue;
         for (const Candidate* other : chosen) {
           if (other == &c) penalty = HUGE_VAL;
           // Two on the pixel's own line would make a faulty line its own reference. With one vector, though,
           // the material may match nowhere else.
           if (share_a_line(c.offset - other->offset))
-            penalty += !field_.stripes && share_a_line(c.offset) && share_a_line(other->offset) ? 100 : 1;
+            penalty += !field_.stripes && c.on_own_line && other->on_own_line ? 100 : 1;
         }
         if (c.cost * penalty >= best_cost) continue;
-        const Vec2 offset = offset_for(tile, c);
-        if (!keeps_inside(tile, offset)) continue;
-        if (meets_ignored(tile, offset)) penalty *= 1000;
+        if (tile && meets_ignored(*tile, offset_for(*tile, c))) penalty *= 1000;
         if (c.cost * penalty < best_cost) std::tie(best, best_cost) = std::pair(&c, c.cost * penalty);
       }
       if (!best) return;

@@ -5,7 +5,7 @@
 #include "common/numerics.h"
 #include "kernels/inspect/bank/bank.h"
 #include "kernels/inspect/tuning.h"
-#include "kernels/lattice/probe.h"
+#include "kernels/lattice/cubic.h"
 
 namespace keen {
 namespace {
@@ -360,7 +360,7 @@ void HalvedLevels::build(const Executor& executor, const Plane& levels) {
         true,
         true,
         fraction_of(1.0 * kMostPooled / kWhite)};
-    dispatch<MapKernel>(executor, std::span(&job, 1));
+    run_alone<MapKernel>(executor, std::span(&job, 1));
     levels_.push_back(job.target);
   }
   if (!executor.on_gpu()) return;

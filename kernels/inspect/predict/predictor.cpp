@@ -45,6 +45,11 @@ Samples rim_of(const Plane& ignored, int16_t gain) {
   return rim;
 }
 
+bool needs_means(const Model& model, int channel) {
+  const ChannelModel& own = model.channels[channel];
+  return model.method == Method::texture || own.trust < kWhole || !own.shading.empty();
+}
+
 }  // namespace
 
 void Predictor::install(const Executor& executor, const Scene& scene) {
@@ -61,7 +66,8 @@ void Predictor::install_part(const Executor& executor, const Scene& scene) {
   clear_ignored(mask_plane(scene.mask.get(), weights.height), weights);
   part_weights_.assign(executor, weights.plane());
   weights_ = weight_memory_.shape(executor, weights.width, weights.height);
-  expected_.shape(executor, weights.width, weights.height);
+  for (size_t i = 0; i < part.channels.size(); ++i)
+    expected_[i].shape(executor, weights.width, weights.height);
 }
 
 void Predictor::install_surface(const Executor& executor, const Scene& scene) {
@@ -87,75 +93,76 @@ void Predictor::install_surface(const Executor& executor, const Scene& scene) {
   for (int i = 0; i < model.channel_count(); ++i) {
     if (!model.channels[i].shading.empty())
       shading_[i].assign(executor, shading_of(model.channels[i].shading, area).plane());
+    if (!needs_means(model, i)) continue;
+    auto& [means, medians, rows] = backgrounds_[i];
+    for (WorkPlane* squares : {&means, &medians.front(), &medians.back()})
+      squares->shape(executor, ceil_div(area.width, kBackgroundSide), ceil_div(area.height, kBackgroundSide));
+    rows.shape(executor, area.width, means.plane().height);
   }
-  for (WorkPlane* squares : {&means_, &medians_.front(), &medians_.back()})
-    squares->shape(executor, ceil_div(area.width, kBackgroundSide), ceil_div(area.height, kBackgroundSide));
-  background_rows_.shape(executor, area.width, means_.plane().height);
 }
 
-void Predictor::predict(const Executor& executor, const Picture& picture, const Scene& scene,
-                        const Bank& bank, int* light) {
+void Predictor::predict(Sweep& sweep, const Picture& picture, const Scene& scene, const Bank& bank,
+                        int* light) {
   for (int channel = 0; channel < scene.model->channel_count(); ++channel) {
     if (scene.model->method == Method::part_template) {
-      predict_part(executor, picture, scene, bank, channel);
+      predict_part(sweep, picture, scene, bank, channel);
     } else {
-      predict_surface(executor, picture[channel].crop(scene.location.area), scene, bank, channel, light);
+      predict_surface(sweep, picture[channel].crop(scene.location.area), scene, bank, channel, light);
     }
   }
 }
 
-void Predictor::predict_part(const Executor& executor, const Picture& picture, const Scene& scene,
-                             const Bank& bank, int channel) {
+void Predictor::predict_part(Sweep& sweep, const Picture& picture, const Scene& scene, const Bank& bank,
+                             int channel) {
   const Alignment& alignment = scene.location.alignment;
   WarpJob warp = warp_job(Affine(alignment.pose).inverse(), part_[channel], part_weights_.plane());
-  warp.target = expected_.plane(), warp.target_weights = weights_;
+  warp.target = expected_[channel].plane();
   warp.gain = saturated(static_cast<int>(std::lround(alignment.gain * WarpJob::kEven)));
   // A camera clips where the template, made brighter, would not.
-  if (channel == 0) warp.black = 0, warp.white = picture.tones().white;
-  run_stage(executor, warp);
+  if (channel == 0) warp.target_weights = weights_, warp.black = 0, warp.white = picture.tones().white;
+  add_stage(sweep, warp);
 
   const double tolerance = scene.edge_tolerance;
-  run_stage(executor,
-            TolerateJob{bank.map(channel, kResidualMap), picture[channel], expected_.plane(), weights_,
-                        tolerance > 0 ? std::max(1, static_cast<int>(tolerance * tolerance)) : 0,
+  add_stage(sweep,
+            TolerateJob{bank.map(channel, kResidualMap), picture[channel], expected_[channel].plane(),
+                        weights_, tolerance > 0 ? std::max(1, static_cast<int>(tolerance * tolerance)) : 0,
                         fraction_of(tolerance)});
 }
 
-void Predictor::flatten(const Executor& executor, const Plane& levels, const Plane& flat) {
-  run_stage(executor, SquareMedianJob{medians_[0].plane(), means_.plane(), 1, 0});
-  run_stage(executor, SquareMedianJob{medians_[1].plane(), medians_[0].plane(), 0, 1});
-  run_stage(executor, BackgroundRowsJob{background_rows_.plane(), medians_[1].plane()});
-  run_stage(executor, FlattenJob{flat, levels, background_rows_.plane(), weights_});
+void Predictor::flatten(Sweep& sweep, const Plane& levels, int channel, const Plane& flat) {
+  const auto& [means, medians, rows] = backgrounds_[channel];
+  add_stage(sweep, SquareMedianJob{medians[0].plane(), means.plane(), 1, 0});
+  add_stage(sweep, SquareMedianJob{medians[1].plane(), medians[0].plane(), 0, 1});
+  add_stage(sweep, BackgroundRowsJob{rows.plane(), medians[1].plane()});
+  add_stage(sweep, FlattenJob{flat, levels, rows.plane(), weights_});
 }
 
-void Predictor::predict_surface(const Executor& executor, const Plane& levels, const Scene& scene,
-                                const Bank& bank, int channel, int* light) {
+void Predictor::predict_surface(Sweep& sweep, const Plane& levels, const Scene& scene, const Bank& bank,
+                                int channel, int* light) {
   const ChannelModel& model = scene.model->channels[channel];
+  const Plane& means = backgrounds_[channel].means.plane();
   const bool texture = scene.model->method == Method::texture;
   const Plane &residual = bank.map(channel, kResidualMap), &difference = bank.map(channel, kDifferenceMap);
-  if (texture || model.trust < kWhole || !model.shading.empty())
-    run_stage(executor, SquareMeanJob{means_.plane(), levels, weights_});
+  if (needs_means(*scene.model, channel)) add_stage(sweep, SquareMeanJob{means, levels, weights_});
 
   if (texture) {
-    flatten(executor, levels, difference);
-    run_stage(executor, WhitenJob{residual, difference, model.whitening});
-    if (rim_.data) run_stage(executor, BlendJob{difference, difference, residual, rim_});
+    flatten(sweep, levels, channel, difference);
+    add_stage(sweep, WhitenJob{residual, difference, model.whitening});
+    if (rim_.data) add_stage(sweep, BlendJob{difference, difference, residual, rim_});
   } else {
     const Plan& plan = scene.location.cells->plan;
     const Plane& error = bank.map(channel, kErrorMap);
-    dispatch<CompareKernel>(executor,
-                            CompareJob{levels, plan.grid, plans_.data(), plan.noise_range, residual, error});
-    if (model.trust < kWhole) flatten(executor, levels, difference);
+    sweep.add<CompareKernel>(CompareJob{levels, plan.grid, plans_.data(), plan.noise_range, residual, error});
+    if (model.trust < kWhole) flatten(sweep, levels, channel, difference);
     if (model.trust < kWhole || weights_.data)
-      run_stage(executor, BlendJob{difference, error, residual, weights_, model.trust});
+      add_stage(sweep, BlendJob{difference, error, residual, weights_, model.trust});
   }
 
   const Plane& shade = bank.map(channel, kShade44);
   if (model.shading.empty() || !shade.data) return;
   const Plane& taught = shading_[channel].plane();
-  if (channel == 0)
-    dispatch<SiteMedianKernel<LightJob>>(executor, LightJob{{levels}, means_.plane(), taught, light});
-  run_stage(executor, ShadeJob{shade, means_.plane(), taught, light, kShadePooling, kMostPooled});
+  if (channel == 0) sweep.add<LightKernel>(LightJob{{levels}, means, taught, light});
+  add_stage(sweep, ShadeJob{shade, means, taught, light, kShadePooling, kMostPooled});
 }
 
 }  // namespace keen

@@ -38,30 +38,35 @@ class Predictor {
   /// Prepares the tables for a scene. Only its alignment and tolerance may change afterwards.
   void install(const Executor& executor, const Scene& scene);
   /// `light` is one number, where the executor works.
-  void predict(const Executor& executor, const Picture& picture, const Scene& scene, const Bank& bank,
-               int* light);
+  void predict(Sweep& sweep, const Picture& picture, const Scene& scene, const Bank& bank, int* light);
 
   /// Of the pixels of the last prediction. It has no pixels if all count in full.
   const Plane& weights() const { return weights_; }
   const TilePlan* plans() const { return plans_.data(); }
 
  private:
+  struct Background {
+    WorkPlane means;
+    std::array<WorkPlane, 2> medians;
+    WorkPlane rows;
+  };
+
   void install_part(const Executor& executor, const Scene& scene);
   void install_surface(const Executor& executor, const Scene& scene);
-  void predict_part(const Executor& executor, const Picture& picture, const Scene& scene, const Bank& bank,
-                    int channel);
-  void predict_surface(const Executor& executor, const Plane& levels, const Scene& scene, const Bank& bank,
-                       int channel, int* light);
+  void predict_part(Sweep& sweep, const Picture& picture, const Scene& scene, const Bank& bank, int channel);
+  void predict_surface(Sweep& sweep, const Plane& levels, const Scene& scene, const Bank& bank, int channel,
+                       int* light);
   /// Takes the background out of the levels, given the means of their squares.
-  void flatten(const Executor& executor, const Plane& levels, const Plane& flat);
+  void flatten(Sweep& sweep, const Plane& levels, int channel, const Plane& flat);
 
   Plane weights_, rim_;
-  WorkPlane weight_memory_, rim_memory_, means_, background_rows_;
-  std::array<WorkPlane, 2> medians_;
+  WorkPlane weight_memory_, rim_memory_;
+  std::array<Background, kMaxChannels> backgrounds_;
   std::array<WorkPlane, kMaxChannels> shading_;
   DeviceArray<TilePlan> plans_;
   Picture part_;
-  WorkPlane part_weights_, expected_;
+  WorkPlane part_weights_;
+  std::array<WorkPlane, kMaxChannels> expected_;
 };
 
 }  // namespace keen

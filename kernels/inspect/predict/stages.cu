@@ -27,6 +27,6 @@ void StageKernel<Job>::cuda(const Executor& executor, const Job& job) {
          stage_kernel<Job>, job);
 }
 
-KEEN_EVERY_STAGE(cuda);
+KEEN_EVERY_STAGE(cuda, const Executor&);
 
 }  // namespace keen

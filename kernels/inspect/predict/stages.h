@@ -2,7 +2,7 @@
 // its reference, and the GPU runs it too.
 #pragma once
 
-#include "kernels/inspect/planes.h"
+#include "kernels/inspect/sweep.h"
 
 namespace keen {
 
@@ -13,13 +13,18 @@ struct StageKernel {
       for (int x = 0; x < job.target.width; ++x) job.at(x, y);
     }
   }
-  static void simd(const Executor& executor, const Job& job);
+  static void simd(Sweep& sweep, const Job& job);
   static void cuda(const Executor& executor, const Job& job);
 };
 
 template <class Job>
 void run_stage(const Executor& executor, const Job& job) {
-  dispatch<StageKernel<Job>>(executor, job);
+  run_alone<StageKernel<Job>>(executor, job);
+}
+
+template <class Job>
+void add_stage(Sweep& sweep, const Job& job) {
+  sweep.add<StageKernel<Job>>(job);
 }
 
 /// Unlike `Executor::zero`, it can be part of a graph.
@@ -233,7 +238,7 @@ struct WarpJob {
   /// The gain of light is of this.
   static constexpr int kEven = 16384;
 
-  Plane target, target_weights;
+  Plane target, target_weights;  ///< the second may have no pixels
   Plane source, weights;
   int left = 0, top = 0;  ///< where the target's first pixel lies in the source, in 256ths
   /// The steps in the source for one pixel across the target and one down it, of 2^24. They are within 3% of
@@ -263,7 +268,7 @@ struct WarpJob {
       weight = level_at(weights, nearest_x, nearest_y);
     }
     put(target, x, y, std::min(scale(2 * clamped(level, black, kWhite), gain), white));
-    put(target_weights, x, y, weight);
+    if (target_weights.data) put(target_weights, x, y, weight);
   }
 };
 
@@ -306,18 +311,18 @@ struct TolerateJob {
 };
 
 /// Instantiates a back end's function for every stage.
-#define KEEN_EVERY_STAGE(function)                                                                   \
-  template void StageKernel<ClearJob>::function(const Executor&, const ClearJob&);                   \
-  template void StageKernel<ChromaJob>::function(const Executor&, const ChromaJob&);                 \
-  template void StageKernel<ColumnGainJob>::function(const Executor&, const ColumnGainJob&);         \
-  template void StageKernel<SquareMeanJob>::function(const Executor&, const SquareMeanJob&);         \
-  template void StageKernel<SquareMedianJob>::function(const Executor&, const SquareMedianJob&);     \
-  template void StageKernel<BackgroundRowsJob>::function(const Executor&, const BackgroundRowsJob&); \
-  template void StageKernel<FlattenJob>::function(const Executor&, const FlattenJob&);               \
-  template void StageKernel<WhitenJob>::function(const Executor&, const WhitenJob&);                 \
-  template void StageKernel<BlendJob>::function(const Executor&, const BlendJob&);                   \
-  template void StageKernel<ShadeJob>::function(const Executor&, const ShadeJob&);                   \
-  template void StageKernel<WarpJob>::function(const Executor&, const WarpJob&);                     \
-  template void StageKernel<TolerateJob>::function(const Executor&, const TolerateJob&)
+#define KEEN_EVERY_STAGE(function, Runner)                                                  \
+  template void StageKernel<ClearJob>::function(Runner, const ClearJob&);                   \
+  template void StageKernel<ChromaJob>::function(Runner, const ChromaJob&);                 \
+  template void StageKernel<ColumnGainJob>::function(Runner, const ColumnGainJob&);         \
+  template void StageKernel<SquareMeanJob>::function(Runner, const SquareMeanJob&);         \
+  template void StageKernel<SquareMedianJob>::function(Runner, const SquareMedianJob&);     \
+  template void StageKernel<BackgroundRowsJob>::function(Runner, const BackgroundRowsJob&); \
+  template void StageKernel<FlattenJob>::function(Runner, const FlattenJob&);               \
+  template void StageKernel<WhitenJob>::function(Runner, const WhitenJob&);                 \
+  template void StageKernel<BlendJob>::function(Runner, const BlendJob&);                   \
+  template void StageKernel<ShadeJob>::function(Runner, const ShadeJob&);                   \
+  template void StageKernel<WarpJob>::function(Runner, const WarpJob&);                     \
+  template void StageKernel<TolerateJob>::function(Runner, const TolerateJob&)
 
 }  // namespace keen

@@ -1,4 +1,4 @@
-// A row of each stage at a time. Stages on the small planes of squares use their reference.
+// A row of each stage at a time.
 #include "kernels/support/simd_dispatch.h"
 
 #include <numeric>
@@ -97,6 +97,23 @@ void run_row(const SquareMeanJob& job, int row) {
     }
   }
   for (int column = left / kBackgroundSide; column < job.target.width; ++column) job.at(column, row);
+}
+
+void run_row(const SquareMedianJob& job, int y) {
+  const int width = job.target.width;
+  const Levels unknown = all(kUnknownLevel);
+  fill_row(job.target.row<int16_t>(y), width, [&](int x) HWY_ATTR {
+    const auto known = [&](int i, Levels otherwise) HWY_ATTR {
+      const Levels levels =
+          load(job.source.row<int16_t>(replicate(y + i * job.dy, job.source.height)) + x + i * job.dx);
+      return hn::IfThenElse(levels == unknown, otherwise, levels);
+    };
+    const Levels own = known(0, known(-1, known(1, unknown)));
+    const Levels b = known(-1, own), a = known(-2, b), c = known(1, own), d = known(2, c);
+    const Levels low = hn::Max(hn::Min(a, b), hn::Min(c, d)), high = hn::Min(hn::Max(a, b), hn::Max(c, d));
+    return hn::Min(hn::Max(own, hn::Min(low, high)), hn::Max(low, high));
+  });
+  for (int x = 0; x < std::min(2 * job.dx, width); ++x) job.at(x, y), job.at(width - 1 - x, y);
 }
 
 void run_row(const BackgroundRowsJob& job, int y) {
@@ -213,7 +230,7 @@ class WarpColumn {
         if (columns > 4) row += scaled(load(source + 4), taps[4]);
         level += scaled(row, cubic_weights_at(down - all(256 * j)));
       }
-      for (int j = 0; j < rows - 2; ++j) {
+      for (int j = 0; job.target_weights.data && j < rows - 2; ++j) {
         const int16_t* weights = job.weights.row<int16_t>(top + j) + left;
         for (int i = 0; i < columns - 2; ++i)
           weight =
@@ -229,7 +246,7 @@ class WarpColumn {
     const int count = job.target.width - x_;
     store_up_to(hn::Min(scaled(level + level, all(job.gain)), all(job.white)),
                 job.target.row<int16_t>(y) + x_, count);
-    store_up_to(weight, job.target_weights.row<int16_t>(y) + x_, count);
+    if (job.target_weights.data) store_up_to(weight, job.target_weights.row<int16_t>(y) + x_, count);
   }
 
  private:
@@ -295,15 +312,39 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace keen {
 
-template <class Job>
-void StageKernel<Job>::simd(const Executor& executor, const Job& job) {
-  void (*const rows)(const Job&, int, int) = KEEN_SIMD_PICK(executor.simd, stage_rows<Job>);
-  const int pixels_a_sample = std::is_same_v<Job, SquareMeanJob> ? kBackgroundSide * kBackgroundSide : 1;
-  executor.workers->split(job.target.height, rows_worth_a_thread(job.target.row_bytes() * pixels_a_sample),
-                          [&](int begin, int end) { rows(job, begin, end); });
+namespace {
+
+using Reads = decltype(RowStage::reads);
+
+/// Of the planes that a stage reads, those that another may write in the same sweep.
+Reads reads_of(const auto& /*job*/) { return {}; }
+Reads reads_of(const SquareMedianJob& job) { return {{{job.source.data, 2 * job.dy}}}; }
+Reads reads_of(const BackgroundRowsJob& job) { return {{{job.squares.data}}}; }
+Reads reads_of(const FlattenJob& job) { return {{{job.background_rows.data, 1, 1, kBackgroundSide}}}; }
+Reads reads_of(const WhitenJob& job) { return {{{job.flat.data, kWhiteningReach}}}; }
+Reads reads_of(const BlendJob& job) {
+  return {{{job.target.data}, {job.error.data}, {job.residual.data, kWhiteningReach}}};
+}
+Reads reads_of(const ShadeJob& job) { return {{{job.squares.data}, {job.light, RowStage::kWholeReach}}}; }
+Reads reads_of(const TolerateJob& job) {
+  return {{{job.expected.data, kMostEdgeTolerance}, {job.weights.data, kMostEdgeTolerance}}};
 }
 
-KEEN_EVERY_STAGE(simd);
+}  // namespace
+
+template <class Job>
+void StageKernel<Job>::simd(Sweep& sweep, const Job& job) {
+  void (*const rows)(const Job&, int, int) = KEEN_SIMD_PICK(sweep.executor().simd, stage_rows<Job>);
+  RowStage stage{job.target.height, job.target.row_bytes(), reads_of(job), {{{job.target.data}}}};
+  if constexpr (std::is_same_v<Job, SquareMeanJob>) stage.row_bytes *= kBackgroundSide * kBackgroundSide;
+  if constexpr (std::is_same_v<Job, BlendJob>)
+    stage.writes[1] = {job.error.data}, stage.writes[2] = {job.residual.data};
+  if constexpr (std::is_same_v<Job, WarpJob>) stage.writes[1] = {job.target_weights.data};
+  stage.run = std::bind_front(rows, job);
+  sweep.add_stage(std::move(stage));
+}
+
+KEEN_EVERY_STAGE(simd, Sweep&);
 
 }  // namespace keen
 #endif

@@ -45,6 +45,7 @@ T atomicMax(T*, T);
 template <class T>
 T atomicCAS(T*, T, T);
 int __clz(int);
+int __ffsll(long long);
 unsigned __byte_perm(unsigned, unsigned, unsigned);
 unsigned __funnelshift_r(unsigned, unsigned, unsigned);
 unsigned __funnelshift_lc(unsigned, unsigned, unsigned);
