@@ -4,7 +4,9 @@ kernel_sources = run_command(sources, 'kernels/*.cpp', check: true).stdout().spl
 if have_cuda
   foreach source : run_command(sources, 'kernels/*.cu', check: true).stdout().split()
     name = source.split('/')[-2] + '-' + source.split('/')[-1]
-    kernel_sources += custom_target(input: source, output: name + '.o', depfile: name + '.d', command: nvcc_command)
+    unfused = source.endswith('/exact.cu') ? ['-fmad=false'] : []
+    kernel_sources += custom_target(input: source, output: name + '.o', depfile: name + '.d',
+      command: nvcc_command + unfused)
   endforeach
 endif
 # Watching the scope of every small temporary makes AddressSanitizer several times slower on numeric code,

@@ -15,8 +15,9 @@ void InspectionChain::normalise(const Executor& executor, const Picture& picture
 
 void InspectionChain::install(const Executor& executor, const Scene& scene) {
   const Rect& area = scene.location.area;
-  if (scene.model != scene_.model || scene.mask != scene_.mask || area != scene_.location.area ||
-      scene.location.cells != scene_.location.cells || executor.device() != installed_on_) {
+  if (scene.model != scene_.model || scene.mask != scene_.mask || scene.landmarks != scene_.landmarks ||
+      area != scene_.location.area || scene.location.cells != scene_.location.cells ||
+      executor.device() != installed_on_) {
     scene_ = {};
     predictor_.install(executor, scene);
     bank_.install(executor, *scene.model, area.width, area.height);
@@ -30,7 +31,7 @@ void InspectionChain::install(const Executor& executor, const Scene& scene) {
 void InspectionChain::add_prediction(Sweep& sweep, const Picture& picture) {
   run_stage(sweep.executor(),
             ClearJob{{reinterpret_cast<uint8_t*>(summary_.data()), 0, sizeof(FrameSummary) / 2, 1}});
-  predictor_.predict(sweep, picture, scene_, bank_, &summary_.data()->light);
+  predictor_.predict(sweep, picture, scene_, bank_, &summary_.data()->light, &summary_.data()->fit);
   sites_ = {picture[0].crop(scene_.location.area), predictor_.weights()};
 }
 
@@ -55,12 +56,9 @@ void InspectionChain::measure(const Executor& executor, const Picture& picture,
                           SiteSumJob{sites_, bank_.map(0, kErrorMap), outlier, picture.tones().black,
                                      picture.tones().white, cells ? predictor_.plans() : nullptr,
                                      cells ? cells->plan.grid : TileGrid{}, &summary_.data()->sums});
-  NoiseRange range = scene_.model->noise_range;
-  // A tolerance takes away most of the noise, but not its peaks.
-  if (scene_.edge_tolerance > 0) range.least = NoiseRange().least;
   dispatch<SiteMedianKernel<SizeJob>>(
-      executor, SizeJob{sites_, bank_.placed_scans(), static_cast<int>(bank_.scans().size()), range,
-                        summary_.data()->scales});
+      executor, SizeJob{sites_, bank_.placed_scans(), static_cast<int>(bank_.scans().size()),
+                        scene_.model->noise_range, &summary_.data()->fit.tolerance, summary_.data()->scales});
 }
 
 void InspectionChain::judge(const Executor& executor, const Picture& picture, const GroupLimits& limits) {

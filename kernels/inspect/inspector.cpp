@@ -84,16 +84,18 @@ void Inspector::teach(const Frame& frame) {
 void Inspector::inspect_part(const Frame& frame) {
   const Model& model = *scene_.model;
   const View view = frame.view();
-  if (view != view_)
-    aligner_.emplace(frame.executor, model.channels[0].picture, model.weights,
-                     mask_plane(view.mask.get(), model.height));
+  if (view != view_) {
+    scene_.landmarks =
+        std::make_shared<const Landmarks>(Study(frame.executor).executor(), model.channels[0].picture,
+                                          model.weights, mask_plane(view.mask.get(), model.height));
+  }
   settle_depth(frame, false, false);
   view_ = view;
-  const Alignment alignment = aligner_->find(frame.executor, frame.pass.picture()[0], model.most_stretch);
-  scene_.location = {frame.pass.picture()[0].bounds(), nullptr, alignment};
-  scene_.edge_tolerance = frame.settings.edge_tolerance >= 0 ? frame.settings.edge_tolerance
-                                                             : edge_tolerance_of(model, alignment);
+  scene_.location = {frame.source.plane.bounds()};
+  scene_.edge_tolerance =
+      frame.settings.edge_tolerance >= 0 ? frame.settings.edge_tolerance : model.edge_tolerance;
   scan(frame, scene_);
+  const Alignment& alignment = findings_->summary.fit.alignment;
   if (alignment.found) {
     result_.pose = alignment.pose;
     result_.reason = supervisor_.diagnose(condition_, false);

@@ -146,7 +146,6 @@ class Inspector {
   Supervisor supervisor_;
   EdgeWatch edges_;
   bool edges_in_doubt_ = false;
-  std::optional<Aligner> aligner_;
   int depth_ = 0;
   DepthEstimator depth_estimator_;
 

@@ -268,7 +268,8 @@ std::optional<Lattice> lattice_of(const std::optional<DipFinder>& dips) {
 
 std::optional<Lattice> find_lattice(const Plane& levels) {
   const Plane sample = central_sample(levels);
-  if (std::min(sample.width, sample.height) > 2 * kSmallSide) {
+  // In a smaller frame, a look that leaves doubt would cost too much of what one saves.
+  if (std::min(sample.width, sample.height) >= kSampleSide / 2) {
     const std::optional<DipFinder> near = dips_of(middle_of(sample, kSmallSide, kSmallSide), kDipsExamined);
     // Stripes may be the inside of long cells.
     if (const std::optional<Lattice> lattice = lattice_of(near); lattice && !lattice->stripes() &&

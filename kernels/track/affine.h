@@ -4,6 +4,7 @@
 
 #include <span>
 
+#include "common/normal_equations.h"
 #include "kernels/support/team.h"
 #include "kernels/track/match.h"
 
@@ -12,33 +13,7 @@ namespace keen {
 /// The shift, the warp's four terms, gain and offset.
 inline constexpr int kAffineTerms = 8;
 
-struct NormalEquations {
-  float matrix[kAffineTerms][kAffineTerms] = {};  ///< the upper triangle
-  float values[kAffineTerms] = {};
-
-  /// By elimination, of the first `terms` alone. The solution takes the place of the values.
-  KEEN_HD void solve(int terms) {
-    KEEN_UNROLL
-    for (int pivot = 0; pivot < kAffineTerms; ++pivot) {
-      const float inverse = matrix[pivot][pivot] = pivot < terms ? 1 / matrix[pivot][pivot] : 0;
-      KEEN_UNROLL
-      for (int row = pivot + 1; row < kAffineTerms; ++row) {
-        const float factor = matrix[pivot][row] * inverse;
-        KEEN_UNROLL
-        for (int column = row; column < kAffineTerms; ++column)
-          matrix[row][column] -= factor * matrix[pivot][column];
-        values[row] -= factor * values[pivot];
-      }
-    }
-    KEEN_UNROLL
-    for (int row = kAffineTerms - 1; row >= 0; --row) {
-      KEEN_UNROLL
-      for (int column = row + 1; column < kAffineTerms; ++column)
-        values[row] -= matrix[row][column] * values[column];
-      values[row] *= matrix[row][row];
-    }
-  }
-};
+using AffineEquations = NormalEquations<kAffineTerms>;
 
 KEEN_HD float interpolated_level(const Plane& levels, Point p) {
   const Placed at(p, 1);
@@ -67,7 +42,7 @@ struct AffineStep {
 /// The sums of a step, with the window's columns shared out. Returns the weighted sum of squared differences.
 template <class Team>
 struct AffineColumns {
-  KEEN_HD float operator()(const AffineStep& step, NormalEquations& equations) const {
+  KEEN_HD float operator()(const AffineStep& step, AffineEquations& equations) const {
     const auto& [levels, patch, window, at, warp, gain, offset] = step;
     const int radius = window / 2, side = patch_side(window);
     const float centre = step.centre(), inverse_gain = 1 / gain;
@@ -130,7 +105,7 @@ class AffineMatcher {
     Point at = guess;
     float gain = 1, offset = 0;
     for (int steps = 1;; ++steps) {
-      NormalEquations equations;
+      AffineEquations equations;
       const float squares =
           sums({job_.to.levels[0], patch_, job_.settings.window, at, warp_, gain, offset}, equations);
       const float weight = equations.matrix[7][7];

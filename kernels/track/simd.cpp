@@ -126,7 +126,7 @@ class VectorWindow {
 /// Since u is the same all down a lane, the loop over rows sums only in powers of v.
 class AffineLanes {
  public:
-  float operator()(const AffineStep& step, NormalEquations& equations) const {
+  float operator()(const AffineStep& step, AffineEquations& equations) const {
     const auto& [levels, patch, window, at, warp, gain, offset] = step;
     const int radius = window / 2, side = patch_side(window);
     const Floats zero = splat<float>(0), centre = splat<float>(step.centre());
@@ -188,7 +188,7 @@ class AffineLanes {
     }
 
     /// Returns the sum of squared differences.
-    HWY_INLINE float add_to(NormalEquations& equations, Floats u) const {
+    HWY_INLINE float add_to(AffineEquations& equations, Floats u) const {
       // The terms are x, y, xu, xv, yu, yv, t and 1. The difference d follows them.
       constexpr int kIsY[] = {0, 1, 0, 0, 1, 1}, kOfU[] = {0, 0, 1, 0, 1, 0}, kOfV[] = {0, 0, 0, 1, 0, 1};
       constexpr int kGradientTerms = 6, kAll = kAffineTerms + 1;

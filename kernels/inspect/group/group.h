@@ -31,6 +31,7 @@ inline constexpr int kScanBits = 6, kMostScans = 48;
 /// All that a frame yields besides its components. It lies where the executor works.
 struct FrameSummary {
   SiteSums sums;
+  PartFit fit;
   int light;      ///< over that which was taught
   int top_score;  ///< of the judged rows
   int suspects;   ///< on a GPU, the cells that are looked into

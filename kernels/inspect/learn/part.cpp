@@ -25,11 +25,11 @@ struct Moments {
     const Still unmasked{example.still->channels, example.still->tones};
     const InspectionChain& chain = study.predict({&unmasked, example.location});
     Samples residual(unmasked.bounds().width, unmasked.bounds().height), seen = residual;
+    const WarpMap back = warp_map(Affine(example.location.alignment.pose), unmasked.bounds());
     for (size_t c = 0; c < sums.size(); ++c) {
-      WarpJob job = warp_job(Affine(example.location.alignment.pose),
-                             chain.bank().map(static_cast<int>(c), kResidualMap), chain.sites().weights);
-      job.target = residual.plane(), job.target_weights = seen.plane();
-      run_stage(study.executor(), job);
+      run_stage(study.executor(),
+                WarpJob{residual.plane(), seen.plane(), chain.bank().map(static_cast<int>(c), kResidualMap),
+                        chain.sites().weights, &back});
       for (size_t i = 0; i < counts.size(); ++i) {
         const float value = seen.values[i] != 0 ? static_cast<float>(residual.values[i]) : 0;
         sums[c][i] += static_cast<float>(times) * value,
@@ -154,13 +154,15 @@ Model template_of(const Still& still) {
 
 std::vector<Example> align_all(Study& study, const Model& model, std::span<const Still* const> stills) {
   study.use(model);
-  Aligner aligner(study.executor(), model.channels[0].picture, model.weights,
-                  mask_plane(stills[0]->mask.get(), model.height));
+  Aligner aligner;
+  aligner.install(study.executor(), Landmarks(study.executor(), model.channels[0].picture, model.weights,
+                                              mask_plane(stills[0]->mask.get(), model.height)));
   std::vector<Example> examples;
-  for (const Still* still : stills)
-    examples.push_back({still,
-                        {still->bounds(), nullptr,
-                         aligner.find(study.executor(), study.load(*still)[0], model.most_stretch)}});
+  for (const Still* still : stills) {
+    PartFit fit;
+    aligner.find(study.executor(), study.load(*still)[0], model.most_stretch, 0, &fit);
+    examples.push_back({still, {still->bounds(), nullptr, fit.alignment}});
+  }
   return examples;
 }
 

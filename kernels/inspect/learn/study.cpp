@@ -12,8 +12,7 @@ const Picture& Study::load(const Still& still) {
 }
 
 const Picture& Study::install(const Example& example) {
-  chain_.install(host_, {model_, example.still->mask, example.location,
-                         edge_tolerance_of(*model_, example.location.alignment)});
+  chain_.install(host_, {model_, example.still->mask, example.location, model_->edge_tolerance});
   return load(*example.still);
 }
 

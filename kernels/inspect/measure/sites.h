@@ -172,6 +172,7 @@ struct SizeJob {
   const Scan* scans = nullptr;
   int count = 0;
   NoiseRange range;
+  const Tolerance* tolerance = nullptr;
   ScoreScale* scales = nullptr;
 
   KEEN_HD int at(int index, int site) const {
@@ -206,7 +207,9 @@ struct SizeJob {
   }
   KEEN_HD void take(int index, int median) const {
     const Scan& scan = scans[index];
-    const int size = range.followed(scan, median);
+    // A tolerance takes away most of the noise, but not its peaks.
+    const int size = NoiseRange{tolerance->reach > 0 ? NoiseRange().least : range.least, range.most}.followed(
+        scan, median);
     const int64_t limit = std::max<int64_t>(1, int64_t{scan.limit} * size * 16 / scan.usual_size);
     scales[index] = {median, scan.base_weight * size / 16,
                      static_cast<float>(16 * kScoreAtLimit * kScoreUnit) / static_cast<float>(limit)};

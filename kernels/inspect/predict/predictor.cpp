@@ -62,6 +62,7 @@ void Predictor::install_part(const Executor& executor, const Scene& scene) {
   Still part;
   for (const ChannelModel& channel : scene.model->channels) part.channels.push_back(channel.picture);
   part_.load(executor, part);
+  if (scene.landmarks) aligner_.install(executor, *scene.landmarks);
   Samples weights = scene.model->weights;
   clear_ignored(mask_plane(scene.mask.get(), weights.height), weights);
   part_weights_.assign(executor, weights.plane());
@@ -102,31 +103,31 @@ void Predictor::install_surface(const Executor& executor, const Scene& scene) {
 }
 
 void Predictor::predict(Sweep& sweep, const Picture& picture, const Scene& scene, const Bank& bank,
-                        int* light) {
+                        int* light, PartFit* fit) {
+  if (scene.landmarks) {
+    aligner_.find(sweep.executor(), picture[0], scene.model->most_stretch, scene.edge_tolerance, fit);
+  } else if (scene.model->method == Method::part_template) {
+    const PartFit given = fit_of(scene.location.alignment, scene.location.area, scene.edge_tolerance);
+    sweep.executor().upload({fit, &given, sizeof given});
+  }
   for (int channel = 0; channel < scene.model->channel_count(); ++channel) {
     if (scene.model->method == Method::part_template) {
-      predict_part(sweep, picture, scene, bank, channel);
+      predict_part(sweep, picture, bank, channel, fit);
     } else {
       predict_surface(sweep, picture[channel].crop(scene.location.area), scene, bank, channel, light);
     }
   }
 }
 
-void Predictor::predict_part(Sweep& sweep, const Picture& picture, const Scene& scene, const Bank& bank,
-                             int channel) {
-  const Alignment& alignment = scene.location.alignment;
-  WarpJob warp = warp_job(Affine(alignment.pose).inverse(), part_[channel], part_weights_.plane());
-  warp.target = expected_[channel].plane();
-  warp.gain = saturated(static_cast<int>(std::lround(alignment.gain * WarpJob::kEven)));
+void Predictor::predict_part(Sweep& sweep, const Picture& picture, const Bank& bank, int channel,
+                             const PartFit* fit) {
+  WarpJob warp{expected_[channel].plane(), {}, part_[channel], part_weights_.plane(), &fit->warp};
   // A camera clips where the template, made brighter, would not.
   if (channel == 0) warp.target_weights = weights_, warp.black = 0, warp.white = picture.tones().white;
   add_stage(sweep, warp);
 
-  const double tolerance = scene.edge_tolerance;
-  add_stage(sweep,
-            TolerateJob{bank.map(channel, kResidualMap), picture[channel], expected_[channel].plane(),
-                        weights_, tolerance > 0 ? std::max(1, static_cast<int>(tolerance * tolerance)) : 0,
-                        fraction_of(tolerance)});
+  add_stage(sweep, TolerateJob{bank.map(channel, kResidualMap), picture[channel], expected_[channel].plane(),
+                               weights_, &fit->tolerance});
 }
 
 void Predictor::flatten(Sweep& sweep, const Plane& levels, int channel, const Plane& flat) {

@@ -1,10 +1,10 @@
 // Says what each pixel should be, by one of the three methods, and leaves the residual in the bank's maps.
 #pragma once
 
+#include "kernels/inspect/align/aligner.h"
 #include "kernels/inspect/bank/maps.h"
 #include "kernels/inspect/picture.h"
 #include "kernels/inspect/pitch/cell_fit.h"
-#include "kernels/inspect/predict/align.h"
 
 namespace keen {
 
@@ -22,23 +22,20 @@ struct Scene {
   std::shared_ptr<const Model> model;
   std::shared_ptr<const Image> mask;  ///< not zero where pixels are ignored
   Location location;
-  double edge_tolerance = 0;
+  double edge_tolerance = 0;  ///< as `fit_of` takes it
+  /// If set, the part is looked for in each frame, and the location's alignment is not used.
+  std::shared_ptr<const Landmarks> landmarks;
 
   bool operator==(const Scene&) const = default;
 };
-
-/// In pixels: the model's, or else what suits the edges of this frame.
-inline double edge_tolerance_of(const Model& model, const Alignment& alignment) {
-  return model.edge_tolerance >= 0 ? model.edge_tolerance
-                                   : std::min(kEdgeScatters * alignment.edge_scatter, kMostAutoTolerance);
-}
 
 class Predictor {
  public:
   /// Prepares the tables for a scene. Only its alignment and tolerance may change afterwards.
   void install(const Executor& executor, const Scene& scene);
-  /// `light` is one number, where the executor works.
-  void predict(Sweep& sweep, const Picture& picture, const Scene& scene, const Bank& bank, int* light);
+  /// Leaves the `light` or the part's `fit` where the executor works.
+  void predict(Sweep& sweep, const Picture& picture, const Scene& scene, const Bank& bank, int* light,
+               PartFit* fit);
 
   /// Of the pixels of the last prediction. It has no pixels if all count in full.
   const Plane& weights() const { return weights_; }
@@ -53,7 +50,7 @@ class Predictor {
 
   void install_part(const Executor& executor, const Scene& scene);
   void install_surface(const Executor& executor, const Scene& scene);
-  void predict_part(Sweep& sweep, const Picture& picture, const Scene& scene, const Bank& bank, int channel);
+  void predict_part(Sweep& sweep, const Picture& picture, const Bank& bank, int channel, const PartFit* fit);
   void predict_surface(Sweep& sweep, const Plane& levels, const Scene& scene, const Bank& bank, int channel,
                        int* light);
   /// Takes the background out of the levels, given the means of their squares.
@@ -65,6 +62,7 @@ class Predictor {
   std::array<WorkPlane, kMaxChannels> shading_;
   DeviceArray<TilePlan> plans_;
   Picture part_;
+  Aligner aligner_;
   WorkPlane part_weights_;
   std::array<WorkPlane, kMaxChannels> expected_;
 };

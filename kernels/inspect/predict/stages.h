@@ -2,6 +2,7 @@
 // its reference, and the GPU runs it too.
 #pragma once
 
+#include "kernels/inspect/align/fit.h"
 #include "kernels/inspect/sweep.h"
 
 namespace keen {
@@ -235,22 +236,16 @@ KEEN_HD int cubic_weight(int distance) {
 
 /// Turns, stretches and shifts a picture and its weights. Outside the source, both are zero.
 struct WarpJob {
-  /// The gain of light is of this.
-  static constexpr int kEven = 16384;
-
   Plane target, target_weights;  ///< the second may have no pixels
   Plane source, weights;
-  int left = 0, top = 0;  ///< where the target's first pixel lies in the source, in 256ths
-  /// The steps in the source for one pixel across the target and one down it, of 2^24. They are within 3% of
-  /// a pixel long.
-  int across_x = 1 << 24, across_y = 0, down_x = 0, down_y = 1 << 24;
-  int gain = kEven;
+  const WarpMap* map = nullptr;  ///< where the executor works
   int black = -kWhite, white = kWhite;
 
   KEEN_HD static int along(int pixels, int step) {
     return static_cast<int>((int64_t{pixels} * step + 32768) >> 16);
   }
   KEEN_HD void at(int x, int y) const {
+    const auto [left, top, across_x, across_y, down_x, down_y, gain] = *map;
     const int u = left + along(x, across_x) + along(y, down_x),
               v = top + along(x, across_y) + along(y, down_y);
     const int nearest_x = (u + 128) >> 8, nearest_y = (v + 128) >> 8;
@@ -272,23 +267,15 @@ struct WarpJob {
   }
 };
 
-inline constexpr int kMostEdgeTolerance = 8;
-
 /// A pixel less the template's. It counts as far as either has no like level near it in the other picture.
 /// Its weight is the least of those that it looks at, so that nothing beyond the template or the frame has a
 /// say.
 struct TolerateJob {
   Plane target, levels, expected, weights;
-  int reach_squared = 0;   ///< of the disc that is looked in
-  int16_t share = kWhole;  ///< of what the disc explains, for tolerances under a pixel
+  const Tolerance* tolerance = nullptr;  ///< where the executor works
 
-  KEEN_HD int reach() const {
-    int reach = 0;
-    while ((reach + 1) * (reach + 1) <= reach_squared) ++reach;
-    return reach;
-  }
   KEEN_HD void at(int x, int y) const {
-    const int most = reach();
+    const auto [reach_squared, most, share] = *tolerance;
     const int weight =
         std::min({level_at(weights, x, y), level_at(weights, x - most, y), level_at(weights, x + most, y),
                   level_at(weights, x, y - most), level_at(weights, x, y + most)});

@@ -10,6 +10,7 @@
 #include <hwy/foreach_target.h>
 
 #include "kernels/inspect/lanes.inc.h"
+#include "kernels/luma/channels.inc.h"
 
 #if KEEN_SIMD_TARGET
 HWY_BEFORE_NAMESPACE();
@@ -21,15 +22,21 @@ void run_row(const Job& job, int y) {
   for (int x = 0; x < job.target.width; ++x) job.at(x, y);
 }
 
-/// With the step between samples a constant, compilers make vector code of these loops.
+/// Returns how many it has done.
 template <int kChannels>
-void chroma_of_rgb(const uint8_t* __restrict colours, const int16_t* __restrict luma, int16_t* __restrict out,
-                   int width, int16_t weight) {
-  for (int x = 0; x < width; ++x)
-    out[x] = static_cast<int16_t>(
-        scale(static_cast<int16_t>(colours[x * kChannels] * kLevelsPerGrey - luma[x]), weight));
+int chroma_of_rgb(const uint8_t* pixels, int channel, const int16_t* luma, int16_t* out, int width,
+                  int weight) {
+  int x = 0;
+  for (; x + kStep <= width; x += kStep) {
+    Vec<uint16_t> channels[4];
+    load_channels<kChannels>(pixels + ptrdiff_t{x} * kChannels, channels);
+    const Levels colour = as<int16_t>(hn::ShiftLeft<kLevelBits - 8>(channels[channel]));
+    store(scaled(colour - load(luma + x), all(weight)), out + x);
+  }
+  return x;
 }
 
+/// With the step between samples a constant, compilers make vector code of this loop.
 template <int kChannels, int kCopies>
 void chroma_of_bytes(const uint8_t* __restrict samples, int16_t* __restrict out, int count) {
   for (int x = 0; x < count; ++x) {
@@ -45,11 +52,9 @@ void run_row(const ChromaJob& job, int row) {
   int16_t* out = job.target.row<int16_t>(row) + kLevelBorder;
   int done = 0;
   if (source.rgb && source.plane.bits == 8) {
-    (source.plane.channels == 3
-         ? chroma_of_rgb<3>
-         : chroma_of_rgb<4>)(source.plane.row(y) + source.channel[job.which == 0 ? 2 : 0],
-                             job.luma.row<int16_t>(y), out, done = job.luma.width,
-                             job.which == 0 ? ChromaJob::kOfBlue : ChromaJob::kOfRed);
+    const auto read = source.plane.channels == 3 ? chroma_of_rgb<3> : chroma_of_rgb<4>;
+    done = read(source.plane.row(y), source.channel[job.which == 0 ? 2 : 0], job.luma.row<int16_t>(y), out,
+                job.luma.width, job.which == 0 ? ChromaJob::kOfBlue : ChromaJob::kOfRed);
   } else if (!source.rgb && chroma.centred) {
     std::copy_n(chroma.plane.row<int16_t>(y), done = job.luma.width, out);
   } else if (!source.rgb && chroma.plane.bits == 8 && chroma.left == 0) {
@@ -182,92 +187,131 @@ void run_row(const BlendJob& job, int y) {
            [&](int x) HWY_ATTR { return scaled(load(error + x), trust) + scaled(load(target + x), rest); });
 }
 
-HWY_INLINE Levels cubic_weights_at(Levels offset) {
-  const Levels distance = hn::Abs(offset);
-  const Levels t = hn::ShiftLeft<7>(hn::And(distance, all(255))), u = all(kWhole) - t, both = scaled(t, u);
-  const Levels near = scaled(both, t);
-  const Levels far = hn::IfThenElseZero(distance < all(512), hn::Neg(hn::ShiftRight<1>(scaled(both, u))));
-  return hn::IfThenElse(distance < all(256), u + both - near - hn::ShiftRight<1>(near), far);
+/// The four weights of a point that lies `offset` 256ths past the second sample, as `cubic_weight` gives
+/// them.
+HWY_INLINE std::array<Levels, 4> cubic_weights_at(Levels offset) {
+  const auto near_and_far = [](Levels t) HWY_ATTR {
+    const Levels u = all(kWhole) - t, both = scaled(t, u), near = scaled(both, t);
+    return std::array{u + both - near - hn::ShiftRight<1>(near), hn::Neg(hn::ShiftRight<1>(scaled(both, u)))};
+  };
+  const Levels t = hn::ShiftLeft<7>(hn::And(offset, all(255)));
+  const auto [second, first] = near_and_far(t);
+  const auto [third, fourth] = near_and_far(hn::And(hn::Neg(t), all(kWhole)));
+  return {first, second, hn::IfThenZeroElse(t == all(0), third), fourth};
 }
 
 /// A small turn keeps a vector's samples in a few rows and at a few offsets. Each of those is loaded whole,
-/// and has no weight in the lanes that lie too far from it, so nothing is gathered.
+/// and each lane picks its own, so nothing is gathered.
 class WarpColumn {
  public:
-  WarpColumn(const WarpJob& job, int x) : job_(job), x_(x) {
+  WarpColumn(const WarpJob& job, int x) : job_(job), map_(*job.map), x_(x) {
     int16_t across[kStep], down[kStep];
     for (int i = 0; i < kStep; ++i) {
-      across[i] = static_cast<int16_t>(WarpJob::along(x + i, job.across_x) - WarpJob::along(x, job.across_x) -
-                                       256 * i);
-      down[i] = static_cast<int16_t>(WarpJob::along(x + i, job.across_y) - WarpJob::along(x, job.across_y));
+      across[i] = static_cast<int16_t>(WarpJob::along(x + i, map_.across_x) -
+                                       WarpJob::along(x, map_.across_x) - 256 * i);
+      down[i] = static_cast<int16_t>(WarpJob::along(x + i, map_.across_y) - WarpJob::along(x, map_.across_y));
     }
-    across_ = load(across), down_ = load(down);
-    least_across_ = *std::min_element(across, across + kStep),
-    most_across_ = *std::max_element(across, across + kStep);
-    least_down_ = std::min<int>(0, down[kStep - 1]), most_down_ = std::max<int>(0, down[kStep - 1]);
+    const auto [least_across, most_across] = std::ranges::minmax(across);
+    const auto [least_down, most_down] = std::ranges::minmax(down);
+    store(load(across) - all(least_across), across_), store(load(down) - all(least_down), down_);
+    spread_across_ = most_across - least_across, spread_down_ = most_down - least_down;
+    u_ = map_.left + WarpJob::along(x, map_.across_x) + least_across;
+    v_ = map_.top + WarpJob::along(x, map_.across_y) + least_down;
   }
 
   HWY_INLINE void run(int y) const {
     const WarpJob& job = job_;
-    const int u = job.left + WarpJob::along(x_, job.across_x) + WarpJob::along(y, job.down_x) + least_across_;
-    const int v = job.top + WarpJob::along(x_, job.across_y) + WarpJob::along(y, job.down_y) + least_down_;
+    const int u = u_ + WarpJob::along(y, map_.down_x), v = v_ + WarpJob::along(y, map_.down_y);
     const int left = u >> 8, top = v >> 8;
-    const int columns = ((u & 255) + most_across_ - least_across_) / 256 + 4,
-              rows = ((v & 255) + most_down_ - least_down_) / 256 + 4;
+    // How many samples past the first lane's the others may start.
+    const int columns = ((u & 255) + spread_across_) >> 8, rows = ((v & 255) + spread_down_) >> 8;
     Levels level = all(0), weight = all(0);
-    if (left + columns + kStep > 0 && left <= job.source.width && top + rows > 2 &&
+    if (left + columns + 4 + kStep > 0 && left <= job.source.width && top + rows > -2 &&
         top <= job.source.height) {
-      const Levels across = across_ + all((u & 255) - least_across_),
-                   down = down_ + all((v & 255) - least_down_);
+      const Levels across = load(across_) + all(u & 255), down = load(down_) + all(v & 255);
+      const int16_t* first = job.source.row<int16_t>(top - 1) + left - 1;
+      // A turned row crosses the source's rows, which processors do not foresee.
+      __builtin_prefetch(job.source.row<int16_t>(top + rows + 4) + left);
+      if (job.target_weights.data) __builtin_prefetch(job.weights.row<int16_t>(top + rows + 3) + left);
+      level = columns > 0 ? interpolated<true>(first, across, down, rows)
+                          : interpolated<false>(first, across, down, rows);
       const Levels nearest_x = hn::ShiftRight<8>(across + all(128)),
                    nearest_y = hn::ShiftRight<8>(down + all(128));
-      Levels taps[kMostColumns];
-      for (int i = 0; i < columns; ++i) taps[i] = cubic_weights_at(across - all(256 * (i - 1)));
-      for (int j = -1; j < rows - 1; ++j) {
-        const int16_t* source = job.source.row<int16_t>(top + j) + left - 1;
-        Levels row = scaled(load(source), taps[0]) + scaled(load(source + 1), taps[1]) +
-                     scaled(load(source + 2), taps[2]) + scaled(load(source + 3), taps[3]);
-        if (columns > 4) row += scaled(load(source + 4), taps[4]);
-        level += scaled(row, cubic_weights_at(down - all(256 * j)));
+      if (job.target_weights.data) weight = nearest_weights(u, v, nearest_x, nearest_y);
+      if (left < 0 || top < 0 || left + columns + kStep >= job.source.width ||
+          top + rows + 1 >= job.source.height) {
+        const Levels lane = hn::Iota(Tag<int16_t>(), 0) + nearest_x;
+        const auto inside =
+            hn::And(hn::And(lane > all(saturated(-1 - left)), lane < all(saturated(job.source.width - left))),
+                    hn::And(nearest_y > all(saturated(-1 - top)),
+                            nearest_y < all(saturated(job.source.height - top))));
+        level = hn::IfThenElseZero(inside, level), weight = hn::IfThenElseZero(inside, weight);
       }
-      for (int j = 0; job.target_weights.data && j < rows - 2; ++j) {
-        const int16_t* weights = job.weights.row<int16_t>(top + j) + left;
-        for (int i = 0; i < columns - 2; ++i)
-          weight =
-              hn::IfThenElse(hn::And(nearest_y == all(j), nearest_x == all(i)), load(weights + i), weight);
-      }
-      const Levels lane = hn::Iota(Tag<int16_t>(), 0) + nearest_x;
-      const auto inside = hn::And(
-          hn::And(lane > all(saturated(-1 - left)), lane < all(saturated(job.source.width - left))),
-          hn::And(nearest_y > all(saturated(-1 - top)), nearest_y < all(saturated(job.source.height - top))));
-      level = hn::IfThenElseZero(inside, level), weight = hn::IfThenElseZero(inside, weight);
     }
     level = within(level, job.black, kWhite);
     const int count = job.target.width - x_;
-    store_up_to(hn::Min(scaled(level + level, all(job.gain)), all(job.white)),
+    store_up_to(hn::Min(scaled(level + level, all(map_.gain)), all(job.white)),
                 job.target.row<int16_t>(y) + x_, count);
     if (job.target_weights.data) store_up_to(weight, job.target_weights.row<int16_t>(y) + x_, count);
   }
 
  private:
-  static constexpr int kMostColumns = 5;
+  /// `kLater` says that some lanes start a sample further right.
+  template <bool kLater>
+  HWY_INLINE Levels interpolated(const int16_t* first, Levels across, Levels down, int rows) const {
+    const std::array<Levels, 4> w = cubic_weights_at(across);
+    const auto later = across > all(255);
+    const auto tap = [&](Levels own, Levels before)
+                         HWY_ATTR { return kLater ? hn::IfThenElse(later, before, own) : own; };
+    const Levels taps[] = {tap(w[0], all(0)), tap(w[1], w[0]), tap(w[2], w[1]), tap(w[3], w[2]),
+                           tap(all(0), w[3])};
+    const auto next_row = [&, stride = job_.source.stride / 2]() HWY_ATTR {
+      const int16_t* at = std::exchange(first, first + stride);
+      const Levels row = scaled(load(at), taps[0]) + scaled(load(at + 1), taps[1]) +
+                         scaled(load(at + 2), taps[2]) + scaled(load(at + 3), taps[3]);
+      return kLater ? row + scaled(load(at + 4), taps[4]) : row;
+    };
+    Levels a = next_row(), b = next_row(), c = next_row(), d = next_row();
+    for (int row = 1; row <= rows; ++row) {
+      const auto lower = down > all(256 * row - 1);
+      a = hn::IfThenElse(lower, b, a), b = hn::IfThenElse(lower, c, b), c = hn::IfThenElse(lower, d, c);
+      d = hn::IfThenElse(lower, next_row(), d);
+    }
+    const std::array<Levels, 4> weights = cubic_weights_at(down);
+    return scaled(a, weights[0]) + scaled(b, weights[1]) + scaled(c, weights[2]) + scaled(d, weights[3]);
+  }
+
+  HWY_INLINE Levels nearest_weights(int u, int v, Levels nearest_x, Levels nearest_y) const {
+    const int first_x = ((u & 255) + 128) >> 8, first_y = ((v & 255) + 128) >> 8;
+    const auto later = nearest_x > all(first_x);
+    Levels weight = all(0);
+    for (int row = first_y; row <= ((v & 255) + spread_down_ + 128) >> 8; ++row) {
+      const int16_t* at = job_.weights.row<int16_t>((v >> 8) + row) + (u >> 8) + first_x;
+      weight = hn::IfThenElse(nearest_y == all(row), hn::IfThenElse(later, load(at + 1), load(at)), weight);
+    }
+    return weight;
+  }
 
   const WarpJob& job_;
-  int x_, least_across_, most_across_, least_down_, most_down_;
-  Levels across_, down_;
+  const WarpMap& map_;
+  int x_, u_, v_, spread_across_, spread_down_;
+  /// Not vectors, whose alignment `std::vector` does not see.
+  alignas(2 * kStep) int16_t across_[kStep], down_[kStep];
 };
 
 void run_row(const TolerateJob& job, int y) {
   const int16_t *levels = job.levels.row<int16_t>(y), *expected = job.expected.row<int16_t>(y),
                 *weights = job.weights.row<int16_t>(y);
-  const int reach = job.reach();
+  const Tolerance tolerance = *job.tolerance;
+  const int reach = tolerance.reach;
   int half_widths[kMostEdgeTolerance + 1] = {};
   for (int dy = 0; dy <= reach; ++dy)
-    half_widths[dy] = static_cast<int>(std::sqrt(job.reach_squared - dy * dy));
+    half_widths[dy] = static_cast<int>(std::sqrt(tolerance.reach_squared - dy * dy));
   fill_row(job.target.row<int16_t>(y), job.target.width, [&](int x) HWY_ATTR {
     const Levels own = load(levels + x), other = load(expected + x);
+    if (reach == 0) return scaled(own - other, load(weights + x));
     Levels own_low = own, own_high = own, other_low = other, other_high = other;
-    for (int dy = -reach; reach > 0 && dy <= reach; ++dy) {
+    for (int dy = -reach; dy <= reach; ++dy) {
       const int16_t *own_row = levels + dy * job.levels.stride / 2 + x,
                     *other_row = expected + dy * job.expected.stride / 2 + x;
       for (int most = half_widths[magnitude(dy)], dx = -most; dx <= most; ++dx) {
@@ -283,7 +327,7 @@ void run_row(const TolerateJob& job, int y) {
     const Levels weight = hn::Min(
         hn::Min(hn::Min(load(at - reach), load(at + reach)), hn::Min(load(at - rows), load(at + rows))),
         load(at));
-    return scaled(own - other - scaled(own - other - (brighter - darker), all(job.share)), weight);
+    return scaled(own - other - scaled(own - other - (brighter - darker), all(tolerance.share)), weight);
   });
 }
 
@@ -292,13 +336,10 @@ void run_row(const TolerateJob& job, int y) {
 template <class Job>
 void stage_rows(const Job& job, int begin, int end) {
   if constexpr (std::is_same_v<Job, WarpJob>) {
-    // Enough rows to share the setting up of a column, and few enough to stay in the cache.
-    constexpr int kBand = 32;
-    for (int top = begin; top < end; top += kBand) {
-      for (int x = 0; x < job.target.width; x += kStep) {
-        const WarpColumn column(job, x);
-        for (int y = top; y < std::min(top + kBand, end); ++y) column.run(y);
-      }
+    std::vector<WarpColumn> columns;
+    for (int x = 0; x < job.target.width; x += kStep) columns.emplace_back(job, x);
+    for (int y = begin; y < end; ++y) {
+      for (const WarpColumn& column : columns) column.run(y);
     }
   } else {
     for (int y = begin; y < end; ++y) run_row(job, y);

@@ -1,0 +1,128 @@
+// The search is a long chain of small steps, so one block takes it all, while other frames' kernels fill the
+// GPU. Files of this name are compiled without fused multiply-adds, so that they round as the host does.
+#include "kernels/inspect/align/search.h"
+#include "kernels/support/launch.cuh"
+
+namespace keen {
+namespace {
+
+using align::kSumParts;
+
+/// A thread for each lane. A point stays with one thread, so what was seen of it needs no barrier.
+class BlockCrew {
+ public:
+  struct Memory {
+    align::Seen seen;
+    float lanes[align::kStepSums]
+               [kPointLanes + kSumParts];  ///< padded, so that a warp's parts lie in all banks
+    float sums[align::kStepSums];
+    unsigned long long bests[kPointLanes / kWarp];
+  };
+
+  __device__ explicit BlockCrew(Memory& memory) : memory_(memory) {}
+
+  template <class Body>
+  __device__ static void each(int count, Body body) {
+#pragma unroll 4
+    for (int i = lane(); i < count; i += kPointLanes) body(i);
+  }
+
+  template <size_t kCount, class Term>
+  __device__ align::Sums<kCount> sum(int count, Term term) {
+    align::Sums<kCount> sums{};
+    each(count, [&](int i) {
+      const align::Sums<kCount> terms = term(i);
+#pragma unroll
+      for (size_t j = 0; j < kCount; ++j) sums[j] += terms[j];
+    });
+#pragma unroll
+    for (size_t j = 0; j < kCount; ++j) memory_.lanes[j][lane()] = sums[j];
+    __syncthreads();
+    const int figure = lane() / kSumParts;
+    float part = 0;
+    if (figure < int{kCount}) {
+#pragma unroll
+      for (int first = 0; first < kPointLanes; first += kSumParts)
+        part += memory_.lanes[figure][first + lane() % kSumParts];
+    }
+    part = sum_of_lanes<kSumParts>(part);
+    if (figure < int{kCount}) memory_.sums[figure] = part;
+    __syncthreads();
+#pragma unroll
+    for (size_t j = 0; j < kCount; ++j) sums[j] = memory_.sums[j];
+    return sums;
+  }
+
+  /// Floats that are not negative have the order of their bits. The quantile is built from its highest bit
+  /// down, by counting the values under each guess.
+  template <class Value>
+  __device__ float quantile(int count, float share, Value value) {
+    constexpr int kEach = kMostGridPoints / kPointLanes;
+    unsigned bits[kEach];
+#pragma unroll
+    for (int i = 0; i < kEach; ++i)
+      bits[i] = i * kPointLanes < count ? __float_as_uint(value(i * kPointLanes + lane()) + 0.0F) : ~0U;
+    const auto count_under = [&](unsigned limit) {
+      int under = 0;
+#pragma unroll
+      for (const unsigned own : bits) under += __syncthreads_count(own < limit);
+      return under;
+    };
+    constexpr unsigned kSign = 1U << 31;
+    const int known = count_under(kSign), rank = align::rank_of(share, known);
+    unsigned found = 0;
+    for (unsigned bit = kSign / 2; bit > 0; bit /= 2) found += count_under(found + bit) <= rank ? bit : 0;
+    return known > 0 ? __uint_as_float(found) : -1;
+  }
+
+  template <class Score>
+  __device__ int best(int count, Score score) {
+    const auto ordered = [](float value) {
+      const unsigned bits = __float_as_uint(value + 0.0F);
+      return static_cast<unsigned long long>(bits >> 31 != 0 ? ~bits : bits | 1U << 31) << 32;
+    };
+    // The lower half counts down from a place before the first.
+    unsigned long long best = ordered(align::kNoScore) | ~0U;
+    each(count, [&](int i) { best = std::max(best, ordered(score(i)) | ~static_cast<unsigned>(i + 1)); });
+    memory_.bests[lane() / kWarp] = max_of_lanes(best);
+    __syncthreads();
+    for (const unsigned long long other : memory_.bests) best = std::max(best, other);
+    __syncthreads();
+    return static_cast<int>(~static_cast<unsigned>(best)) - 1;
+  }
+
+  /// A pose stays with one thread too.
+  __device__ static void score_poses(const AlignLevel& level, float* scores) {
+    for (int pose = lane(); pose < level.poses.count(); pose += kPointLanes)
+      scores[pose] = align::score_of_pose(level, pose);
+  }
+
+  __device__ static bool leads() { return lane() == 0; }
+  __device__ align::Seen& memory() { return memory_.seen; }
+
+ private:
+  __device__ static int lane() { return static_cast<int>(threadIdx.x); }
+
+  Memory& memory_;
+};
+
+__global__ void score_poses_kernel(const __grid_constant__ AlignLevel level, float* scores) {
+  if (const int pose = thread_x(); pose < level.poses.count())
+    scores[pose] = align::score_of_pose(level, pose);
+}
+
+__global__ void __launch_bounds__(kPointLanes) search_kernel(const __grid_constant__ AlignJob job) {
+  __shared__ BlockCrew::Memory memory;
+  BlockCrew crew(memory);
+  align::PartSearch(crew, job).run();
+}
+
+}  // namespace
+
+void AlignKernel::cuda(const Executor& executor, const AlignJob& job) {
+  const AlignLevel& coarsest = job.levels[job.count - 1];
+  launch(executor, grid_over(coarsest.poses.count(), 1, kWarp), score_poses_kernel, coarsest, job.scores);
+  launch(executor, {1, kPointLanes}, search_kernel, job);
+}
+
+}  // namespace keen

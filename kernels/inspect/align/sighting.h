@@ -1,0 +1,260 @@
+// Compares the template's points with one level of a frame, at one pose.
+//
+// A `Crew` of threads does that together; they all take the same branches. It has
+//   each(count, body)        calls body(i) for each point
+//   sum<n>(count, term)      adds up the n figures of term(i)
+//   quantile(count, share, value)   of the value(i) that are not negative; negative if there is none
+//   memory()                 their `Seen`
+// Only IEEE's exactly rounded operations are used, in a fixed order, so every back end gives the same bits.
+#pragma once
+
+#include "common/normal_equations.h"
+#include "kernels/inspect/align/job.h"
+
+#ifdef __CUDACC__
+#define KEEN_UNROLL_ALWAYS KEEN_UNROLL
+#define KEEN_OUT_OF_LINE __host__ __device__ __noinline__
+#else
+/// Before a loop inside one that should become vector code.
+#define KEEN_UNROLL_ALWAYS _Pragma("GCC unroll 32")
+/// For a long function with many callers.
+#define KEEN_OUT_OF_LINE
+#endif
+
+namespace keen::align {
+
+template <size_t kCount>
+using Sums = std::array<float, kCount>;
+
+/// The frame's values at the points, and the weights that they have there.
+struct Seen {
+  float values[kMostPoints], weights[kMostPoints];
+};
+
+/// A `Pose`, in the precision that all GPUs are quick at.
+struct Move {
+  float x = 0, y = 0, sine = 0;
+  float stretch[3] = {};
+
+  KEEN_HD float cosine() const { return std::sqrt(1 - sine * sine); }
+};
+
+class Mover {
+ public:
+  KEEN_HD explicit Mover(const Move& move) : x_(move.x), y_(move.y) {
+    const float cosine = move.cosine(), wide = 1 + move.stretch[0], high = 1 + move.stretch[1],
+                shear = move.stretch[2];
+    xx_ = wide * cosine - shear * move.sine, yx_ = shear * cosine + wide * move.sine;
+    xy_ = shear * cosine - high * move.sine, yy_ = high * cosine + shear * move.sine;
+  }
+  /// One that gives places in a level's samples.
+  KEEN_HD Mover(const Move& move, const AlignLevel& level) : Mover(move) {
+    const float scale = 1 / level.step;
+    xx_ *= scale, xy_ *= scale, yx_ *= scale, yy_ *= scale;
+    x_ = (x_ + level.half_x) * scale - 0.5F, y_ = (y_ + level.half_y) * scale - 0.5F;
+  }
+  KEEN_HD float x(float from_x, float from_y) const { return xx_ * from_x + xy_ * from_y + x_; }
+  KEEN_HD float y(float from_x, float from_y) const { return yx_ * from_x + yy_ * from_y + y_; }
+
+ private:
+  float xx_, xy_, yx_, yy_, x_, y_;
+};
+
+/// How far apart two poses put a corner, in samples, squared.
+KEEN_HD float squared_distance(const AlignLevel& level, const Move& a, const Move& b) {
+  const Mover one(a), other(b);
+  float most = 0;
+  KEEN_UNROLL
+  for (int corner = 0; corner < 4; ++corner) {
+    const float x = corner % 2 == 0 ? level.half_x : -level.half_x,
+                y = corner < 2 ? level.half_y : -level.half_y;
+    const float dx = one.x(x, y) - other.x(x, y), dy = one.y(x, y) - other.y(x, y);
+    most = std::max(most, dx * dx + dy * dy);
+  }
+  return most / (level.step * level.step);
+}
+
+/// The weighted straight line from the template's values to the frame's.
+class Regression {
+ public:
+  KEEN_HD static Sums<6> terms(float x, float y, float weight) {
+    const float wx = weight * x, wy = weight * y;
+    return {weight, wx, wy, wx * x, wx * y, wy * y};
+  }
+
+  KEEN_HD explicit Regression(const Sums<6>& sums) {
+    if (!(sums[0] > 0)) return;
+    const float share = 1 / sums[0];
+    mean_x = sums[1] * share, mean_y = sums[2] * share;
+    const auto spread = [&](float squares, float mean) {
+      return std::max(squares * share - mean * mean, 0.0F) + 0.01F;
+    };
+    variance = spread(sums[3], mean_x);
+    contrast = std::sqrt(spread(sums[5], mean_y) / variance);
+    // Rounding can lift a perfect match over 1, or make one of two flat pictures.
+    const float covariance = sums[4] * share - mean_x * mean_y;
+    if (variance > 1e-5F * sums[3] * share && contrast * contrast * variance > 1e-5F * sums[5] * share)
+      match = std::min(std::max(covariance / (contrast * variance), 0.0F), 0.999999F);
+  }
+
+  float mean_x = 0, mean_y = 0;
+  float variance = 0;  ///< of the template
+  float contrast = 0;  ///< of the frame, over the template's
+  float match = 0;     ///< the correlation, or 0 if that is negative
+};
+
+template <bool kCubic>
+KEEN_HD float value_between(const int16_t* samples, int stride, float x, float y) {
+  const int column = static_cast<int>(x), row = static_cast<int>(y), at = row * stride + column;
+  const auto blend = [](float t, auto value) {
+    const float b = value(0), c = value(1);
+    if constexpr (kCubic) {
+      const float a = value(-1), d = value(2);
+      return b + 0.5F * t * (c - a + t * (2 * a - 5 * b + 4 * c - d + t * (3 * (b - c) + d - a)));
+    } else {
+      return b + (c - b) * t;
+    }
+  };
+  return blend(y - static_cast<float>(row), [&](int dy) {
+    return blend(x - static_cast<float>(column),
+                 [&](int dx) { return static_cast<float>(samples[at + dy * stride + dx]); });
+  });
+}
+
+inline constexpr float kEverywhere = 1e9F;
+
+/// Leaves what a pose shows in the crew's memory. Points outside the frame or the radius get no weight.
+template <class Crew>
+KEEN_HD Regression sight(Crew& crew, const AlignLevel& level, const Points& points, const Move& move,
+                         float radius = kEverywhere) {
+  const Mover mover(move, level);
+  const int16_t* samples = level.plane.row<int16_t>(0);
+  const auto stride = static_cast<int>(level.plane.stride / 2);
+  const auto right = static_cast<float>(level.plane.width - kRim - 1),
+             bottom = static_cast<float>(level.plane.height - kRim - 1);
+  const float *xs = points[Points::kX], *ys = points[Points::kY], *own = points[Points::kValue],
+              *weights = points[Points::kWeight];
+  const float mean = level.mean;
+  Seen& seen = crew.memory();
+  const auto read = [&](auto cubic) {
+    crew.each(points.count, [&](int i) {
+      const float x = mover.x(xs[i], ys[i]), y = mover.y(xs[i], ys[i]), weight = weights[i];
+      const bool counts = (x >= kRim) & (y >= kRim) & (x < right) & (y < bottom) &
+                          (xs[i] * xs[i] + ys[i] * ys[i] <= radius * radius);
+      const float kept = counts ? 1 : 0;
+      seen.weights[i] = weight * kept;
+      seen.values[i] = value_between<cubic.value>(samples, stride, x * kept, y * kept) - mean;
+    });
+  };
+  level.step == 1 ? read(std::true_type()) : read(std::false_type());
+  return Regression(crew.template sum<6>(
+      points.count, [&](int i) { return Regression::terms(own[i], seen.values[i], seen.weights[i]); }));
+}
+
+/// Of a step, and how many sums its equations take.
+inline constexpr int kTerms = 6, kStepSums = kTerms * (kTerms + 3) / 2;
+
+/// A Gauss-Newton step from the last sight, with Cauchy's weights so that defects have little say. Its terms
+/// are two shifts, the turn and three stretches. All but the shifts count as pixels at the end of an arm.
+template <class Crew>
+KEEN_HD Move stepped(Crew& crew, const Points& points, const Regression& line, const Move& move, float arm,
+                     float most_stretch) {
+  const Seen& seen = crew.memory();
+  const float per_arm = 1 / arm, to_template = 1 / line.contrast, mean_x = line.mean_x, mean_y = line.mean_y;
+  const float scale = 8 * (1 - line.match) * line.variance;
+  const Points own = points;
+  const auto sums = crew.template sum<kStepSums>(points.count, [&](int i) {
+    const float error = (seen.values[i] - mean_y) * to_template - (own[Points::kValue][i] - mean_x);
+    const float weight = seen.weights[i] * scale / (scale + error * error);
+    const float gx = own[Points::kSlopeX][i], gy = own[Points::kSlopeY][i];
+    const float x = own[Points::kX][i] * per_arm, y = own[Points::kY][i] * per_arm;
+    const float slopes[kTerms] = {gx, gy, x * gy - y * gx, gx * x, gy * y, gx * y + gy * x};
+    Sums<kStepSums> terms;
+    KEEN_UNROLL_ALWAYS
+    for (int row = 0, next = kTerms; row < kTerms; ++row) {
+      terms[row] = weight * slopes[row] * -error;
+      KEEN_UNROLL_ALWAYS
+      for (int column = row; column < kTerms; ++column) terms[next++] = weight * slopes[row] * slopes[column];
+    }
+    return terms;
+  });
+  NormalEquations<kTerms> equations;
+  KEEN_UNROLL
+  for (int row = 0, next = kTerms; row < kTerms; ++row) {
+    equations.values[row] = sums[row];
+    KEEN_UNROLL
+    for (int column = row; column < kTerms; ++column) equations.matrix[row][column] = sums[next++];
+  }
+  // Stripes say nothing of a shift along them.
+  const float damping = 1e-3F * (equations.matrix[0][0] + equations.matrix[1][1]) + 1e-9F;
+  KEEN_UNROLL
+  for (int i = 0; i < kTerms; ++i) equations.matrix[i][i] += damping;
+
+  // A stretch that would pass its limit is held there, and the rest is solved again.
+  Move next;
+  for (int round = 0; round < 2; ++round) {
+    NormalEquations<kTerms> solved = equations;
+    solved.solve(most_stretch > 0 ? kTerms : 3);
+    const float(&step)[kTerms] = solved.values;
+    const float cosine = move.cosine();
+    next = {move.x + step[0] * cosine - step[1] * move.sine, move.y + step[1] * cosine + step[0] * move.sine,
+            move.sine + step[2] * per_arm};
+    bool held = false;
+    KEEN_UNROLL
+    for (int i = 0; i < 3; ++i) {
+      const float wanted = move.stretch[i] + step[3 + i] * per_arm;
+      next.stretch[i] = std::min(std::max(wanted, -most_stretch), most_stretch);
+      if (next.stretch[i] == wanted) continue;
+      held = true;
+      equations.matrix[3 + i][3 + i] = 1e9F * damping;
+      equations.values[3 + i] = 1e9F * damping * (next.stretch[i] - move.stretch[i]) * arm;
+    }
+    if (!held) break;
+  }
+  return next;
+}
+
+/// The points of a window, turned and rounded to whole samples.
+class TurnedWindow {
+ public:
+  KEEN_HD TurnedWindow(const AlignLevel& level, int turn)
+      : window_(level.window), mover_({0, 0, level.poses.sine * static_cast<float>(turn)}, level) {}
+  KEEN_HD int x(int i) const { return rounded(mover_.x(window_[Points::kX][i], window_[Points::kY][i])); }
+  KEEN_HD int y(int i) const { return rounded(mover_.y(window_[Points::kX][i], window_[Points::kY][i])); }
+
+ private:
+  KEEN_HD static int rounded(float place) { return static_cast<int>(std::floor(place + 0.5F)); }
+
+  Points window_;
+  Mover mover_;
+};
+
+/// Of a whole shift, from its sums over the window's points in order. Near ones win a tie.
+KEEN_HD float score_of_shift(const Sums<6>& sums, int dx, int dy) {
+  return Regression(sums).match - 0.002F * static_cast<float>(magnitude(dx) + magnitude(dy));
+}
+
+/// The reference for one pose of a level's grid.
+KEEN_HD float score_of_pose(const AlignLevel& level, int pose) {
+  const PoseGrid& grid = level.poses;
+  const int dx = pose % grid.columns() - grid.across, dy = pose / grid.columns() % grid.rows() - grid.down;
+  const TurnedWindow window(level, pose / grid.columns() / grid.rows() - grid.turns);
+  const Rect inner = level.plane.bounds().grown(-kRim);
+  Sums<6> sums{};
+  for (int first = 0; first < level.window.count; first += 8) {
+    KEEN_UNROLL
+    for (int i = first; i < first + 8; ++i) {
+      const int x = window.x(i) + dx, y = window.y(i) + dy;
+      const bool inside = inner.contains(x, y);
+      const Sums<6> terms = Regression::terms(
+          level.window[Points::kValue][i],
+          static_cast<float>(level_at(level.plane, inside ? x : 0, inside ? y : 0)) - level.mean,
+          inside ? level.window[Points::kWeight][i] : 0);
+      KEEN_UNROLL
+      for (size_t j = 0; j < sums.size(); ++j) sums[j] += terms[j];
+    }
+  }
+  return score_of_shift(sums, dx, dy);
+}
+
+}  // namespace keen::align

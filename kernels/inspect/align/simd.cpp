@@ -1,0 +1,97 @@
+// The loops over points are the reference's, compiled for each target. Poses are scored with a lane for each
+// shift across.
+#include "kernels/support/simd_dispatch.h"
+
+#include "kernels/inspect/align/host_crew.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/inspect/align/simd.cpp"
+#include <hwy/foreach_target.h>
+
+#include "kernels/support/simd_ops.h"
+
+#if KEEN_SIMD_TARGET
+HWY_BEFORE_NAMESPACE();
+namespace keen::HWY_NAMESPACE {
+namespace {
+
+constexpr int kShifts = kLanes<float>;
+
+/// The sums of the shifts from `dx` on.
+void sum_shifts(const AlignLevel& level, const int* xs, const int* ys, int dx, int dy,
+                float (&lanes)[6][kShifts]) {
+  const Plane plane = level.plane;
+  const Rect inner = plane.bounds().grown(-kRim);
+  const float *values = level.window[Points::kValue], *weights = level.window[Points::kWeight];
+  const auto mean = splat<float>(level.mean), zero = splat<float>(0);
+  auto sum_w = zero, sum_x = zero, sum_y = zero, sum_xx = zero, sum_xy = zero, sum_yy = zero;
+  for (int i = 0, count = level.window.count; i < count; ++i) {
+    const int left = xs[i] + dx, y = ys[i] + dy;
+    if (y < inner.y || y >= inner.bottom() || left + kShifts <= inner.x || left >= inner.right()) continue;
+    auto weight = splat<float>(weights[i]);
+    if (left < inner.x || left + kShifts > inner.right()) {
+      const auto x = hn::Iota(Tag<float>(), 0) + splat<float>(left);
+      weight =
+          hn::IfThenElseZero(hn::And(x >= splat<float>(inner.x), x < splat<float>(inner.right())), weight);
+    }
+    const auto own = splat<float>(values[i]);
+    const auto seen = hn::ConvertTo(Tag<float>(), load_widened<int32_t>(plane.row<int16_t>(y) + left)) - mean;
+    const auto with_own = weight * own, with_seen = weight * seen;
+    sum_w += weight, sum_x += with_own, sum_y += with_seen;
+    sum_xx += with_own * own, sum_xy += with_own * seen, sum_yy += with_seen * seen;
+  }
+  for (int j = 0; const auto sum : {sum_w, sum_x, sum_y, sum_xx, sum_xy, sum_yy}) store(sum, lanes[j++]);
+}
+
+void score_poses(const AlignLevel& level, float* scores) {
+  const PoseGrid& grid = level.poses;
+  for (int turn = -grid.turns; turn <= grid.turns; ++turn) {
+    const align::TurnedWindow window(level, turn);
+    int xs[kMostGridPoints], ys[kMostGridPoints];
+    for (int i = 0; i < level.window.count; ++i) xs[i] = window.x(i), ys[i] = window.y(i);
+    for (int dy = -grid.down; dy <= grid.down; ++dy) {
+      for (int dx = -grid.across; dx <= grid.across; dx += kShifts) {
+        float lanes[6][kShifts];
+        sum_shifts(level, xs, ys, dx, dy, lanes);
+        for (int i = 0; i < kShifts && dx + i <= grid.across; ++i)
+          *scores++ = align::score_of_shift(
+              {lanes[0][i], lanes[1][i], lanes[2][i], lanes[3][i], lanes[4][i], lanes[5][i]}, dx + i, dy);
+      }
+    }
+  }
+}
+
+class VectorCrew : public align::HostCrew {
+ public:
+  using HostCrew::HostCrew;
+
+  template <class Body>
+  HWY_FLATTEN HWY_NOINLINE static void each(int count, Body body) {
+    HostCrew::each(count, body);
+  }
+  template <size_t kCount, class Term>
+  HWY_FLATTEN HWY_NOINLINE static align::Sums<kCount> sum(int count, Term term) {
+    return HostCrew::sum<kCount>(count, term);
+  }
+};
+
+}  // namespace
+
+void find_part(const AlignJob& job) {
+  VectorCrew crew(score_poses);
+  align::find_with(crew, job);
+}
+
+}  // namespace keen::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+#endif
+
+#if HWY_ONCE
+namespace keen {
+
+void AlignKernel::simd([[maybe_unused]] const Executor& executor, const AlignJob& job) {
+  KEEN_SIMD_PICK(executor.simd, find_part)(job);
+}
+
+}  // namespace keen
+#endif
