@@ -30,12 +30,18 @@ uint8_t* Mirror::write_on_host() {
   uint8_t* data = settled_host_side();
   uploaded_.wait();
   device_current_ = false;
+  sent_ = 0;
   return data;
+}
+
+void Mirror::upload_written(const StreamPoolPtr& streams, size_t end) {
+  const std::lock_guard lock(mutex_);
+  start_upload(streams, end);
 }
 
 uint8_t* Mirror::begin_device_read(const StreamPoolPtr& streams) {
   const std::lock_guard lock(mutex_);
-  start_upload(streams);
+  start_upload(streams, size_);
   uploaded_.make_wait(streams->compute);
   device_written_.make_wait(streams->compute);
   return static_cast<uint8_t*>(device_side_.get());
@@ -70,6 +76,7 @@ void Mirror::discard() {
   if (producer_) std::exchange(producer_, nullptr)->output_is_read = false;
   host_current_ = true;
   device_current_ = false;
+  sent_ = 0;
 }
 
 uint8_t* Mirror::host_side() {
@@ -84,14 +91,16 @@ uint8_t* Mirror::settled_host_side() {
   return host_side();
 }
 
-void Mirror::start_upload(const StreamPoolPtr& streams) {
+void Mirror::start_upload(const StreamPoolPtr& streams, size_t end) {
   if (device_current_) return;
-  pin_for(*streams);
+  if (device_ != streams->device()) sent_ = 0;
+  if (sent_ == 0) pin_for(*streams);
   claim_device_side(streams->upload);
-  streams->upload.copy({device_side_.get(), host_side(), size_});
+  streams->upload.copy({static_cast<uint8_t*>(device_side_.get()) + sent_, host_side() + sent_, end - sent_});
   uploaded_.record(streams->upload);
-  streams->traffic->count(Transfer::pixels_up, size_);
-  device_current_ = true;
+  streams->traffic->count(Transfer::pixels_up, end - sent_);
+  sent_ = end;
+  device_current_ = end == size_;
 }
 
 void Mirror::start_download() {

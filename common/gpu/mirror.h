@@ -24,6 +24,8 @@ class Mirror {
 
   uint8_t* read_on_host();
   uint8_t* write_on_host();
+  /// Starts to upload the bytes before `end`, which are final, while the host writes the rest.
+  void upload_written(const StreamPoolPtr& streams, size_t end);
 
   /// Work queued on the compute stream between these two calls may read the bytes. The first starts an
   /// upload, unless the device side is current.
@@ -39,7 +41,7 @@ class Mirror {
  private:
   uint8_t* host_side();
   uint8_t* settled_host_side();
-  void start_upload(const StreamPoolPtr& streams);
+  void start_upload(const StreamPoolPtr& streams, size_t end);
   void start_download();
   void claim_device_side(const Stream& writer);
   void pin_for(const StreamPool& streams);
@@ -50,6 +52,7 @@ class Mirror {
   DevicePtr device_;
   Allocation device_side_;
   bool host_current_ = true, device_current_ = false;
+  size_t sent_ = 0;  ///< of an upload that goes in parts
 
   StreamPoolPtr producer_;  ///< wrote the device side, and the host has not read it yet
   Event device_written_, uploaded_, downloaded_;

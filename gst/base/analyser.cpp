@@ -55,8 +55,8 @@ AnalyserBase::Frame AnalyserBase::frame_of(const Job& job) const {
 bool AnalyserBase::begin(Job& job) {
   Slot& slot = slots_[job.slot];
   // A frame from no pool is finished with at once: a camera may refill a buffer that it has pushed.
-  const bool queued = job.executor.on_gpu() && may_overlap() && !job.staged &&
-                      (job.frame->pool || mirror_of(job.frame.get()));
+  const bool queued =
+      job.executor.on_gpu() && may_overlap() && (job.frame->pool || mirror_of(job.frame.get()));
   if (const gpu::StreamPoolPtr shared = job.executor.streams) {
     const auto own = [&](gpu::StreamPoolPtr& streams, gpu::Priority priority) {
       if (!streams || streams->upload.handle() != shared->upload.handle())

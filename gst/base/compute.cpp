@@ -164,7 +164,7 @@ void Compute::stage(Job& job, BufferPtr handed_over) {
   log().debug("copies the frame on the host: ",
               job.executor.on_gpu() ? "the GPU cannot use its memory" : "it is misaligned");
   job.staged = staging_.acquire();
-  copy_on_host(job.frame.get(), job.staged.get(), format_, job.executor.workers);
+  copy_on_host(job.frame.get(), job.staged.get(), format_, job.executor);
 }
 
 BufferPtr Compute::complete(std::unique_ptr<Job> job) {

@@ -46,7 +46,7 @@ void InspectionChain::measure(const Executor& executor, const Picture& picture,
   Sweep sweep(executor);
   add_prediction(sweep, picture);
   bank_.derive(sweep);
-  if (min_contrast) sweep.add<DetectKernel>(DetectJob{bank_.scans(), bank_.placed_scans(), *min_contrast});
+  if (min_contrast) sweep.add<DetectKernel>(DetectJob{bank_.scans(), *min_contrast});
   sweep.finish();
 
   const CellFitPtr& cells = scene_.location.cells;

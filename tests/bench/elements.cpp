@@ -2,7 +2,8 @@
 //
 //   bench-elements track BACKEND           keentrack on two frames in turn
 //   bench-elements scale BACKEND           time and memory at 640x480, and at ten times the pixels
-//   bench-elements soak BACKEND [FRAMES]   memory through a million small frames
+//   bench-elements soak BACKEND [FRAMES [ELEMENT]]
+//                                          memory through a million small frames with changing defects
 #include <malloc.h>
 
 #include <chrono>
@@ -17,7 +18,7 @@
 namespace keen::bench {
 namespace {
 
-using Frames = std::array<Image, 2>;
+using Frames = std::vector<Image>;
 
 double resident_mebibytes() {
   double total = 0, pages = 0;
@@ -27,7 +28,7 @@ double resident_mebibytes() {
 
 class Feed {
  public:
-  Feed(const std::string& chain, const Frames& frames)
+  Feed(const std::string& chain, std::span<const Image> frames)
       : frames_(frames),
         pipeline_(text_of("appsrc name=in format=time caps=video/x-raw,format=GRAY8,framerate=0/1,width=",
                           frames[0].plane().stride, ",height=", frames[0].plane().height, " ! ", chain,
@@ -50,7 +51,7 @@ class Feed {
       }
     };
     for (int i = 0; i < count; ++i, wait_for(32)) {
-      const Plane& frame = frames_[sent_++ % 2].plane();
+      const Plane& frame = frames_[sent_++ % frames_.size()].plane();
       gst_app_src_push_buffer(
           source, gst_buffer_new_wrapped_full(GST_MEMORY_FLAG_READONLY, frame.data, frame.span_bytes(), 0,
                                               frame.span_bytes(), nullptr, nullptr));
@@ -61,16 +62,18 @@ class Feed {
   }
 
  private:
-  const Frames& frames_;
+  std::span<const Image> frames_;
   test::Pipeline pipeline_;
   size_t sent_ = 0;
 };
 
-Frames panels(int width, int height) {
-  Frames frames{Image(width, height), Image(width, height)};
-  for (const int i : {0, 1})
-    draw_panel({.pitch_x = 6.3, .pitch_y = 5.1}, i, plant_defects({.defects = 1}, i, width, height),
-               frames[i].plane());
+/// Each has up to `most_defects`, in other places.
+Frames panels(int width, int height, int count = 2, int most_defects = 1) {
+  Frames frames;
+  for (int i = 0; i < count; ++i)
+    draw_panel({.pitch_x = 6.3, .pitch_y = 5.1}, i,
+               plant_defects({.defects = most_defects - i / 2 % (most_defects + 1)}, i, width, height),
+               frames.emplace_back(width, height).plane());
   return frames;
 }
 
@@ -114,10 +117,12 @@ void compare_sizes(const std::string& backend) {
 
 double free_gpu_mebibytes() { return static_cast<double>(gpu::open_device(0)->free_bytes()) / 0x1p20; }
 
-void soak(const std::string& backend, int count) {
+/// With no element named, all stand in a row.
+void soak(const std::string& backend, int count, const char* only) {
   std::string chain;
-  for (const char* element : kElements) chain += element + backend + " threads=1 ! ";
-  const Frames frames = panels(64, 40);
+  for (const char* element : only ? std::span<const char* const>(&only, 1) : kElements)
+    chain += element + backend + " threads=1 ! ";
+  const Frames frames = panels(160, 120, 1009, 4);
   Feed feed(chain + "keenoverlay ! keenreport location=/dev/null", frames);
   for (int tenth = 1; tenth <= 10; ++tenth) {
     const double time = feed.send(count / 10);
@@ -135,8 +140,10 @@ int main(int argc, char** argv) try {
                     backend = argc > 2 ? std::string(" backend=") + argv[2] : "";
   if (job == "track") return keen::bench::time_tracking(backend), 0;
   if (job == "scale") return keen::bench::compare_sizes(backend), 0;
-  if (job == "soak") return keen::bench::soak(backend, argc > 3 ? std::stoi(argv[3]) : 1000000), 0;
-  throw std::runtime_error("usage: bench-elements track|scale|soak BACKEND [FRAMES]");
+  if (job == "soak")
+    return keen::bench::soak(backend, argc > 3 ? std::stoi(argv[3]) : 1000000, argc > 4 ? argv[4] : nullptr),
+           0;
+  throw std::runtime_error("usage: bench-elements track|scale|soak BACKEND [FRAMES [ELEMENT]]");
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());
   return 1;

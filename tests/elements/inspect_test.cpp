@@ -92,6 +92,24 @@ TEST_P(InspectElement, PassesFramesOnUncopiedAndAnswersASingleOne) {
   EXPECT_TRUE(records_of(frame.get()).empty());
 }
 
+TEST_P(InspectElement, GivesTheSameRecordsAtFullSpeedAsOneFrameAtATime) {
+  for (const char* settings : {"", "method=texture", "line-scan=true span-lines=128"}) {
+    const auto records = [&](const std::string& where) {
+      Pipeline pipeline(
+          text_of("keenpanelsrc num-buffers=24 strength=20 ! video/x-raw,width=400,height=300 ! ",
+                  "queue ! keeninspect ", settings, where, " ! fakesink"));
+      EXPECT_EQ(pipeline.run(), "");
+      std::vector<std::string> texts;
+      for (const auto& message : pipeline.messages)
+        texts.push_back(take_string(gst_structure_to_string(message.get())));
+      return texts;
+    };
+    const std::vector<std::string> alone = records(" backend=cpu threads=1");
+    EXPECT_GT(alone.size(), 24U);
+    EXPECT_EQ(records(backend()), alone) << settings;
+  }
+}
+
 KEEN_ON_CPU_AND_CUDA(InspectElement);
 
 TEST(InspectErrors, NameTheirCause) {

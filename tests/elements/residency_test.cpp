@@ -78,6 +78,21 @@ TEST_P(Residency, ASourceThatIgnoresThePoolIsStagedOnceAndNoFrameWaitsForAnother
   EXPECT_EQ(copies(pipeline), std::pair(10.0, 10.0));
 }
 
+TEST_P(Residency, ALargeFrameIsStagedAndUploadedInParts) {
+  const Pipeline pipeline(
+      "appsrc name=in format=time caps=video/x-raw,format=NV12,width=4096,height=1200,framerate=30/1 ! "
+      "testcopy name=a backend=cuda" +
+      std::string(kSink));
+  Random random(1);
+  Bytes frame(size_t{4096} * 1800);
+  for (int round = 1; round <= 2; ++round) {
+    for (size_t i = 0; i < frame.size(); i += 61) frame[i] = random.between(0, 255);
+    gst_app_src_push_buffer(GST_APP_SRC(pipeline["in"]), buffer_of(frame).release());
+    EXPECT_TRUE(bytes_of(pipeline.pull().get()) == frame);
+    EXPECT_EQ(pipeline.stat("a", "bytes-uploaded"), round * frame.size());
+  }
+}
+
 TEST_P(Residency, OneFrameFromThePoolIsAnsweredWithoutEos) {
   const Pipeline pipeline("appsrc name=in is-live=true format=time caps=" + kCaps +
                           " ! videoconvert ! video/x-raw,format=BGRx ! testpeek backend=cuda" + kSink);

@@ -40,6 +40,22 @@ TEST_F(MirrorTest, CopiesOnlyWhenTheOtherSideIsAskedFor) {
   EXPECT_EQ(streams->traffic->bytes(gpu::Transfer::pixels_down), kSize);
 }
 
+TEST_F(MirrorTest, UploadsInPartsEachByteOnce) {
+  gpu::Mirror in(kSize);
+  for (const uint8_t level : {3, 5}) {
+    uint8_t* bytes = in.write_on_host();
+    std::memset(bytes, level, 2000);
+    in.upload_written(streams, 2000);
+    streams->upload.wait();
+    std::memset(bytes + 2000, 2 * level, kSize - 2000);
+    const uint8_t* uploaded = in.begin_device_read(streams);
+    streams->compute.wait();
+    EXPECT_EQ(std::memcmp(uploaded, bytes, kSize), 0);
+    in.end_device_read(streams);
+  }
+  EXPECT_EQ(streams->traffic->bytes(gpu::Transfer::pixels_up), 2 * kSize);
+}
+
 TEST_F(MirrorTest, DownloadsEarlyOnlyWhileFramesAreRead) {
   gpu::Mirror in(kSize), out(kSize);
   increment(in, out, streams);

@@ -187,6 +187,7 @@ void Aligner::install(const Executor& executor, const Landmarks& landmarks) {
     job_.levels[job_.count++] = level;
   }
   job_.scores = scores_.resize(executor, poses);
+  job_.starts = starts_.resize(executor, job_.start_count());
 }
 
 void Aligner::find(const Executor& executor, const Plane& levels, double most_stretch, double tolerance,

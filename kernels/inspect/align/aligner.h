@@ -41,6 +41,7 @@ class Aligner {
   AlignJob job_;
   HalvedLevels pyramid_;
   DeviceArray<float> figures_, scores_;
+  DeviceArray<PoseMatch> starts_;
 };
 
 }  // namespace keen

@@ -1,5 +1,5 @@
-// The search is a long chain of small steps, so one block takes it all, while other frames' kernels fill the
-// GPU. Files of this name are compiled without fused multiply-adds, so that they round as the host does.
+// The search is a long chain of small steps, so a few blocks take it all, while other frames' kernels fill
+// the GPU. Files of this name are compiled without fused multiply-adds, so that they round as the host does.
 #include "kernels/inspect/align/search.h"
 #include "kernels/support/launch.cuh"
 
@@ -8,27 +8,33 @@ namespace {
 
 using align::kSumParts;
 
+/// Named here, so that functions which are out of line know it for shared memory.
+__shared__ struct {
+  align::Seen seen;
+  /// Padded, so that a warp's parts lie in all banks.
+  float lanes[align::kStepSums][kPointLanes + kSumParts];
+  float sums[align::kStepSums];
+  unsigned long long bests[kPointLanes / kWarp];
+} block;
+
 /// A thread for each lane. A point stays with one thread, so what was seen of it needs no barrier.
 class BlockCrew {
  public:
-  struct Memory {
-    align::Seen seen;
-    float lanes[align::kStepSums]
-               [kPointLanes + kSumParts];  ///< padded, so that a warp's parts lie in all banks
-    float sums[align::kStepSums];
-    unsigned long long bests[kPointLanes / kWarp];
-  };
-
-  __device__ explicit BlockCrew(Memory& memory) : memory_(memory) {}
-
+  /// With no branch between them, the loads of several points are in flight at once.
   template <class Body>
   __device__ static void each(int count, Body body) {
-#pragma unroll 4
-    for (int i = lane(); i < count; i += kPointLanes) body(i);
+    constexpr int kAtOnce = 4;
+    int first = 0;
+    for (; first + kAtOnce * kPointLanes <= count; first += kAtOnce * kPointLanes) {
+#pragma unroll
+      for (int i = 0; i < kAtOnce; ++i) body(first + i * kPointLanes + lane());
+    }
+#pragma unroll 1
+    for (int i = first + lane(); i < count; i += kPointLanes) body(i);
   }
 
   template <size_t kCount, class Term>
-  __device__ align::Sums<kCount> sum(int count, Term term) {
+  __device__ static align::Sums<kCount> sum(int count, Term term) {
     align::Sums<kCount> sums{};
     each(count, [&](int i) {
       const align::Sums<kCount> terms = term(i);
@@ -36,27 +42,27 @@ class BlockCrew {
       for (size_t j = 0; j < kCount; ++j) sums[j] += terms[j];
     });
 #pragma unroll
-    for (size_t j = 0; j < kCount; ++j) memory_.lanes[j][lane()] = sums[j];
+    for (size_t j = 0; j < kCount; ++j) block.lanes[j][lane()] = sums[j];
     __syncthreads();
     const int figure = lane() / kSumParts;
     float part = 0;
     if (figure < int{kCount}) {
 #pragma unroll
       for (int first = 0; first < kPointLanes; first += kSumParts)
-        part += memory_.lanes[figure][first + lane() % kSumParts];
+        part += block.lanes[figure][first + lane() % kSumParts];
     }
     part = sum_of_lanes<kSumParts>(part);
-    if (figure < int{kCount}) memory_.sums[figure] = part;
+    if (figure < int{kCount}) block.sums[figure] = part;
     __syncthreads();
 #pragma unroll
-    for (size_t j = 0; j < kCount; ++j) sums[j] = memory_.sums[j];
+    for (size_t j = 0; j < kCount; ++j) sums[j] = block.sums[j];
     return sums;
   }
 
   /// Floats that are not negative have the order of their bits. The quantile is built from its highest bit
   /// down, by counting the values under each guess.
   template <class Value>
-  __device__ float quantile(int count, float share, Value value) {
+  __device__ static float quantile(int count, float share, Value value) {
     constexpr int kEach = kMostGridPoints / kPointLanes;
     unsigned bits[kEach];
 #pragma unroll
@@ -76,7 +82,7 @@ class BlockCrew {
   }
 
   template <class Score>
-  __device__ int best(int count, Score score) {
+  __device__ static int best(int count, Score score) {
     const auto ordered = [](float value) {
       const unsigned bits = __float_as_uint(value + 0.0F);
       return static_cast<unsigned long long>(bits >> 31 != 0 ? ~bits : bits | 1U << 31) << 32;
@@ -84,9 +90,9 @@ class BlockCrew {
     // The lower half counts down from a place before the first.
     unsigned long long best = ordered(align::kNoScore) | ~0U;
     each(count, [&](int i) { best = std::max(best, ordered(score(i)) | ~static_cast<unsigned>(i + 1)); });
-    memory_.bests[lane() / kWarp] = max_of_lanes(best);
+    block.bests[lane() / kWarp] = max_of_lanes(best);
     __syncthreads();
-    for (const unsigned long long other : memory_.bests) best = std::max(best, other);
+    for (const unsigned long long other : block.bests) best = std::max(best, other);
     __syncthreads();
     return static_cast<int>(~static_cast<unsigned>(best)) - 1;
   }
@@ -98,12 +104,10 @@ class BlockCrew {
   }
 
   __device__ static bool leads() { return lane() == 0; }
-  __device__ align::Seen& memory() { return memory_.seen; }
+  __device__ static align::Seen& memory() { return block.seen; }
 
  private:
   __device__ static int lane() { return static_cast<int>(threadIdx.x); }
-
-  Memory& memory_;
 };
 
 __global__ void score_poses_kernel(const __grid_constant__ AlignLevel level, float* scores) {
@@ -111,9 +115,13 @@ __global__ void score_poses_kernel(const __grid_constant__ AlignLevel level, flo
     scores[pose] = align::score_of_pose(level, pose);
 }
 
+__global__ void __launch_bounds__(kPointLanes) start_kernel(const __grid_constant__ AlignJob job) {
+  BlockCrew crew;
+  align::PartSearch(crew, job).start(static_cast<int>(blockIdx.x));
+}
+
 __global__ void __launch_bounds__(kPointLanes) search_kernel(const __grid_constant__ AlignJob job) {
-  __shared__ BlockCrew::Memory memory;
-  BlockCrew crew(memory);
+  BlockCrew crew;
   align::PartSearch(crew, job).run();
 }
 
@@ -122,6 +130,7 @@ __global__ void __launch_bounds__(kPointLanes) search_kernel(const __grid_consta
 void AlignKernel::cuda(const Executor& executor, const AlignJob& job) {
   const AlignLevel& coarsest = job.levels[job.count - 1];
   launch(executor, grid_over(coarsest.poses.count(), 1, kWarp), score_poses_kernel, coarsest, job.scores);
+  launch(executor, {static_cast<unsigned>(job.start_count()), kPointLanes}, start_kernel, job);
   launch(executor, {1, kPointLanes}, search_kernel, job);
 }
 

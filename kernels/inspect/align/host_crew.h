@@ -83,7 +83,9 @@ class HostCrew {
 template <class Crew>
 void find_with(Crew& crew, const AlignJob& job) {
   crew.score_poses(job.levels[job.count - 1], job.scores);
-  PartSearch(crew, job).run();
+  PartSearch search(crew, job);
+  for (int i = 0; i < job.start_count(); ++i) search.start(i);
+  search.run();
 }
 
 }  // namespace keen::align

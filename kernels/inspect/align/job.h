@@ -12,6 +12,23 @@ inline constexpr int kMostGridPoints = 5 * kPointLanes, kMostPoints = 9 * kPoint
 /// Halving darkens this many samples at the rim.
 inline constexpr int kRim = 2;
 
+/// The poses that a search adds, and one more are followed from one level to the next.
+inline constexpr int kSearched = 3;
+
+/// Lets a GPU start these loads ahead of earlier stores.
+template <class Item>
+struct ReadOnly {
+  const Item* items;
+
+  KEEN_HD Item operator[](int index) const {
+#ifdef __CUDA_ARCH__
+    return __ldg(items + index);
+#else
+    return items[index];
+#endif
+  }
+};
+
 /// Points of the template, figure by figure. They are padded to whole lanes with points of no weight.
 struct Points {
   /// Places are in pixels from the frame's centre, and values less the level's mean.
@@ -20,7 +37,7 @@ struct Points {
   const float* data = nullptr;
   int count = 0;
 
-  KEEN_HD const float* operator[](Figure figure) const { return data + figure * count; }
+  KEEN_HD ReadOnly<float> operator[](Figure figure) const { return {data + figure * count}; }
 };
 
 /// The whole shifts and turns that are tried on a level: these many to either side.
@@ -46,6 +63,19 @@ struct AlignLevel {
   PoseGrid poses;
 };
 
+/// A `Pose`, in the precision that all GPUs are quick at.
+struct Move {
+  float x = 0, y = 0, sine = 0;
+  float stretch[3] = {};
+
+  KEEN_HD float cosine() const { return std::sqrt(1 - sine * sine); }
+};
+
+struct PoseMatch {
+  Move move;
+  float match = -1;
+};
+
 struct AlignJob {
   /// Enough for the largest frame.
   static constexpr int kMostLevels = 12;
@@ -55,7 +85,11 @@ struct AlignJob {
   float most_stretch = 0;
   double tolerance = 0;     ///< as `fit_of` takes it
   float* scores = nullptr;  ///< room for the poses of any level
+  /// Room for where the taught pose leads on each level, and then for the search of the coarsest.
+  PoseMatch* starts = nullptr;
   PartFit* fit = nullptr;
+
+  int start_count() const { return count + kSearched; }
 };
 
 struct AlignKernel {

@@ -17,34 +17,37 @@ class PartSearch {
   /// The job's scores must be those of its coarsest level.
   KEEN_HD PartSearch(Crew& crew, const AlignJob& job) : crew_(crew), job_(job) {}
 
+  /// One of the job's starts. They do not depend on each other, so crews may make them side by side.
+  KEEN_HD void start(int index) {
+    const int rank = index - job_.count;
+    const PoseMatch found =
+        rank < 0 ? followed(job_.levels[index], {}) : searched(job_.levels[job_.count - 1], rank);
+    if (crew_.leads()) job_.starts[index] = found;
+  }
+
+  /// After all the starts.
   KEEN_HD void run() {
     for (int i = job_.count - 1; i >= 0; --i) {
       const AlignLevel& level = job_.levels[i];
       const bool coarsest = i + 1 == job_.count;
+      for (int j = 0; j < count_; ++j) candidates_[j] = followed(level, candidates_[j].move);
       // A fine pattern matches in many places, and the light alone may have led the coarser levels to a far
       // one.
-      candidates_[count_++] = {};
-      narrow_down(level, 0);
+      candidates_[count_++] = job_.starts[i];
+      narrow_down(level);
       if (!coarsest && candidates_[0].match >= kSureMatch) continue;
       if (!coarsest) crew_.score_poses(level, job_.scores);
-      const int refined = count_;
-      add_searched(level);
-      narrow_down(level, refined);
+      for (int rank = 0; rank < kSearched; ++rank)
+        candidates_[count_++] = coarsest ? job_.starts[job_.count + rank] : searched(level, rank);
+      narrow_down(level);
     }
     const Alignment alignment = chosen();
     if (crew_.leads()) *job_.fit = fit_of(alignment, job_.levels[0].plane.bounds(), job_.tolerance);
   }
 
  private:
-  /// The poses that a search adds, and one more are followed from one level to the next.
-  static constexpr int kSearched = 3;
   /// Under this correlation, a level is searched afresh: the coarser ones may have shown too little.
   static constexpr float kSureMatch = 0.8F;
-
-  struct Candidate {
-    Move move;
-    float match = -1;
-  };
 
   /// A little past the stated limits, so that a part at them is found.
   KEEN_HD static bool allows(const AlignLevel& level, const Move& move) {
@@ -62,7 +65,7 @@ class PartSearch {
     return sight(crew_, level, points, move, radius);
   }
 
-  KEEN_OUT_OF_LINE Candidate refined(const AlignLevel& level, const Points& points, Move move,
+  KEEN_OUT_OF_LINE PoseMatch refined(const AlignLevel& level, const Points& points, Move move,
                                      float most_stretch, float radius = kEverywhere) {
     constexpr int kMostSteps = 8;
     // A pose that is far from matching, and gains less than this in a step, is in no part's basin.
@@ -84,12 +87,16 @@ class PartSearch {
     return {move, match};
   }
 
-  /// The best few of all whole shifts and turns, as far as the window tells.
-  KEEN_HD void add_searched(const AlignLevel& level) {
+  KEEN_HD PoseMatch followed(const AlignLevel& level, const Move& move) {
+    return refined(level, level.points, move, job_.most_stretch);
+  }
+
+  /// From one of the best few of all whole shifts and turns, as far as the window tells.
+  KEEN_OUT_OF_LINE PoseMatch searched(const AlignLevel& level, int rank) {
     const PoseGrid grid = level.poses;
-    int taken_x[kSearched] = {}, taken_y[kSearched] = {};
-    for (int taken = 0; taken < kSearched; ++taken) {
-      const int pose = crew_.best(grid.count(), [&](int i) {
+    int taken_x[kSearched] = {}, taken_y[kSearched] = {}, pose = 0;
+    for (int taken = 0; taken <= rank; ++taken) {
+      pose = crew_.best(grid.count(), [&](int i) {
         // Within two and a half samples it is the same pose.
         for (int other = 0; other < taken; ++other) {
           const int dx = i % grid.columns() - taken_x[other],
@@ -98,27 +105,27 @@ class PartSearch {
         }
         return job_.scores[i];
       });
-      if (pose < 0) return;
+      if (pose < 0) return {};
       taken_x[taken] = pose % grid.columns(), taken_y[taken] = pose / grid.columns() % grid.rows();
-      const int turn = pose / grid.columns() / grid.rows() - grid.turns;
-      const Move start{static_cast<float>(taken_x[taken] - grid.across) * level.step,
-                       static_cast<float>(taken_y[taken] - grid.down) * level.step,
-                       grid.sine * static_cast<float>(turn)};
-      // The turn is known only as well as the window shows it, so the points are taken in ever wider circles.
-      Candidate candidate = refined(level, level.window, start, 0);
-      for (int widened = 2; candidate.match > 0; widened *= 2) {
-        const float radius = static_cast<float>(widened) * level.window_radius;
-        if (radius * radius >= squared_radius(level)) break;
-        candidate = refined(level, level.points, candidate.move, 0, radius);
-      }
-      candidates_[count_++] = candidate;
     }
+    const int turn = pose / grid.columns() / grid.rows() - grid.turns;
+    const Move start{static_cast<float>(taken_x[rank] - grid.across) * level.step,
+                     static_cast<float>(taken_y[rank] - grid.down) * level.step,
+                     grid.sine * static_cast<float>(turn)};
+    // The turn is known only as well as the window shows it, so the points are taken in ever wider circles.
+    PoseMatch candidate = refined(level, level.window, start, 0);
+    for (int widened = 2; candidate.match > 0; widened *= 2) {
+      const float radius = static_cast<float>(widened) * level.window_radius;
+      if (radius * radius >= squared_radius(level)) break;
+      candidate = refined(level, level.points, candidate.move, 0, radius);
+    }
+    return followed(level, candidate.move);
   }
 
   template <class Key>
   KEEN_HD void sort_by(Key key) {
     for (int i = 1; i < count_; ++i) {
-      const Candidate own = candidates_[i];
+      const PoseMatch own = candidates_[i];
       int place = i;
       for (; place > 0 && key(own) < key(candidates_[place - 1]); --place)
         candidates_[place] = candidates_[place - 1];
@@ -126,11 +133,9 @@ class PartSearch {
     }
   }
 
-  /// Refines the candidates from `first` on, and keeps those that differ and match about as well as the best.
-  KEEN_OUT_OF_LINE void narrow_down(const AlignLevel& level, int first) {
-    for (int i = first; i < count_; ++i)
-      candidates_[i] = refined(level, level.points, candidates_[i].move, job_.most_stretch);
-    sort_by([](const Candidate& c) { return -c.match; });
+  /// Keeps the candidates that differ, and match about as well as the best.
+  KEEN_OUT_OF_LINE void narrow_down(const AlignLevel& level) {
+    sort_by([](const PoseMatch& c) { return -c.match; });
     int kept = 1;
     for (int i = 1; i < count_ && kept <= kSearched; ++i) {
       bool wanted = 1 - candidates_[i].match < 2 * (1 - candidates_[0].match) + 0.01F;
@@ -144,8 +149,8 @@ class PartSearch {
   /// Every level has a say in the choice, since the finest may show little but noise.
   KEEN_HD Alignment chosen() {
     const AlignLevel& finest = job_.levels[0];
-    sort_by([&](const Candidate& c) { return squared_distance(finest, c.move, {}); });
-    Candidate best = candidates_[0];
+    sort_by([&](const PoseMatch& c) { return squared_distance(finest, c.move, {}); });
+    PoseMatch best = candidates_[0];
     // In double, since a product over twelve levels is tiny.
     double least_cost = 1e9;
     for (int i = 0; i < count_ && (count_ > 1 || best.match < float{kLeastMatch}); ++i) {
@@ -200,7 +205,7 @@ class PartSearch {
 
   Crew& crew_;
   const AlignJob& job_;
-  Candidate candidates_[2 * kSearched + 2];
+  PoseMatch candidates_[2 * kSearched + 2];
   int count_ = 0;
 };
 

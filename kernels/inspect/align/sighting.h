@@ -31,14 +31,6 @@ struct Seen {
   float values[kMostPoints], weights[kMostPoints];
 };
 
-/// A `Pose`, in the precision that all GPUs are quick at.
-struct Move {
-  float x = 0, y = 0, sine = 0;
-  float stretch[3] = {};
-
-  KEEN_HD float cosine() const { return std::sqrt(1 - sine * sine); }
-};
-
 class Mover {
  public:
   KEEN_HD explicit Mover(const Move& move) : x_(move.x), y_(move.y) {
@@ -116,8 +108,9 @@ KEEN_HD float value_between(const int16_t* samples, int stride, float x, float y
     }
   };
   return blend(y - static_cast<float>(row), [&](int dy) {
-    return blend(x - static_cast<float>(column),
-                 [&](int dx) { return static_cast<float>(samples[at + dy * stride + dx]); });
+    return blend(x - static_cast<float>(column), [&](int dx) {
+      return static_cast<float>(ReadOnly<int16_t>{samples}[at + dy * stride + dx]);
+    });
   });
 }
 
@@ -132,8 +125,8 @@ KEEN_HD Regression sight(Crew& crew, const AlignLevel& level, const Points& poin
   const auto stride = static_cast<int>(level.plane.stride / 2);
   const auto right = static_cast<float>(level.plane.width - kRim - 1),
              bottom = static_cast<float>(level.plane.height - kRim - 1);
-  const float *xs = points[Points::kX], *ys = points[Points::kY], *own = points[Points::kValue],
-              *weights = points[Points::kWeight];
+  const auto xs = points[Points::kX], ys = points[Points::kY], own = points[Points::kValue],
+             weights = points[Points::kWeight];
   const float mean = level.mean;
   Seen& seen = crew.memory();
   const auto read = [&](auto cubic) {

@@ -22,7 +22,7 @@ void sum_shifts(const AlignLevel& level, const int* xs, const int* ys, int dx, i
                 float (&lanes)[6][kShifts]) {
   const Plane plane = level.plane;
   const Rect inner = plane.bounds().grown(-kRim);
-  const float *values = level.window[Points::kValue], *weights = level.window[Points::kWeight];
+  const auto values = level.window[Points::kValue], weights = level.window[Points::kWeight];
   const auto mean = splat<float>(level.mean), zero = splat<float>(0);
   auto sum_w = zero, sum_x = zero, sum_y = zero, sum_xx = zero, sum_xy = zero, sum_yy = zero;
   for (int i = 0, count = level.window.count; i < count; ++i) {

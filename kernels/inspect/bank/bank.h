@@ -138,9 +138,8 @@ KEEN_HD int peak_at(const Scan& scan, int min_contrast, int x, int y) {
 }
 
 struct DetectJob {
-  std::span<const Scan> on_host;
-  const Scan* scans = nullptr;  ///< the same, where the executor works
-  int min_contrast = 0;         ///< in levels
+  std::span<const Scan> scans;
+  int min_contrast = 0;  ///< in levels
 };
 
 struct DetectKernel {

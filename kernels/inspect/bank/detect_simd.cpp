@@ -147,7 +147,7 @@ namespace keen {
 
 void DetectKernel::simd(Sweep& sweep, const DetectJob& job) {
   const auto rows = KEEN_SIMD_PICK(sweep.executor().simd, peak_rows);
-  for (const Scan& scan : job.on_host) {
+  for (const Scan& scan : job.scans) {
     sweep.add_stage({.height = scan.peaks.height,
                      .row_bytes = scan.count * scan.map.row_bytes() << scan.group_y(),
                      .reads = {{{scan.map.data, scan.reach_in_rows(), 1 << scan.group_y()}}},

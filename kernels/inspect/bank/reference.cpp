@@ -11,7 +11,7 @@ void MapKernel::reference(std::span<const MapJob> jobs) {
 }
 
 void DetectKernel::reference(const DetectJob& job) {
-  for (const Scan& scan : job.on_host) {
+  for (const Scan& scan : job.scans) {
     for (int y = 0; y < scan.peaks.height; ++y) std::fill_n(scan.peaks.row<int16_t>(y), scan.peaks.width, 0);
     for (int y = 0; y < scan.map.height; ++y) {
       for (int x = 0; x < scan.map.width; ++x) {

@@ -46,7 +46,7 @@ Survey Study::survey(const Example& example) {
       alone.count = 1;
       alone.detectors[0] = alone.detectors[j];
       alone.detectors[0].gain = kWhole;
-      run_alone<DetectKernel>(host_, DetectJob{{&alone, 1}, &alone});
+      run_alone<DetectKernel>(host_, DetectJob{{&alone, 1}});
       const DetectorSpec& spec = kBank[detectors[j]];
       Reach& reach = survey.channels[channel].reaches[detectors[j]] = blocks.reach_of(alone, spec, size);
       if (model_->is_rough()) reach.limit *= rough_margin(spec);

@@ -1,119 +1,119 @@
-// A warp compares one tile, a column to a thread, and keeps each neighbour's last three rows in registers.
+// A warp compares 32 x 32 pixels, and a thread a patch of them, with one neighbour after another. It keeps
+// the sum, the least and the most of them, which give the median of four.
+#include "kernels/inspect/pairs.cuh"
 #include "kernels/inspect/pitch/compare.h"
-#include "kernels/support/launch.cuh"
 
 namespace keen {
 namespace {
 
-constexpr int kTilesPerBlock = 4;
-static_assert(kMaxTileSide == kWarp);
+constexpr int kWords = 2, kColumns = 2 * kWords, kRows = 8, kWarpsPerBlock = 4;
+constexpr int kThreadsAcross = kMaxTileSide / kColumns;
+static_assert(kThreadsAcross * kMaxTileSide / kRows == kWarp);
 
-/// One neighbour of a column of pixels, from the top down. Without `kCubic`, its last two weights must be 0.
-template <bool kCubic>
-class ColumnInterpolator {
- public:
-  __device__ ColumnInterpolator(const Plane& levels, int x, int y, const Neighbour& n)
-      : row_(levels.row<int16_t>(y + n.dy - 1) + x + n.dx) {
-#pragma unroll
-    for (int i = 0; i < 4; ++i) {
-      across_[i] = kCubic || i < 2 ? n.across[i] : 0;
-      down_[i] = kCubic || i < 2 ? n.down[i] : 0;
-    }
-    for (int& value : above_) value = next_row(levels);
+struct Median {
+  Pair sum = 0, least = 0x7FFF * kBoth, most = 0x8000 * kBoth;
+
+  __device__ void add(Pair half) {
+    sum = __vadd2(sum, half), least = __vmins2(least, half), most = __vmaxs2(most, half);
   }
-
-  __device__ int next(const Plane& levels) {
-    const int newest = next_row(levels);
-    const int value = weigh(down_, above_[0], above_[1], above_[2], newest);
-    above_[0] = above_[1];
-    above_[1] = above_[2];
-    above_[2] = newest;
-    return value;
-  }
-
- private:
-  __device__ int next_row(const Plane& levels) {
-    const int value = weigh(across_, __ldg(row_ - 1), __ldg(row_), __ldg(row_ + 1), __ldg(row_ + 2));
-    row_ += levels.stride >> 1;
-    return value;
-  }
-
-  int across_[4], down_[4];
-  const int16_t* row_;
-  int above_[3];
+  __device__ Pair whole() const { return __vsub2(sum, __vadd2(least, most)); }
 };
 
-/// The range of each pixel and the four that touch it, down a column.
-class ColumnRange {
- public:
-  __device__ ColumnRange(const Plane& levels, int x, int y)
-      : row_(levels.row<int16_t>(y) + x), above_(level_at(levels, x, y - 1)), middle_(__ldg(row_)) {}
+/// Row by row. Of an array with two dimensions, nvcc 13.0 would initialise only the first row.
+using Medians = Median[kRows * kWords];
 
-  __device__ int next(const Plane& levels) {
-    const int left = __ldg(row_ - 1), right = __ldg(row_ + 1), below = __ldg(row_ += levels.stride >> 1);
-    const int range = std::max(std::max(std::max(left, right), above_), std::max(middle_, below)) -
-                      std::min(std::min(std::min(left, right), above_), std::min(middle_, below));
-    above_ = middle_;
-    middle_ = below;
-    return range;
-  }
-
- private:
-  const int16_t* row_;
-  int above_, middle_;
-};
-
-/// `kFours` says that the height is a multiple of four. With no test between rows, their loads go out
-/// together.
-template <bool kFours, bool kCubic>
-__device__ __forceinline__ void compare_tile(const CompareJob& job, const TilePlan& plan, int index) {
-  const Rect tile = job.grid.tile(index);
-  const int x = tile.x + static_cast<int>(threadIdx.x);
-  if (x >= tile.right()) return;
-  ColumnInterpolator<kCubic> a(job.levels, x, tile.y, plan.neighbours[0]),
-      b(job.levels, x, tile.y, plan.neighbours[1]);
-  ColumnInterpolator<kCubic> c(job.levels, x, tile.y, plan.neighbours[2]),
-      d(job.levels, x, tile.y, plan.neighbours[3]);
-  ColumnRange ranges(job.levels, x + plan.edge.dx, tile.y + plan.edge.dy);
-  for (int top = tile.y; top < tile.bottom(); top += 4) {
-    int differences[4], range[4];
+/// Where it is not cubic, a neighbour's last two weights are 0, and across its second is 1.
+template <bool kCubicAcross, bool kCubicDown>
+__device__ inline void add_neighbour(const int16_t* own, ptrdiff_t stride, const Neighbour& n,
+                                     Medians& medians) {
+  const int across[] = {n.across[0], n.across[1], n.across[2], n.across[3]};
+  const int down[] = {n.down[0], n.down[1], kCubicDown ? n.down[2] : 0, kCubicDown ? n.down[3] : 0};
+  const int16_t* first = own + (n.dy - 1) * stride + n.dx - 1;
+  const RunReader reader(first);
+  constexpr int kMore = kCubicDown ? 3 : 2;
+  int rows[kRows + 3][kColumns] = {};
 #pragma unroll
-    for (int i = 0; i < 4 && (kFours || top + i < tile.bottom()); ++i) {
-      differences[i] =
-          level_at(job.levels, x, top + i) -
-          median_of_halves(a.next(job.levels), b.next(job.levels), c.next(job.levels), d.next(job.levels));
-      range[i] = ranges.next(job.levels);
+  for (int y = 0; y < kRows + kMore; ++y) {
+    const auto run = reader.at<kColumns + (kCubicAcross ? 3 : 2)>(y * stride);
+#pragma unroll
+    for (int x = 0; x < kColumns; ++x) {
+      if constexpr (kCubicAcross) {
+        rows[y][x] = weigh(across, run[x], run[x + 1], run[x + 2], run[x + 3]);
+      } else {
+        rows[y][x] = scale(run[x] - run[x + 2], across[0]) + run[x + 1];
+      }
     }
+    if (y < kMore) continue;
+    const int top = y - kMore;
+    const auto halves = run_of<kWords>([&](int x) {
+      return weigh(down, rows[top][x], rows[top + 1][x], rows[top + 2][x], rows[top + 3][x]);
+    });
 #pragma unroll
-    for (int i = 0; i < 4 && (kFours || top + i < tile.bottom()); ++i)
-      put_compared(job, plan, x, top + i, differences[i], range[i]);
+    for (int i = 0; i < kWords; ++i) medians[top * kWords + i].add(halves.pairs[i]);
   }
 }
 
-/// On rigid material the neighbours often lie near whole pixels, which halves the work of interpolating.
-template <bool kFours>
-__global__ void __launch_bounds__(kTilesPerBlock* kWarp, 4)
-    compare_kernel(CompareJob job, int first, int end) {
-  const int index = first + static_cast<int>(blockIdx.x * kTilesPerBlock + threadIdx.y);
-  if (index >= end) return;
-  const TilePlan plan = job.plans[index];
-  bool cubic = !kFours;
+__global__ void __launch_bounds__(kWarpsPerBlock* kWarp, 4)
+    compare_kernel(const __grid_constant__ CompareJob job) {
+  const int lane = static_cast<int>(threadIdx.x);
+  const int left = static_cast<int>(blockIdx.x * kWarpsPerBlock + threadIdx.y) * kMaxTileSide +
+                   lane % kThreadsAcross * kColumns;
+  const int top = static_cast<int>(blockIdx.y) * kMaxTileSide + lane / kThreadsAcross * kRows;
+  if (left >= job.grid.width || top >= job.grid.height) return;
+  const TilePlan& plan = job.plans[job.grid.index_at(left, top)];
+  const ptrdiff_t stride = job.levels.stride / 2;
+  const int16_t* own = job.levels.row<int16_t>(top) + left;
+  Medians medians;
+  Neighbour next = plan.neighbours[0];
+#pragma unroll 1
+  for (int i = 1; i <= kNeighbours; ++i) {
+    const Neighbour n = next;
+    next = plan.neighbours[i % kNeighbours];
+    if (is_cubic(n.across)) {
+      is_cubic(n.down) ? add_neighbour<true, true>(own, stride, n, medians)
+                       : add_neighbour<true, false>(own, stride, n, medians);
+    } else {
+      is_cubic(n.down) ? add_neighbour<false, true>(own, stride, n, medians)
+                       : add_neighbour<false, false>(own, stride, n, medians);
+    }
+  }
+
+  const TilePlan gains = plan;
+  const RunReader levels(own), edge(own + gains.edge.dy * stride + gains.edge.dx - 1);
+  Run<kWords> residuals[kRows], differences[kRows];
 #pragma unroll
-  for (const Neighbour& n : plan.neighbours) cubic |= is_cubic(n.across) || is_cubic(n.down);
-  cubic ? compare_tile<kFours, true>(job, plan, index) : compare_tile<kFours, false>(job, plan, index);
+  for (int y = 0; y < kRows; ++y) {
+    const auto pixels = levels.at<kColumns>(y * stride);
+    const auto around = [&](int dy) { return edge.at<kColumns + 2>((y + dy) * stride); };
+    const auto above = around(-1), middle = around(0), below = around(1);
+#pragma unroll
+    for (int i = 0; i < kWords; ++i) {
+      const auto centre = [&](const auto& row) { return straddling(row.pairs[i], row.pairs[i + 1]); };
+      const auto of_five = [&](auto pick) {
+        return pick(pick(pick(middle.pairs[i], middle.pairs[i + 1]), centre(middle)),
+                    pick(centre(above), centre(below)));
+      };
+      const Pair range = __vsub2(of_five([](Pair a, Pair b) { return __vmaxs2(a, b); }),
+                                 of_five([](Pair a, Pair b) { return __vmins2(a, b); }));
+      const Pair difference = __vsub2(pixels.pairs[i], medians[y * kWords + i].whole());
+      const Compared low = compared(gains, job.noise_range, low_of(difference), low_of(range)),
+                     high = compared(gains, job.noise_range, high_of(difference), high_of(range));
+      residuals[y].pairs[i] = pair_of(low.residual, high.residual);
+      differences[y].pairs[i] = pair_of(low.difference, high.difference);
+    }
+  }
+#pragma unroll
+  for (int y = 0; y < kRows; ++y)
+    put_run(job.residual, left, top + y, residuals[y]),
+        put_run(job.difference, left, top + y, differences[y]);
 }
 
 }  // namespace
 
 void CompareKernel::cuda(const Executor& executor, const CompareJob& job) {
-  const auto start = [&](auto kernel, int first, int end) {
-    if (first < end)
-      launch(executor, {ceil_div<unsigned>(end - first, kTilesPerBlock), {kWarp, kTilesPerBlock}}, kernel,
-             job, first, end);
-  };
-  const int whole = job.grid.count() - (job.grid.height % 4 == 0 ? 0 : job.grid.columns());
-  start(compare_kernel<true>, 0, whole);
-  start(compare_kernel<false>, whole, job.grid.count());
+  const dim3 blocks(ceil_div(job.grid.width, kWarpsPerBlock * kMaxTileSide),
+                    ceil_div(job.grid.height, kMaxTileSide));
+  launch(executor, {blocks, {kWarp, kWarpsPerBlock}}, compare_kernel, job);
 }
 
 }  // namespace keen

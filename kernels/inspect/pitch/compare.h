@@ -69,15 +69,18 @@ KEEN_HD int median_of_halves(int a, int b, int c, int d) {
   return std::max(std::min(a, b), std::min(c, d)) + std::min(std::max(a, b), std::max(c, d));
 }
 
+/// A pixel's two outputs.
+struct Compared {
+  int residual, difference;
+};
+
 /// `range` is the local range, at the plan's edge.
-KEEN_HD void put_compared(const CompareJob& job, const TilePlan& plan, int x, int y, int difference,
-                          int range) {
+KEEN_HD Compared compared(const TilePlan& plan, int noise_range, int difference, int range) {
   const int size = magnitude(difference);
   const int excess = scale(std::max(0, size - scale(range, plan.slack)), plan.gain);
   const int pooled =
-      scale(std::max(0, size - scale(std::max(0, range - job.noise_range), plan.pool_slack)), plan.pool_gain);
-  put(job.residual, x, y, difference < 0 ? -excess : excess);
-  put(job.difference, x, y, difference < 0 ? -pooled : pooled);
+      scale(std::max(0, size - scale(std::max(0, range - noise_range), plan.pool_slack)), plan.pool_gain);
+  return {difference < 0 ? -excess : excess, difference < 0 ? -pooled : pooled};
 }
 
 }  // namespace keen

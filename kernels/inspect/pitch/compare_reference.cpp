@@ -18,8 +18,10 @@ void CompareKernel::reference(const CompareJob& job) {
       const TilePlan& plan = job.plans[job.grid.index_at(x, y)];
       const auto neighbour = [&](int i) { return interpolated(job.levels, x, y, plan.neighbours[i]); };
       const int expected = median_of_halves(neighbour(0), neighbour(1), neighbour(2), neighbour(3));
-      put_compared(job, plan, x, y, level_at(job.levels, x, y) - expected,
+      const auto [residual, difference] =
+          compared(plan, job.noise_range, level_at(job.levels, x, y) - expected,
                    local_range(job.levels, x + plan.edge.dx, y + plan.edge.dy));
+      put(job.residual, x, y, residual), put(job.difference, x, y, difference);
     }
   }
 }

@@ -1,5 +1,5 @@
 // The stages of normalising and predicting that work out each sample of a plane by itself. A job's `at` is
-// its reference, and the GPU runs it too.
+// its reference.
 #pragma once
 
 #include "kernels/inspect/align/fit.h"
@@ -142,11 +142,9 @@ struct BackgroundRowsJob {
 };
 
 /// Each level less its background. Where that is unknown the pixel has no weight.
-KEEN_HD int flat_level(const Plane& levels, const Plane& background_rows, int x, int y) {
-  const Between down(y, background_rows.height);
-  const int above = level_at(background_rows, x, down.first);
-  const int step = scale(saturated(2 * (level_at(background_rows, x, down.second) - above)), down.share);
-  return clamped(saturated(level_at(levels, x, y) - saturated(above + step)), -kWhite, kWhite);
+KEEN_HD int flat_level(int level, int above, int below, int share) {
+  const int step = scale(saturated(2 * (below - above)), share);
+  return clamped(level - saturated(above + step), -kWhite, kWhite);
 }
 
 struct FlattenJob {
@@ -154,7 +152,9 @@ struct FlattenJob {
   Plane weights;  ///< may have no pixels
 
   KEEN_HD void at(int x, int y) const {
-    const int flat = flat_level(levels, background_rows, x, y);
+    const Between down(y, background_rows.height);
+    const int flat = flat_level(level_at(levels, x, y), level_at(background_rows, x, down.first),
+                                level_at(background_rows, x, down.second), down.share);
     put(target, x, y, weights.data ? scale(flat, level_at(weights, x, y)) : flat);
   }
 };
@@ -184,9 +184,12 @@ struct WhitenJob {
           level_at(flat, x + pair_dx(i), y + pair_dy(i)) + level_at(flat, x - pair_dx(i), y - pair_dy(i));
       residual = saturated(residual - scale(pair, filter.taps[i]));
     }
+    put(target, x, y, finished(residual, x, y));
+  }
+  KEEN_HD int finished(int residual, int x, int y) const {
     const bool rim =
         std::min(std::min(x, y), std::min(flat.width - 1 - x, flat.height - 1 - y)) < kWhiteningReach;
-    put(target, x, y, scale(clamped(residual, -kWhite, kWhite), rim ? filter.rim_gain : kWhole));
+    return scale(clamped(residual, -kWhite, kWhite), rim ? filter.rim_gain : kWhole);
   }
 };
 
@@ -244,28 +247,47 @@ struct WarpJob {
   KEEN_HD static int along(int pixels, int step) {
     return static_cast<int>((int64_t{pixels} * step + 32768) >> 16);
   }
-  KEEN_HD void at(int x, int y) const {
-    const auto [left, top, across_x, across_y, down_x, down_y, gain] = *map;
-    const int u = left + along(x, across_x) + along(y, down_x),
-              v = top + along(x, across_y) + along(y, down_y);
+  void at(int x, int y) const {
+    at(*map, x, y, [](int offset) {
+      return std::array<int, 4>{cubic_weight(256 + offset), cubic_weight(offset), cubic_weight(256 - offset),
+                                cubic_weight(512 - offset)};
+    });
+  }
+  /// `weights_at(offset)` gives the four weights of a point that many 256ths past the second sample.
+  template <class WeightsAt>
+  KEEN_HD void at(const WarpMap& from, int x, int y, WeightsAt weights_at) const {
+    const int u = from.left + along(x, from.across_x) + along(y, from.down_x),
+              v = from.top + along(x, from.across_y) + along(y, from.down_y);
     const int nearest_x = (u + 128) >> 8, nearest_y = (v + 128) >> 8;
-    int level = 0, weight = 0;
-    if (source.bounds().contains(nearest_x, nearest_y)) {
+    // With no branch, a GPU has the loads of several pixels in flight.
+    const bool inside = source.bounds().contains(nearest_x, nearest_y);
+    const int left = inside ? (u >> 8) - 1 : 0, top = inside ? (v >> 8) - 1 : 0;
+    const std::array<int, 4> across = weights_at(u & 255), down = weights_at(v & 255);
+    int level = 0;
+    KEEN_UNROLL
+    for (int j = 0; j < 4; ++j) {
+      int row = 0;
       KEEN_UNROLL
-      for (int j = -1; j <= 2; ++j) {
-        int row = 0;
-        KEEN_UNROLL
-        for (int i = -1; i <= 2; ++i)
-          row += scale(level_at(source, (u >> 8) + i, (v >> 8) + j),
-                       cubic_weight(magnitude((u & 255) - 256 * i)));
-        level += scale(row, cubic_weight(magnitude((v & 255) - 256 * j)));
-      }
-      weight = level_at(weights, nearest_x, nearest_y);
+      for (int i = 0; i < 4; ++i) row += scale(level_at(source, left + i, top + j), across[i]);
+      level += scale(row, down[j]);
     }
-    put(target, x, y, std::min(scale(2 * clamped(level, black, kWhite), gain), white));
-    if (target_weights.data) put(target_weights, x, y, weight);
+    put(target, x, y, std::min(scale(2 * clamped(inside ? level : 0, black, kWhite), from.gain), white));
+    if (target_weights.data) put(target_weights, x, y, inside ? level_at(weights, nearest_x, nearest_y) : 0);
   }
 };
+
+/// A pixel's level, and the least and the most near it.
+struct LevelsNear {
+  int own, low, high;
+
+  KEEN_HD void add(int level) { low = std::min(low, level), high = std::max(high, level); }
+};
+
+KEEN_HD int tolerated(const LevelsNear& frame, const LevelsNear& part, int share) {
+  const int brighter = std::max(0, std::max(frame.own - part.high, frame.low - part.own));
+  const int darker = std::max(0, std::max(part.low - frame.own, part.own - frame.high));
+  return frame.own - part.own - scale(frame.own - part.own - (brighter - darker), share);
+}
 
 /// A pixel less the template's. It counts as far as either has no like level near it in the other picture.
 /// Its weight is the least of those that it looks at, so that nothing beyond the template or the frame has a
@@ -281,19 +303,14 @@ struct TolerateJob {
                   level_at(weights, x, y - most), level_at(weights, x, y + most)});
     if (weight == 0) return put(target, x, y, 0);
     const int own = level_at(levels, x, y), other = level_at(expected, x, y);
-    int own_low = own, own_high = own, other_low = other, other_high = other;
+    LevelsNear frame{own, own, own}, part{other, other, other};
     for (int dy = -most; dy <= most; ++dy) {
       for (int dx = -most; dx <= most; ++dx) {
-        if (dx * dx + dy * dy > reach_squared) continue;
-        const int a = level_at(levels, x + dx, y + dy), b = level_at(expected, x + dx, y + dy);
-        own_low = std::min(own_low, a), own_high = std::max(own_high, a);
-        other_low = std::min(other_low, b), other_high = std::max(other_high, b);
+        if (dx * dx + dy * dy <= reach_squared)
+          frame.add(level_at(levels, x + dx, y + dy)), part.add(level_at(expected, x + dx, y + dy));
       }
     }
-    const int brighter = std::max(0, std::max(own - other_high, own_low - other));
-    const int darker = std::max(0, std::max(other_low - own, other - own_high));
-    const int residual = own - other - scale(own - other - (brighter - darker), share);
-    put(target, x, y, scale(residual, weight));
+    put(target, x, y, scale(tolerated(frame, part, share), weight));
   }
 };
 

@@ -53,6 +53,10 @@ unsigned __dp2a_lo(unsigned, unsigned, unsigned);
 unsigned __dp2a_hi(unsigned, unsigned, unsigned);
 unsigned __sad(int, int, unsigned);
 unsigned __vabsdiffu4(unsigned, unsigned);
+unsigned __vadd2(unsigned, unsigned);
+unsigned __vsub2(unsigned, unsigned);
+unsigned __vmins2(unsigned, unsigned);
+unsigned __vmaxs2(unsigned, unsigned);
 unsigned __vminu2(unsigned, unsigned);
 unsigned __vmaxu2(unsigned, unsigned);
 #undef __grid_constant__
