@@ -73,7 +73,7 @@ class AnalyserBase : public Compute {
   };
   /// Every later frame waits for `collect`, so its kernels go ahead of other work.
   gpu::StreamPoolPtr collect_streams_;
-  std::array<Slot, kFramesInFlight> slots_;
+  std::array<Slot, kMostFramesInFlight> slots_;
   int logged_depth_ = 0;
 };
 
@@ -102,7 +102,7 @@ class Analyser : public Configured<AnalyserBase, Settings> {
   void submit_slot(const Frame& frame, int slot) final { submit(frame, contexts_[slot]); }
   Record collect_slot(const Frame& frame, int slot) final { return collect(frame, contexts_[slot]); }
 
-  std::array<Context, kFramesInFlight> contexts_;
+  std::array<Context, kMostFramesInFlight> contexts_;
 };
 
 }  // namespace keen

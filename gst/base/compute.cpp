@@ -52,7 +52,7 @@ void Compute::start() {
 void Compute::stop() {
   output_.stop();
   hand_over(nullptr, nullptr);
-  staging_.replace(nullptr);
+  stager_.reset();
   cuda_context_.reset();
   last_device_.reset();
   chooser_.stop();
@@ -61,12 +61,13 @@ void Compute::stop() {
 void Compute::set_caps(GstCaps* in, GstCaps* /*out*/) {
   output_.drain();
   format_ = VideoFormat::of(in);
-  staging_.replace(nullptr);
+  output_.set_length(frames_in_flight(format_));
+  stager_.reset();
 }
 
 void Compute::set_flushing(bool flushing) {
   output_.set_flushing(flushing);
-  staging_.set_flushing(flushing);
+  stager_.set_flushing(flushing);
 }
 
 CapsPtr Compute::caps_across(GstCaps* caps) {
@@ -89,8 +90,8 @@ void Compute::propose_allocation(GstQuery* query) {
   ObjectPtr<GstBufferPool> pool =
       proposed.cuda_memory ? cuda_context_.new_pool(latest_backend_settings().cuda_device_id, query)
                            : new_keen_pool();
-  const guint least =
-      least_buffers(query) + (latest_backend_settings().backend == Backend::cuda ? kFramesInFlight : 0);
+  const guint least = least_buffers(query) +
+                      (latest_backend_settings().backend == Backend::cuda ? frames_in_flight(proposed) : 0);
   const guint size = configure_pool(pool.get(), caps, least,
                                     gst_query_find_allocation_meta(query, GST_VIDEO_META_API_TYPE, nullptr));
   log().info("pool offered upstream: ", G_OBJECT_TYPE_NAME(pool.get()), ", at least ", least, " buffers of ",
@@ -160,11 +161,9 @@ void Compute::stage(Job& job, BufferPtr handed_over) {
   if (usable_in_place(job.frame.get(), format_, job.executor.on_gpu())) return;
   job.staged = std::move(handed_over);
   if (job.staged) return;
-  if (!staging_.exists()) staging_.replace(started_pool(new_keen_pool(), format_, kFramesInFlight));
   log().debug("copies the frame on the host: ",
               job.executor.on_gpu() ? "the GPU cannot use its memory" : "it is misaligned");
-  job.staged = staging_.acquire();
-  copy_on_host(job.frame.get(), job.staged.get(), format_, job.executor);
+  job.staged = stager_.copy(job.frame.get(), format_, job.executor);
 }
 
 BufferPtr Compute::complete(std::unique_ptr<Job> job) {

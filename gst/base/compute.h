@@ -8,7 +8,7 @@
 #include "gst/base/transform.h"
 #include "gst/memory/frame_access.h"
 #include "gst/memory/gst_cuda.h"
-#include "gst/memory/pool.h"
+#include "gst/memory/stager.h"
 
 namespace keen {
 
@@ -82,6 +82,8 @@ class Compute : public Transform {
 
   /// One frame's work, for `backend=auto`.
   virtual Workload workload() const = 0;
+  /// Up to `kMostFramesInFlight`.
+  virtual int frames_in_flight(const VideoFormat& /*format*/) const { return kFramesInFlight; }
   /// Where a frame's pixels are read, given where the work runs.
   virtual Executor input_executor(const Executor& worker) { return worker; }
   /// On the streaming thread. True if the rest would wait for the GPU, and so belongs on the output queue.
@@ -123,7 +125,7 @@ class Compute : public Transform {
   BackendChooser chooser_{*this};
   gpu::DevicePtr last_device_;
   SharedCudaContext cuda_context_;
-  OwnPool staging_;
+  Stager stager_;
   /// The staged copy that the element before made of the frame that it is pushing.
   std::mutex handover_mutex_;
   std::pair<const GstBuffer*, BufferPtr> handover_;

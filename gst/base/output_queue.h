@@ -12,7 +12,7 @@
 namespace keen {
 
 /// The frames that an element works on at once: one being submitted, and the others in its output queue.
-inline constexpr int kFramesInFlight = 4;
+inline constexpr int kFramesInFlight = 4, kMostFramesInFlight = 8;
 
 /// Finishes jobs in order, on a thread of its own, so that the streaming thread can submit the next frame
 /// meanwhile. Each is finished as soon as it can be: none waits for a later one.
@@ -24,6 +24,8 @@ class OutputQueue {
       : finish_(std::move(finish)) {}
   ~OutputQueue() { stop(); }
 
+  /// Of the ring of frames. Only while it is drained, and on the thread that calls `push`.
+  void set_length(int length) { length_ = length, slot_ %= length; }
   /// The place in the ring of frames that no queued job has. For the thread that calls `push`.
   int free_slot() const { return slot_; }
 
@@ -32,12 +34,11 @@ class OutputQueue {
   GstFlowReturn push(std::unique_ptr<Job> job) {
     std::unique_lock lock(mutex_);
     if (!thread_.joinable()) thread_ = std::thread([this] { run(); });
-    changed_.wait(lock,
-                  [&] { return flushing_ || jobs_.size() < (ends_stream() ? 1 : kFramesInFlight - 1); });
+    changed_.wait(lock, [&] { return flushing_ || std::ssize(jobs_) < (ends_stream() ? 1 : length_ - 1); });
     if (flushing_) return GST_FLOW_FLUSHING;
     if (!ends_stream()) {
       jobs_.push_back(std::move(job));
-      slot_ = (slot_ + 1) % kFramesInFlight;
+      slot_ = (slot_ + 1) % length_;
       changed_.notify_all();
     }
     return std::exchange(flow_, GST_FLOW_OK);
@@ -98,7 +99,7 @@ class OutputQueue {
   std::mutex mutex_;
   std::condition_variable changed_;
   std::deque<std::unique_ptr<Job>> jobs_;
-  int slot_ = 0;
+  int slot_ = 0, length_ = kFramesInFlight;
   bool flushing_ = false, stopping_ = false;
   GstFlowReturn flow_ = GST_FLOW_OK;
   std::thread thread_;

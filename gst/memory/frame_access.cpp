@@ -29,24 +29,6 @@ bool usable_in_place(GstBuffer* buffer, const VideoFormat& format, bool on_gpu) 
       layout.at(reinterpret_cast<uint8_t*>(4096 + offset_in_mirror(buffer))));  // NOLINT(*-int-to-ptr)
 }
 
-void copy_on_host(GstBuffer* from, GstBuffer* to, const VideoFormat& format, const Executor& reader) {
-  // Enough for eight threads, and the first part is on the bus after a quarter of a 4K frame.
-  constexpr int kBytesInAPart = 1 << 21;
-  const MappedFrame source(from, format, GST_MAP_READ);
-  const MappedFrame target(to, format, GST_MAP_WRITE);
-  const Executor host{SimdLevel::none, reader.workers, nullptr};
-  const uint8_t* first = target.planes()[0].data;
-  for (int i = 0; i < format.plane_count(); ++i) {
-    const Plane& plane = target.planes()[i];
-    const int rows = reader.on_gpu() ? ceil_div(kBytesInAPart, plane.row_bytes()) : plane.height;
-    for (int top = 0; top < plane.height; top += rows) {
-      const Rect part{0, top, plane.width, std::min(rows, plane.height - top)};
-      if (top > 0) mirror_of(to)->upload_written(reader.streams, plane.row(top) - first);
-      host.copy(source.planes()[i].crop(part), plane.crop(part));
-    }
-  }
-}
-
 FrameAccess::FrameAccess(GstBuffer* buffer, const VideoFormat& format, const Executor& executor, Mode mode,
                          SparePlanes& spare, const Log& log)
     : executor_(executor), mode_(mode) {

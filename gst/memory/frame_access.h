@@ -17,9 +17,6 @@ gpu::DevicePtr device_holding(GstBuffer* buffer);
 /// misaligned.
 bool usable_in_place(GstBuffer* buffer, const VideoFormat& format, bool on_gpu);
 
-/// `to` is a whole buffer of a keen pool. If the reader is a GPU, the upload runs beside the copy.
-void copy_on_host(GstBuffer* from, GstBuffer* to, const VideoFormat& format, const Executor& reader);
-
 using SparePlanes = std::array<DeviceArray<>, kMaxPlanes>;
 
 class FrameAccess {

@@ -177,6 +177,13 @@ class InspectElement final : public Analyser<InspectElementSettings, InspectCont
   }
 
   double cpu_nanoseconds_per_pixel() const override { return 3; }
+  /// A frame's many small kernels take as long as several uploads. Each frame in flight needs a dozen times
+  /// its own memory, though, so large ones are fewer.
+  int frames_in_flight(const VideoFormat& format) const override {
+    constexpr size_t kBytesInFlight = 64 << 20;
+    return static_cast<int>(
+        std::clamp<size_t>(kBytesInFlight / format.info.size, kFramesInFlight, kMostFramesInFlight));
+  }
   bool needs_every_frame() const override { return true; }
 
   void in_stream(GstEvent* event) override {

@@ -100,7 +100,7 @@ class BlockCrew {
   /// A pose stays with one thread too.
   __device__ static void score_poses(const AlignLevel& level, float* scores) {
     for (int pose = lane(); pose < level.poses.count(); pose += kPointLanes)
-      scores[pose] = align::score_of_pose(level, pose);
+      scores[pose] = align::WholePose(level, pose).score();
   }
 
   __device__ static bool leads() { return lane() == 0; }
@@ -111,8 +111,17 @@ class BlockCrew {
 };
 
 __global__ void score_poses_kernel(const __grid_constant__ AlignLevel level, float* scores) {
-  if (const int pose = thread_x(); pose < level.poses.count())
-    scores[pose] = align::score_of_pose(level, pose);
+  const int index = thread_x() / align::kWindowRuns, count = level.poses.count();
+  const align::WholePose pose(level, std::min(index, count - 1));
+  const align::Sums<6> own = pose.sum_run(thread_x() % align::kWindowRuns);
+  const float score = pose.score([&](int run) {
+    align::Sums<6> sums;
+#pragma unroll
+    for (size_t j = 0; j < sums.size(); ++j)
+      sums[j] = __shfl_sync(kWholeWarp, own[j], run, align::kWindowRuns);
+    return sums;
+  });
+  if (index < count && thread_x() % align::kWindowRuns == 0) scores[index] = score;
 }
 
 __global__ void __launch_bounds__(kPointLanes) start_kernel(const __grid_constant__ AlignJob job) {
@@ -129,7 +138,8 @@ __global__ void __launch_bounds__(kPointLanes) search_kernel(const __grid_consta
 
 void AlignKernel::cuda(const Executor& executor, const AlignJob& job) {
   const AlignLevel& coarsest = job.levels[job.count - 1];
-  launch(executor, grid_over(coarsest.poses.count(), 1, kWarp), score_poses_kernel, coarsest, job.scores);
+  launch(executor, grid_over(coarsest.poses.count() * align::kWindowRuns, 1, 2 * kWarp), score_poses_kernel,
+         coarsest, job.scores);
   launch(executor, {static_cast<unsigned>(job.start_count()), kPointLanes}, start_kernel, job);
   launch(executor, {1, kPointLanes}, search_kernel, job);
 }

@@ -4,7 +4,8 @@ namespace keen {
 
 void AlignKernel::reference(const AlignJob& job) {
   align::HostCrew crew([](const AlignLevel& level, float* scores) {
-    for (int pose = 0; pose < level.poses.count(); ++pose) scores[pose] = align::score_of_pose(level, pose);
+    for (int pose = 0; pose < level.poses.count(); ++pose)
+      scores[pose] = align::WholePose(level, pose).score();
   });
   align::find_with(crew, job);
 }

@@ -222,32 +222,62 @@ class TurnedWindow {
   Mover mover_;
 };
 
-/// Of a whole shift, from its sums over the window's points in order. Near ones win a tie.
+/// Of a whole shift, from its sums over the window's points. Near ones win a tie.
 KEEN_HD float score_of_shift(const Sums<6>& sums, int dx, int dy) {
   return Regression(sums).match - 0.002F * static_cast<float>(magnitude(dx) + magnitude(dy));
 }
 
+/// A window's points are summed in this many runs, which a GPU takes side by side, and then those in order.
+inline constexpr int kWindowRuns = 8;
+
 /// The reference for one pose of a level's grid.
-KEEN_HD float score_of_pose(const AlignLevel& level, int pose) {
-  const PoseGrid& grid = level.poses;
-  const int dx = pose % grid.columns() - grid.across, dy = pose / grid.columns() % grid.rows() - grid.down;
-  const TurnedWindow window(level, pose / grid.columns() / grid.rows() - grid.turns);
-  const Rect inner = level.plane.bounds().grown(-kRim);
-  Sums<6> sums{};
-  for (int first = 0; first < level.window.count; first += 8) {
-    KEEN_UNROLL
-    for (int i = first; i < first + 8; ++i) {
-      const int x = window.x(i) + dx, y = window.y(i) + dy;
-      const bool inside = inner.contains(x, y);
-      const Sums<6> terms = Regression::terms(
-          level.window[Points::kValue][i],
-          static_cast<float>(level_at(level.plane, inside ? x : 0, inside ? y : 0)) - level.mean,
-          inside ? level.window[Points::kWeight][i] : 0);
+class WholePose {
+ public:
+  KEEN_HD WholePose(const AlignLevel& level, int pose)
+      : level_(level),
+        dx_(pose % level.poses.columns() - level.poses.across),
+        dy_(pose / level.poses.columns() % level.poses.rows() - level.poses.down),
+        window_(level, pose / level.poses.columns() / level.poses.rows() - level.poses.turns) {}
+
+  KEEN_HD Sums<6> sum_run(int run) const {
+    const Rect inner = level_.plane.bounds().grown(-kRim);
+    const int length = level_.window.count / kWindowRuns;
+    Sums<6> sums{};
+    for (int first = run * length; first < (run + 1) * length; first += 8) {
       KEEN_UNROLL
-      for (size_t j = 0; j < sums.size(); ++j) sums[j] += terms[j];
+      for (int i = first; i < first + 8; ++i) {
+        const int x = window_.x(i) + dx_, y = window_.y(i) + dy_;
+        const bool inside = inner.contains(x, y);
+        add(sums,
+            Regression::terms(
+                level_.window[Points::kValue][i],
+                static_cast<float>(level_at(level_.plane, inside ? x : 0, inside ? y : 0)) - level_.mean,
+                inside ? level_.window[Points::kWeight][i] : 0));
+      }
     }
+    return sums;
   }
-  return score_of_shift(sums, dx, dy);
-}
+
+  /// `sums_of(run)` gives what `sum_run` does.
+  template <class SumsOf>
+  KEEN_HD float score(SumsOf sums_of) const {
+    Sums<6> sums{};
+    for (int run = 0; run < kWindowRuns; ++run) add(sums, sums_of(run));
+    return score_of_shift(sums, dx_, dy_);
+  }
+  KEEN_HD float score() const {
+    return score([&](int run) { return sum_run(run); });
+  }
+
+ private:
+  KEEN_HD static void add(Sums<6>& sums, const Sums<6>& terms) {
+    KEEN_UNROLL
+    for (size_t j = 0; j < sums.size(); ++j) sums[j] += terms[j];
+  }
+
+  const AlignLevel& level_;
+  int dx_, dy_;
+  TurnedWindow window_;
+};
 
 }  // namespace keen::align

@@ -17,15 +17,16 @@ namespace {
 
 constexpr int kShifts = kLanes<float>;
 
-/// The sums of the shifts from `dx` on.
-void sum_shifts(const AlignLevel& level, const int* xs, const int* ys, int dx, int dy,
+/// Adds one run's sums for the shifts from `dx` on.
+void sum_shifts(const AlignLevel& level, int run, const int* xs, const int* ys, int dx, int dy,
                 float (&lanes)[6][kShifts]) {
   const Plane plane = level.plane;
   const Rect inner = plane.bounds().grown(-kRim);
   const auto values = level.window[Points::kValue], weights = level.window[Points::kWeight];
   const auto mean = splat<float>(level.mean), zero = splat<float>(0);
   auto sum_w = zero, sum_x = zero, sum_y = zero, sum_xx = zero, sum_xy = zero, sum_yy = zero;
-  for (int i = 0, count = level.window.count; i < count; ++i) {
+  const int length = level.window.count / align::kWindowRuns;
+  for (int i = run * length; i < (run + 1) * length; ++i) {
     const int left = xs[i] + dx, y = ys[i] + dy;
     if (y < inner.y || y >= inner.bottom() || left + kShifts <= inner.x || left >= inner.right()) continue;
     auto weight = splat<float>(weights[i]);
@@ -40,7 +41,8 @@ void sum_shifts(const AlignLevel& level, const int* xs, const int* ys, int dx, i
     sum_w += weight, sum_x += with_own, sum_y += with_seen;
     sum_xx += with_own * own, sum_xy += with_own * seen, sum_yy += with_seen * seen;
   }
-  for (int j = 0; const auto sum : {sum_w, sum_x, sum_y, sum_xx, sum_xy, sum_yy}) store(sum, lanes[j++]);
+  for (int j = 0; const auto sum : {sum_w, sum_x, sum_y, sum_xx, sum_xy, sum_yy})
+    store(load(lanes[j]) + sum, lanes[j]), ++j;
 }
 
 void score_poses(const AlignLevel& level, float* scores) {
@@ -51,8 +53,8 @@ void score_poses(const AlignLevel& level, float* scores) {
     for (int i = 0; i < level.window.count; ++i) xs[i] = window.x(i), ys[i] = window.y(i);
     for (int dy = -grid.down; dy <= grid.down; ++dy) {
       for (int dx = -grid.across; dx <= grid.across; dx += kShifts) {
-        float lanes[6][kShifts];
-        sum_shifts(level, xs, ys, dx, dy, lanes);
+        float lanes[6][kShifts] = {};
+        for (int run = 0; run < align::kWindowRuns; ++run) sum_shifts(level, run, xs, ys, dx, dy, lanes);
         for (int i = 0; i < kShifts && dx + i <= grid.across; ++i)
           *scores++ = align::score_of_shift(
               {lanes[0][i], lanes[1][i], lanes[2][i], lanes[3][i], lanes[4][i], lanes[5][i]}, dx + i, dy);

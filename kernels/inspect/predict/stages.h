@@ -247,31 +247,28 @@ struct WarpJob {
   KEEN_HD static int along(int pixels, int step) {
     return static_cast<int>((int64_t{pixels} * step + 32768) >> 16);
   }
-  void at(int x, int y) const {
-    at(*map, x, y, [](int offset) {
-      return std::array<int, 4>{cubic_weight(256 + offset), cubic_weight(offset), cubic_weight(256 - offset),
-                                cubic_weight(512 - offset)};
-    });
+  /// The four weights of a point that many 256ths past the second sample.
+  KEEN_HD static std::array<int, 4> weights_at(int offset) {
+    return {cubic_weight(256 + offset), cubic_weight(offset), cubic_weight(256 - offset),
+            cubic_weight(512 - offset)};
   }
-  /// `weights_at(offset)` gives the four weights of a point that many 256ths past the second sample.
-  template <class WeightsAt>
-  KEEN_HD void at(const WarpMap& from, int x, int y, WeightsAt weights_at) const {
-    const int u = from.left + along(x, from.across_x) + along(y, from.down_x),
-              v = from.top + along(x, from.across_y) + along(y, from.down_y);
+  KEEN_HD int finished(int level, int gain) const {
+    return std::min(scale(2 * clamped(level, black, kWhite), gain), white);
+  }
+  void at(int x, int y) const {
+    const int u = map->left + along(x, map->across_x) + along(y, map->down_x),
+              v = map->top + along(x, map->across_y) + along(y, map->down_y);
     const int nearest_x = (u + 128) >> 8, nearest_y = (v + 128) >> 8;
-    // With no branch, a GPU has the loads of several pixels in flight.
     const bool inside = source.bounds().contains(nearest_x, nearest_y);
-    const int left = inside ? (u >> 8) - 1 : 0, top = inside ? (v >> 8) - 1 : 0;
     const std::array<int, 4> across = weights_at(u & 255), down = weights_at(v & 255);
     int level = 0;
-    KEEN_UNROLL
-    for (int j = 0; j < 4; ++j) {
+    for (int j = 0; inside && j < 4; ++j) {
       int row = 0;
-      KEEN_UNROLL
-      for (int i = 0; i < 4; ++i) row += scale(level_at(source, left + i, top + j), across[i]);
+      for (int i = 0; i < 4; ++i)
+        row += scale(level_at(source, (u >> 8) - 1 + i, (v >> 8) - 1 + j), across[i]);
       level += scale(row, down[j]);
     }
-    put(target, x, y, std::min(scale(2 * clamped(inside ? level : 0, black, kWhite), from.gain), white));
+    put(target, x, y, finished(level, map->gain));
     if (target_weights.data) put(target_weights, x, y, inside ? level_at(weights, nearest_x, nearest_y) : 0);
   }
 };
