@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "common/footprint.h"
 #include "common/image.h"
 
 namespace keen {
@@ -22,6 +23,8 @@ struct Lattice {
   bool operator==(const Lattice&) const = default;
 };
 
+enum class DefectClass { spot, scratch, streak, blotch, colour };
+
 struct Defect {
   Rect box;
   int area = 0;         ///< pixels over the threshold
@@ -31,6 +34,9 @@ struct Defect {
   int64_t web_line = 0;               ///< in line scan, the line of the box's top
   bool continues = false;             ///< in line scan, it goes on, and the rest will be reported too
   std::shared_ptr<const Image> crop;  ///< if asked for: it and its surroundings, in grey or RGB
+  Footprint footprint;                ///< in line scan, its rows are web lines
+  bool in_colour = false;             ///< its strongest response is in a colour difference
+  double repeat_lines = 0;            ///< in line scan, the period with which it comes back; 0 if it does not
 
   bool operator==(const Defect&) const = default;
 };

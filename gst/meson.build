@@ -7,7 +7,8 @@ pch = '../scripts/pch/gstreamer.h'
 
 # What both plugins stand on.
 base_sources = ['base/buffers.cpp', 'base/element.cpp', 'base/formats.cpp', 'base/mapped_frame.cpp',
-                'base/properties.cpp', 'base/source.cpp', 'results/metas.cpp', 'results/record.cpp']
+                'base/properties.cpp', 'base/sensor_format.cpp', 'base/source.cpp', 'results/metas.cpp',
+                'results/record.cpp']
 base_lib = static_library('keen-base', base_sources, dependencies: gst_deps, cpp_pch: pch)
 base_dep = declare_dependency(link_with: base_lib, dependencies: gst_deps)
 
@@ -38,6 +39,14 @@ if plugin_dir == '' and get_option('prefix') == '/usr/local'
   plugin_dir = dependency('gstreamer-1.0').get_variable('pluginsdir')
 elif plugin_dir == ''
   plugin_dir = get_option('libdir') / 'gstreamer-1.0'
+endif
+
+# Whoever names a folder for the plugins may have no right to write anywhere else.
+python = find_program('/usr/bin/python3', 'python3', required: false)
+if python.found() and get_option('plugin_dir') == ''
+  install_data('../pipelines/keen.py', install_dir: get_option('prefix') == '/usr/local' ?
+    run_command(python, '-c', 'import sysconfig; print(sysconfig.get_path("purelib"))', check: true).stdout().strip() :
+    'lib/python3/dist-packages')
 endif
 
 plugin_options = {

@@ -10,18 +10,17 @@ FOLDER holds these. Each picture is judged by a new element, as the first frame 
   teach/      optional: defect-free pictures to teach from
   reference/  or for each picture, a template of the same name
 
-It needs NumPy and Pillow.
+It needs Debian's python3-gi, gir1.2-gstreamer-1.0, python3-numpy and python3-pil.
 """
 
-import json
 import os
-import subprocess
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
+import keen
 import numpy as np
 from PIL import Image  # type: ignore[import]
 
@@ -34,17 +33,11 @@ MOST_PARTS = 3  # further boxes on one fault are stray
 
 
 def inspect(location: Path, settings: list[str]) -> list[Record]:
-    def quoted(setting: str) -> str:
-        name, _, value = setting.partition("=")
-        return f"{name}={json.dumps(value, ensure_ascii=False)}"
-
-    line = ["keensrc", quoted(f"location={location}"), "!", "keeninspect", *map(quoted, settings)]
-    run = subprocess.run(
-        ["gst-launch-1.0", "-qf", *line, "!", "keenreport", "!", "fakesink"], capture_output=True, text=True
-    )
-    if run.returncode or "out of range" in run.stderr:
-        sys.exit(f"{location}: {run.stderr}")
-    return [json.loads(text) for text in run.stdout.splitlines()]
+    source = keen.element("keensrc", [f"location={location}"])
+    try:
+        return keen.report(f"{source} ! {keen.element('keeninspect', settings)}")
+    except keen.Error as error:
+        raise keen.Error(f"{location}: {error}") from None
 
 
 def pictures_in(folder: Path) -> list[Path]:
@@ -135,4 +128,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    keen.run_script(main)

@@ -23,7 +23,7 @@ def main() -> None:
             source = f" ({frame['source']})" if frame["source"] else ""
             print(f"frame {frame['frame']}{source}: {', '.join(filter(None, facts))}")
             for defect in frame["defects"]:
-                print(DEFECT.format(**defect))
+                print(DEFECT.format(**defect) + (f", class {defect['class']}" if "class" in defect else ""))
             if inspection["truncated"]:
                 print("  and more")
 

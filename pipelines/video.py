@@ -5,7 +5,7 @@
     video.py anonymise IN OUT.mp4   blurs them. Watch the result: a face that is turned or tilted is missed.
     video.py tracks IN OUT.mp4      shows tracks
 
-It needs Debian's python3-gi, gir1.2-gstreamer-1.0, ffmpeg and gstreamer1.0-plugins-ugly.
+It needs Debian's python3-gi, python3-numpy, gir1.2-gstreamer-1.0, ffmpeg and gstreamer1.0-plugins-ugly.
 """
 
 import argparse
@@ -18,11 +18,9 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
+from typing import Any
 
-import gi  # type: ignore[import]
-
-gi.require_version("Gst", "1.0")
-from gi.repository import GLib, Gst  # type: ignore[import]  # noqa: E402
+import keen
 
 JOBS = {
     "faces": "keencascade ! keenoverlay",
@@ -67,26 +65,14 @@ def probe(source: str) -> tuple[float, bool]:
     )
 
 
-def records(line: str) -> Iterator[Gst.Structure]:
+def records(line: str) -> Iterator[Any]:
     """Plays to the end, and gives the analyser's record of each frame."""
-    pipeline = Gst.parse_launch(line)
-    wanted = Gst.MessageType.EOS | Gst.MessageType.ERROR | Gst.MessageType.ELEMENT
-    pipeline.set_state(Gst.State.PLAYING)
     try:
-        while True:
-            message = pipeline.get_bus().timed_pop_filtered(Gst.SECOND // 10, wanted)
-            if not message:
-                continue
-            if message.type == Gst.MessageType.EOS:
-                return
-            if message.type == Gst.MessageType.ELEMENT:
-                if message.get_structure().get_name().startswith("keen"):
-                    yield message.get_structure()
-                continue
-            text = re.sub(r'"/dev/fd/\d+"', "the input", message.parse_error()[0].message)
-            sys.exit(text + ("; see --damaged" if "is damaged" in text else ""))
-    finally:
-        pipeline.set_state(Gst.State.NULL)
+        with keen.Pipeline(line) as pipeline:
+            yield from (message for message in pipeline.messages() if message.get_name().startswith("keen"))
+    except keen.Error as error:
+        text = re.sub(r'"/dev/fd/\d+"', "the input", str(error))
+        sys.exit(text + ("; see --damaged" if "is damaged" in text else ""))
 
 
 def convert_video(job: str, source: str, target: str, wide_colours: bool, allow_damage: bool) -> None:
@@ -129,7 +115,6 @@ def main() -> None:
         sys.exit("the output would replace the input")
     if not given.target.parent.is_dir():
         sys.exit(f"there is no folder {given.target.parent}")
-    Gst.init(None)
     # The file appears only once it is whole.
     with tempfile.TemporaryDirectory(dir=given.target.parent) as folder:
         with open(given.source, "rb") as opened:
@@ -144,9 +129,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    try:
-        main()
-    except (GLib.Error, OSError) as refusal:
-        sys.exit(str(refusal))
-    except KeyboardInterrupt:
-        sys.exit(130)
+    keen.run_script(main)

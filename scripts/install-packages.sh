@@ -10,7 +10,8 @@ declare -A packages=(
   [test]="libgtest-dev libgmock-dev libbenchmark-dev libopencv-imgproc-dev ffmpeg gstreamer1.0-libav
     python3-pytest python3-numpy python3-pil python3-gi gir1.2-gst-plugins-base-1.0 gir1.2-aravis-0.8
     libopencv-objdetect-dev libopencv-video-dev python3-mrcfile python3-scipy
-    python3-tifffile libtiff-tools gir1.2-gst-rtsp-server-1.0 gstreamer1.0-plugins-ugly mosquitto mosquitto-clients"
+    python3-tifffile libtiff-tools gir1.2-gst-rtsp-server-1.0 gstreamer1.0-plugins-ugly mosquitto mosquitto-clients
+    python3-pymodbus python3-serial-asyncio chromium chromium-driver python3-selenium"
   [package]="dpkg-dev"
   [arm]="g++-aarch64-linux-gnu qemu-user"
   [fuzz]="clang libclang-rt-dev"

@@ -17,6 +17,7 @@ manual=$root/usr/share/doc/gst-keen
 install -D -s -m 644 -t "$plugins" "$KEEN_BUILD"/gst/libgstkeen{,av}.so
 install -D -m 644 -t "$manual" README.md
 install -D -m 644 -t "$manual/docs" docs/*
+install -D -m 644 -t "$root/usr/lib/python3/dist-packages" pipelines/keen.py
 install -m 644 COPYING "$manual/copyright"
 find pipelines -maxdepth 1 -type f -exec install -D -t "$manual/pipelines" {} +
 
@@ -36,9 +37,9 @@ Priority: optional
 Installed-Size: $(du -sk "$root" | cut -f1)
 Depends: ${libraries#shlibs:Depends=}, gstreamer1.0-tools, gstreamer1.0-plugins-base,
  gstreamer1.0-plugins-good, fonts-dejavu-core, opencv-data
-Recommends: python3
-Suggests: ffmpeg, gstreamer1.0-plugins-ugly, python3-gi, gir1.2-gstreamer-1.0, gir1.2-aravis-0.8,
- mosquitto-clients
+Recommends: python3, python3-gi, python3-numpy, gir1.2-gstreamer-1.0
+Suggests: ffmpeg, gstreamer1.0-plugins-ugly, gir1.2-aravis-0.8, mosquitto-clients, python3-pil,
+ python3-pymodbus, python3-serial-asyncio
 Description: GStreamer elements for inspection, filtering, tracking and detection
  Pitch inspection of periodic material, median, convolution and blur, KLT
  tracking, cascade detection and 3-D diffusion, on SIMD and CUDA. The GPU

@@ -41,11 +41,14 @@ AnalyserBase::Frame AnalyserBase::frame_of(const Job& job) const {
   if (bit_depth > 0 && bit_depth < 8) throw Error(Fault::settings, "bit-depth must be 0, or 8 to 16");
   const VideoFormat& video = format();
   const Rect region = config().region_in(video.bounds());
-  LumaSource luma{job.input->planes()[0].crop(region),
+  // The caps of a sensor's frames state the depth, but 16 may be only that of their words.
+  const int stated = video.shift() > 0 ? 16 : !video.sensor || (video.sensor->depth == 16 && bit_depth > 0) ? bit_depth : video.sensor->depth;
+  LumaSource luma{slots_[job.slot].samples.crop(region),
                   video.is_rgb(),
                   {video.channel_of(0), video.channel_of(1), video.channel_of(2)},
                   video.big_endian(),
-                  video.shift() > 0 ? 16 : bit_depth};
+                  stated};
+  if (video.sensor) luma.mosaic = video.sensor->mosaic.from(region.x, region.y);
   for (int i = 0; i < 2 && GST_VIDEO_INFO_IS_YUV(&video.info); ++i)
     luma.chroma[i] = chroma_of(video, job.input->planes(), 1 + i, region);
   luma.limited_range = video.info.colorimetry.range == GST_VIDEO_COLOR_RANGE_16_235;
@@ -67,6 +70,11 @@ bool AnalyserBase::begin(Job& job) {
     if (queued) job.executor.streams = own(slot.streams, gpu::Priority::normal);
   }
   job.input.emplace(job.pixels(), format(), job.executor, FrameAccess::Mode::read, slot.spare, log());
+  slot.samples = job.input->planes()[0];
+  if (const auto& sensor = format().sensor; sensor && sensor->packing != Packing::none) {
+    const Plane words = slot.unpacked.plane_like(job.executor, {nullptr, 0, sensor->width, format().height(), 1, 16});
+    dispatch<UnpackKernel>(job.executor, UnpackJob{sensor->packing, std::exchange(slot.samples, words), words});
+  }
   submit_slot(frame_of(job), job.slot);
   if (queued) slot.submitted.record(job.executor.stream());
   return queued;

@@ -70,6 +70,8 @@ class AnalyserBase : public Compute {
     gpu::StreamPoolPtr streams;
     gpu::Event submitted;
     SparePlanes spare;
+    Plane samples;  ///< the frame's first plane, or what that unpacks to
+    DeviceArray<> unpacked;
   };
   /// Every later frame waits for `collect`, so its kernels go ahead of other work.
   gpu::StreamPoolPtr collect_streams_;

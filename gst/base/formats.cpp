@@ -29,11 +29,21 @@ VideoFormat VideoFormat::of(const GstCaps* caps) {
   VideoFormat format;
   const GstStructure* fields = gst_caps_get_structure(caps, 0);
   format.floats = gst_structure_has_name(fields, kSliceMediaType);
-  if (format.floats ? !gst_video_info_set_format(&format.info, GST_VIDEO_FORMAT_RGBA, width, height)
-                    : !gst_video_info_from_caps(&format.info, caps)) {
-    throw Error(Fault::format, "GStreamer cannot lay out frames of ", caps_text(caps));
+  const std::optional<SensorFormat> sensor = format.sensor = SensorFormat::of(fields);
+  const auto stand_in = [&](GstVideoFormat layout, int columns) {
+    const bool fits = gst_video_info_set_format(&format.info, layout, columns, height);
+    gst_structure_get_fraction(fields, "framerate", &format.info.fps_n, &format.info.fps_d);
+    return fits;
+  };
+  const bool laid_out = format.floats ? stand_in(GST_VIDEO_FORMAT_RGBA, width)
+      : !sensor ? gst_video_info_from_caps(&format.info, caps)
+      : sensor->row_bytes() != 2 * width ? stand_in(GST_VIDEO_FORMAT_GRAY8, sensor->row_bytes())
+      : stand_in(sensor->big_endian ? GST_VIDEO_FORMAT_GRAY16_BE : GST_VIDEO_FORMAT_GRAY16_LE, width);
+  if (!laid_out) throw Error(Fault::format, "GStreamer cannot lay out frames of ", caps_text(caps));
+  if (sensor) {
+    format.info.stride[0] = sensor->stride();
+    format.info.size = static_cast<gsize>(sensor->stride()) * height;
   }
-  if (format.floats) gst_structure_get_fraction(fields, "framerate", &format.info.fps_n, &format.info.fps_d);
   format.cuda_memory = gst_caps_features_contains(gst_caps_get_features(caps, 0), kCudaMemoryFeature);
   return format;
 }

@@ -6,7 +6,7 @@
 #include <array>
 
 #include "common/image.h"
-#include "gst/base/handles.h"
+#include "gst/base/sensor_format.h"
 
 namespace keen {
 
@@ -27,7 +27,7 @@ struct VideoFormat {
   /// Throws if the frame is past the limits.
   static VideoFormat of(const GstCaps* caps);
 
-  int width() const { return info.width; }
+  int width() const { return sensor ? sensor->width : info.width; }
   int height() const { return info.height; }
   Rect bounds() const { return {0, 0, width(), height()}; }
   int plane_count() const { return static_cast<int>(info.finfo->n_planes); }
@@ -55,6 +55,7 @@ struct VideoFormat {
   GstVideoInfo info{};
   bool cuda_memory = false;
   bool floats = false;  ///< slices of a volume; `info` then describes RGBA, which has their layout
+  std::optional<SensorFormat> sensor;  ///< `info` then describes grey with the same rows; bytes, if they are packed
 };
 
 using Planes = std::array<Plane, kMaxPlanes>;

@@ -76,10 +76,8 @@ ObjectPtr<GstBufferPool> new_keen_pool() {
 }
 
 guint configure_pool(GstBufferPool* pool, GstCaps* caps, guint least, bool video_meta) {
-  GstVideoInfo info;
-  const bool known = gst_video_info_from_caps(&info, caps);
   GstStructure* config = gst_buffer_pool_get_config(pool);
-  gst_buffer_pool_config_set_params(config, caps, known ? info.size : 0, least, 0);
+  gst_buffer_pool_config_set_params(config, caps, VideoFormat::of(caps).info.size, least, 0);
   if (video_meta) gst_buffer_pool_config_add_option(config, GST_BUFFER_POOL_OPTION_VIDEO_META);
   if (!gst_buffer_pool_set_config(pool, config)) {
     throw Error(Fault::format, "no buffer pool takes ", caps_text(caps));

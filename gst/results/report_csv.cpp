@@ -11,7 +11,7 @@ constexpr const char* kFixedColumns =
     "frame,pts,time,source,element,verdict,kind,x,y,width,height,area,score,contrast,polarity,web-line,x-mm,"
     "y-mm,"
     "width-mm,height-mm,area-mm2,crop,reason,gap,truncated,label,neighbors,id,dx,dy,age,residual,rotation,"
-    "scale,inliers,record";
+    "scale,inliers,record,relearned";
 /// Fields of any record that are repeated in each of its rows.
 constexpr const char* kRecordColumns[] = {"verdict", "reason", "gap", "truncated"};
 

@@ -2,6 +2,7 @@
 
 #include "common/error.h"
 #include "kernels/inspect/group/components.h"
+#include "kernels/inspect/group/defects.h"
 #include "kernels/inspect/learn/surface.h"
 #include "kernels/inspect/pitch/bearing.h"
 
@@ -55,8 +56,7 @@ const Inspection& Inspector::collect(const Executor& executor, const LumaSource&
   if ((settings.teacher || frame.method() != Method::pitch) && source.plane.width < kLeastLearntSide)
     throw Error(Fault::settings, "the frame or region is ", source.plane.width,
                 " px wide; teaching, texture and template need ", kLeastLearntSide);
-  result_.defects.clear();
-  result_ = {.defects = std::move(result_.defects), .method = frame.method()};
+  result_ = {.method = frame.method()};
   findings_ = nullptr;
   if (const Product product{settings.model, frame.method(), settings.lattice}; product != product_) {
     product_ = product;
@@ -372,17 +372,9 @@ void Inspector::report(const Frame& frame) {
   result_.truncated =
       summary.components > settings.max_defects ||
       (summary.components > 0 && is_swamped({kCellSide, area.width, area.height}, summary.hot_cells));
-  for (const Component& component : findings_->components) {
-    const Extent extent = extent_of(component);
-    Defect defect{
-        Rect{extent.left, extent.top, extent.right - extent.left + 1, extent.bottom - extent.top + 1}.moved(
-            area.x, area.y),
-        extent.area, 1.0 * component.score() / kScoreUnit, 1.0 * component.contrast() / kLevelsPerGrey,
-        component.bright()};
-    if (std::ssize(result_.defects) < settings.crops)
-      defect.crop = frame.pass.picture().crop(frame.executor, defect.box, area);
-    result_.defects.push_back(std::move(defect));
-  }
+  result_.defects = defects_of(*findings_, frame.pass.chain().bank(), area);
+  for (Defect& defect : std::span(result_.defects).first(std::min<size_t>(settings.crops, result_.defects.size())))
+    defect.crop = frame.pass.picture().crop(frame.executor, defect.box, area);
   if (settings.heat_map)
     result_.heat = {area, frame.pass.chain().download_heat(frame.executor, threshold_of(settings))};
   result_.verdict = result_.defects.empty() && result_.reason == Reason::none ? Verdict::pass : Verdict::fail;

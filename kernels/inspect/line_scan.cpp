@@ -78,6 +78,7 @@ void LineScanner::take_in(const Inspection& seen, const Window& window) {
   found_.inspected = seen.inspected;
   for (Defect part : seen.defects) {
     part.web_line = window.top + part.box.y;
+    part.footprint.move(0, window.top);
     // The parts of a swamped window are mere cells, and would all be joined.
     seen.truncated ? open_.push_back(std::move(part)) : join(std::move(part));
   }
@@ -98,7 +99,10 @@ void LineScanner::join(Defect part) {
                   end = std::max(end_line(part), end_line(other));
     const int left = std::min(part.box.x, other.box.x), right = std::max(part.box.right(), other.box.right());
     const int area = part.area + other.area;
+    Footprint footprint = part.footprint;
+    footprint.add(other.footprint);
     if (other.score >= part.score) part = other;
+    part.footprint = footprint;
     part.box = {left, 0, right - left, static_cast<int>(end - top)};
     part.web_line = top;
     part.area = area;
@@ -108,6 +112,7 @@ void LineScanner::join(Defect part) {
 }
 
 void LineScanner::release(bool all, const InspectSettings& settings) {
+  const auto known = std::ssize(found_.defects);
   std::erase_if(open_, [&](Defect& defect) {
     const bool may_go_on = !all && judged_ - end_line(defect) < inspector_.link_distance();
     if (may_go_on && defect.box.height < kLongestDefect) return false;
@@ -115,8 +120,18 @@ void LineScanner::release(bool all, const InspectSettings& settings) {
     if (defect.area >= settings.min_area) found_.defects.push_back(std::move(defect));
     return true;
   });
+  find_repeats(std::span(found_.defects).subspan(known));
+  if (all) repeats_.clear();
   found_.truncated |= cut_to(open_, settings.max_defects);
   found_.truncated |= cut_to(found_.defects, settings.max_defects);
+}
+
+void LineScanner::find_repeats(std::span<Defect> ended) {
+  std::stable_sort(ended.begin(), ended.end(), [](const Defect& a, const Defect& b) { return a.web_line < b.web_line; });
+  for (Defect& defect : ended) {
+    // The pieces of an endless streak would seem to come at a period.
+    if (!defect.continues) defect.repeat_lines = repeats_.period_of(defect);
+  }
 }
 
 /// Windows start on whole cells of the web, but for the last; its map stands alone.
@@ -132,6 +147,7 @@ void LineScanner::add_heat(const HeatMap& heat, int64_t top, int64_t end) {
     heat_top_ = top;
   }
   const ptrdiff_t columns = ceil_div(heat.area.width, kCellSide);
+  end = std::min(end, top + heat.area.height);
   all.cells.insert(all.cells.end(), heat.cells.begin() + first * columns,
                    heat.cells.begin() + ceil_div(row_from(end, top), kCellSide) * columns);
   all.area.height = row_from(end, heat_top_);

@@ -5,6 +5,7 @@
 #include <deque>
 
 #include "kernels/inspect/inspector.h"
+#include "kernels/inspect/repeats.h"
 #include "kernels/inspect/windows.h"
 
 namespace keen {
@@ -51,11 +52,13 @@ class LineScanner {
   void take_in(const Inspection& seen, const Window& window);
   void join(Defect part);
   void release(bool all, const InspectSettings& settings);
+  void find_repeats(std::span<Defect> ended);
   void add_heat(const HeatMap& heat, int64_t top, int64_t end);
 
   WindowCutter cutter_;
   int64_t submitted_top_ = 0;
   Inspector inspector_;
+  RepeatFinder repeats_;
   Context alone_;
   int64_t collected_ = 0, judged_ = 0, reported_ = 0, piece_top_ = 0;
   std::vector<Defect> open_;  ///< those that the next window may add to

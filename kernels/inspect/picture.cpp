@@ -32,9 +32,18 @@ void Picture::read(const Executor& executor, const LumaSource& source, int depth
   tones_.estimated = stated_depth(source) == 0;
   range_.resize(executor, 1);
   if (source.plane.bits > 8) executor.zero(range_.data(), sizeof(SampleRange));
+  if (source.mosaic.present) return demosaic(executor, source, depth);
   dispatch<LumaKernel>(executor, LumaJob{source, depth, planes_[0], range_.data()});
   for (int i = 1; i < channels; ++i)
     run_stage(executor, ChromaJob{with_border(planes_[i]), source, planes_[0], depth, i - 1});
+}
+
+void Picture::demosaic(const Executor& executor, const LumaSource& source, int depth) {
+  const LumaSource whole = source.inset(-1);
+  const Plane samples = level_plane(executor, mosaic_memory_, whole.plane.width, whole.plane.height);
+  dispatch<LumaKernel>(executor, LumaJob{whole, depth, samples, range_.data()});
+  const auto target = [&](int channel) { return channel < channels_ ? with_border(planes_[channel]) : Plane{}; };
+  run_stage(executor, DemosaicJob{target(0), target(1), target(2), samples.crop(samples.bounds().grown(-source.rim())), source.mosaic});
 }
 
 void Picture::load(const Executor& executor, const Still& still) {

@@ -36,6 +36,7 @@ struct Still {
 /// Its planes lie where the executor works, in a replicated border.
 class Picture {
  public:
+  /// A mosaic must have been `inset`.
   void read(const Executor& executor, const LumaSource& source, int depth, int channels);
   void load(const Executor& executor, const Still& still);
 
@@ -50,11 +51,13 @@ class Picture {
 
  private:
   void shape(const Executor& executor, int width, int height, int channels);
+  void demosaic(const Executor& executor, const LumaSource& source, int depth);
 
   int channels_ = 1;
   Tones tones_;
   std::array<DeviceArray<>, kMaxChannels> memory_;
   std::array<Plane, kMaxChannels> planes_;
+  DeviceArray<> mosaic_memory_;
   DeviceArray<SampleRange> range_;
 };
 

@@ -11,7 +11,8 @@ constexpr int kHalo = 16;
 
 Plane rows_of(const Plane& plane, int first, int count) { return plane.crop({0, first, plane.width, count}); }
 
-bool is_yuv(const LumaSource& source) { return source.has_colour() && !source.rgb; }
+/// The lines that two windows share.
+int overlap_of(const LumaSource& source) { return 2 * (kHalo + source.rim()); }
 
 void copy_lines(const Executor& executor, const std::vector<Plane>& from, int from_row,
                 const std::vector<Plane>& to, int to_row, int count) {
@@ -24,8 +25,8 @@ void copy_lines(const Executor& executor, const std::vector<Plane>& from, int fr
 bool WindowCutter::continues_with(const LumaSource& piece, int span) const {
   const Plane &mine = layout_.plane, &theirs = piece.plane;
   return !is_open() || (mine.width == theirs.width && mine.channels == theirs.channels &&
-                        mine.bits == theirs.bits && mine.height == span + 2 * kHalo &&
-                        layout_.big_endian == piece.big_endian && is_yuv(layout_) == is_yuv(piece) &&
+                        mine.bits == theirs.bits && mine.height == span + overlap_of(piece) && layout_.mosaic == piece.mosaic.from(0, filled_) &&
+                        layout_.big_endian == piece.big_endian && layout_.is_yuv() == piece.is_yuv() &&
                         std::equal(layout_.channel, layout_.channel + 3, piece.channel));
 }
 
@@ -48,7 +49,7 @@ WindowCutter::Memory WindowCutter::free_memory() {
 
 WindowCutter::Lines WindowCutter::lines_in(const Executor& executor, const Memory& memory) const {
   Lines lines{(*memory)[0].plane_like(executor, layout_.plane)};
-  for (int i = 1; is_yuv(layout_) && i < kMaxChannels; ++i)
+  for (int i = 1; layout_.is_yuv() && i < kMaxChannels; ++i)
     lines.push_back((*memory)[i].plane_like(
         executor, {nullptr, 0, layout_.plane.width, layout_.plane.height, 1, kLevelBits}));
   return lines;
@@ -57,7 +58,7 @@ WindowCutter::Lines WindowCutter::lines_in(const Executor& executor, const Memor
 /// Pieces may end between two lines that share their colour, so each line is given its own.
 WindowCutter::Lines WindowCutter::lines_of(const Executor& executor, const LumaSource& piece) {
   Lines lines{piece.plane};
-  for (int i = 0; is_yuv(piece) && i < 2; ++i) {
+  for (int i = 0; piece.is_yuv() && i < 2; ++i) {
     const Plane levels = level_plane(executor, chroma_[i], piece.plane.width, piece.plane.height);
     run_stage(executor, ChromaJob{levels.crop(levels.bounds().grown(kLevelBorder)), piece, piece.plane,
                                   stated_depth(piece), i});
@@ -72,14 +73,14 @@ Window WindowCutter::window_in(const Executor& executor, const Memory& memory, i
   LumaSource source = layout_;
   source.plane = rows_of(lines[0], 0, height);
   for (size_t i = 1; i < lines.size(); ++i) source.chroma[i - 1] = {.plane = lines[i], .centred = true};
-  return {source, received_ - height, is_last ? received_ : received_ - kHalo, is_last, memory};
+  return {source.inset(), received_ - height + source.rim(), is_last ? received_ : received_ - overlap_of(source) / 2, is_last, memory};
 }
 
 std::vector<Window> WindowCutter::add(const Executor& executor, const LumaSource& piece, int span) {
   follow(executor);
-  constexpr int kOverlap = 2 * kHalo;
-  const int height = span + kOverlap;
+  const int overlap = overlap_of(piece), height = span + overlap;
   layout_ = piece;
+  layout_.mosaic = piece.mosaic.from(0, filled_);
   layout_.plane.height = height;
   layout_.plane = layout_.plane.padded_shape();
   if (!current_) current_ = free_memory();
@@ -93,11 +94,11 @@ std::vector<Window> WindowCutter::add(const Executor& executor, const LumaSource
     if (filled_ < height) break;
     windows.push_back(window_in(executor, current_, height, false));
     previous_ = std::exchange(current_, free_memory());
-    if (taken >= kOverlap) {
+    if (taken >= overlap) {
       // The overlap comes with the next lines, which saves a copy.
-      filled_ = 0, taken -= kOverlap, received_ -= kOverlap;
+      filled_ = 0, taken -= overlap, received_ -= overlap;
     } else {
-      copy_lines(executor, lines, span, lines_in(executor, current_), 0, filled_ = kOverlap);
+      copy_lines(executor, lines, span, lines_in(executor, current_), 0, filled_ = overlap);
     }
   }
   if (executor.on_gpu()) copied_.record(executor.stream());
@@ -113,14 +114,15 @@ std::vector<Window> WindowCutter::close(const Executor& executor) {
     const int height = layout_.plane.height;
     const Memory memory = free_memory();
     const Lines whole = lines_in(executor, memory);
-    copy_lines(executor, lines_in(executor, previous_), filled_ - 2 * kHalo, whole, 0, height - filled_);
+    copy_lines(executor, lines_in(executor, previous_), filled_ - overlap_of(layout_), whole, 0, height - filled_);
     copy_lines(executor, lines_in(executor, current_), 0, whole, height - filled_, filled_);
+    layout_.mosaic = layout_.mosaic.from(0, height - filled_);
     last = window_in(executor, memory, height, true);
   }
   if (executor.on_gpu()) copied_.record(executor.stream());
   current_ = previous_ = nullptr;
   filled_ = 0;
-  return {last};
+  return last.source.plane.height > 0 ? std::vector{last} : std::vector<Window>{};
 }
 
 }  // namespace keen

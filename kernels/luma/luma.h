@@ -20,6 +20,16 @@ struct ChromaPlane {
   bool centred = false;   ///< the samples are signed levels already
 };
 
+/// How a Bayer filter lies over a plane of samples.
+struct Mosaic {
+  bool present = false;
+  int red_x = 0, red_y = 0;  ///< of the first red sample
+
+  /// Over a part of the plane that starts there.
+  Mosaic from(int x, int y) const { return present ? Mosaic{true, (red_x ^ x) & 1, (red_y ^ y) & 1} : *this; }
+  bool operator==(const Mosaic&) const = default;
+};
+
 /// Where a frame keeps its luma, or the colours that make it.
 struct LumaSource {
   Plane plane;
@@ -30,8 +40,19 @@ struct LumaSource {
   ChromaPlane chroma[2];  ///< blue and red, if the frame is YUV
 
   bool limited_range = false;  ///< black is 16 and white 235, of 255
+  Mosaic mosaic;
 
-  bool has_colour() const { return rgb || chroma[0].plane.width > 0; }
+  bool is_yuv() const { return chroma[0].plane.width > 0; }
+  bool has_colour() const { return rgb || is_yuv() || mosaic.present; }
+  /// The samples at each edge that give no pixel: those of a mosaic lack neighbours there.
+  int rim() const { return mosaic.present ? 1 : 0; }
+  /// The pixels within the rim, or with -1 the samples that such pixels are made from.
+  LumaSource inset(int sign = 1) const {
+    LumaSource part = *this;
+    part.plane = plane.crop(plane.bounds().grown(-sign * rim()));
+    part.mosaic = mosaic.from(rim(), rim());
+    return part;
+  }
 };
 
 /// What reading a frame shows of the depth of its samples. Only those of over 8 bits count.

@@ -5,6 +5,7 @@ import os
 import pathlib
 import shutil
 import subprocess
+import sys
 
 import pytest
 from support import ROOT
@@ -29,6 +30,8 @@ def check_main_job(root):
         cwd=root,
     )
     assert len(json.loads(line)["defects"]) == 3
+    module = next(root.glob("usr/**/dist-packages/keen.py"))
+    assert f"/{module.parent.relative_to(root)}" in sys.path
 
 
 def test_meson_install(tmp_path):

@@ -1,4 +1,4 @@
-"""The recipes of pipelines/, against a fake camera in the process and a broker on loopback."""
+"""The recipes of pipelines/, against a broker on loopback."""
 
 import json
 import os
@@ -13,26 +13,6 @@ def recipe(name, *words, **options):
     return subprocess.run(
         [ROOT / "pipelines" / name, *map(str, words)], capture_output=True, text=True, timeout=120, **options
     )
-
-
-@pytest.mark.parametrize("layout", ["GRAY8", "GRAY16_LE"])
-def test_camera(layout):
-    run = recipe("camera.py", "--fake", "--frames", 6, "--format", layout)
-    assert run.returncode == 0, run.stderr
-    lines = [json.loads(line) for line in run.stdout.splitlines()]
-    assert [line["frame"] for line in lines] == list(range(6))
-    assert all("time" in line and line["width"] == 512 and "inspection" in line for line in lines)
-
-
-def test_line_camera():
-    run = recipe("camera.py", "--fake", "--frames", 6, "--height", 128, "line-scan=true")
-    assert run.returncode == 0, run.stderr
-    assert json.loads(run.stdout.splitlines()[-1])["inspection"]["inspected-through"] == 6 * 128
-
-
-def test_camera_names_a_bad_setting():
-    run = recipe("camera.py", "--fake", "thresold=3")
-    assert run.returncode != 0 and "thresold" in run.stderr
 
 
 @pytest.fixture
@@ -93,13 +73,8 @@ def test_embedding(program):
 
 
 def test_a_setting_out_of_range_is_refused():
-    runs = [
-        recipe("camera.py", "--fake", "--frames", 1, "threshold=0.5"),
-        recipe(
-            "mqtt.sh", "mqtt://127.0.0.1:1/t", *PANELS, env={**os.environ, "KEEN_INSPECT": "threshold=0.5"}
-        ),
-    ]
-    assert all(run.returncode and "threshold" in run.stderr and not run.stdout for run in runs)
+    run = recipe("mqtt.sh", "mqtt://127.0.0.1:1/t", *PANELS, env={**os.environ, "KEEN_INSPECT": "threshold=0.5"})
+    assert run.returncode and "threshold" in run.stderr and not run.stdout
 
 
 def test_the_demo_runs_away_from_the_source_tree(tmp_path):

@@ -2,6 +2,7 @@
 #include <opencv2/imgproc.hpp>
 
 #include "kernels/convolve/convolver.h"
+#include "kernels/inspect/picture.h"
 #include "kernels/median/median.h"
 #include "tests/support/opencv.h"
 #include "tests/support/random_filters.h"
@@ -34,6 +35,26 @@ TEST(Oracle, MedianEqualsMedianBlur) {
     cv::medianBlur(mat_of(c.source.plane()).clone(), expected, size);
     expected.convertTo(expected, CV_64F);
     ASSERT_EQ(largest_error(c, expected), 0) << round;
+  }
+}
+
+TEST(Oracle, DemosaicIsABinomialBlurWithBilinearColours) {
+  // OpenCV names an order by the second row's second and third samples.
+  const int orders[] = {cv::COLOR_BayerBG2RGB, cv::COLOR_BayerGB2RGB, cv::COLOR_BayerGR2RGB, cv::COLOR_BayerRG2RGB};
+  const Image samples(41, 30, 1, kLevelBits);
+  cv::Mat raw = mat_of(samples.plane()), blurred, colours;
+  cv::RNG(1).fill(raw, cv::RNG::UNIFORM, 0, kWhite);
+  cv::GaussianBlur(doubles_of(samples.plane()), blurred, {3, 3}, 0);
+  for (int red = 0; red < 4; ++red) {
+    Picture picture;
+    picture.read(Executor::reference(), LumaSource{.plane = samples.plane(), .mosaic = {true, red % 2, red / 2}}.inset(), kLevelBits, 3);
+    cv::cvtColor(raw, colours, orders[red]);
+    for (int i = 0; i < 39 * 28; ++i) {
+      const int x = i % 39, y = i / 39;
+      const auto rgb = colours.at<cv::Vec3w>(y + 1, x + 1);
+      ASSERT_NEAR(level_at(picture[0], x, y), blurred.at<double>(y + 1, x + 1), 2);
+      ASSERT_NEAR(level_at(picture[2], x, y) / 0.7133 - level_at(picture[1], x, y) / 0.5643, rgb[0] - rgb[2], 4);
+    }
   }
 }
 

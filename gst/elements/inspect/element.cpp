@@ -41,6 +41,10 @@ class InspectElement final : public Analyser<InspectElementSettings, InspectCont
       "keeninspect", "KeenInspect", "Surface inspection", "Filter/Analyzer/Video",
       "Finds defects: in periodic or plain material with no set-up, and in any part from good pictures"};
 
+  static CapsPtr template_caps() {
+    return CapsPtr(gst_caps_merge(Analyser::template_caps().release(), sensor_caps().release()));
+  }
+
   static void describe(PropertyTable<InspectElement>& table) {
     table.add("method", &Settings::method,
               enum_type("KeenInspectMethod",
@@ -203,7 +207,9 @@ class InspectElement final : public Analyser<InspectElementSettings, InspectCont
   bool may_overlap() override { return !product_.teacher(); }
 
   void submit(const Frame& frame, InspectContext& context) override {
-    if (!config().line_scan) return inspector_->submit(frame.executor, frame.luma, context.pass);
+    if (judged_in(frame).empty())
+      throw Error(Fault::format, "a Bayer frame or region must be 3 px or more each way");
+    if (!config().line_scan) return inspector_->submit(frame.executor, frame.luma.inset(), context.pass);
     const WindowCutter& cutter = scanner_->cutter();
     context.moved = cutter.is_open() && (frame.region.x != first_column_ ||
                                          !cutter.continues_with(frame.luma, config().span_lines));
@@ -215,19 +221,24 @@ class InspectElement final : public Analyser<InspectElementSettings, InspectCont
     if (has_lines(frame)) scanner_->submit(frame.executor, frame.luma, config().span_lines, context.piece);
   }
 
+  /// The region less its rim. A web's rim lies only at its sides.
+  Rect judged_in(const Frame& frame) const {
+    const Rect inner = frame.region.grown(-frame.luma.rim());
+    return config().line_scan ? Rect{inner.x, frame.region.y, inner.width, frame.region.height} : inner;
+  }
+
   static bool has_lines(const Frame& frame) {
     return !GST_BUFFER_FLAG_IS_SET(frame.buffer, GST_BUFFER_FLAG_GAP);
   }
 
   Record collect(const Frame& frame, InspectContext& context) override {
-    const LumaSource& source = frame.luma;
     const RecordOptions options{
-        frame.region,
+        judged_in(frame),
         {config().pixel_size, config().pixel_size_y > 0 ? config().pixel_size_y : config().pixel_size},
         crops_ ? &*crops_ : nullptr};
     executor_ = frame.executor;
     const bool ends_teaching = product_.teacher() && product_.count_frame(frame.buffer, totals_.frames());
-    current_.model = product_.model_for(source, current_);
+    current_.model = product_.model_for(frame.luma.inset(), current_);
     Record record = config().line_scan ? scan_lines(frame, context, options, ends_teaching)
                                        : inspect(frame, context, options);
     frame.executor.wait();
@@ -244,7 +255,7 @@ class InspectElement final : public Analyser<InspectElementSettings, InspectCont
 
   Record inspect(const Frame& frame, InspectContext& context, const RecordOptions& options) {
     follow(options);
-    const Inspection& inspection = inspector_->collect(frame.executor, frame.luma, current_, context.pass);
+    const Inspection& inspection = inspector_->collect(frame.executor, frame.luma.inset(), current_, context.pass);
     note(inspection, inspector_->measured_lattice(), true);
     return record_of(inspection, options);
   }

@@ -69,7 +69,7 @@ RecordKind inspection_kind() {
           .item = "defect",
           .has_regions = true,
           .csv_columns = {"x", "y", "width", "height", "area", "score", "contrast", "polarity", "web-line",
-                          "x-mm", "y-mm", "width-mm", "height-mm", "area-mm2", "crop"},
+                          "x-mm", "y-mm", "width-mm", "height-mm", "area-mm2", "crop", "class", "length", "breadth", "angle", "length-mm", "breadth-mm", "repeat-lines", "repeat-mm"},
           .csv_without_findings = {{"gap-line", "web-line"}},
           .csv_flags = {"relearned"},
           .unreported = {"heat-map"},

@@ -3,6 +3,7 @@
 #include <numbers>
 
 #include "gst/base/element.h"
+#include "kernels/inspect/group/defects.h"
 #include "kernels/inspect/recipe.h"
 
 namespace keen {
@@ -11,6 +12,7 @@ namespace {
 constexpr const char* kVerdicts[] = {"pass", "fail", "no-pattern", "pending", "incomplete", "teaching"};
 constexpr const char* kReasons[] = {"",         "pattern-changed", "material-narrowed", "noise-rose",
                                     "too-dark", "clipped",         "out-of-focus",      "stalled"};
+constexpr const char* kClasses[] = {"spot", "scratch", "streak", "blotch", "colour"};
 
 Rect in_frame(const Rect& box, const Rect& region) { return box.moved(region.x, region.y); }
 
@@ -22,6 +24,9 @@ Record record_of(const Defect& defect, const RecordOptions& options, bool web) {
                       .set("score", defect.score)
                       .set("contrast", defect.contrast)
                       .set("polarity", defect.bright ? "bright" : "dark");
+  const Axes axes = defect.footprint.axes();
+  record.set("class", kClasses[static_cast<int>(class_of(defect))]).set("length", axes.length).set("breadth", axes.breadth).set("angle", axes.degrees);
+  if (defect.repeat_lines > 0) record.set("repeat-lines", defect.repeat_lines);
   if (web) record.set("web-line", static_cast<uint64_t>(defect.web_line)).set("continues", defect.continues);
   if (const Vec2 mm = options.millimetres; mm.x > 0) {
     record.set("x-mm", box.x * mm.x)
@@ -29,6 +34,10 @@ Record record_of(const Defect& defect, const RecordOptions& options, bool web) {
         .set("width-mm", box.width * mm.x)
         .set("height-mm", box.height * mm.y)
         .set("area-mm2", defect.area * mm.x * mm.y);
+    // Where pixels are not square, the defect lies otherwise on the material than in the picture.
+    const Axes real = defect.footprint.axes(mm);
+    record.set("length-mm", real.length).set("breadth-mm", real.breadth).set("angle", real.degrees);
+    if (defect.repeat_lines > 0) record.set("repeat-mm", defect.repeat_lines * mm.y);
   }
   if (options.crops && defect.crop)
     record.set("crop", valid_utf8(options.crops->write(defect.crop->plane())).c_str());

@@ -16,7 +16,7 @@ class Cells {
         grid_(job.cells),
         cells_(scratch.cells.resize(executor, grid_.count())),
         hot_(scratch.hot.resize(executor, grid_.count())),
-        stack_(scratch.stack) {}
+        members_(scratch.members) {}
 
   /// Returns how many cells of a row are hot. `top` is their highest score.
   int gather(int row, int top) {
@@ -30,31 +30,29 @@ class Cells {
     return hot;
   }
 
-  void list(int hot_cells, std::vector<Component>& components) {
+  void list(int hot_cells, Findings& findings) {
     const size_t count = grid_.count();
     for (size_t next = 0; const void* found = std::memchr(hot_ + next, 1, count - next);) {
       const auto i = static_cast<int>(static_cast<const bool*>(found) - hot_);
       next = i + 1;
-      const Component whole = is_swamped(grid_, hot_cells) ? cells_[i] : take_component(i);
-      if (is_listed(job_, whole, hot_cells)) components.push_back(whole);
+      members_.assign(1, i);
+      const Component whole = is_swamped(grid_, hot_cells) ? cells_[i] : take_component();
+      if (!is_listed(job_, whole, hot_cells)) continue;
+      findings.components.push_back(whole);
+      for (const int index : members_) findings.cells.push_back(hot_cell(job_, cells_, index, whole.peak));
     }
   }
 
  private:
-  /// A flood fill, which cools the cells that it takes.
-  Component take_component(int seed) {
+  /// A flood fill from the first member, which cools the cells that it takes.
+  Component take_component() {
     Component whole;
-    const auto take = [&](int index) {
-      absorb(whole, cells_[index]);
-      hot_[index] = false;
-      stack_.push_back(index);
-    };
-    take(seed);
-    while (!stack_.empty()) {
-      const int own = stack_.back();
-      stack_.pop_back();
+    hot_[members_[0]] = false;
+    for (size_t i = 0; i < members_.size(); ++i) {
+      absorb(whole, cells_[members_[i]]);
       for_each_linked<Alone>(
-          job_, cells_, own, [&](int index) { return hot_[index]; }, take);
+          job_, cells_, members_[i], [&](int index) { return hot_[index]; },
+          [&](int index) { hot_[index] = false, members_.push_back(index); });
     }
     return whole;
   }
@@ -63,7 +61,7 @@ class Cells {
   const TileGrid grid_;
   Component* cells_;
   bool* hot_;
-  std::vector<int>& stack_;
+  std::vector<int>& members_;
 };
 
 /// `score(begin, end)` gives some rows of cells their keys.
@@ -86,7 +84,7 @@ void group(const Executor& executor, const GroupJob& job, GroupScratch& scratch,
   });
   summary.top_score = std::ranges::max(tops);
   auto& list = findings.components;
-  list.clear();
+  list.clear(), findings.cells.clear();
   if (summary.top_score >= job.threshold) {
     GroupJob with_claims = job;
     // Looking at each cell in turn is quicker while few rows hold a defect.
@@ -101,7 +99,7 @@ void group(const Executor& executor, const GroupJob& job, GroupScratch& scratch,
       for (int row = begin; row < end; ++row)
         std::atomic_ref(summary.hot_cells) += cells.gather(row, tops[row]);
     });
-    cells.list(summary.hot_cells, list);
+    cells.list(summary.hot_cells, findings);
   }
   summary.components = static_cast<int>(list.size());
   const int kept = std::min(summary.components, job.max_components);

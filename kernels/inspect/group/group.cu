@@ -15,7 +15,8 @@ constexpr int kThreads = 256;
 constexpr int kSuspectBlocks = 264;
 constexpr int kFewSuspects = 4 * kSuspectBlocks * kThreads / kWarp;
 
-constexpr int kEarly = sizeof FirstResults::components / sizeof(Component);
+constexpr int kEarly = sizeof FirstResults::components / sizeof(Component),
+ kEarlyCells = sizeof FirstResults::cells / sizeof(HotCell);
 
 struct Cells {
   int* suspects;
@@ -137,18 +138,24 @@ __global__ void absorb_kernel(const __grid_constant__ GroupJob job, Cells cells)
   });
 }
 
-__global__ void list_kernel(const __grid_constant__ GroupJob job, Cells cells, Component* list) {
+__global__ void list_kernel(const __grid_constant__ GroupJob job, Cells cells, Component* list, HotCell* cell_list) {
   for_each_suspect<Alone>(job, cells, [&](Alone, int index) {
-    if (cells.parents[index] == index && is_listed(job, cells.found[index], job.summary->hot_cells))
-      list[atomicAdd(&job.summary->components, 1)] = cells.found[index];
+    if (cells.parents[index] < 0) return;
+    const int root = root_of(cells.parents, index);
+    const Component whole = cells.found[root];
+    if (!is_listed(job, whole, job.summary->hot_cells)) return;
+    cell_list[atomicAdd(&job.summary->listed_cells, 1)] = hot_cell(job, cells.found, index, whole.peak);
+    if (root == index) list[atomicAdd(&job.summary->components, 1)] = whole;
   });
 }
 
-__global__ void first_results_kernel(const FrameSummary* summary, const Component* list,
+__global__ void first_results_kernel(const FrameSummary* summary, const Component* list, const HotCell* cell_list,
                                      FirstResults* first_results) {
   for (size_t i = threadIdx.x; i < sizeof *summary / sizeof(int); i += blockDim.x)
     reinterpret_cast<int*>(&first_results->summary)[i] = reinterpret_cast<const int*>(summary)[i];
-  if (thread_x() < summary->components) first_results->components[threadIdx.x] = list[threadIdx.x];
+  const int i = thread_x();
+  if (i < summary->components && i < kEarly) first_results->components[i] = list[i];
+  if (i < summary->listed_cells) first_results->cells[i] = cell_list[i];
 }
 
 void sort_on_device(const Executor& executor, Component* list, int count, DeviceArray<>& scratch) {
@@ -170,13 +177,14 @@ void GroupKernel::cuda(const Executor& executor, const GroupJob& job, GroupScrat
   const Cells cells{scratch.suspects.resize(executor, cell_count), scratch.cells.resize(executor, cell_count),
                     scratch.parents.resize(executor, cell_count)};
   auto* list = scratch.list.resize(executor, cell_count);
+  auto* cell_list = scratch.cell_list.resize(executor, cell_count);
   launch(executor, grid_over(job.cells.columns(), job.cells.rows(), {kWarp, kThreads / kWarp}), score_kernel,
          job, cells);
   const Grid over_suspects{kSuspectBlocks, kThreads};
   for (const auto kernel : {gather_kernel, link_kernel, absorb_kernel})
     launch(executor, over_suspects, kernel, job, cells);
-  launch(executor, over_suspects, list_kernel, job, cells, list);
-  launch(executor, {1, kEarly}, first_results_kernel, job.summary, list,
+  launch(executor, over_suspects, list_kernel, job, cells, list, cell_list);
+  launch(executor, {1, kEarlyCells}, first_results_kernel, job.summary, list, cell_list,
          scratch.first_results.resize(executor, 1));
   scratch.first_results.download(executor, 1);
 }
@@ -197,6 +205,14 @@ void GroupKernel::collect(const Executor& executor, int max_components, GroupScr
     std::copy_n(first_results.components, kept, findings.components.begin());
   }
   std::sort(findings.components.begin(), findings.components.end(), Stronger());
+
+  const size_t cells = findings.summary.listed_cells;
+  findings.cells.resize(cells);
+  if (cells > kEarlyCells) {
+    executor.download({findings.cells.data(), scratch.cell_list.data(), cells * sizeof(HotCell)});
+  } else {
+    std::copy_n(first_results.cells, cells, findings.cells.begin());
+  }
 }
 
 }  // namespace keen

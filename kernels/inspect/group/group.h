@@ -20,13 +20,25 @@ struct Component {
   Extent faint;  ///< cells in which only windows respond
   /// The highest score, then its contrast, position and sign. No two components tie, so it orders them.
   unsigned long long peak = 0;
+  uint64_t pixels = 0;  ///< of the cell in which it was first found, as in `HotCell`
 
   KEEN_HD int score() const { return static_cast<int>(peak >> 46); }
   KEEN_HD int contrast() const { return static_cast<int>(peak >> 31) & 0x7FFF; }
   KEEN_HD bool bright() const { return (peak & 1) != 0; }
 };
 
+/// What a cell adds to a component's footprint.
+struct HotCell {
+  unsigned long long owner;  ///< the component's peak
+  uint64_t pixels;           ///< a byte for each row; all that are judged, unless it is sharp
+  int index, key;
+  bool sharp;
+};
+
 inline constexpr int kScanBits = 6, kMostScans = 48;
+
+KEEN_HD int score_in(int key) { return key >> kScanBits; }
+KEEN_HD int scan_in(int key) { return key & ((1 << kScanBits) - 1); }
 
 /// All that a frame yields besides its components. It lies where the executor works.
 struct FrameSummary {
@@ -36,6 +48,7 @@ struct FrameSummary {
   int top_score;  ///< of the judged rows
   int suspects;   ///< on a GPU, the cells that are looked into
   int hot_cells;
+  int listed_cells;  ///< on a GPU
   int components;                 ///< before the list is cut
   int least_sharp[kMaxChannels];  ///< the smallest residual of a pixel that is over the threshold
   ScoreScale scales[kMostScans];
@@ -69,18 +82,20 @@ struct GroupJob : GroupLimits {
   const AreaMaxima* claims = nullptr;  ///< on the host, to look up many cells' claims at once
   int* keys = nullptr;                 ///< for each cell, its highest score and then the scan that gave it
 
-  KEEN_HD const Scan& scan_of(int key) const { return scans[key & ((1 << kScanBits) - 1)]; }
+  KEEN_HD const Scan& scan_of(int key) const { return scans[scan_in(key)]; }
 };
 
 struct Findings {
   FrameSummary summary{};
   std::vector<Component> components;  ///< strongest first
+  std::vector<HotCell> cells;  ///< theirs, in any order, and perhaps others
 };
 
 /// What a GPU sends first, which for most frames is all.
 struct FirstResults {
   FrameSummary summary;
   Component components[32];
+  HotCell cells[256];
 };
 
 /// Memory that grouping keeps from frame to frame.
@@ -89,8 +104,9 @@ struct GroupScratch {
   DeviceArray<int> suspects, parents;
   DeviceArray<bool> hot;
   DeviceArray<Component> cells, list;
+  DeviceArray<HotCell> cell_list;
   DeviceArray<FirstResults> first_results{Placement::pinned_host};
-  std::vector<int> stack;
+  std::vector<int> members;
   AreaMaxima claims;
 };
 

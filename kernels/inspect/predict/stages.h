@@ -62,6 +62,36 @@ struct ChromaJob {
   }
 };
 
+/// Luma and colour differences from a Bayer mosaic. Luma is its 3 x 3 binomial mean, which weighs red, green and
+/// blue as 1:2:1 at every pixel, so that a pattern looks the same wherever it falls on the filter. The targets
+/// include a replicated border of `kLevelBorder`.
+struct DemosaicJob {
+  Plane target;
+  Plane blue, red;  ///< may have no pixels
+  Plane samples;    ///< as levels, with one more to read on each side
+  Mosaic mosaic;
+
+  KEEN_HD static int mean(int a, int b) { return (a + b + 1) >> 1; }
+  KEEN_HD void at(int column, int row) const {
+    const int x = replicate(column - kLevelBorder, samples.width),
+              y = replicate(row - kLevelBorder, samples.height);
+    const auto upright = [&](int at_x) { return mean(level_at(samples, at_x, y - 1), level_at(samples, at_x, y + 1)); };
+    // Each is of one colour of the filter.
+    const int own = level_at(samples, x, y), beside = mean(level_at(samples, x - 1, y), level_at(samples, x + 1, y));
+    const int above = upright(x), corners = mean(upright(x - 1), upright(x + 1));
+    put(target, column, row, mean(mean(own, beside), mean(above, corners)));
+    if (!blue.data) return;
+    const bool red_row = (y & 1) == mosaic.red_y, red_column = (x & 1) == mosaic.red_x;
+    const int r = red_row ? (red_column ? own : beside) : (red_column ? above : corners);
+    const int b = red_row ? (red_column ? corners : above) : (red_column ? beside : own);
+    const int g = red_row == red_column ? mean(beside, above) : mean(own, corners);
+    constexpr int kRed = 128 * kLumaWeights[0], kBlue = 128 * kLumaWeights[2];
+    const int grey = g + scale(r - g, kRed) + scale(b - g, kBlue);
+    put(blue, column, row, scale(b - grey, ChromaJob::kOfBlue));
+    put(red, column, row, scale(r - grey, ChromaJob::kOfRed));
+  }
+};
+
 /// Evens out the gains of a sensor's columns, in place.
 struct ColumnGainJob {
   Plane target;
@@ -315,6 +345,7 @@ struct TolerateJob {
 #define KEEN_EVERY_STAGE(function, Runner)                                                  \
   template void StageKernel<ClearJob>::function(Runner, const ClearJob&);                   \
   template void StageKernel<ChromaJob>::function(Runner, const ChromaJob&);                 \
+  template void StageKernel<DemosaicJob>::function(Runner, const DemosaicJob&); \
   template void StageKernel<ColumnGainJob>::function(Runner, const ColumnGainJob&);         \
   template void StageKernel<SquareMeanJob>::function(Runner, const SquareMeanJob&);         \
   template void StageKernel<SquareMedianJob>::function(Runner, const SquareMedianJob&);     \

@@ -70,6 +70,33 @@ void run_row(const ChromaJob& job, int row) {
   for (int x = kLevelBorder + done; x < job.target.width; ++x) job.at(x, row);
 }
 
+void run_row(const DemosaicJob& job, int row) {
+  const int y = replicate(row - kLevelBorder, job.samples.height);
+  const int16_t *upper = job.samples.row<int16_t>(y - 1), *middle = job.samples.row<int16_t>(y),
+                *lower = job.samples.row<int16_t>(y + 1);
+  const auto mean = [](Levels a, Levels b)
+                        HWY_ATTR { return as<int16_t>(hn::AverageRound(as<uint16_t>(a), as<uint16_t>(b))); };
+  const auto upright = [&](int x) HWY_ATTR { return mean(load(upper + x), load(lower + x)); };
+  const auto red_column = hn::And(hn::Iota(Tag<int16_t>(), 0), all(1)) == all(job.mosaic.red_x);
+  int x = 0;
+  for (; x + kStep <= job.samples.width; x += kStep) {
+    const auto put_all = [&](const Plane& plane, Levels levels)
+                             HWY_ATTR { store(levels, plane.row<int16_t>(row) + kLevelBorder + x); };
+    Levels own = load(middle + x), beside = mean(load(middle + x - 1), load(middle + x + 1));
+    Levels above = upright(x), corners = mean(upright(x - 1), upright(x + 1));
+    put_all(job.target, mean(mean(own, beside), mean(above, corners)));
+    if (!job.blue.data) continue;
+    if ((y & 1) != job.mosaic.red_y) std::swap(own, above), std::swap(beside, corners);
+    const Levels r = hn::IfThenElse(red_column, own, beside), b = hn::IfThenElse(red_column, corners, above);
+    const Levels g = hn::IfThenElse(red_column, mean(beside, above), mean(own, corners));
+    const Levels grey = g + scaled(r - g, all(128 * kLumaWeights[0])) + scaled(b - g, all(128 * kLumaWeights[2]));
+    put_all(job.blue, scaled(b - grey, all(ChromaJob::kOfBlue)));
+    put_all(job.red, scaled(r - grey, all(ChromaJob::kOfRed)));
+  }
+  for (int column = 0; column < kLevelBorder; ++column) job.at(column, row);
+  for (int column = kLevelBorder + x; column < job.target.width; ++column) job.at(column, row);
+}
+
 void run_row(const ColumnGainJob& job, int y) {
   int16_t* row = job.target.row<int16_t>(y);
   fill_row(row, job.target.width, [&](int x) HWY_ATTR {

@@ -1,0 +1,41 @@
+// The pixels that a defect covers, summed up so that its parts can be joined and its own axes found.
+#pragma once
+
+#include <array>
+
+#include "common/geometry.h"
+
+namespace keen {
+
+struct Axes {
+  double length = 0, breadth = 0;
+  double degrees = 0;  ///< of the length, clockwise on screen from the rows; over -90, and up to 90
+};
+
+class Footprint {
+ public:
+  /// Bit 8 y + x stands for the pixel at (left + x, top + y).
+  void add_block(int left, int top, uint64_t pixels);
+  void add(const Footprint& other);
+  void move(int dx, int64_t dy) { left_ += dx, top_ += dy; }
+
+  bool empty() const { return count_ == 0; }
+  Vec2 centre() const;
+  /// For pixels of that width and height.
+  Axes axes(Vec2 pixel = {1, 1}) const;
+
+  bool operator==(const Footprint&) const = default;
+
+ private:
+  static constexpr int kSides = 8;
+  /// An octagon with these normals holds the pixels' centres.
+  static constexpr int kNormals[kSides][2] = {{1, 0},  {1, 1},   {0, 1},  {-1, 1},
+                                              {-1, 0}, {-1, -1}, {0, -1}, {1, -1}};
+
+  /// All counts from here, and in integers, so the order in which blocks come does not show in the axes.
+  int64_t left_ = 0, top_ = 0;
+  int64_t count_ = 0, x_ = 0, y_ = 0, xx_ = 0, xy_ = 0, yy_ = 0;
+  std::array<int64_t, kSides> reach_{};
+};
+
+}  // namespace keen

@@ -1,0 +1,42 @@
+#include "kernels/inspect/group/defects.h"
+
+#include "kernels/inspect/group/cells.h"
+
+namespace keen {
+
+std::vector<Defect> defects_of(const Findings& findings, const Bank& bank, const Rect& area) {
+  const std::vector<Component>& components = findings.components;
+  std::vector<Defect> defects;
+  defects.reserve(components.size());
+  for (const Component& component : components) {
+    const Extent extent = extent_of(component);
+    const Rect box{extent.left, extent.top, extent.right - extent.left + 1, extent.bottom - extent.top + 1};
+    defects.push_back({box.moved(area.x, area.y), extent.area, 1.0 * component.score() / kScoreUnit,
+                       1.0 * component.contrast() / kLevelsPerGrey, component.bright()});
+  }
+  const TileGrid grid{kCellSide, area.width, area.height};
+  for (const HotCell& cell : findings.cells) {
+    const auto owner = std::ranges::lower_bound(components, cell.owner, std::greater(), &Component::peak);
+    if (owner == components.end() || owner->peak != cell.owner) continue;
+    Defect& defect = defects[owner - components.begin()];
+    if (score_in(cell.key) == owner->score())
+      defect.in_colour |= bank.origin(scan_in(cell.key)).channel > 0;
+    // As for the box, windows count only if they reach well beyond the pixels.
+    if (!cell.sharp && defect.area == owner->sharp.area) continue;
+    const Rect place = grid.tile(cell.index);
+    defect.footprint.add_block(area.x + place.x, area.y + place.y, cell.pixels);
+  }
+  return defects;
+}
+
+DefectClass class_of(const Defect& defect) {
+  if (defect.in_colour) return DefectClass::colour;
+  const auto [length, breadth, degrees] = defect.footprint.axes();
+  if (length < kLeastLineLength || length < kLineElongation * breadth)
+    return length <= kLargestSpot ? DefectClass::spot : DefectClass::blotch;
+  const bool is_square_on = magnitude(std::remainder(degrees, 90)) <= kStreakDegrees;
+  return breadth > kBroadestScratch || (is_square_on && length >= kLeastStreakLength) ? DefectClass::streak
+                                                                                      : DefectClass::scratch;
+}
+
+}  // namespace keen

@@ -1,0 +1,58 @@
+"""A Modbus TCP server on loopback that notes each write to its coils."""
+
+import asyncio
+import threading
+import time
+
+from pymodbus.datastore import ModbusSequentialDataBlock, ModbusServerContext, ModbusSlaveContext
+from pymodbus.server.async_io import ModbusTcpServer
+
+
+class Controller(ModbusSequentialDataBlock):
+    def __init__(self, port=0):
+        super().__init__(0, [False] * 16)
+        self.port, self.writes, self.written = port, [], threading.Condition()
+        self.answering = threading.Event()
+        self.answering.set()
+
+    def setValues(self, address, values):
+        with self.written:
+            self.writes.append((time.monotonic(), address, *values))
+            self.written.notify_all()
+        self.answering.wait()
+
+    def wait_for(self, condition):
+        with self.written:
+            assert self.written.wait_for(condition, 60)
+
+    def verdicts(self):
+        """For each change of the second coil: when it came, and whether accept was on."""
+        steps = zip(self.writes, self.writes[1:])
+        return [(write[0], write[2]) for before, write in steps if write[3] != before[3]]
+
+    def __enter__(self):
+        ready = threading.Event()
+
+        async def serve():
+            context = ModbusServerContext(ModbusSlaveContext(co=self, zero_mode=True))
+            server = ModbusTcpServer(context, address=("127.0.0.1", self.port), allow_reuse_address=True)
+            self.loop, self.ending = asyncio.get_running_loop(), asyncio.Event()
+            serving = asyncio.create_task(server.serve_forever())
+            await server.serving
+            self.port = server.server.sockets[0].getsockname()[1]
+            ready.set()
+            await self.ending.wait()
+            for connection in list(server.active_connections.values()):
+                connection.transport.abort()
+            await asyncio.sleep(0.01)
+            serving.cancel()
+
+        self.thread = threading.Thread(target=asyncio.run, args=[serve()])
+        self.thread.start()
+        assert ready.wait(60)
+        return self
+
+    def __exit__(self, *_):
+        self.answering.set()
+        self.loop.call_soon_threadsafe(self.ending.set)
+        self.thread.join()

@@ -1,0 +1,56 @@
+"""keen.py, on NumPy arrays."""
+
+import keen
+import numpy as np
+import pytest
+from scipy import ndimage
+from support import mesh
+
+
+def test_arrays_of_any_width_and_layout_come_back_filtered():
+    random = np.random.default_rng(1)
+    with keen.Chain("keenmedian size=3") as median:
+        for kind, channels in (("u1", ()), ("<u2", ()), (">u2", ()), ("u1", (3,)), ("u1", (4,)), ("u2", (4,))):
+            for width in (1, 6, 7, 64):
+                frame = random.integers(0, 256, (width, 9, *channels)).astype(kind).swapaxes(0, 1)[::-1]
+                expected = ndimage.median_filter(frame, (3, 3, 1)[:frame.ndim], mode="nearest")
+                assert np.array_equal(median.filter(frame), expected), (kind, channels, width)
+
+
+def test_tags_reach_the_report():
+    with keen.Chain("keeninspect") as inspector:
+        line = inspector.analyse(mesh(321, faults=[(50, 60, 4, 4)]), part_id='="A1', encoder=np.int64(2**40), mm=-1)
+    assert [(defect["x"], defect["y"], defect["class"]) for defect in line["defects"]] == [(50, 60, "spot")]
+    assert line["records"][0]["fields"] == {"part-id": '="A1', "encoder": 2**40, "mm": -1}
+
+
+def test_a_chain_that_looks_ahead_gives_every_frame():
+    frames = [mesh(37, 20, seed=seed) for seed in range(5)]
+    with keen.Chain("keendiffuse") as chain:
+        assert [frame.shape for frame in chain.filter_all(frames)] == [(20, 37)] * 5
+    with pytest.raises(keen.Error, match="filter_all"), keen.Chain("keendiffuse") as chain:
+        chain.filter(frames[0])
+
+
+def test_the_end_of_a_web_is_given_at_the_finish():
+    with keen.Chain("keeninspect line-scan=true") as web:
+        assert web.analyse(mesh(faults=[(50, 200, 4, 4)]))["inspection"]["verdict"] == "pending"
+        assert [len(line["defects"]) for line in web.finish()] == [1]
+
+
+@pytest.mark.parametrize(
+    "line, frame, cause",
+    [
+        ("keeninspect threshold=0.5", mesh(), "threshold must be from 1"),
+        ("keeninspect thresold=3", mesh(), "thresold"),
+        ("keeninspect recipe=missing", mesh(), "missing"),
+        ("keenmedian roi-x=999", mesh(), "outside the frame"),
+        ("keenmedian", mesh() / 2, "float64"),
+        ("keenmedian", mesh()[0], "shape"),
+        ("videotestsrc", mesh(), "must start with"),
+        ("videoconvert ! video/x-raw,format=I420", mesh(), "I420"),
+    ],
+)
+def test_a_refusal_names_its_cause(line, frame, cause):
+    with pytest.raises(keen.Error, match=cause), keen.Chain(line) as chain:
+        chain.filter(frame)
