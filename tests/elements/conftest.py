@@ -8,12 +8,18 @@ from selenium.webdriver.chrome.service import Service
 sys.path.append(str(pathlib.Path(__file__).parents[2] / "pipelines"))
 
 
+def headless_chromium():
+    """No name resolves in it. Its own sandbox does not work for root or in a container."""
+    options = webdriver.ChromeOptions()
+    for flag in ("headless", "no-sandbox", "disable-dev-shm-usage"):
+        options.add_argument(f"--{flag}")
+    options.add_argument("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE localhost")
+    driver = webdriver.Chrome(service=Service("/usr/bin/chromedriver"), options=options)
+    driver.set_window_size(1280, 1000)
+    return driver
+
+
 @pytest.fixture(scope="session")
 def browser():
-    """Headless Chromium, in which no name resolves. Its own sandbox does not work for root or in a container."""
-    options = webdriver.ChromeOptions()
-    for flag in ("headless", "no-sandbox", "disable-dev-shm-usage", "host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE localhost"):
-        options.add_argument(f"--{flag}")
-    with webdriver.Chrome(service=Service("/usr/bin/chromedriver"), options=options) as driver:
-        driver.set_window_size(1280, 1000)
+    with headless_chromium() as driver:
         yield driver

@@ -19,9 +19,9 @@ def launch_lines():
         source.read_text().partition("\n#")[0].replace("\n//   ", " ").replace("// ", "")
         for source in sorted(ROOT.glob("gst/**/*.cpp"))
     ]
-    return sorted(
-        {line for text in texts for line in re.findall(r"^ *(gst-launch-1.0 .*)", text, re.MULTILINE)}
-    )
+    # Lines with shell variables belong to the walk-through, which test_line.py runs.
+    pattern = re.compile(r"^ *(gst-launch-1.0 [^$\n]*)$", re.MULTILINE)
+    return sorted({line for text in texts for line in pattern.findall(text)})
 
 
 @pytest.fixture(scope="module")
