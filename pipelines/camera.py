@@ -191,7 +191,7 @@ class Acquisition:
             -(-row_bytes // self.pixels.word) * self.pixels.word,
             {"camera": {"frame-id": buffer.get_frame_id()}},
             pts=taken - self.first_time,
-            flags=Gst.BufferFlags.DISCONT * self.lost,
+            flags=Gst.BufferFlags.DISCONT if self.lost else 0,
         )
         self.sent, self.lost = self.sent + 1, False
 
@@ -230,8 +230,7 @@ def main() -> None:
                     last_line = time.monotonic()
                 tell_of_teaching(list(feed.messages(wait=False)))
         finally:
-            # Its thread writes into memory that is about to go.
-            acquisition.stream.stop_thread(False)
+            del acquisition.stream  # that ends its thread, which writes into memory that is about to go
             if not any(endings):
                 camera.stop_acquisition()
         tell_of_teaching(feed.end())

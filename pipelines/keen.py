@@ -30,6 +30,7 @@ Gst.init(None)
 
 Line = dict[str, Any]  # as keenreport writes it in JSON
 Fields = Mapping[str, object]
+Box = tuple[int, int, int, int]  # x, y, width, height
 Array = NDArray[Any]
 Self = TypeVar("Self", bound="Pipeline")
 
@@ -42,9 +43,11 @@ LAYOUTS = {
     ("uint16", 4): ["RGBA64_LE"],
 }
 
-# PyGObject takes only bytes, and making those would copy a frame once more. A buffer's hash is its address.
-_fill = ctypes.CDLL("libgstreamer-1.0.so.0").gst_buffer_fill
-_fill.argtypes = [ctypes.c_void_p, ctypes.c_size_t, ctypes.c_void_p, ctypes.c_size_t]
+# PyGObject would copy a frame once more, and gives only a copy of a meta's structure. An object's hash is
+# its address.
+_gst = ctypes.CDLL("libgstreamer-1.0.so.0")
+_gst.gst_buffer_fill.argtypes = [ctypes.c_void_p, ctypes.c_size_t, ctypes.c_void_p, ctypes.c_size_t]
+_gst.gst_custom_meta_get_structure.restype = ctypes.c_void_p
 _parsing = threading.Lock()
 
 
@@ -134,17 +137,31 @@ def report(line: str) -> list[Line]:
         return [json.loads(text) for text in file]
 
 
-def _add_records(results: Gst.Structure, records: Mapping[str, Fields]) -> None:
-    for name, fields in records.items():
-        record = Gst.Structure.new_empty(name)
-        for key, given in fields.items():
-            value = given.item() if isinstance(given, np.generic) else given
-            if type(value) is int:
-                value = GObject.Value(GObject.TYPE_INT64 if value < 0 else GObject.TYPE_UINT64, value)
-            elif not isinstance(value, (str, float, bool)):
-                raise Error(f"{key} must be text or a number, and not {type(value).__name__}")
-            record.set_value(key.replace("_", "-"), value)
-        results.set_value(name, record)
+def _record(name: str, fields: Fields) -> Gst.Structure:
+    record = Gst.Structure.new_empty(name)
+    for key, given in fields.items():
+        value = given.item() if isinstance(given, np.generic) else given
+        if type(value) is int:
+            value = GObject.Value(GObject.TYPE_INT64 if value < 0 else GObject.TYPE_UINT64, value)
+        elif not isinstance(value, (str, float, bool)):
+            raise Error(f"{key} must be text or a number, and not {type(value).__name__}")
+        record.set_value(key.replace("_", "-"), value)
+    return record
+
+
+def _boxes_record(label: str, boxes: Iterable[Box], width: int, height: int) -> Gst.Structure:
+    items = ",".join("[object,x=%d,y=%d,width=%d,height=%d]" % tuple(box) for box in boxes)
+    record = Gst.Structure.new_from_string(f"boxes,width={width},height={height},objects=<{items}>")
+    record.set_value("label", label)
+    return record
+
+
+def _attach(buffer: Gst.Buffer, records: Iterable[Gst.Structure]) -> None:
+    meta = buffer.get_custom_meta("KeenResults") or buffer.add_custom_meta("KeenResults")
+    results = ctypes.c_void_p(_gst.gst_custom_meta_get_structure(ctypes.c_void_p(hash(meta))))
+    kind = ctypes.c_size_t(hash(Gst.Structure.__gtype__))
+    for record in records:
+        _gst.gst_structure_set(results, record.get_name().encode(), kind, ctypes.c_void_p(hash(record)), None)
 
 
 class Feed(Pipeline):
@@ -209,20 +226,19 @@ class Feed(Pipeline):
             self._fail("there is no memory for another frame")
         whole = rows.flags.c_contiguous and rows.shape[1] == stride
         for number, row in enumerate([rows] if whole else rows):
-            _fill(hash(buffer), number * stride, row.ctypes.data, row.nbytes)
+            _gst.gst_buffer_fill(hash(buffer), number * stride, row.ctypes.data, row.nbytes)
         buffer.set_flags(header.pop("flags", 0))
         for name, value in header.items():
             setattr(buffer, name, value)
         if records:
-            meta = buffer.add_custom_meta("KeenResults")
-            _add_records(meta.get_structure(), records)
+            _attach(buffer, [_record(name, fields) for name, fields in records.items()])
         if (flow := self._pad.push(buffer)) != Gst.FlowReturn.OK:
             self._fail(f"the line did not take the frame: {flow.value_nick}")
 
     def announce(self, name: str, fields: Fields) -> None:
         """Sends a record that belongs to no frame."""
         results = Gst.Structure.new_empty("KeenResults")
-        _add_records(results, {name: fields})
+        results.set_value(name, _record(name, fields))
         self._pad.push_event(Gst.Event.new_custom(Gst.EventType.CUSTOM_DOWNSTREAM, results))
 
     def wait(self) -> None:
@@ -247,6 +263,8 @@ class Chain(Feed):
         self._report = tempfile.NamedTemporaryFile(buffering=0)
         writer = element("keenreport", [f"location={self._report.name}", "append=true"])
         super().__init__(f"{line} ! {writer} ! appsink name=keen-out sync=false async=false wait-on-eos=false")
+        # The sink would hold that query until its frames were taken, by the thread that is asking.
+        self["keen-out"].get_static_pad("sink").add_probe(Gst.PadProbeType.QUERY_DOWNSTREAM, _drop_drain)
 
     def filter(self, frame: Array) -> Array:
         """The frame as the chain leaves it."""
@@ -302,6 +320,10 @@ class Chain(Feed):
         lines = [json.loads(text) for text in self._report.read().splitlines()]
         self._report.truncate(0)
         return list(iter(lambda: self["keen-out"].emit("try-pull-sample", 0), None)), lines
+
+
+def _drop_drain(_: Gst.Pad, info: Gst.PadProbeInfo) -> Gst.PadProbeReturn:
+    return Gst.PadProbeReturn.DROP if info.get_query().type == Gst.QueryType.DRAIN else Gst.PadProbeReturn.OK
 
 
 def _array_of(sample: Gst.Sample) -> Array:

@@ -78,7 +78,8 @@ class Coils:
 
     def __init__(self, given: argparse.Namespace) -> None:
         self.given = given
-        self.client = ModbusTcpClient(given.host, given.port, timeout=given.timeout, retries=0)
+        self.client = ModbusTcpClient(given.host, given.port, retries=0)
+        self.client.params.timeout = given.timeout  # the constructor would cut it to whole seconds
         self.connected_at = math.inf
         self.next_try = 0.0
 

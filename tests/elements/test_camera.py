@@ -62,9 +62,12 @@ def test_a_red_stain_on_a_mosaic_is_red(tmp_path, layout, settings):
     good, bad = reports_of(
         tmp_path, caps, [(frame << depth - 8).astype(kind) for frame in frames], f"{settings} crop-location={tmp_path}"
     )
-    assert good["inspection"]["verdict"] == "pass" and [defect["class"] for defect in bad["defects"]] == ["colour"]
-    assert np.allclose(boxes(bad["defects"]), [(200, 100, 16, 16)], atol=4)
-    red, _, blue = np.array(Image.open(bad["defects"][0]["crop"]))[36:44, 36:44].mean((0, 1))
+    assert good["inspection"]["verdict"] == "pass" and {defect["class"] for defect in bad["defects"]} == {"colour"}
+    # `texture` sees a flat stain by its outline, which may come in pieces.
+    corners = np.array([(x, y, x + width, y + height) for x, y, width, height in boxes(bad["defects"])])
+    assert np.allclose([*corners[:, :2].min(0), *corners[:, 2:].max(0)], [200, 100, 216, 116], atol=4)
+    left, top = (32 + place - bad["defects"][0][axis] for axis, place in (("x", 204), ("y", 104)))
+    red, _, blue = np.array(Image.open(bad["defects"][0]["crop"]))[top:top + 8, left:left + 8].mean((0, 1))
     assert red - blue == pytest.approx(60, abs=5)
 
 
@@ -103,13 +106,20 @@ def test_teaching_and_a_restart(tmp_path):
     assert lines_from(*words, "--frames", 1)[0]["inspection"]["method"] == "texture"
 
 
-def test_it_waits_for_a_trigger_and_ends_cleanly():
-    words = "--alive --totals --feature TriggerMode=On --feature TriggerSource=Software".split()
-    with subprocess.Popen([*SCRIPT, *words], stdout=subprocess.PIPE) as process:
-        lines = [json.loads(process.stdout.readline()) for _ in range(5)]
+def test_it_waits_for_a_frame_and_ends_cleanly():
+    """The Fake camera ignores its trigger, so it is slowed down."""
+    words = "--alive --totals --feature AcquisitionFrameRate=0.5".split()
+    with subprocess.Popen([*SCRIPT, *words], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        kinds = (json.loads(line)["records"][0]["type"] for line in process.stdout)
+        assert "alive" in kinds and "camera" in kinds
         process.send_signal(signal.SIGINT)
-        assert process.wait(60) == 0
-    assert [line["records"][0]["type"] for line in lines] == ["alive"] * 5
+        rest, errors = process.communicate(timeout=60)
+    assert process.returncode == 0 and b"totals" in rest and not errors
+
+
+def test_a_trigger_is_left_as_it_is_set(monkeypatch):
+    monkeypatch.setattr("sys.argv", "camera.py --fake --feature TriggerMode=On".split())
+    assert camera.open_camera(camera.arguments()).get_string("TriggerMode") == "On"
 
 
 @pytest.mark.parametrize(

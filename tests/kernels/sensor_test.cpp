@@ -25,6 +25,16 @@ TEST(Unpacking, FollowsTheStandardsLayouts) {
   EXPECT_THAT(unpacked(Packing::lsb_10, {0xFF, 0x07, 0x00, 0x60, 0x55}), ElementsAre(0x3FF, 1, 0x200, 0x155));
 }
 
+TEST(Mosaic, GreyStripesShowNoColour) {
+  for (const bool upright : {false, true}) {
+    const Image image(40, 40);
+    repaint(image, image.plane().bounds(), [&](int x, int y, int) { return 40 + 60 * ((upright ? x : y) % 3); });
+    Picture picture;
+    picture.read(Executor::reference(), LumaSource{.plane = image.plane(), .mosaic = {true}}.inset(), 8, 3);
+    for (int i = 2; i < 36; ++i) EXPECT_EQ(level_at(picture[1], i, i), 0) << i;
+  }
+}
+
 using Sensor = EveryBackend;
 
 TEST_P(Sensor, UnpacksAsTheReferenceDoes) {

@@ -43,9 +43,11 @@ TEST(Oracle, DemosaicIsABinomialBlurWithBilinearColours) {
   const int orders[] = {cv::COLOR_BayerBG2RGB, cv::COLOR_BayerGB2RGB, cv::COLOR_BayerGR2RGB, cv::COLOR_BayerRG2RGB};
   const Image samples(41, 30, 1, kLevelBits);
   cv::Mat raw = mat_of(samples.plane()), blurred, colours;
-  cv::RNG(1).fill(raw, cv::RNG::UNIFORM, 0, kWhite);
-  cv::GaussianBlur(doubles_of(samples.plane()), blurred, {3, 3}, 0);
   for (int red = 0; red < 4; ++red) {
+    cv::RNG(1).fill(raw, cv::RNG::UNIFORM, 0, kWhite);
+    // With one green, it does not matter which way an edge runs.
+    for (int i = 1 - (red % 2 ^ red / 2); i < 41 * 30; i += 2) samples.plane().set(i % 41, i / 41, 0, 5000);
+    cv::GaussianBlur(doubles_of(samples.plane()), blurred, {3, 3}, 0);
     Picture picture;
     picture.read(Executor::reference(), LumaSource{.plane = samples.plane(), .mosaic = {true, red % 2, red / 2}}.inset(), kLevelBits, 3);
     cv::cvtColor(raw, colours, orders[red]);

@@ -63,12 +63,13 @@ struct ChromaJob {
 };
 
 /// Luma and colour differences from a Bayer mosaic. Luma is its 3 x 3 binomial mean, which weighs red, green and
-/// blue as 1:2:1 at every pixel, so that a pattern looks the same wherever it falls on the filter. The targets
+/// blue as 1:2:1 at every pixel, so that a pattern looks the same wherever it falls on the filter. At an edge, red and
+/// blue are held against the green that lies along it (Hamilton and Adams), or fine detail would show as colour. The targets
 /// include a replicated border of `kLevelBorder`.
 struct DemosaicJob {
   Plane target;
   Plane blue, red;  ///< may have no pixels
-  Plane samples;    ///< as levels, with one more to read on each side
+  Plane samples;    ///< as levels, with one more on each side, and a border round those
   Mosaic mosaic;
 
   KEEN_HD static int mean(int a, int b) { return (a + b + 1) >> 1; }
@@ -84,11 +85,18 @@ struct DemosaicJob {
     const bool red_row = (y & 1) == mosaic.red_y, red_column = (x & 1) == mosaic.red_x;
     const int r = red_row ? (red_column ? own : beside) : (red_column ? above : corners);
     const int b = red_row ? (red_column ? corners : above) : (red_column ? beside : own);
-    const int g = red_row == red_column ? mean(beside, above) : mean(own, corners);
-    constexpr int kRed = 128 * kLumaWeights[0], kBlue = 128 * kLumaWeights[2];
-    const int grey = g + scale(r - g, kRed) + scale(b - g, kBlue);
-    put(blue, column, row, scale(b - grey, ChromaJob::kOfBlue));
-    put(red, column, row, scale(r - grey, ChromaJob::kOfRed));
+    const int by_red = red_row ? (red_column ? beside : own) : (red_column ? corners : above);
+    const int by_blue = red_row ? (red_column ? above : corners) : (red_column ? own : beside);
+    const auto change = [&](int dx, int dy) {
+      const auto at = [&](int steps) { return level_at(samples, x + steps * dx, y + steps * dy); };
+      return (magnitude(at(1) - at(-1)) >> 1) + magnitude(own - mean(at(2), at(-2)));
+    };
+    const int across = change(1, 0), down = change(0, 1);
+    const int for_red = across >> 1 > down ? by_blue : down >> 1 > across ? by_red : mean(by_red, by_blue);
+    const int over_red = r - for_red, over_blue = b - (by_red + by_blue - for_red);
+    const int grey = scale(over_red, 128 * kLumaWeights[0]) + scale(over_blue, 128 * kLumaWeights[2]);
+    put(blue, column, row, scale(over_blue - grey, ChromaJob::kOfBlue));
+    put(red, column, row, scale(over_red - grey, ChromaJob::kOfRed));
   }
 };
 

@@ -86,12 +86,20 @@ void run_row(const DemosaicJob& job, int row) {
     Levels above = upright(x), corners = mean(upright(x - 1), upright(x + 1));
     put_all(job.target, mean(mean(own, beside), mean(above, corners)));
     if (!job.blue.data) continue;
+    const auto change = [&](ptrdiff_t step) HWY_ATTR {
+      const auto at = [&](int steps) HWY_ATTR { return load(middle + x + steps * step); };
+      return hn::ShiftRight<1>(hn::Abs(at(1) - at(-1))) + hn::Abs(own - mean(at(2), at(-2)));
+    };
+    const Levels across = change(1), down = change(lower - middle);
     if ((y & 1) != job.mosaic.red_y) std::swap(own, above), std::swap(beside, corners);
     const Levels r = hn::IfThenElse(red_column, own, beside), b = hn::IfThenElse(red_column, corners, above);
-    const Levels g = hn::IfThenElse(red_column, mean(beside, above), mean(own, corners));
-    const Levels grey = g + scaled(r - g, all(128 * kLumaWeights[0])) + scaled(b - g, all(128 * kLumaWeights[2]));
-    put_all(job.blue, scaled(b - grey, all(ChromaJob::kOfBlue)));
-    put_all(job.red, scaled(r - grey, all(ChromaJob::kOfRed)));
+    const Levels by_red = hn::IfThenElse(red_column, beside, own), by_blue = hn::IfThenElse(red_column, above, corners);
+    const Levels for_red = hn::IfThenElse(hn::ShiftRight<1>(across) > down, by_blue,
+                                          hn::IfThenElse(hn::ShiftRight<1>(down) > across, by_red, mean(by_red, by_blue)));
+    const Levels over_red = r - for_red, over_blue = b - (by_red + by_blue - for_red);
+    const Levels grey = scaled(over_red, all(128 * kLumaWeights[0])) + scaled(over_blue, all(128 * kLumaWeights[2]));
+    put_all(job.blue, scaled(over_blue - grey, all(ChromaJob::kOfBlue)));
+    put_all(job.red, scaled(over_red - grey, all(ChromaJob::kOfRed)));
   }
   for (int column = 0; column < kLevelBorder; ++column) job.at(column, row);
   for (int column = kLevelBorder + x; column < job.target.width; ++column) job.at(column, row);
