@@ -1,0 +1,49 @@
+// A correlation filter, which finds an object near where it is expected.
+//
+// The filter is no larger than the object, and is trained on every shift of a patch several times as wide, so it
+// learns to reject the real background (as in Galoogahi, Fagg and Lucey, 2017). It learns by steepest descent, with each
+// frequency's error weighted against the patch's power there. A step changes only what the new patch can see, so
+// earlier appearances are kept.
+#pragma once
+
+#include "common/random.h"
+#include "kernels/follow/features.h"
+
+namespace keen {
+
+/// The patch round one place, and the filter's best response in it.
+struct Sighting {
+  FineBox box;
+  double peak = 0;  ///< about 1 for a patch that has been learnt
+  double trusted_peak = 0;  ///< at that place, of the filter as it was last trusted
+  Vec2 shift;       ///< of the box from the patch's centre, in cells
+  Floats spectrum;
+};
+
+class CorrelationFilter {
+ public:
+  /// The box gives the object's shape.
+  explicit CorrelationFilter(const FineBox& box);
+
+  void look(const Executor& executor, const ImagePyramid& frame, const FineBox& expected, Sighting& sighting, bool as_trusted = false);
+  /// Takes the object to be exactly in the box.
+  void learn_anew(const Executor& executor, const ImagePyramid& frame, const FineBox& box);
+  void learn(const Executor& executor, const Sighting& sighting, bool trusted);
+  /// Forgets what it has learnt since it was last trusted.
+  void revert() { filter_ = trusted_; }
+
+ private:
+  void read_patch(const Executor& executor, const ImagePyramid& frame, const FineBox& box, Floats& spectrum);
+  void descend(const Executor& executor, const Sighting& sighting, double rate);
+
+  Vec2 object_cells_;
+  GridTransform whole_, support_, fine_;
+  Floats filter_, trusted_;  ///< as spectra
+  std::vector<Sighting> memory_;
+  int learnt_ = 0;
+  Random random_{1};
+  ViewList views_;
+  Floats grid_, response_, step_, change_, weights_;
+};
+
+}  // namespace keen

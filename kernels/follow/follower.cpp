@@ -1,0 +1,108 @@
+#include "kernels/follow/follower.h"
+
+#include "common/error.h"
+#include "kernels/follow/tuning.h"
+
+namespace keen {
+
+using namespace follow;
+
+namespace {
+
+bool is_in_frame(const FineBox& box, const Rect& frame) {
+  return shared_area(box, FineBox::of(frame)) >= kLeastShareInside * std::min(box.size.x * box.size.y, 1.0 * frame.width * frame.height);
+}
+
+FineBox checked(const Rect& box, const Rect& frame) {
+  if (std::min(box.width, box.height) < kLeastSide)
+    throw Error(Fault::settings, "a box of ", box.width, "x", box.height, " is too small to follow; it must be ", kLeastSide, " px or more each way");
+  if (shared_area(FineBox::of(box), FineBox::of(frame)) < kLeastShareInside * box.width * box.height)
+    throw Error(Fault::settings, "over half of the box lies outside the frame or region, which is ", frame.width, "x", frame.height);
+  return FineBox::of(box);
+}
+
+}  // namespace
+
+Follower::Follower(const FollowedFrame& frame, const FineBox& box) : filter_(box) {
+  filter_.learn_anew(frame.executor, frame.pyramid, box);
+  scale_.learn(scale_.measure(frame.executor, frame.pyramid, box));
+  filter_.look(frame.executor, frame.pyramid, box, sighting_);
+  now_ = trusted_ = {box, std::max(sighting_.peak * kFirstUsualShare, kChancePeak)};
+}
+
+Follower::Follower(const FollowedFrame& frame, const Rect& box, uint64_t seed) : Follower(frame, checked(box, frame.bounds())) {
+  ObjectFinder& finder = finder_.emplace(seed);
+  finder.learn(frame.executor, frame.pyramid, now_.box, {});
+  if (finder.deviation() < kLeastDeviation)
+    throw Error(Fault::settings, "the box is featureless, so there is nothing to follow; let it take in the object's outline");
+}
+
+void Follower::follow(const FollowedFrame& frame) {
+  look_near(frame);
+  std::vector<Lookalike> places;
+  const bool in_doubt = probation_ > 0 || quality() < kDoubtfulPeak;
+  if (finder_) places = finder_->search(frame.executor, frame.pyramid, trusted_.box, in_doubt);
+  judge(frame, in_doubt && try_rivals(frame, places));
+  if (lost_) return revert();
+  now_.box = sighting_.box;
+  if (weak_frames_ == 0) learn(frame, places);
+}
+
+void Follower::look_near(const FollowedFrame& frame) {
+  const std::optional<FineBox> moved = lost_ ? std::nullopt : median_flow(frame, now_.box, features_);
+  filter_.look(frame.executor, frame.pyramid, moved.value_or(now_.box), sighting_);
+  if (sighting_.shift.length() <= kFarShift || (lost_ && quality() < kLostPeak)) return;
+  filter_.look(frame.executor, frame.pyramid, sighting_.box, rival_);
+  if (rival_.peak > sighting_.peak) std::swap(sighting_, rival_);
+}
+
+bool Follower::try_rivals(const FollowedFrame& frame, const std::vector<Lookalike>& places) {
+  double to_beat = std::max({sighting_.trusted_peak * kRivalLead, trusted_.usual_peak * kDoubtfulPeak, kChancePeak});
+  bool jumped = false;
+  int tried = 0;
+  for (const Lookalike& place : places) {
+    if (place.likeness < kLeastLikeness || tried == kRivals) break;
+    if (overlap_of(place.box, sighting_.box) > kAgreeingOverlap) continue;
+    ++tried;
+    filter_.look(frame.executor, frame.pyramid, place.box, rival_, true);
+    if (rival_.peak <= to_beat * (1 + kRivalLeadBySize * std::abs(std::log(place.box.side() / trusted_.box.side())))) continue;
+    to_beat = rival_.peak;
+    std::swap(sighting_, rival_);
+    jumped = true;
+  }
+  if (jumped) revert();
+  return jumped;
+}
+
+void Follower::judge(const FollowedFrame& frame, bool jumped) {
+  weak_frames_ = quality() < kWeakPeak ? std::min(weak_frames_, kMostWeakFrames) + 1 : 0;
+  const bool held = lost_ ? quality() >= kTrustedPeak && sighting_.peak > kChancePeak : quality() >= kLostPeak && weak_frames_ <= kMostWeakFrames;
+  lost_ = !(held || jumped) || !is_in_frame(sighting_.box, frame.bounds());
+  if (jumped || lost_ || quality() < kTrustedPeak) {
+    probation_ = kProbationFrames;
+  } else if (probation_ > 0 && sighting_.trusted_peak > std::max(kRegainedPeak * trusted_.usual_peak, kChancePeak)) {
+    --probation_;
+  }
+  confidence_ = std::clamp(sighting_.peak / trusted_.usual_peak, 0.0, 1.0);
+  in_sight_ = !lost_ && confidence_ >= (in_sight_ ? kHiddenConfidence : kShownConfidence);
+}
+
+void Follower::learn(const FollowedFrame& frame, const std::vector<Lookalike>& places) {
+  const bool is_sure = probation_ == 0 && quality() >= kDoubtfulPeak;
+  // The first estimate counts as three frames.
+  now_.usual_peak += (sighting_.peak - now_.usual_peak) * std::max(kUsualLearningRate, 1 / (++learnt_ + 3));
+  const double factor = scale_.measure(frame.executor, frame.pyramid, now_.box), side = now_.box.side();
+  const double largest = std::max<double>(kLeastSide, FineBox::of(frame.bounds()).side());
+  now_.box = now_.box.scaled(std::clamp<double>(side * factor, kLeastSide, largest) / side);
+  scale_.learn(factor);
+  filter_.learn(frame.executor, sighting_, probation_ == 0);
+  if (probation_ == 0) trusted_ = now_;
+  if (finder_ && is_sure) finder_->learn(frame.executor, frame.pyramid, now_.box, places);
+}
+
+void Follower::revert() {
+  filter_.revert();
+  now_.usual_peak = trusted_.usual_peak;
+}
+
+}  // namespace keen

@@ -1,0 +1,55 @@
+// Follows one object. docs/following.md has the method.
+#pragma once
+
+#include "kernels/follow/correlation.h"
+#include "kernels/follow/finder.h"
+#include "kernels/follow/median_flow.h"
+#include "kernels/follow/scale.h"
+
+namespace keen {
+
+class Follower {
+ public:
+  /// It looks only near the object's last place.
+  Follower(const FollowedFrame& frame, const FineBox& box);
+  /// It also searches the whole frame. Throws if the box is outside the frame, too small or featureless.
+  Follower(const FollowedFrame& frame, const Rect& box, uint64_t seed);
+
+  void follow(const FollowedFrame& frame);
+
+  /// Where it was last followed to.
+  const FineBox& box() const { return now_.box; }
+  bool is_lost() const { return lost_; }
+  /// One that is half hidden is still followed, but is not in sight.
+  bool in_sight() const { return in_sight_; }
+  /// From 0 to 1, where it matches as well as it usually does.
+  double confidence() const { return confidence_; }
+
+ private:
+  struct Estimate {
+    FineBox box;
+    double usual_peak = 0;
+  };
+
+  void look_near(const FollowedFrame& frame);
+  /// True if one of the places is the object, rather than that of the sighting.
+  bool try_rivals(const FollowedFrame& frame, const std::vector<Lookalike>& places);
+  void judge(const FollowedFrame& frame, bool jumped);
+  void learn(const FollowedFrame& frame, const std::vector<Lookalike>& places);
+  void revert();
+  double quality() const { return sighting_.peak / now_.usual_peak; }
+
+  Estimate now_, trusted_;
+  bool lost_ = false, in_sight_ = true;
+  double confidence_ = 1;
+  int weak_frames_ = 0;
+  int probation_ = 0;   ///< the good frames that are needed before it is trusted again
+  double learnt_ = 0;   ///< frames
+  CorrelationFilter filter_;
+  ScaleFilter scale_;
+  std::optional<ObjectFinder> finder_;
+  Sighting sighting_, rival_;
+  DeviceArray<Feature> features_{Placement::pinned_host};
+};
+
+}  // namespace keen

@@ -1,0 +1,120 @@
+// The constants of following, each with its reason.
+#pragma once
+
+#include <cstddef>
+
+namespace keen::follow {
+
+// What can be followed.
+
+/// A smaller box has fewer pixels than the filter has cells.
+inline constexpr int kLeastSide = 8;
+/// In grey levels, over the shrunken object. A camera's noise alone stays under it.
+inline constexpr double kLeastDeviation = 1;
+/// With less of it in the frame, an object is out of sight.
+inline constexpr double kLeastShareInside = 0.5;
+
+// Features.
+
+/// A direction answers to gradients this many directions off, so that a slight turn changes little.
+inline constexpr double kDirectionReach = 1.2;
+/// An edge may change its sign as the background passes, so opposite directions share this much.
+inline constexpr float kOppositeShare = 0.4F;
+/// One strong edge must not outweigh the rest.
+inline constexpr float kLargestFeature = 0.5F;
+/// These make the two other features about as strong as a direction.
+inline constexpr float kMagnitudeWeight = 0.2F, kGreyWeight = 0.15F;
+/// Contrast under these is noise, and is not scaled up: in grey levels, and as a share of the patch's mean.
+inline constexpr double kFaintContrast = 0.5, kFaintShare = 0.1;
+
+// The correlation filter.
+
+/// The object may move one and a half times its size in a frame. More cells fit detail that does not last.
+inline constexpr int kPatchCells = 33, kObjectCells = 8;
+/// A long object is squeezed towards a square, and so keeps room to move along its length.
+inline constexpr double kShapeKept = 0.35, kMostStretch = 1.67;
+/// The power of the sine that fades the patch out.
+inline constexpr double kWindowPower = 1.5;
+/// Of the wanted response, in cells. A wider one fits parts of the object that are half hidden.
+inline constexpr double kPeakSigma = 0.7;
+/// The power of a cell under which a frequency counts as noise.
+inline constexpr float kNoisePower = 0.1F;
+/// Whole steps on the first patch; the share of a step on each later one, and on one that is remembered.
+inline constexpr int kFirstSteps = 3;
+inline constexpr double kLearningRate = 0.2;
+/// Patches that are learnt again, so that old appearances last. The first is the only one that is sure.
+inline constexpr size_t kRememberedPatches = 24;
+inline constexpr int kRememberEvery = 8, kFirstPatchEvery = 4;
+/// Further out than so many cells the window hides the object, so the filter looks again from there.
+inline constexpr double kFarShift = 3;
+
+// The scale filter. It reaches a quarter each way, and learns slowly, since its errors add up.
+
+inline constexpr int kScales = 11, kScaleCells = 6;
+inline constexpr double kScaleStep = 1.05, kScaleSigma = 0.8;
+inline constexpr float kScaleLearningRate = 0.025F;
+
+// Median flow: a grid of points over the middle of the box, of which a quarter must match.
+
+inline constexpr int kFlowGrid = 6, kFlowWindow = 9;
+inline constexpr double kFlowCover = 0.8;
+
+// The search of the whole frame.
+
+/// An object may come back half as large as it left, or three times. Smaller windows would be most of the work.
+inline constexpr double kSearchStep = 1.2, kLeastSearchedSide = 16;
+inline constexpr int kSmallestScale = -4, kLargestScale = 6;
+/// While the object is in sight, the search only looks for lookalikes to learn from, at so many scales in turn.
+inline constexpr int kScalesInTurn = 5;
+/// The light may fall by half before a window has too little variance.
+inline constexpr double kLeastVarianceShare = 0.2, kVarianceLearningRate = 0.05;
+/// Larger patterns would all say the same.
+inline constexpr int kLargestHalfPattern = 4;
+/// A leaf that has been met only once or twice votes weakly.
+inline constexpr int kLeafPrior = 2;
+/// The ferns' best windows that go on to the nearest neighbours: of all scales, and of one.
+inline constexpr size_t kCandidates = 48, kCandidatesOfOneScale = 8;
+/// Of the object and of the background each. The first few are never replaced.
+inline constexpr int kMostExamples = 96, kKeptExamples = 8;
+/// Shifted copies of the object that the ferns learn: at first, and from each frame.
+inline constexpr size_t kFirstCopies = 100, kCopies = 8;
+/// Windows that overlap the object less are background, and those that overlap each other more are one.
+inline constexpr double kBackgroundOverlap = 0.2, kSameOverlap = 0.5;
+/// An example is added only if it is not yet well told from the other kind. So is a window worth the filter's look.
+inline constexpr double kSureLikeness = 0.7, kLeastLikeness = 0.45;
+inline constexpr int kRivals = 2;
+
+// Decisions. Peaks are given as shares of the usual one, which differs much from object to object.
+
+/// The first patch matches better than any later one can.
+inline constexpr double kFirstUsualShare = 0.7, kUsualLearningRate = 0.03;
+/// Under this the whole frame is searched, and no examples are learnt.
+inline constexpr double kDoubtfulPeak = 0.6;
+/// Under this the filter may be learning something else, and its last state before that is kept.
+inline constexpr double kTrustedPeak = 0.55;
+/// Under this nothing is learnt. The object is lost if that lasts for some frames, or at once under the second.
+inline constexpr double kWeakPeak = 0.4, kLostPeak = 0.25;
+inline constexpr int kMostWeakFrames = 8;
+/// Background reaches this plain peak somewhere in most frames.
+inline constexpr double kChancePeak = 0.28;
+/// A rival must beat the present place by this factor, and by more for each factor of e in its size.
+inline constexpr double kRivalLead = 1.3, kRivalLeadBySize = 0.3;
+/// The trusted filter must respond so well, in so many frames, to be carried on.
+inline constexpr double kRegainedPeak = 0.7;
+inline constexpr int kProbationFrames = 2;
+/// A box is given until its confidence falls under the first, as when the object is half hidden, and again from the
+/// second on.
+inline constexpr double kHiddenConfidence = 0.5, kShownConfidence = 0.7;
+
+// Following a detector's boxes.
+
+/// A detection belongs to a box that it overlaps so much. If less than the second, the box starts afresh from it.
+inline constexpr double kConfirmingOverlap = 0.25, kAgreeingOverlap = 0.7;
+/// A false detection is seldom repeated, so each one earns only so many frames without another.
+inline constexpr int kFramesEarned = 8;
+/// A lost box is still given for so many frames, which covers a flash or a jolt.
+inline constexpr int kFramesOfGrace = 3;
+/// Each takes 2 MiB, and half a millisecond a frame.
+inline constexpr size_t kMostEscorted = 256;
+
+}  // namespace keen::follow

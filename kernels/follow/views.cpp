@@ -1,0 +1,73 @@
+#include "kernels/follow/views.h"
+
+namespace keen {
+
+Rect FineBox::rounded() const {
+  const Vec2 extent = size.rounded(), corner = (centre - (extent - Vec2{1, 1}) * 0.5).rounded();
+  return {static_cast<int>(corner.x), static_cast<int>(corner.y), static_cast<int>(extent.x),
+          static_cast<int>(extent.y)};
+}
+
+double shared_area(const FineBox& a, const FineBox& b) {
+  const auto shared = [&](double Vec2::*axis) {
+    const double reach = (a.size.*axis + b.size.*axis) / 2 - std::abs(a.centre.*axis - b.centre.*axis);
+    return std::clamp(reach, 0.0, std::min(a.size.*axis, b.size.*axis));
+  };
+  return shared(&Vec2::x) * shared(&Vec2::y);
+}
+
+double overlap_of(const FineBox& a, const FineBox& b) {
+  const double shared = shared_area(a, b);
+  return shared / (a.size.x * a.size.y + b.size.x * b.size.y - shared);
+}
+
+void ViewsKernel::reference(const ViewsJob& job) {
+  for (const FrameView& view : std::span(job.views, job.count)) {
+    uint16_t* out = job.levels + view.offset;
+    for (int y = 0; y < view.down.count; ++y) {
+      for (int x = 0; x < view.across.count; ++x) *out++ = view_level(job.pyramid.levels[view.level], view, x, y);
+    }
+  }
+}
+
+size_t ViewList::pixels() const {
+  if (views_.empty()) return 0;
+  const FrameView& last = views_.back();
+  return last.offset + static_cast<size_t>(last.across.count) * last.down.count;
+}
+
+void ViewList::add(const ImagePyramid& frame, const FineBox& area, int width, int height) {
+  // Longer steps through a level would alias.
+  constexpr double kLongestStep = 1.7;
+  const double step = area.side() / std::sqrt(1.0 * width * height);
+  int level = 0;
+  while (level + 1 < frame.built && step > kLongestStep * (1 << level)) ++level;
+  const auto axis = [&](double centre, double size, int count) {
+    const double unit = 65536 >> level, pace = size / count;
+    return ViewAxis{std::llround((centre - pace * (count - 1) / 2) * unit), std::llround(pace * unit), count};
+  };
+  views_.push_back({level, axis(area.centre.x, area.size.x, width), axis(area.centre.y, area.size.y, height), pixels()});
+}
+
+ViewsJob ViewList::make(const Executor& executor, const ImagePyramid& frame) {
+  ViewsJob job{frame.planes, table_.resize(executor, views_.size()), static_cast<int>(views_.size())};
+  for (const FrameView& view : views_) {
+    job.widest = std::max(job.widest, view.across.count);
+    job.tallest = std::max(job.tallest, view.down.count);
+  }
+  job.levels = levels_.resize(executor, pixels() + kViewPadding);
+  if (views_.empty()) return job;
+  std::ranges::copy(views_, table_.on_host().begin());
+  table_.upload(executor);
+  dispatch<ViewsKernel>(executor, job);
+  return job;
+}
+
+const uint16_t* ViewList::fetch(const Executor& executor, const ImagePyramid& frame) {
+  make(executor, frame);
+  const uint16_t* levels = levels_.download(executor, levels_.size()).data();
+  executor.wait();
+  return levels;
+}
+
+}  // namespace keen

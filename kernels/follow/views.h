@@ -1,0 +1,85 @@
+// Resamples upright rectangles of a frame to given sizes. All that following looks at is such a view.
+#pragma once
+
+#include "kernels/track/flow.h"
+
+namespace keen {
+
+/// A box whose edges need not lie between pixels.
+struct FineBox {
+  Vec2 centre, size;
+
+  static FineBox of(const Rect& r) {
+    return {{r.x + (r.width - 1) / 2.0, r.y + (r.height - 1) / 2.0}, {1.0 * r.width, 1.0 * r.height}};
+  }
+  Rect rounded() const;
+  double side() const { return std::sqrt(size.x * size.y); }
+  FineBox scaled(double factor) const { return {centre, size * factor}; }
+};
+
+/// The area that two boxes share, and that over their union's.
+double shared_area(const FineBox& a, const FineBox& b);
+double overlap_of(const FineBox& a, const FineBox& b);
+
+/// Where a view's pixels lie along one axis of a pyramid's level, in 2^-16 of its pixels.
+struct ViewAxis {
+  int64_t start = 0, step = 0;
+  int count = 0;
+
+  /// In 256ths. The border is replicated.
+  KEEN_HD int place(int index, int size) const {
+    return static_cast<int>(std::clamp<int64_t>((start + index * step) >> 8, 0, (size - 1) * 256));
+  }
+};
+
+struct FrameView {
+  int level = 0;
+  ViewAxis across, down;
+  size_t offset = 0;  ///< of its pixels, whose rows are not padded
+};
+
+/// A vector may be read from any pixel of a view.
+inline constexpr int kViewPadding = 64;
+
+struct ViewsJob {
+  Pyramid pyramid;
+  const FrameView* views = nullptr;
+  int count = 0;
+  int widest = 0, tallest = 0;
+  uint16_t* levels = nullptr;
+};
+
+KEEN_HD int view_level(const Plane& levels, const FrameView& view, int column, int row) {
+  const int x = view.across.place(column, levels.width), y = view.down.place(row, levels.height);
+  const auto between_rows = [&](int at) {
+    const int above = level_at(levels, at, y >> 8);
+    return above + (((level_at(levels, at, (y >> 8) + 1) - above) * (y & 255) + 128) >> 8);
+  };
+  return (between_rows(x >> 8) * (256 - (x & 255)) + between_rows((x >> 8) + 1) * (x & 255) + 128) >> 8;
+}
+
+struct ViewsKernel {
+  static void reference(const ViewsJob& job);
+  static void simd(const Executor& executor, const ViewsJob& job);
+  static void cuda(const Executor& executor, const ViewsJob& job);
+};
+
+/// Gathers views, and makes them all at once.
+class ViewList {
+ public:
+  void clear() { views_.clear(); }
+  void add(const ImagePyramid& frame, const FineBox& area, int width, int height);
+  /// Queues the work. The job's addresses are where the executor works.
+  ViewsJob make(const Executor& executor, const ImagePyramid& frame);
+  /// The views' levels on the host, one after another. It waits for them.
+  const uint16_t* fetch(const Executor& executor, const ImagePyramid& frame);
+
+ private:
+  size_t pixels() const;
+
+  std::vector<FrameView> views_;
+  DeviceArray<FrameView> table_;
+  DeviceArray<uint16_t> levels_;
+};
+
+}  // namespace keen
