@@ -9,9 +9,7 @@ namespace keen {
 namespace {
 
 ChromaPlane chroma_of(const VideoFormat& video, const Planes& planes, int component, const Rect& region) {
-  // Packed formats such as YUY2 have a sample for every second pixel of the luma's own plane.
-  Plane plane = planes[GST_VIDEO_INFO_COMP_PLANE(&video.info, component)];
-  plane.channels = GST_VIDEO_INFO_COMP_PSTRIDE(&video.info, component) / plane.sample_bytes();
+  const Plane plane = video.component_in(planes, component);
   const int across = video.halvings_x(component), down = video.halvings_y(component);
   return {plane.crop(video.area_in_plane(region, component)),
           video.channel_of(component),

@@ -18,7 +18,7 @@ struct AnalyserSettings : RegionSettings {
 
 class AnalyserBase : public Compute {
  public:
-  static CapsPtr template_caps() { return video_caps(Formats::analysed, Memories::host_and_cuda); }
+  static CapsPtr template_caps() { return video_caps(Formats::colour, Memories::host_and_cuda); }
 
   using Compute::Compute;
 

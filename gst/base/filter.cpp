@@ -16,6 +16,7 @@ void PlaneJob::copy_outside_region() const {
 
 void Filter::stop() {
   Producer::stop();
+  native_source_ = {};
   native_ = {};
 }
 
@@ -30,8 +31,8 @@ bool Filter::begin(Job& job) {
   BufferPtr output = new_frame();
   look_at(job.frame.get());
   FrameAccess source = read(job), target = write(output.get(), job.executor);
-  for (int i = 0; i < format().plane_count(); ++i)
-    filter_plane(job, i, source.planes()[i], target.planes()[i]);
+  for (int i = 0; i < NativePlanes::count(format()); ++i)
+    filter_plane(job, i, source.planes(), target.planes());
   source.finish();
   target.finish();
   copy_description(job.frame.get(), output.get());
@@ -40,32 +41,16 @@ bool Filter::begin(Job& job) {
   return job.executor.on_gpu() && job.executor.streams->output_is_read;
 }
 
-void Filter::filter_plane(const Job& job, int index, const Plane& source, const Plane& target) {
-  using Step = RecodeJob::Step;
+void Filter::filter_plane(const Job& job, int index, const Planes& source, const Planes& target) {
   const Executor& executor = job.executor;
   const VideoFormat& video = format();
-  PlaneJob plane{executor,
-                 source,
-                 target,
-                 video.area_in_plane(config().region_in(video.bounds()), index),
-                 index > 0,
-                 video.halvings_x(index),
-                 video.halvings_y(index)};
-  const bool recoded = video.big_endian() || video.shift() > 0;
-  if (recoded) {
-    plane.source = native_.plane_like(executor, source);
-    dispatch<RecodeKernel>(executor, RecodeJob{video.big_endian() ? Step::swap_bytes : Step::shift_down,
-                                               source, plane.source, video.shift()});
-    plane.source.bits = plane.target.bits = source.bits - video.shift();
-  }
-  filter(plane);
-  if (recoded) {
-    dispatch<RecodeKernel>(executor, RecodeJob{video.big_endian() ? Step::swap_bytes : Step::shift_up, target,
-                                               target, video.shift()});
-  }
+  const Rect region = video.area_in_plane(config().region_in(video.bounds()), index);
+  const Plane from = NativePlanes::read(executor, video, source, index, native_source_);
+  native_.write(executor, video, target, index, from, [&](const Plane& to) {
+    filter({executor, from, to, region, index > 0, video.halvings_x(index), video.halvings_y(index)});
+  });
   if (GST_VIDEO_INFO_HAS_ALPHA(&video.info) && keeps_alpha()) {
-    dispatch<RecodeKernel>(executor,
-                           RecodeJob{Step::copy_channel, source, target, video.channel_of(GST_VIDEO_COMP_A)});
+    dispatch<RecodeKernel>(executor, RecodeJob{RecodeJob::Step::copy_channel, source[0], target[0], video.channel_of(GST_VIDEO_COMP_A)});
   }
 }
 

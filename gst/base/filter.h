@@ -1,6 +1,7 @@
 // An element that makes a new frame, a plane at a time, from plain native samples.
 #pragma once
 
+#include "gst/base/native_planes.h"
 #include "gst/base/producer.h"
 
 namespace keen {
@@ -18,7 +19,7 @@ struct PlaneJob {
 
 class Filter : public Producer {
  public:
-  static CapsPtr template_caps() { return video_caps(Formats::filtered, Memories::host_and_cuda); }
+  static CapsPtr template_caps() { return video_caps(Formats::colour, Memories::host_and_cuda); }
 
   using Producer::Producer;
 
@@ -38,9 +39,10 @@ class Filter : public Producer {
  private:
   Workload workload() const final;
   bool begin(Job& job) final;
-  void filter_plane(const Job& job, int index, const Plane& source, const Plane& target);
+  void filter_plane(const Job& job, int index, const Planes& source, const Planes& target);
 
-  DeviceArray<> native_;  ///< a plane in the machine's byte order, with no unused low bits
+  DeviceArray<> native_source_;
+  NativePlanes native_;
 };
 
 }  // namespace keen

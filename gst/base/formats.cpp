@@ -9,9 +9,8 @@ CapsPtr video_caps(Formats formats, Memories memories) {
   if (formats != Formats::grey) {
     list +=
         ", GRAY16_BE, I420, YV12, NV12, Y42B, Y444, P010_10LE, I420_10LE, I422_10LE, Y444_10LE, Y444_16LE, "
-        "RGB, BGR, RGBx, BGRx, xRGB, xBGR, RGBA, BGRA, ARGB, ABGR, RGBA64_LE";
+        "RGB, BGR, RGBx, BGRx, xRGB, xBGR, RGBA, BGRA, ARGB, ABGR, RGBA64_LE, YUY2, UYVY";
   }
-  if (formats == Formats::analysed) list += ", YUY2, UYVY";
   const std::string fields = text_of(", format={", list, "}, width=[1,", kMaxSide, "], height=[1,", kMaxSide,
                                      "], framerate=[0/1,2147483647/1]");
   std::string caps = "video/x-raw" + fields;
@@ -68,7 +67,15 @@ Plane VideoFormat::shape(int plane) const {
               GST_VIDEO_INFO_COMP_HEIGHT(&info, plane)};
   shape.bits = static_cast<int>(info.finfo->depth[0]) + shift();
   shape.channels = info.finfo->pixel_stride[plane] / shape.sample_bytes();
+  if (is_packed_yuv()) shape.width = round_up(shape.width, 2);  // the last pixel has both colour differences too
   return shape;
+}
+
+Plane VideoFormat::component_in(const Planes& planes, int component) const {
+  Plane plane = planes[GST_VIDEO_INFO_COMP_PLANE(&info, component)];
+  plane.width = GST_VIDEO_INFO_COMP_WIDTH(&info, component);
+  plane.channels = GST_VIDEO_INFO_COMP_PSTRIDE(&info, component) / plane.sample_bytes();
+  return plane;
 }
 
 Rect VideoFormat::area_in_plane(const Rect& area, int plane) const {

@@ -15,7 +15,7 @@ inline constexpr const char* kKeenMemoryType = "KeenMemory";
 inline constexpr const char* kSliceMediaType = "video/x-keen-slice";
 inline constexpr int kMaxPlanes = 3;
 
-enum class Formats { grey, filtered, analysed };
+enum class Formats { grey, colour };
 enum class Memories { host, host_and_cuda };
 
 CapsPtr video_caps(Formats formats, Memories memories);
@@ -32,6 +32,7 @@ struct VideoFormat {
   Rect bounds() const { return {0, 0, width(), height()}; }
   int plane_count() const { return static_cast<int>(info.finfo->n_planes); }
   bool is_rgb() const { return GST_VIDEO_INFO_IS_RGB(&info); }
+  bool is_packed_yuv() const { return GST_VIDEO_INFO_IS_YUV(&info) && plane_count() == 1; }
   bool big_endian() const { return info.finfo->bits > 8 && !GST_VIDEO_FORMAT_INFO_IS_LE(info.finfo); }
   /// The unused low bits of a sample, as in P010.
   int shift() const { return static_cast<int>(info.finfo->shift[0]); }
@@ -46,6 +47,8 @@ struct VideoFormat {
 
   /// A plane with the default stride and no pixels. Its `bits` include the unused low ones.
   Plane shape(int plane) const;
+  /// The plane that holds a component, as pixels of that component.
+  Plane component_in(const std::array<Plane, kMaxPlanes>& planes, int component) const;
   /// The part of a plane that an area of the picture touches.
   Rect area_in_plane(const Rect& area, int plane) const;
 

@@ -14,7 +14,7 @@ bool has_padding(const VideoFormat& format) {
   size_t pixel_bytes = 0;
   for (int i = 0; i < format.plane_count(); ++i)
     pixel_bytes += format.shape(i).row_bytes() * format.shape(i).height;
-  return format.info.size > pixel_bytes;
+  return (format.is_packed_yuv() && format.width() % 2 != 0) || format.info.size > pixel_bytes;
 }
 
 }  // namespace
@@ -155,6 +155,7 @@ void LookAheadFilter::push_batch(int count) {
       write_frame(storage_, next, output.planes());
       output.finish();
       copy_description(batch[next].get(), frame);
+      amend_description(frame);
     }
     count_frame();
     const GstFlowReturn flow = gst_pad_push(base()->srcpad, made.front().release());

@@ -33,6 +33,8 @@ class LookAheadFilter : public Producer {
   virtual void make_batch(const Executor& storage, int count) = 0;
   /// Writes the whole of one frame of that batch.
   virtual void write_frame(const Executor& storage, int index, const Planes& planes) = 0;
+  /// May change the times and metas that a frame has been given.
+  virtual void amend_description(GstBuffer* /*frame*/) {}
   /// Drops what it has stored: a sequence has ended.
   virtual void forget() = 0;
 

@@ -2,7 +2,7 @@
 #include "kernels/blur/blur.h"
 
 #include "gst/base/window_filter.h"
-#include "gst/results/kind.h"
+#include "gst/results/boxes.h"
 
 namespace keen {
 namespace {
@@ -12,6 +12,7 @@ struct BlurSettings : WindowSettings {
   int size = 0;
   double sigma = 0;
   std::string regions;
+  bool assume_detector = false;
 };
 
 }  // namespace
@@ -30,6 +31,7 @@ class BlurElement final : public Configured<WindowFilter, BlurSettings> {
     table.add("sigma", &Settings::sigma, 0, 1000, "The standard deviation in pixels; 0 follows size");
     table.add("regions", &Settings::regions,
               "Blur only the boxes with this label; larger ones are blurred more");
+    table.add("assume-detector", &Settings::assume_detector, kAssumeDetectorBlurb);
     describe_window(table);
   }
 
@@ -53,6 +55,11 @@ class BlurElement final : public Configured<WindowFilter, BlurSettings> {
   void stop() override {
     Configured::stop();
     blurrers_ = {};
+    reader_.reset();
+  }
+
+  void in_stream(GstEvent* event) override {
+    if (GST_EVENT_TYPE(event) == GST_EVENT_STREAM_START) reader_.reset();
   }
 
   double cpu_nanoseconds_per_byte() const override {
@@ -62,7 +69,7 @@ class BlurElement final : public Configured<WindowFilter, BlurSettings> {
 
   void look_at(GstBuffer* frame) override {
     if (config().regions.empty()) return;
-    boxes_ = boxes_labelled(frame, config().regions, format().bounds());
+    boxes_ = reader_.read(frame, config().regions, format().bounds(), config().assume_detector);
     // Where boxes overlap, the stronger blur must come last.
     std::sort(boxes_.begin(), boxes_.end(), [](const Rect& a, const Rect& b) {
       return std::max(a.width, a.height) < std::max(b.width, b.height);
@@ -95,6 +102,7 @@ class BlurElement final : public Configured<WindowFilter, BlurSettings> {
   }
 
   BlurAxis axis_;
+  BoxReader reader_;
   std::vector<Rect> boxes_;
   std::array<Blurrer, 2> blurrers_;  ///< for luma and for chroma, so that each keeps its weights
 };

@@ -2,7 +2,9 @@
 #include <optional>
 #include <utility>
 
+#include "common/number_table.h"
 #include "gst/base/analyser.h"
+#include "gst/base/upright.h"
 #include "kernels/cascade/detector.h"
 
 namespace keen {
@@ -10,17 +12,31 @@ namespace {
 
 enum class Updates { every_frame, on_change, on_face, none };
 
-std::string installed_face_cascade() {
+/// A file comes before an installed cascade of the same name.
+std::string cascade_file(const std::string& profile) {
+  if (profile.find('/') != std::string::npos || g_file_test(profile.c_str(), G_FILE_TEST_EXISTS)) return profile;
   std::vector<std::string> folders{g_get_user_data_dir()};
   for (const gchar* const* folder = g_get_system_data_dirs(); *folder; ++folder)
     folders.emplace_back(*folder);
   if (const char* prefix = g_getenv("CONDA_PREFIX")) folders.push_back(text_of(prefix, "/share"));
   folders.insert(folders.end(), {"/usr/local/share", "/usr/share"});
-  return find_face_cascade(folders);
+  return find_cascade(folders, profile.empty() ? "haarcascade_frontalface_default.xml" : profile);
+}
+
+std::vector<double> parse_turns(const std::string& text) {
+  constexpr size_t kMostTurns = 36;
+  std::vector<double> turns;
+  for (const double given : parse_number_table(text, "turns").values) {
+    const double turn = std::remainder(given, 360) == -180 ? 180 : std::remainder(given, 360);
+    if (std::ranges::count(turns, turn) == 0) turns.push_back(turn);
+    if (turns.size() > kMostTurns) throw Error(Fault::settings, "turns may list up to ", kMostTurns, " angles");
+  }
+  if (turns.empty()) throw Error(Fault::settings, "turns is empty; 0 searches for upright objects");
+  return turns;
 }
 
 struct CascadeSettings : AnalyserSettings, DetectSettings {
-  std::string profile, label = "face";
+  std::string profile, label = "face", turns_text = "0";
   Updates updates = Updates::every_frame;
   bool display = false;
 };
@@ -35,7 +51,9 @@ class CascadeElement final : public Analyser<CascadeSettings, Detector::Context>
 
   static void describe(PropertyTable<CascadeElement>& table) {
     table.add("profile", &Settings::profile,
-              "The cascade's XML file; empty is the installed frontal-face cascade");
+              "The cascade's XML file, or an installed one's short name; empty is frontalface_default");
+    table.add("turns", &Settings::turns_text, "The turns of an object that are searched, in degrees clockwise, such as \"0 30 -30 90\"");
+    table.add("spread-turns", &Settings::spread_turns, "Search each frame at the first turn, and at only the next of the others");
     table.add("scale-factor", &Settings::scale_factor, 1.05, 10,
               "The ratio of each size searched to the one before");
     table.add("min-neighbors", &Settings::min_neighbors, 0, G_MAXINT,
@@ -59,7 +77,7 @@ class CascadeElement final : public Analyser<CascadeSettings, Detector::Context>
             .list = "objects",
             .item = "object",
             .has_regions = true,
-            .csv_columns = {"x", "y", "width", "height", "label", "neighbors"},
+            .csv_columns = {"x", "y", "width", "height", "label", "neighbors", "turn"},
             .draw = draw_labelled_boxes};
   }
 
@@ -70,8 +88,12 @@ class CascadeElement final : public Analyser<CascadeSettings, Detector::Context>
     if (settings.display)
       throw Error(Fault::settings, "keencascade does not draw; leave display off, and add keenoverlay");
     if (settings.label.empty()) throw Error(Fault::settings, "label is empty");
+    const AffineMap upright = current_.upright;
+    current_ = DetectSettings(settings);
+    current_.turns = parse_turns(settings.turns_text);
+    current_.upright = upright;
     if (detector_ && settings.profile == config().profile) return;
-    const std::string path = settings.profile.empty() ? installed_face_cascade() : settings.profile;
+    const std::string path = cascade_file(settings.profile);
     log().info("cascade: ", path);
     detector_.emplace(read_cascade(path));
   }
@@ -80,22 +102,30 @@ class CascadeElement final : public Analyser<CascadeSettings, Detector::Context>
     Analyser::stop();
     detector_.reset();
     saw_objects_ = false;
+    current_ = {};
   }
 
-  double cpu_nanoseconds_per_pixel() const override { return 20; }
+  void in_stream(GstEvent* event) override {
+    if (GST_EVENT_TYPE(event) == GST_EVENT_STREAM_START) current_.upright = {};
+    const AffineMap upright = upright_axes(event, base()->sinkpad).value_or(current_.upright);
+    if (std::exchange(current_.upright, upright) != upright) log().info("the orientation tag changes which way is up");
+  }
+
+  double cpu_nanoseconds_per_pixel() const override { return 20.0 * static_cast<double>(current_.spread_turns ? std::min<size_t>(2, current_.turns.size()) : current_.turns.size()); }
 
   void submit(const Frame& frame, Detector::Context& context) override {
-    detector_->submit(frame.executor, frame.luma, config(), context);
+    detector_->submit(frame.executor, frame.luma, current_, context);
   }
 
   Record collect(const Frame& frame, Detector::Context& context) override {
     const std::string label = valid_utf8(config().label);
     std::vector<Record> objects;
-    for (const Detection& found : detector_->collect(frame.executor, config(), context)) {
+    for (const Detection& found : detector_->collect(frame.executor, current_, context)) {
       objects.push_back(Record("object")
                             .set("label", label.c_str())
                             .set_box(found.box.moved(frame.region.x, frame.region.y))
                             .set("neighbors", found.neighbors));
+      if (current_.turns != std::vector{0.0}) objects.back().set("turn", found.turn);
     }
     log_depth(context.luma.depth());
     const bool changed = std::exchange(saw_objects_, !objects.empty()) == objects.empty();
@@ -123,6 +153,7 @@ class CascadeElement final : public Analyser<CascadeSettings, Detector::Context>
     return true;
   }
 
+  DetectSettings current_;
   std::optional<Detector> detector_;
   bool saw_objects_ = false, posts_ = false;
 };

@@ -18,7 +18,7 @@ constexpr bool (*kElements[])(GstPlugin*) = {
     register_element<class DiffuseElement>, register_element<class MedianElement>,
     register_element<class MrcSinkElement>, register_element<class MrcSourceElement>,
     register_element<class OverlayElement>, register_element<class PitchElement>,
-    register_element<class ReportElement>,
+    register_element<class ReportElement>, register_element<class FollowElement>, register_element<class StabilizeElement>,
 };
 
 bool register_elements(GstPlugin* plugin) {

@@ -5,7 +5,7 @@
 #include "gst/base/mapped_frame.h"
 #include "gst/base/transform.h"
 #include "gst/memory/pool.h"
-#include "gst/results/kind.h"
+#include "gst/results/boxes.h"
 
 namespace keen {
 namespace {
@@ -20,7 +20,7 @@ class OverlayElement final : public WithSettings<Transform, OverlaySettings> {
  public:
   static constexpr ElementInfo kInfo{"keenoverlay", "KeenOverlay", "Result overlay", "Filter/Editor/Video",
                                      "Draws the results of the analysers upstream"};
-  static CapsPtr template_caps() { return video_caps(Formats::analysed, Memories::host); }
+  static CapsPtr template_caps() { return video_caps(Formats::colour, Memories::host); }
 
   static void describe(PropertyTable<OverlayElement>& table) {
     table.add("labels", &Settings::labels,
@@ -42,7 +42,8 @@ class OverlayElement final : public WithSettings<Transform, OverlaySettings> {
     const auto is_drawn = [](const NamedRecord& named) {
       return kind_of(named.record) && kind_of(named.record)->draw;
     };
-    if (std::ranges::none_of(records_of(frame.get()), is_drawn)) return frame;
+    const std::vector<LabelledBox> foreign = foreign_boxes(frame.get());
+    if (foreign.empty() && std::ranges::none_of(records_of(frame.get()), is_drawn)) return frame;
     frame.reset(gst_buffer_make_writable(frame.release()));
     if (!gst_buffer_is_all_memory_writable(frame.get()))
       log().debug("copies the frame, because others hold it too");
@@ -52,6 +53,7 @@ class OverlayElement final : public WithSettings<Transform, OverlaySettings> {
       if (is_drawn(named))
         kind_of(named.record)->draw({marker, named.record, fits(named), memories_[named.element]});
     }
+    for (const auto& [label, box] : foreign) marker.mark(box, foreign.size() <= kMostLabels ? valid_utf8(label) : "", kBlue);
     return frame;
   }
 

@@ -1,6 +1,5 @@
 #include "gst/results/kind.h"
 
-#include "common/error.h"
 #include "gst/results/analytics.h"
 
 namespace keen {
@@ -21,11 +20,6 @@ int next_region_id(GstBuffer* buffer) {
   return id + 1;
 }
 
-const char* label_of(const GstStructure* record) {
-  const RecordKind* kind = kind_of(record);
-  return text_in(record, "label", kind && kind->has_regions ? kind->item : "");
-}
-
 }  // namespace
 
 void register_record_kind(RecordKind kind) {
@@ -39,6 +33,11 @@ const RecordKind* kind_of(const GstStructure* record) {
     if (gst_structure_has_name(record, kind.type)) return &kind;
   }
   return nullptr;
+}
+
+const char* label_of(const GstStructure* record) {
+  const RecordKind* kind = kind_of(record);
+  return text_in(record, "label", kind && kind->has_regions ? kind->item : "");
 }
 
 void draw_labelled_boxes(const Drawing& drawing) {
@@ -64,38 +63,10 @@ void attach_regions(GstBuffer* buffer, const GstStructure* record) {
     meta->id = id++;
     meta->parent_id = -1;
     gst_video_region_of_interest_meta_add_param(meta, gst_structure_copy(item));
-    attach_detection(buffer, label, box);
+    double confidence = 1;
+    gst_structure_get_double(item, "confidence", &confidence);
+    attach_detection(buffer, label, box, static_cast<float>(confidence));
   }
-}
-
-std::vector<Rect> boxes_labelled(GstBuffer* buffer, const std::string& label, const Rect& frame) {
-  std::vector<Rect> boxes;
-  bool given = false;
-  std::string others;
-  for (const auto& [element, record] : records_of(buffer)) {
-    const RecordKind* kind = kind_of(record);
-    if (const std::string own = label_of(record); own != label) {
-      if (!own.empty()) others += text_of("; ", element, " gives \"", own, "\"");
-      continue;
-    }
-    if (const Rect size = box_of(record); size != frame) {
-      throw Error(Fault::format, "the \"", label, "\" boxes from ", element, " are for a frame of ",
-                  size.width, "x", size.height, ", not ", frame.width, "x", frame.height,
-                  "; scale, crop or flip before the analyser");
-    }
-    if (flag_in(record, "truncated"))
-      throw Error(Fault::format, element, " found more \"", label,
-                  "\" boxes than it may list; raise its limit");
-    given = true;
-    for (const GstStructure* item : list_in(record, kind ? kind->list : "objects"))
-      boxes.push_back(box_of(item));
-  }
-  if (!given) {
-    throw Error(Fault::format, "the frame has no record of \"", label,
-                "\" boxes; put an analyser that gives them ",
-                "upstream, with no videoscale, videocrop, videoflip or compositor after it", others);
-  }
-  return boxes;
 }
 
 }  // namespace keen

@@ -63,13 +63,13 @@ const std::vector<RecordKind>& record_kinds();
 /// Null for a record that no element declares, such as an application's.
 const RecordKind* kind_of(const GstStructure* record);
 
+/// What a record's boxes are called; empty if it has none.
+const char* label_of(const GstStructure* record);
+
 /// For `draw`: a box and a label for each finding.
 void draw_labelled_boxes(const Drawing& drawing);
 
 /// Adds a region meta for each box of the record that touches the frame. The buffer must be writable.
 void attach_regions(GstBuffer* buffer, const GstStructure* record);
-/// The boxes with that label. Throws unless a record gives such boxes, for this size of frame, in a list that
-/// was not cut short.
-std::vector<Rect> boxes_labelled(GstBuffer* buffer, const std::string& label, const Rect& frame);
 
 }  // namespace keen

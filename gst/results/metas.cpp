@@ -45,6 +45,10 @@ void attach_record(GstBuffer* buffer, const std::string& element, StructurePtr r
   gst_structure_take_value(results, key.c_str(), &value);
 }
 
+void remove_record(GstBuffer* buffer, const std::string& element) {
+  gst_structure_remove_field(ensure_structure(buffer, kResults), element.c_str());
+}
+
 void attach_source_name(GstBuffer* buffer, const std::string& name) {
   gst_structure_set(ensure_structure(buffer, kSource), "location", G_TYPE_STRING, valid_utf8(name).c_str(),
                     nullptr);

@@ -18,6 +18,7 @@ struct NamedRecord {
 
 /// The buffer must be writable; its pixels need not be.
 void attach_record(GstBuffer* buffer, const std::string& element, StructurePtr record);
+void remove_record(GstBuffer* buffer, const std::string& element);
 void attach_source_name(GstBuffer* buffer, const std::string& name);
 
 /// In the order in which they were attached.

@@ -21,16 +21,20 @@ Json json_of_items(const GValue* items, guint count, decltype(gst_value_array_ge
 }
 
 /// Several elements of one kind share its keys: their lists are joined, and the worst verdict stands for all.
+/// Kinds that give their lists one name share that too.
 void add_kind(Json& line, const RecordKind& kind, std::vector<NamedRecord> records) {
+  const auto sharers = std::ranges::count_if(records, [&](const NamedRecord& named) {
+    return kind_of(named.record) && std::string_view(kind_of(named.record)->list) == kind.list;
+  });
   std::erase_if(records, [&](const NamedRecord& named) { return kind_of(named.record) != &kind; });
   if (records.empty()) return;
   const NamedRecord& worst = *std::ranges::max_element(
       records, {}, [&](const NamedRecord& named) { return kind.severity(named.record); });
-  Json each = Json::object(), list = Json::array();
+  Json each = Json::object(), list = line.value(kind.list, Json::array());
   bool truncated = false;
   for (const NamedRecord& named : records) {
     for (Json& item : findings_of(named.record, kind)) {
-      if (records.size() > 1) item["element"] = named.element;
+      if (sharers > 1) item["element"] = named.element;
       list.push_back(std::move(item));
     }
     std::vector<const char*> omitted = kind.unreported;

@@ -18,82 +18,117 @@ const Hits* download_hits(const Executor& executor, DeviceArray<>& hits, size_t 
 
 }  // namespace
 
-void Detector::prepare(const Executor& executor, const Rect& frame, const ScaleSettings& settings) {
-  const Prepared wanted{true, executor.device(), frame, settings};
+void Detector::prepare(const Executor& executor, const Rect& frame, const DetectSettings& settings) {
+  const Prepared wanted{true, executor.device(), frame, settings, settings.turns, settings.upright};
   if (prepared_ == wanted) return;
   const Prepared before = std::exchange(prepared_, {});
   for (int i = 0; i < 2 && (!before.done || before.device != wanted.device); ++i)
-    scan_.programs[i] = programs_[i].compile(executor, cascade_, i + 1);
-  plan_ = plan_scales(cascade_, frame, settings);
-  const auto count = static_cast<int>(plan_.scales.size());
+    programs_[i] = program_memory_[i].compile(executor, cascade_, i + 1);
+  searches_.clear();
+  for (const double turn : settings.turns)
+    plan(executor, settings, searches_.emplace_back(Search{{frame, settings.upright, turn}}));
+  prepared_ = wanted;
+}
+
+void Detector::plan(const Executor& executor, const ScaleSettings& settings, Search& search) const {
+  const ScalePlan& plan = search.plan = plan_scales(cascade_, search.view.bounds, settings);
+  const auto count = static_cast<int>(plan.scales.size());
   // Small images first: their windows pass the most stages, and should not be left to the end.
   std::vector<TileStart> tiles;
   for (int index = count; index-- > 0;) {
-    const Scale& scale = plan_.scales[index];
-    const TileLayout& tile = scan_.programs[scale.step - 1].tile;
+    const Scale& scale = plan.scales[index];
+    const TileLayout& tile = programs_[scale.step - 1].tile;
     for (int row = 0; row < scale.rows; row += tile.rows) {
       for (int column = 0; column < (executor.on_gpu() ? scale.columns : 1); column += tile.columns)
         tiles.push_back({index, row, column});
     }
   }
-  shrink_ = {.scales = scales_.assign(executor, plan_.scales),
-             .taps = taps_.assign(executor, plan_.taps),
+  search.shrink = {.scales = search.scales.assign(executor, plan.scales),
+             .taps = search.taps.assign(executor, plan.taps),
              .count = count,
-             .rows = plan_.rows};
-  scan_.scales = shrink_.scales;
-  scan_.scale_count = count;
-  scan_.tiles = tiles_.assign(executor, tiles);
-  scan_.tile_count = static_cast<int>(tiles.size());
-  prepared_ = wanted;
+             .rows = plan.rows};
+  search.scan = {.programs = {programs_[0], programs_[1]}, .scales = search.shrink.scales, .scale_count = count,
+                 .tiles = search.tiles.assign(executor, tiles), .tile_count = static_cast<int>(tiles.size())};
 }
 
-void Detector::search(const Executor& executor, Context& context) const {
-  ShrinkJob shrink = shrink_;
-  ScanJob scan = scan_;
-  shrink.levels = context.luma.levels();
-  scan.pixels = shrink.pixels = context.pixels.resize(executor, plan_.bytes);
-  scan.cascade = &cascade_;
-  scan.rejected = executor.on_gpu() ? context.rejected.resize(executor, plan_.bytes) : nullptr;
-  scan.hits = reinterpret_cast<Hits*>(context.hits.resize(executor, sizeof(Hits)));
-  executor.zero(&scan.hits->count, sizeof(unsigned));
-  dispatch<ShrinkKernel>(executor, shrink);
-  dispatch<ScanKernel>(executor, scan);
-  context.hits_on_host = download_hits(executor, context.hits, kUsualHits);
+void Detector::queue_searches(const Executor& executor, Context& context) const {
+  // The turns share their memory, which must not move while one is queued.
+  size_t bytes = 0;
+  Rect largest;
+  for (const Search& search : searches_) {
+    bytes = std::max(bytes, search.plan.bytes);
+    if (search.view.to_frame != AffineMap{}) largest = bounding(largest, search.view.bounds);
+  }
+  const Plane turned = largest.empty() ? Plane{} : level_plane(executor, context.turned, largest.width, largest.height);
+  for (Context::Found& found : context.found) {
+    const Search& search = searches_[found.turn];
+    ShrinkJob shrink = search.shrink;
+    ScanJob scan = search.scan;
+    shrink.levels = context.luma.levels();
+    if (search.view.to_frame != AffineMap{}) {
+      shrink.levels = turned.crop(search.view.bounds);
+      const Plane bordered = turned.crop(search.view.bounds.grown(kLevelBorder));
+      dispatch<ResampleKernel>(executor, ResampleJob(context.luma.levels(), bordered, search.view.to_frame.after({{-kLevelBorder, -kLevelBorder}})));
+    }
+    scan.pixels = shrink.pixels = context.pixels.resize(executor, bytes);
+    scan.cascade = &cascade_;
+    scan.rejected = executor.on_gpu() ? context.rejected.resize(executor, bytes) : nullptr;
+    scan.hits = reinterpret_cast<Hits*>(found.hits.resize(executor, sizeof(Hits)));
+    executor.zero(&scan.hits->count, sizeof(unsigned));
+    if (shrink.count > 0) {
+      dispatch<ShrinkKernel>(executor, shrink);
+      dispatch<ScanKernel>(executor, scan);
+    }
+    found.on_host = download_hits(executor, found.hits, kUsualHits);
+  }
 }
 
 void Detector::submit(const Executor& executor, const LumaSource& source, const DetectSettings& settings,
                       Context& context) {
   prepare(executor, source.plane.bounds(), settings);
-  if (plan_.scales.empty()) return;
+  const size_t turns = searches_.size();
+  context.found.resize(settings.spread_turns ? std::min<size_t>(turns, 2) : turns);
+  for (size_t i = 1; i < context.found.size(); ++i) context.found[i].turn = settings.spread_turns ? 1 + frames_++ % (turns - 1) : i;
   reader_.submit(executor, source, context.luma);
-  search(executor, context);
+  queue_searches(executor, context);
 }
 
-std::vector<Detection> Detector::collect(const Executor& executor, const DetectSettings& settings,
-                                         Context& context) {
-  if (plan_.scales.empty()) return {};
-  if (reader_.check(executor, context.luma)) search(executor, context);
-  executor.wait();
-  const size_t count = context.hits_on_host->count;
+std::vector<Rect> Detector::windows_of(const Executor& executor, Context::Found& found) const {
+  const size_t count = found.on_host->count;
   if (count > kMaxHits) {
     throw Error(
         Fault::settings, "over ", kMaxHits,
         " windows of one frame match the profile; raise min-size-width or scale-factor, or set a region");
   }
   if (count > kUsualHits) {
-    context.hits_on_host = download_hits(executor, context.hits, count);
+    found.on_host = download_hits(executor, found.hits, count);
     executor.wait();
   }
-  std::vector<Hit> hits(context.hits_on_host->items, context.hits_on_host->items + count);
+  std::vector<Hit> hits(found.on_host->items, found.on_host->items + count);
   std::erase_if(hits, [](const Hit& hit) { return hit.scale < 0; });
   std::sort(hits.begin(), hits.end());
   std::vector<Rect> windows;
   for (const Hit& hit : hits) {
-    const Scale& scale = plan_.scales[hit.scale];
+    const Scale& scale = searches_[found.turn].plan.scales[hit.scale];
     windows.push_back({scale.grown(hit.column * scale.step), scale.grown(hit.row * scale.step),
                        scale.grown(cascade_.width), scale.grown(cascade_.height)});
   }
-  return group_windows(windows, settings.min_neighbors, prepared_.frame);
+  return windows;
+}
+
+std::vector<Detection> Detector::collect(const Executor& executor, const DetectSettings& settings,
+                                         Context& context) {
+  if (reader_.check(executor, context.luma)) queue_searches(executor, context);
+  executor.wait();
+  std::vector<Detection> detections;
+  for (Context::Found& found : context.found) {
+    const TurnedView& view = searches_[found.turn].view;
+    for (const Detection& seen : group_windows(windows_of(executor, found), settings.min_neighbors, view.bounds)) {
+      if (const Rect box = view.in_frame(seen.box); !box.empty()) detections.push_back({box, seen.neighbors, settings.turns[found.turn]});
+    }
+  }
+  if (context.found.size() > 1 && settings.min_neighbors > 0) merge_turns(detections);
+  return detections;
 }
 
 }  // namespace keen

@@ -3,12 +3,16 @@
 
 #include "common/results.h"
 #include "kernels/cascade/scan.h"
+#include "kernels/cascade/turns.h"
 #include "kernels/luma/reader.h"
 
 namespace keen {
 
 struct DetectSettings : ScaleSettings {
   int min_neighbors = 3;
+  std::vector<double> turns{0};  ///< in degrees clockwise
+  bool spread_turns = false;  ///< a frame gets the first, and the next of the others
+  AffineMap upright;  ///< the axes of the picture as it is shown
 };
 
 class Detector {
@@ -17,8 +21,13 @@ class Detector {
   /// What one frame in flight needs.
   struct Context {
     LumaImage luma;
-    DeviceArray<> pixels, rejected, hits;
-    const Hits* hits_on_host = nullptr;
+    DeviceArray<> turned, pixels, rejected;
+    struct Found {
+      size_t turn = 0;
+      DeviceArray<> hits;
+      const Hits* on_host = nullptr;
+    };
+    std::vector<Found> found;
   };
 
   explicit Detector(Cascade cascade) : cascade_(std::move(cascade)) {}
@@ -31,27 +40,39 @@ class Detector {
   std::vector<Detection> collect(const Executor& executor, const DetectSettings& settings, Context& context);
 
  private:
-  void prepare(const Executor& executor, const Rect& frame, const ScaleSettings& settings);
-  void search(const Executor& executor, Context& context) const;
+  /// The search at one turn.
+  struct Search {
+    TurnedView view;
+    ScalePlan plan;
+    ShrinkJob shrink;
+    ScanJob scan;
+    DeviceArray<Scale> scales;
+    DeviceArray<Tap> taps;
+    DeviceArray<TileStart> tiles;
+  };
+
+  void prepare(const Executor& executor, const Rect& frame, const DetectSettings& settings);
+  void plan(const Executor& executor, const ScaleSettings& settings, Search& search) const;
+  void queue_searches(const Executor& executor, Context& context) const;
+  std::vector<Rect> windows_of(const Executor& executor, Context::Found& found) const;
 
   struct Prepared {
     bool done = false;
     gpu::DevicePtr device;
     Rect frame;
     ScaleSettings settings;
+    std::vector<double> turns;
+    AffineMap upright;
     bool operator==(const Prepared&) const = default;
   };
 
   Cascade cascade_;
   Prepared prepared_;
-  ScalePlan plan_;
-  ShrinkJob shrink_;
-  ScanJob scan_;
+  std::vector<Search> searches_;
+  size_t frames_ = 0;
   LumaReader reader_;
-  ProgramMemory programs_[2];
-  DeviceArray<Scale> scales_;
-  DeviceArray<Tap> taps_;
-  DeviceArray<TileStart> tiles_;
+  ProgramMemory program_memory_[2];
+  Program programs_[2];
 };
 
 }  // namespace keen

@@ -1,6 +1,9 @@
 #include <charconv>
 #include <cstring>
+#include <strings.h>
+
 #include <filesystem>
+#include <set>
 #include <pugixml.hpp>
 
 #include "common/error.h"
@@ -261,16 +264,26 @@ Cascade read_cascade(const std::string& path) {
   return parse_cascade(read_file(path, "profile", kMaxCascadeMebibytes), text_of("profile \"", path, "\""));
 }
 
-std::string find_face_cascade(const std::vector<std::string>& data_folders) {
-  constexpr const char* kFile = "haarcascade_frontalface_default.xml";
+std::string find_cascade(const std::vector<std::string>& data_folders, const std::string& name) {
+  std::set<std::string> known;
   for (const std::filesystem::path folder : data_folders) {
     for (const char* opencv : {"opencv4", "opencv", "OpenCV"}) {
-      const std::filesystem::path path = folder / opencv / "haarcascades" / kFile;
-      if (std::error_code ignored; std::filesystem::exists(path, ignored)) return path;
+      for (const std::string kind : {"haarcascade", "lbpcascade"}) {
+        std::error_code ignored;
+        for (const auto& file : std::filesystem::directory_iterator(folder / opencv / (kind + "s"), ignored)) {
+          const std::string stem = file.path().stem(), short_name = stem.starts_with(kind + "_") ? stem.substr(kind.size() + 1) : stem;
+          for (const std::string& own : {short_name, stem, stem + ".xml"}) {
+            if (strcasecmp(own.c_str(), name.c_str()) == 0) return file.path();
+          }
+          known.insert(known.contains(short_name) ? stem : short_name);
+        }
+      }
     }
   }
-  throw Error(Fault::not_found, "no profile is set, and ", kFile,
-              " is not installed; on Debian and Ubuntu it is in the package opencv-data");
+  std::string list;
+  for (const std::string& own : known) list += " " + own;
+  throw Error(Fault::not_found, "there is no file \"", name, "\", and no cascade of that name is installed; ",
+              known.empty() ? "on Debian and Ubuntu they are in the package opencv-data" : "these are:" + list);
 }
 
 }  // namespace keen

@@ -43,28 +43,54 @@ void Slabs::measure(const Executor& executor, Volume slab, const DiffuseSettings
   estimate_.slabs_to_skip = estimate_.tries;
 }
 
-std::vector<Slice> Slabs::take(Diffuser& diffuser, const Executor& executor, const DiffuseSettings& settings,
-                               const DiffusionStrength& given, int count, int overlap,
-                               const Diffuser::Monitor& monitor) {
+Volume Slabs::cut_slab(const Executor& executor, int count, int overlap, int& first) {
   std::vector<Slice>& held = held_.slices;
   const Executor storage = held.back()->device() ? executor : Executor{};
   for (const Slice& slice : held)
     slice->move_to(storage, gpu::Transfer::pixels_up, gpu::Transfer::pixels_down);
-  const int first = behind_, end = first + count;
+  first = behind_;
+  const int end = first + count;
   Volume slab{held_.width,
               held_.height,
               {held.begin(), held.begin() + std::min<ptrdiff_t>(std::ssize(held), end + overlap)},
               held_.peak};
   behind_ = std::min(end, overlap);
   held.erase(held.begin(), held.begin() + (end - behind_));
+  return slab;
+}
+
+void Slabs::use(const DiffusionStrength& given, const DiffusionStrength& measured) {
+  used_ = {given.contrast > 0 ? given.contrast : measured.contrast, given.noise > 0 ? given.noise : measured.noise,
+           given.iterations >= 0 ? given.iterations : measured.iterations};
+}
+
+std::vector<Slice> Slabs::take(Diffuser& diffuser, const Executor& executor, const DiffuseSettings& settings,
+                               const DiffusionStrength& given, int count, int overlap,
+                               const Diffuser::Monitor& monitor) {
+  int first = 0;
+  Volume slab = cut_slab(executor, count, overlap, first);
   const bool lacks_noise = given.noise == 0 && settings.mode != DiffusionMode::eed;
   if (given.iterations < 0 || (given.iterations > 0 && (given.contrast == 0 || lacks_noise)))
     measure(executor, slab, settings, given.iterations < 0);
-  used_ = {given.contrast > 0 ? given.contrast : estimate_.strength.contrast,
-           given.noise > 0 ? given.noise : estimate_.strength.noise,
-           given.iterations >= 0 ? given.iterations : estimate_.strength.iterations};
+  use(given, estimate_.strength);
   if (!diffuser.run(executor, slab, settings, used_, monitor)) return {};
-  return {slab.slices.begin() + first, slab.slices.begin() + end};
+  return {slab.slices.begin() + first, slab.slices.begin() + first + count};
+}
+
+std::vector<Slice> Slabs::take_moving(Diffuser& diffuser, const Executor& executor, const DiffuseSettings& settings,
+                               const DiffusionStrength& given, int count, int reach, const Diffuser::Monitor& monitor) {
+  int first = 0;
+  const Volume slab = cut_slab(executor, count, reach, first);
+  const Executor storage = slab.slices[0]->device() ? executor : Executor{executor.simd, executor.workers};
+  averager_.start(storage, slab, reach);
+  std::vector<Slice> made;
+  for (int i = first; i < first + count; ++i) {
+    Volume frame{slab.width, slab.height, {diffuser.new_slice(storage, slab.extent().area())}, slab.peak};
+    use(given, averager_.average(storage, slab, i, settings, frame.slices[0]->data()));
+    if (!diffuser.run(executor, frame, settings, used_, {monitor.stopped})) return {};
+    made.push_back(frame.slices[0]);
+  }
+  return made;
 }
 
 }  // namespace keen

@@ -1,7 +1,7 @@
 // Diffuses an endless stream of slices, in slabs that overlap.
 #pragma once
 
-#include "kernels/diffuse/diffuser.h"
+#include "kernels/diffuse/averager.h"
 
 namespace keen {
 
@@ -31,7 +31,14 @@ class Slabs {
                           const DiffusionStrength& given, int count, int overlap,
                           const Diffuser::Monitor& monitor);
 
+  /// Likewise for video. Each slice is averaged with `reach` others on each side along their motion, and then diffused alone.
+  std::vector<Slice> take_moving(Diffuser& diffuser, const Executor& executor, const DiffuseSettings& settings,
+                          const DiffusionStrength& given, int count, int reach, const Diffuser::Monitor& monitor);
+
  private:
+  /// The slab for the next `count` slices, which start at its index `first`.
+  Volume cut_slab(const Executor& executor, int count, int overlap, int& first);
+  void use(const DiffusionStrength& given, const DiffusionStrength& measured);
   void measure(const Executor& executor, Volume slab, const DiffuseSettings& settings, bool iterations_too);
 
   struct Estimate {
@@ -44,6 +51,7 @@ class Slabs {
   int behind_ = 0;  ///< of the slices held, those that have been given
   Estimate estimate_;
   DiffusionStrength used_;
+  PathAverager averager_;
 };
 
 }  // namespace keen

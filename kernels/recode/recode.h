@@ -46,4 +46,22 @@ struct RecodeKernel {
   static void cuda(const Executor& executor, const RecodeJob& job);
 };
 
+/// Copies a plane of bytes from every second byte of another, as YUY2 has them, or back.
+struct AlternateJob {
+  Plane plain, pairs;
+  int byte;  ///< of each pair
+  bool back;
+
+  KEEN_HD void copy(int x, int y) const {
+    uint8_t &own = plain.row(y)[x], &paired = pairs.row(y)[2 * x + byte];
+    (back ? paired : own) = back ? own : paired;
+  }
+};
+
+struct AlternateKernel {
+  static void reference(const AlternateJob& job);
+  static void simd(const Executor& executor, const AlternateJob& job);
+  static void cuda(const Executor& executor, const AlternateJob& job);
+};
+
 }  // namespace keen

@@ -13,4 +13,10 @@ void RecodeKernel::reference(const RecodeJob& job) {
   });
 }
 
+void AlternateKernel::reference(const AlternateJob& job) {
+  for (int y = 0; y < job.plain.height; ++y) {
+    for (int x = 0; x < job.plain.width; ++x) job.copy(x, y);
+  }
+}
+
 }  // namespace keen

@@ -55,11 +55,33 @@ void recode_rows(const RecodeJob& job, int begin, int end) {
     job.target.bits > 8 ? recode_row<uint16_t>(job, y) : recode_row<uint8_t>(job, y);
 }
 
+void alternate_rows(const AlternateJob& job, int begin, int end) {
+  for (int y = begin; y < end; ++y) {
+    int x = 0;
+    for (; x + kLanes<uint8_t> <= job.plain.width; x += kLanes<uint8_t>) {
+      uint8_t *plain = job.plain.row(y) + x, *pairs = job.pairs.row(y) + ptrdiff_t{2} * x;
+      Vec<uint8_t> first, second;
+      hn::LoadInterleaved2(Tag<uint8_t>(), pairs, first, second);
+      if (job.back) {
+        hn::StoreInterleaved2(job.byte == 0 ? load(plain) : first, job.byte == 0 ? second : load(plain), Tag<uint8_t>(), pairs);
+      } else {
+        store(job.byte == 0 ? first : second, plain);
+      }
+    }
+    for (; x < job.plain.width; ++x) job.copy(x, y);
+  }
+}
+
 }  // namespace keen::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 #endif
 
 #if HWY_ONCE
+void keen::AlternateKernel::simd(const Executor& executor, const AlternateJob& job) {
+  const auto rows = KEEN_SIMD_PICK(executor.simd, alternate_rows);
+  executor.workers->split(job.plain.height, rows_worth_a_thread(job.pairs.row_bytes()), [&](int begin, int end) { rows(job, begin, end); });
+}
+
 void keen::RecodeKernel::simd(const Executor& executor, const RecodeJob& job) {
   const auto rows = KEEN_SIMD_PICK(executor.simd, recode_rows);
   executor.workers->split(job.target.height, rows_worth_a_thread(job.target.row_bytes()),

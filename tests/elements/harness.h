@@ -10,7 +10,7 @@ namespace keen::test {
 /// The names of all formats that filters take.
 inline std::vector<std::string> filtered_formats() {
   start_gstreamer();
-  const CapsPtr caps = video_caps(Formats::filtered, Memories::host);
+  const CapsPtr caps = video_caps(Formats::colour, Memories::host);
   const GValue* list = gst_structure_get_value(gst_caps_get_structure(caps.get(), 0), "format");
   std::vector<std::string> names(gst_value_list_get_size(list));
   for (guint i = 0; i < names.size(); ++i) names[i] = g_value_get_string(gst_value_list_get_value(list, i));

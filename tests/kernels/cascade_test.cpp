@@ -147,7 +147,7 @@ TEST(CascadeFiles, ErrorsNameTheFault) {
     EXPECT_THAT(error_of([&] { parse_cascade(replaced(damage.file, damage.pattern, damage.with), "f.xml"); }),
                 HasSubstr(damage.says));
   }
-  EXPECT_THAT(error_of([] { find_face_cascade({"/nowhere"}); }), HasSubstr("opencv-data"));
+  EXPECT_THAT(error_of([] { find_cascade({"/nowhere"}, "eye"); }), HasSubstr("opencv-data"));
 }
 
 }  // namespace

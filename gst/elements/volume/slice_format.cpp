@@ -26,24 +26,24 @@ SliceFormat::SliceFormat(const GstCaps* caps) : frame_(VideoFormat::of(caps)) {
   const GstVideoFormatInfo& layout = *frame_.info.finfo;
   int left_over = 0 + 1 + 2 + 3;
   for (int i = 0; i < (is_video() ? std::min(3, static_cast<int>(layout.n_components)) : 1); ++i) {
-    channels_.push_back({static_cast<int>(layout.plane[i]), frame_.channel_of(i)});
+    channels_.push_back({i, frame_.channel_of(i)});
     left_over -= frame_.channel_of(i);
   }
   if (is_video() && frame_.shape(0).channels == 4) channels_.push_back({0, left_over});
 }
 
 void SliceFormat::read(const Executor& executor, const Planes& planes, int channel, float* values) const {
-  const auto [plane, index] = channels_[channel];
+  const auto [component, index] = channels_[channel];
   if (!is_video()) return executor.copy(planes[0], as_plane(values, planes[0]));
   dispatch<SliceKernel>(
-      executor, SliceJob{SliceJob::Direction::to_slice, planes[plane], index, frame_.coding(), values});
+      executor, SliceJob{SliceJob::Direction::to_slice, frame_.component_in(planes, component), index, frame_.coding(), values});
 }
 
 void SliceFormat::write(const Executor& executor, float* values, const Planes& planes, int channel) const {
-  const auto [plane, index] = channels_[channel];
+  const auto [component, index] = channels_[channel];
   if (!is_video()) return executor.copy(as_plane(values, planes[0]), planes[0]);
   dispatch<SliceKernel>(
-      executor, SliceJob{SliceJob::Direction::to_frame, planes[plane], index, frame_.coding(), values});
+      executor, SliceJob{SliceJob::Direction::to_frame, frame_.component_in(planes, component), index, frame_.coding(), values});
 }
 
 }  // namespace keen

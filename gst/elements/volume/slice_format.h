@@ -18,7 +18,7 @@ class SliceFormat {
   bool is_video() const { return !frame_.floats; }
   /// The colour components come first. A fourth channel is alpha or padding.
   int channels() const { return static_cast<int>(channels_.size()); }
-  Rect bounds(int channel) const { return frame_.shape(channels_[channel].plane).bounds(); }
+  Rect bounds(int channel) const { return frame_.area_in_plane(frame_.bounds(), channels_[channel].component); }
   size_t area(int channel) const {
     return static_cast<size_t>(bounds(channel).width) * bounds(channel).height;
   }
@@ -34,7 +34,7 @@ class SliceFormat {
 
  private:
   struct Channel {
-    int plane, index;
+    int component, index;  ///< that is shaped like it, and its place among that one's samples
   };
 
   VideoFormat frame_;
