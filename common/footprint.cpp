@@ -85,7 +85,8 @@ Axes Footprint::axes(Vec2 pixel) const {
   };
   const Vec2 axis{std::cos(angle), std::sin(angle)};
   const double length = size_along(axis);
-  return {length, std::min(length * std::sqrt((middle - apart) / (middle + apart)), size_along(axis.perpendicular())),
+  return {length,
+          std::min(length * std::sqrt((middle - apart) / (middle + apart)), size_along(axis.perpendicular())),
           angle * 180 / std::numbers::pi};
 }
 

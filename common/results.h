@@ -115,7 +115,7 @@ struct Motion {
 struct Detection {
   Rect box;
   int neighbors = 0;  ///< the matching windows that were merged into it
-  double turn = 0;  ///< at which it was found, in degrees clockwise
+  double turn = 0;    ///< at which it was found, in degrees clockwise
 
   bool operator==(const Detection&) const = default;
 };

@@ -31,6 +31,7 @@ Gst.init(None)
 Line = dict[str, Any]  # as keenreport writes it in JSON
 Fields = Mapping[str, object]
 Box = tuple[int, int, int, int]  # x, y, width, height
+Boxes = Mapping[str, Iterable[Box]]  # by label
 Array = NDArray[Any]
 Self = TypeVar("Self", bound="Pipeline")
 
@@ -137,6 +138,18 @@ def report(line: str) -> list[Line]:
         return [json.loads(text) for text in file]
 
 
+def samples(line: str) -> Iterator[Gst.Sample]:
+    """Plays a line that has no sink, and gives its frames."""
+    with Pipeline(f"{line} ! appsink name=keen-out sync=false max-buffers=2") as pipeline:
+        sink = pipeline["keen-out"]
+        # An error leaves the sink waiting.
+        while (sample := sink.emit("try-pull-sample", Gst.SECOND // 10)) or not sink.get_property("eos"):
+            if sample:
+                yield sample
+            list(pipeline.messages(wait=False))
+        list(pipeline.messages(wait=False))
+
+
 def _record(name: str, fields: Fields) -> Gst.Structure:
     record = Gst.Structure.new_empty(name)
     for key, given in fields.items():
@@ -149,11 +162,13 @@ def _record(name: str, fields: Fields) -> Gst.Structure:
     return record
 
 
-def _boxes_record(label: str, boxes: Iterable[Box], width: int, height: int) -> Gst.Structure:
-    items = ",".join("[object,x=%d,y=%d,width=%d,height=%d]" % tuple(box) for box in boxes)
-    record = Gst.Structure.new_from_string(f"boxes,width={width},height={height},objects=<{items}>")
-    record.set_value("label", label)
-    return record
+def _box_records(boxes: Boxes, caps: str) -> Iterator[Gst.Structure]:
+    size = ",".join(re.findall(r"\b(?:width|height)=[^,]+", caps))
+    for number, (label, listed) in enumerate(boxes.items()):
+        items = ",".join("[object,x=%d,y=%d,width=%d,height=%d]" % tuple(box) for box in listed)
+        record = Gst.Structure.new_from_string(f"boxes-{number},{size},objects=<{items}>")
+        record.set_value("label", label)
+        yield record
 
 
 def _attach(buffer: Gst.Buffer, records: Iterable[Gst.Structure]) -> None:
@@ -218,7 +233,7 @@ class Feed(Pipeline):
             if pool and pool.__gtype__.name == "KeenBufferPool" and pool.set_active(True):
                 self._pool = pool
 
-    def send(self, rows: Array, stride: int, records: Mapping[str, Fields], **header: int) -> None:
+    def send(self, rows: Array, stride: int, records: Mapping[str, Fields], boxes: Boxes = {}, **header: int) -> None:
         """Copies rows of bytes, once. `header` has fields of a Gst.Buffer, such as `pts`, or its `flags`."""
         size = stride * len(rows)
         buffer = self._pool.acquire_buffer(None)[1] if self._pool else Gst.Buffer.new_allocate(None, size)
@@ -230,8 +245,17 @@ class Feed(Pipeline):
         buffer.set_flags(header.pop("flags", 0))
         for name, value in header.items():
             setattr(buffer, name, value)
-        if records:
-            _attach(buffer, [_record(name, fields) for name, fields in records.items()])
+        self._push(buffer, [_record(name, fields) for name, fields in records.items()], boxes)
+
+    def forward(self, sample: Gst.Sample, boxes: Boxes) -> None:
+        """Sends another pipeline's frame, uncopied, with boxes for keenblur or keenfollow."""
+        self.set_caps(sample.get_caps().to_string())
+        buffer, flags = sample.get_buffer(), Gst.BufferCopyFlags
+        self._push(buffer.copy_region(flags.FLAGS | flags.TIMESTAMPS | flags.META | flags.MEMORY, 0, buffer.get_size()), [], boxes)
+
+    def _push(self, buffer: Gst.Buffer, records: list[Gst.Structure], boxes: Boxes) -> None:
+        if records or boxes:
+            _attach(buffer, [*records, *_box_records(boxes, self._caps)])
         if (flow := self._pad.push(buffer)) != Gst.FlowReturn.OK:
             self._fail(f"the line did not take the frame: {flow.value_nick}")
 
@@ -266,23 +290,23 @@ class Chain(Feed):
         # The sink would hold that query until its frames were taken, by the thread that is asking.
         self["keen-out"].get_static_pad("sink").add_probe(Gst.PadProbeType.QUERY_DOWNSTREAM, _drop_drain)
 
-    def filter(self, frame: Array) -> Array:
-        """The frame as the chain leaves it."""
-        samples = self._run(frame, {})[0]
-        if not samples:
+    def filter(self, frame: Array, boxes: Boxes = {}) -> Array:
+        """The frame as the chain leaves it. `boxes` are your own detector's, by label."""
+        made = self._run(frame, {}, boxes)[0]
+        if not made:
             raise Error("the chain needs later frames before it gives this one; use filter_all")
-        return _array_of(samples[0])
+        return array_of(made[0])
 
     def filter_all(self, frames: Iterable[Array]) -> Iterator[Array]:
         """For chains that look ahead, such as keendiffuse. It ends the stream."""
         for frame in frames:
-            yield from map(_array_of, self._run(frame, {})[0])
+            yield from map(array_of, self._run(frame, {}, {})[0])
         self.end()
-        yield from map(_array_of, self._take()[0])
+        yield from map(array_of, self._take()[0])
 
-    def analyse(self, frame: Array, **tags: object) -> Line:
+    def analyse(self, frame: Array, boxes: Boxes = {}, **tags: object) -> Line:
         """The frame's line of a JSON report. Tags, such as a part's id, come back in its `records`."""
-        lines = [line for line in self._run(frame, tags)[1] if line["frame"] is not None]
+        lines = [line for line in self._run(frame, tags, boxes)[1] if line["frame"] is not None]
         if not lines:
             raise Error("the chain needs later frames before it gives this one")
         return lines[0]
@@ -292,7 +316,7 @@ class Chain(Feed):
         self.end()
         return self._take()[1]
 
-    def _run(self, frame: Array, tags: Fields) -> tuple[list[Gst.Sample], list[Line]]:
+    def _run(self, frame: Array, tags: Fields, boxes: Boxes) -> tuple[list[Gst.Sample], list[Line]]:
         channels = frame.shape[2] if frame.ndim == 3 else 1
         layouts = LAYOUTS.get((frame.dtype.name, channels))
         if frame.ndim not in (2, 3) or not frame.size or not layouts:
@@ -309,7 +333,7 @@ class Chain(Feed):
         rows = np.ascontiguousarray(frame, frame.dtype.newbyteorder("<")).reshape(height, -1).view(np.uint8)
         word = 4 * frame.itemsize if bayer else 4
         stride = -(-rows.shape[1] // word) * word
-        self.send(rows, stride, {"tags": tags} if tags else {}, offset=self._count)
+        self.send(rows, stride, {"tags": tags} if tags else {}, boxes, offset=self._count)
         self._count += 1
         self.wait()
         list(self.messages(wait=False))
@@ -326,7 +350,7 @@ def _drop_drain(_: Gst.Pad, info: Gst.PadProbeInfo) -> Gst.PadProbeReturn:
     return Gst.PadProbeReturn.DROP if info.get_query().type == Gst.QueryType.DRAIN else Gst.PadProbeReturn.OK
 
 
-def _array_of(sample: Gst.Sample) -> Array:
+def array_of(sample: Gst.Sample) -> Array:
     caps, buffer = sample.get_caps(), sample.get_buffer()
     fields = caps.get_structure(0)
     layout, width, height = (fields.get_value(name) for name in ("format", "width", "height"))

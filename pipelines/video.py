@@ -2,13 +2,15 @@
 """Turns a video into an MP4 file that keeps its audio.
 
     video.py faces IN OUT.mp4       marks faces
-    video.py anonymise IN OUT.mp4   blurs them. Watch the result: a face that is turned or tilted is missed.
+    video.py anonymise IN OUT.mp4   blurs them, writes OUT.sheet.png, and lists what a person must check
     video.py tracks IN OUT.mp4      shows tracks
+    video.py stabilize IN OUT.mp4   takes out the shake
 
 It needs Debian's python3-gi, python3-numpy, gir1.2-gstreamer-1.0, ffmpeg and gstreamer1.0-plugins-ugly.
 """
 
 import argparse
+import itertools
 import json
 import os
 import pathlib
@@ -17,17 +19,15 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
-from typing import Any
 
+import faces
 import keen
 
 JOBS = {
     "faces": "keencascade ! keenoverlay",
-    # A missed face costs more here than a false one.
-    "anonymise": "keencascade scale-factor=1.1 min-neighbors=1 min-size-width=0 min-size-height=0 ! "
-    "keenblur regions=face",
-    "tracks": "keentrack max-features=300 min-distance=14 post-messages=true ! keenoverlay",
+    "anonymise": "keenblur regions=face",
+    "stabilize": "keenstabilize",
+    "tracks": "keentrack max-features=300 min-distance=14 ! keenoverlay",
 }
 # Turning, and making the sides even for H.264, come before the analyser, whose boxes they would spoil.
 UPRIGHT = (
@@ -36,6 +36,7 @@ UPRIGHT = (
 )
 # With B-frames, mp4mux cuts off the end of a video whose rate varies.
 ENCODE = "x264enc speed-preset=veryfast pass=qual quantizer=20 bframes=0 ! queue ! mp4mux"
+SHEET_COLUMNS, SHEET_FRAMES = 6, 48
 WIDE_COLOURS = {"smpte2084", "arib-std-b67", "bt2020", "smpte431", "smpte432"}
 
 
@@ -65,32 +66,74 @@ def probe(source: str) -> tuple[float, bool]:
     )
 
 
-def records(line: str) -> Iterator[Any]:
-    """Plays to the end, and gives the analyser's record of each frame."""
-    try:
-        with keen.Pipeline(line) as pipeline:
-            yield from (message for message in pipeline.messages() if message.get_name().startswith("keen"))
-    except keen.Error as error:
-        text = re.sub(r'"/dev/fd/\d+"', "the input", str(error))
-        sys.exit(text + ("; see --damaged" if "is damaged" in text else ""))
+def convert(job: str, source: str, sink: str) -> str:
+    """Gives what there is to say."""
+    with keen.Pipeline(f"{source} ! {JOBS[job]} ! identity name=made ! {sink}") as pipeline:
+        records = (message for message in pipeline.messages() if message.has_name("keencascade"))
+        with_faces = sum(record.get_array("objects")[1].n_values > 0 for record in records)
+        frames = pipeline["made"].get_property("stats").get_value("num-buffers")
+    check_count(frames)
+    return f"{frames} frames" + (f", with faces found in {with_faces}" if job == "faces" else "")
 
 
-def convert_video(job: str, source: str, target: str, wide_colours: bool, allow_damage: bool) -> None:
-    colours = "format=I420_10LE" if wide_colours else "format=I420,colorimetry=bt709"
-    frames = with_faces = 0
-    # GObject strings must be UTF-8, which names need not be.
-    with open(source, "rb") as reading, open(target, "wb") as writing:
-        for record in records(
-            f"keensrc location=/dev/fd/{reading.fileno()} allow-damage={allow_damage} ! "
-            f"{UPRIGHT},{colours} ! {JOBS[job]} ! {ENCODE} ! filesink location=/dev/fd/{writing.fileno()}"
-        ):
-            frames += 1
-            with_faces += record.has_field("objects") and record.get_array("objects")[1].n_values > 0
+def check_count(frames: int) -> None:
     if frames < 2:
         sys.exit("the input has no video that can be decoded")
-    if job == "anonymise" and with_faces == 0:
+
+
+def anonymise(source: str, sink: str) -> list[faces.Frame]:
+    frames = faces.find(source)
+    check_count(len(frames))
+    if not any(frame.detected for frame in frames):
         sys.exit("no face was found, so nothing was anonymised and no file is written")
-    print(f"{frames} frames" + ("" if job == "tracks" else f", with faces found in {with_faces}"))
+    with keen.Feed(f"{JOBS['anonymise']} ! {sink} async=false") as feed:
+        for sample, frame in itertools.zip_longest(keen.samples(source), frames):
+            if not sample or not frame:
+                sys.exit("the input gave other frames when it was read again")
+            feed.forward(sample, {"face": frame.blurred()})
+    return frames
+
+
+def write_sheet(video: str, frames: list[faces.Frame], target: str) -> None:
+    """Up to half of its frames are from the longest stretches in doubt, and the rest are spread evenly."""
+    doubts = sorted(faces.doubts(frames), key=lambda doubt: doubt[0] - doubt[1])[:SHEET_FRAMES // 2]
+    chosen = {(first + last) // 2 for first, last, _ in doubts}
+    spread = SHEET_FRAMES - len(chosen)
+    chosen |= {i * (len(frames) - 1) // (spread - 1) for i in range(spread)}
+    steps = [
+        "select='" + "+".join(f"eq(n,{number})" for number in chosen) + "'",
+        "scale=320:240:force_original_aspect_ratio=decrease",
+        r"drawtext=text='%{pts\:hms}':fontcolor=white:box=1:boxcolor=black",
+        f"tile={SHEET_COLUMNS}x{-(-len(chosen) // SHEET_COLUMNS)}:padding=4",
+    ]
+    output = "-frames:v 1 -c:v png -pix_fmt rgb24 -f image2 -update 1".split()
+    run_ffmpeg("ffmpeg", *local_input(video), "-vf", ",".join(steps), *output, f"file:{target}")
+
+
+def account_of(frames: list[faces.Frame]) -> str:
+    detected, blurred = sum(bool(frame.detected) for frame in frames), sum(bool(frame.boxes()) for frame in frames)
+    lines = [f"{len(frames)} frames: something like a face was detected in {detected}, and is blurred in {blurred}."]
+    for first, last, reason in faces.doubts(frames):
+        lines.append(f"Check {frames[first].seconds:.2f} to {frames[last].seconds:.2f} s (frames {first} to {last}): {reason}.")
+    return "\n".join([*lines, "A face that was never detected is not listed. Look at the contact sheet, and watch the video."])
+
+
+def convert_video(job: str, source: str, folder: str, wide_colours: bool, allow_damage: bool) -> str:
+    """Leaves `video`, and perhaps `sheet`, in the folder. Gives what there is to say."""
+    colours = "format=I420_10LE" if wide_colours else "format=I420,colorimetry=bt709"
+    # GObject strings must be UTF-8, which names need not be.
+    with open(source, "rb") as reading, open(f"{folder}/video", "wb") as writing:
+        decoding = f"keensrc location=/dev/fd/{reading.fileno()} allow-damage={allow_damage} ! {UPRIGHT},{colours}"
+        encoding = f"{ENCODE} ! filesink location=/dev/fd/{writing.fileno()}"
+        try:
+            if job != "anonymise":
+                return convert(job, decoding, encoding)
+            frames = anonymise(decoding, encoding)
+        except keen.Error as error:
+            text = re.sub(r'"/dev/fd/\d+"', "the input", str(error))
+            sys.exit(text + ("; see --damaged" if "is damaged" in text else ""))
+    write_sheet(f"{folder}/video", frames, f"{folder}/sheet")
+    return account_of(frames)
 
 
 def add_audio(video: str, delay: float, source: str, target: str) -> None:
@@ -123,9 +166,12 @@ def main() -> None:
                 with open(source, "wb") as copy:
                     shutil.copyfileobj(opened, copy)
         delay, wide_colours = probe(source)
-        convert_video(given.job, source, f"{folder}/video", wide_colours, given.damaged)
+        account = convert_video(given.job, source, folder, wide_colours, given.damaged)
         add_audio(f"{folder}/video", delay, source, f"{folder}/out")
         os.replace(f"{folder}/out", given.target)
+        if given.job == "anonymise":
+            os.replace(f"{folder}/sheet", given.target.with_suffix(".sheet.png"))
+    print(account)
 
 
 if __name__ == "__main__":

@@ -40,7 +40,9 @@ AnalyserBase::Frame AnalyserBase::frame_of(const Job& job) const {
   const VideoFormat& video = format();
   const Rect region = config().region_in(video.bounds());
   // The caps of a sensor's frames state the depth, but 16 may be only that of their words.
-  const int stated = video.shift() > 0 ? 16 : !video.sensor || (video.sensor->depth == 16 && bit_depth > 0) ? bit_depth : video.sensor->depth;
+  const int stated = video.shift() > 0                                               ? 16
+                     : !video.sensor || (video.sensor->depth == 16 && bit_depth > 0) ? bit_depth
+                                                                                     : video.sensor->depth;
   LumaSource luma{slots_[job.slot].samples.crop(region),
                   video.is_rgb(),
                   {video.channel_of(0), video.channel_of(1), video.channel_of(2)},
@@ -70,8 +72,10 @@ bool AnalyserBase::begin(Job& job) {
   job.input.emplace(job.pixels(), format(), job.executor, FrameAccess::Mode::read, slot.spare, log());
   slot.samples = job.input->planes()[0];
   if (const auto& sensor = format().sensor; sensor && sensor->packing != Packing::none) {
-    const Plane words = slot.unpacked.plane_like(job.executor, {nullptr, 0, sensor->width, format().height(), 1, 16});
-    dispatch<UnpackKernel>(job.executor, UnpackJob{sensor->packing, std::exchange(slot.samples, words), words});
+    const Plane words =
+        slot.unpacked.plane_like(job.executor, {nullptr, 0, sensor->width, format().height(), 1, 16});
+    dispatch<UnpackKernel>(job.executor,
+                           UnpackJob{sensor->packing, std::exchange(slot.samples, words), words});
   }
   submit_slot(frame_of(job), job.slot);
   if (queued) slot.submitted.record(job.executor.stream());

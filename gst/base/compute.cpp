@@ -87,7 +87,8 @@ void Compute::propose_allocation(GstQuery* query) {
   if (!caps) return;
   const VideoFormat proposed = VideoFormat::of(caps);
   if (proposed.floats) return;  // video pools do not take such caps
-  if (guint meta = 0; proposed.sensor && gst_query_find_allocation_meta(query, GST_VIDEO_META_API_TYPE, &meta))
+  if (guint meta = 0;
+      proposed.sensor && gst_query_find_allocation_meta(query, GST_VIDEO_META_API_TYPE, &meta))
     gst_query_remove_nth_allocation_meta(query, meta);  // it has no name for such frames
   ObjectPtr<GstBufferPool> pool =
       proposed.cuda_memory ? cuda_context_.new_pool(latest_backend_settings().cuda_device_id, query)

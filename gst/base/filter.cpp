@@ -50,7 +50,8 @@ void Filter::filter_plane(const Job& job, int index, const Planes& source, const
     filter({executor, from, to, region, index > 0, video.halvings_x(index), video.halvings_y(index)});
   });
   if (GST_VIDEO_INFO_HAS_ALPHA(&video.info) && keeps_alpha()) {
-    dispatch<RecodeKernel>(executor, RecodeJob{RecodeJob::Step::copy_channel, source[0], target[0], video.channel_of(GST_VIDEO_COMP_A)});
+    dispatch<RecodeKernel>(executor, RecodeJob{RecodeJob::Step::copy_channel, source[0], target[0],
+                                               video.channel_of(GST_VIDEO_COMP_A)});
   }
 }
 

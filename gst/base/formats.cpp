@@ -34,10 +34,12 @@ VideoFormat VideoFormat::of(const GstCaps* caps) {
     gst_structure_get_fraction(fields, "framerate", &format.info.fps_n, &format.info.fps_d);
     return fits;
   };
-  const bool laid_out = format.floats ? stand_in(GST_VIDEO_FORMAT_RGBA, width)
-      : !sensor ? gst_video_info_from_caps(&format.info, caps)
-      : sensor->row_bytes() != 2 * width ? stand_in(GST_VIDEO_FORMAT_GRAY8, sensor->row_bytes())
-      : stand_in(sensor->big_endian ? GST_VIDEO_FORMAT_GRAY16_BE : GST_VIDEO_FORMAT_GRAY16_LE, width);
+  const bool laid_out =
+      format.floats ? stand_in(GST_VIDEO_FORMAT_RGBA, width)
+      : !sensor     ? gst_video_info_from_caps(&format.info, caps)
+      : sensor->row_bytes() != 2 * width
+          ? stand_in(GST_VIDEO_FORMAT_GRAY8, sensor->row_bytes())
+          : stand_in(sensor->big_endian ? GST_VIDEO_FORMAT_GRAY16_BE : GST_VIDEO_FORMAT_GRAY16_LE, width);
   if (!laid_out) throw Error(Fault::format, "GStreamer cannot lay out frames of ", caps_text(caps));
   if (sensor) {
     format.info.stride[0] = sensor->stride();
@@ -67,7 +69,8 @@ Plane VideoFormat::shape(int plane) const {
               GST_VIDEO_INFO_COMP_HEIGHT(&info, plane)};
   shape.bits = static_cast<int>(info.finfo->depth[0]) + shift();
   shape.channels = info.finfo->pixel_stride[plane] / shape.sample_bytes();
-  if (is_packed_yuv()) shape.width = round_up(shape.width, 2);  // the last pixel has both colour differences too
+  if (is_packed_yuv())
+    shape.width = round_up(shape.width, 2);  // the last pixel has both colour differences too
   return shape;
 }
 

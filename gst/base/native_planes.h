@@ -1,5 +1,5 @@
-// Filters work on planes of plain samples in the machine's byte order, with no unused low bits. This gives the planes of
-// any format in that form, and takes them back.
+// Filters work on planes of plain samples in the machine's byte order, with no unused low bits. This gives
+// the planes of any format in that form, and takes them back.
 #pragma once
 
 #include "common/device_array.h"
@@ -13,10 +13,12 @@ class NativePlanes {
   static int count(const VideoFormat& format) { return format.is_packed_yuv() ? 2 : format.plane_count(); }
 
   /// The frame's own plane if that is native, unless a copy is `kept`; or else a copy in `memory`.
-  static Plane read(const Executor& executor, const VideoFormat& format, const Planes& frame, int index, DeviceArray<>& memory, bool kept = false);
+  static Plane read(const Executor& executor, const VideoFormat& format, const Planes& frame, int index,
+                    DeviceArray<>& memory, bool kept = false);
   /// Calls `make(target)` for a native plane like `source`, and leaves that in the frame.
   template <class Make>
-  void write(const Executor& executor, const VideoFormat& format, const Planes& frame, int index, const Plane& source, Make make) {
+  void write(const Executor& executor, const VideoFormat& format, const Planes& frame, int index,
+             const Plane& source, Make make) {
     Plane target = format.is_packed_yuv() ? memory_.plane_like(executor, source) : frame[index];
     target.bits = source.bits;
     make(target);
@@ -24,7 +26,8 @@ class NativePlanes {
   }
 
  private:
-  static void finish(const Executor& executor, const VideoFormat& format, const Planes& frame, int index, const Plane& made);
+  static void finish(const Executor& executor, const VideoFormat& format, const Planes& frame, int index,
+                     const Plane& made);
 
   DeviceArray<> memory_;
 };

@@ -17,7 +17,8 @@ const std::vector<Named>& sensor_formats() {
     const auto add_packed = [&](const char* colours, Mosaic mosaic) {
       for (const auto& [ending, packing] :
            {std::pair{"10p", Packing::lsb_10}, {"12p", Packing::lsb_12}, {"12Packed", Packing::gige_12}})
-        formats.push_back({kPackedMediaType, text_of(colours, ending), {0, bits_of(packing), false, packing, mosaic}});
+        formats.push_back(
+            {kPackedMediaType, text_of(colours, ending), {0, bits_of(packing), false, packing, mosaic}});
     };
     add_packed("Mono", {});
     constexpr const char* kOrders[][2] = {
@@ -54,15 +55,16 @@ CapsPtr sensor_caps() {
 }
 
 std::optional<SensorFormat> SensorFormat::of(const GstStructure* caps) {
-  if (!gst_structure_has_name(caps, kBayerMediaType) && !gst_structure_has_name(caps, kPackedMediaType)) return {};
+  if (!gst_structure_has_name(caps, kBayerMediaType) && !gst_structure_has_name(caps, kPackedMediaType))
+    return {};
   const char* name = gst_structure_get_string(caps, "format");
   const auto named = std::ranges::find(sensor_formats(), name ? name : "", &Named::name);
   if (named == sensor_formats().end()) throw Error(Fault::format, "the caps name no known pixel format");
   SensorFormat format = named->format;
   gst_structure_get_int(caps, "width", &format.width);
   if (format.packing != Packing::none && format.width % samples_in_group(format.packing) != 0) {
-    throw Error(Fault::format, "rows of ", named->name, " must be a multiple of ", samples_in_group(format.packing),
-                " px wide, and these are ", format.width);
+    throw Error(Fault::format, "rows of ", named->name, " must be a multiple of ",
+                samples_in_group(format.packing), " px wide, and these are ", format.width);
   }
   return format;
 }

@@ -7,16 +7,19 @@
 namespace keen {
 namespace {
 
-/// Before GStreamer 1.24 videoflip passes on the tag that it has applied, so the way upstream is searched for one.
+/// Before GStreamer 1.24 videoflip passes on the tag that it has applied, so the way upstream is searched for
+/// one.
 bool is_flipped_upstream(GstPad* sink) {
   constexpr int kMostPads = 1000;  // a pipeline may have a loop
   ObjectPtr<GstPad> pad(gst_pad_get_peer(sink));
   for (int i = 0; pad && i < kMostPads; ++i) {
     const ObjectPtr<GstElement> element(gst_pad_get_parent_element(pad.get()));
     GstVideoOrientationMethod direction = GST_VIDEO_ORIENTATION_IDENTITY;
-    if (element && GST_IS_VIDEO_DIRECTION(element.get())) g_object_get(element.get(), "video-direction", &direction, nullptr);
+    if (element && GST_IS_VIDEO_DIRECTION(element.get()))
+      g_object_get(element.get(), "video-direction", &direction, nullptr);
     if (direction != GST_VIDEO_ORIENTATION_IDENTITY) return true;
-    const std::unique_ptr<GstIterator, FreeWith<gst_iterator_free>> links(gst_pad_iterate_internal_links(pad.get()));
+    const std::unique_ptr<GstIterator, FreeWith<gst_iterator_free>> links(
+        gst_pad_iterate_internal_links(pad.get()));
     GValue link = G_VALUE_INIT;
     if (!links || gst_iterator_next(links.get(), &link) != GST_ITERATOR_OK) break;
     pad.reset(gst_pad_get_peer(static_cast<GstPad*>(g_value_get_object(&link))));

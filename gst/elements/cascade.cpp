@@ -14,7 +14,8 @@ enum class Updates { every_frame, on_change, on_face, none };
 
 /// A file comes before an installed cascade of the same name.
 std::string cascade_file(const std::string& profile) {
-  if (profile.find('/') != std::string::npos || g_file_test(profile.c_str(), G_FILE_TEST_EXISTS)) return profile;
+  if (profile.find('/') != std::string::npos || g_file_test(profile.c_str(), G_FILE_TEST_EXISTS))
+    return profile;
   std::vector<std::string> folders{g_get_user_data_dir()};
   for (const gchar* const* folder = g_get_system_data_dirs(); *folder; ++folder)
     folders.emplace_back(*folder);
@@ -29,7 +30,8 @@ std::vector<double> parse_turns(const std::string& text) {
   for (const double given : parse_number_table(text, "turns").values) {
     const double turn = std::remainder(given, 360) == -180 ? 180 : std::remainder(given, 360);
     if (std::ranges::count(turns, turn) == 0) turns.push_back(turn);
-    if (turns.size() > kMostTurns) throw Error(Fault::settings, "turns may list up to ", kMostTurns, " angles");
+    if (turns.size() > kMostTurns)
+      throw Error(Fault::settings, "turns may list up to ", kMostTurns, " angles");
   }
   if (turns.empty()) throw Error(Fault::settings, "turns is empty; 0 searches for upright objects");
   return turns;
@@ -52,8 +54,10 @@ class CascadeElement final : public Analyser<CascadeSettings, Detector::Context>
   static void describe(PropertyTable<CascadeElement>& table) {
     table.add("profile", &Settings::profile,
               "The cascade's XML file, or an installed one's short name; empty is frontalface_default");
-    table.add("turns", &Settings::turns_text, "The turns of an object that are searched, in degrees clockwise, such as \"0 30 -30 90\"");
-    table.add("spread-turns", &Settings::spread_turns, "Search each frame at the first turn, and at only the next of the others");
+    table.add("turns", &Settings::turns_text,
+              "The turns of an object that are searched, in degrees clockwise, such as \"0 30 -30 90\"");
+    table.add("spread-turns", &Settings::spread_turns,
+              "Search each frame at the first turn, and at only the next of the others");
     table.add("scale-factor", &Settings::scale_factor, 1.05, 10,
               "The ratio of each size searched to the one before");
     table.add("min-neighbors", &Settings::min_neighbors, 0, G_MAXINT,
@@ -108,10 +112,14 @@ class CascadeElement final : public Analyser<CascadeSettings, Detector::Context>
   void in_stream(GstEvent* event) override {
     if (GST_EVENT_TYPE(event) == GST_EVENT_STREAM_START) current_.upright = {};
     const AffineMap upright = upright_axes(event, base()->sinkpad).value_or(current_.upright);
-    if (std::exchange(current_.upright, upright) != upright) log().info("the orientation tag changes which way is up");
+    if (std::exchange(current_.upright, upright) != upright)
+      log().info("the orientation tag changes which way is up");
   }
 
-  double cpu_nanoseconds_per_pixel() const override { return 20.0 * static_cast<double>(current_.spread_turns ? std::min<size_t>(2, current_.turns.size()) : current_.turns.size()); }
+  double cpu_nanoseconds_per_pixel() const override {
+    return 20.0 * static_cast<double>(current_.spread_turns ? std::min<size_t>(2, current_.turns.size())
+                                                            : current_.turns.size());
+  }
 
   void submit(const Frame& frame, Detector::Context& context) override {
     detector_->submit(frame.executor, frame.luma, current_, context);

@@ -1,4 +1,5 @@
-// gst-launch-1.0 keensrc location=in.mp4 ! keenfollow box="20 16 40 30" ! keenoverlay ! videoconvert ! autovideosink
+// gst-launch-1.0 keensrc location=in.mp4 ! keenfollow box="20 16 40 30" ! keenoverlay ! videoconvert !
+// autovideosink
 #include "common/number_table.h"
 #include "gst/base/analyser.h"
 #include "gst/results/boxes.h"
@@ -17,8 +18,10 @@ struct FollowSettings : AnalyserSettings {
 
 Rect parse_box(const std::string& text) {
   const std::vector<double> numbers = parse_number_table(text, "box").values;
-  if (numbers.size() != 4 || std::ranges::any_of(numbers, [](double number) { return std::abs(number) > kMaxSide; }))
-    throw Error(Fault::settings, "box must be \"x y width height\", in pixels up to ", kMaxSide, ", and not \"", text, "\"");
+  if (numbers.size() != 4 ||
+      std::ranges::any_of(numbers, [](double number) { return std::abs(number) > kMaxSide; }))
+    throw Error(Fault::settings, "box must be \"x y width height\", in pixels up to ", kMaxSide,
+                ", and not \"", text, "\"");
   const auto whole = [&](int i) { return static_cast<int>(std::lround(numbers[i])); };
   return {whole(0), whole(1), whole(2), whole(3)};
 }
@@ -27,16 +30,20 @@ Rect parse_box(const std::string& text) {
 
 class FollowElement final : public Analyser<FollowSettings, ImagePyramid> {
  public:
-  static constexpr ElementInfo kInfo{"keenfollow", "KeenFollow", "Object following", "Filter/Analyzer/Video",
-                                     "Follows an object and finds it again, or carries a detector's boxes through its misses"};
+  static constexpr ElementInfo kInfo{
+      "keenfollow", "KeenFollow", "Object following", "Filter/Analyzer/Video",
+      "Follows an object and finds it again, or carries a detector's boxes through its misses"};
 
   static void describe(PropertyTable<FollowElement>& table) {
-    table.add("box", &Settings::box, "The object in the next frame, as \"x y width height\"; empty follows nothing");
+    table.add("box", &Settings::box,
+              "The object in the next frame, as \"x y width height\"; empty follows nothing");
     table.when_set([](Settings& settings) { ++settings.boxes_set; });
     table.add("label", &Settings::label, "What the object of box is called in records and region metas");
     table.add("seed", &Settings::seed, "For the random ferns; it is read when box is set");
-    table.add("from", &Settings::from, "Follow every upstream box with this label instead, and keep the label");
-    table.add("hold", &Settings::hold, 0, 1'000'000, "With from, the most frames for which a box is carried without being detected");
+    table.add("from", &Settings::from,
+              "Follow every upstream box with this label instead, and keep the label");
+    table.add("hold", &Settings::hold, 0, 1'000'000,
+              "With from, the most frames for which a box is carried without being detected");
     table.add("assume-detector", &Settings::assume_detector, kAssumeDetectorBlurb);
     describe_analyser(table);
   }
@@ -55,7 +62,8 @@ class FollowElement final : public Analyser<FollowSettings, ImagePyramid> {
 
  private:
   void configure(const Settings& settings) override {
-    if (!settings.box.empty() && !settings.from.empty()) throw Error(Fault::settings, "set box or from, but not both");
+    if (!settings.box.empty() && !settings.from.empty())
+      throw Error(Fault::settings, "set box or from, but not both");
     if (settings.label.empty()) throw Error(Fault::settings, "label is empty");
     if (settings.from != config().from) escort_ = {};
     if (settings.boxes_set == config().boxes_set) return;
@@ -78,7 +86,8 @@ class FollowElement final : public Analyser<FollowSettings, ImagePyramid> {
 
   void in_stream(GstEvent* event) override {
     if (GST_EVENT_TYPE(event) == GST_EVENT_STREAM_START) detections_.reset();
-    jumped_ |= GST_EVENT_TYPE(event) == GST_EVENT_FLUSH_STOP || GST_EVENT_TYPE(event) == GST_EVENT_STREAM_START;
+    jumped_ |=
+        GST_EVENT_TYPE(event) == GST_EVENT_FLUSH_STOP || GST_EVENT_TYPE(event) == GST_EVENT_STREAM_START;
   }
 
   static void queue_pyramid(const Frame& frame, ImagePyramid& pyramid) {
@@ -103,7 +112,11 @@ class FollowElement final : public Analyser<FollowSettings, ImagePyramid> {
     for (const FollowedObject& object : escorts ? escort(followed, frame.buffer) : follow_box(followed)) {
       const Rect box = intersection(object.box.moved(region_.x, region_.y), format().bounds());
       if (box.empty()) continue;
-      objects.push_back(Record("object").set("label", label.c_str()).set_box(box).set("id", object.id).set("confidence", object.confidence));
+      objects.push_back(Record("object")
+                            .set("label", label.c_str())
+                            .set_box(box)
+                            .set("id", object.id)
+                            .set("confidence", object.confidence));
       if (escorts) objects.back().set("unconfirmed", object.unconfirmed);
     }
     frame.executor.wait();
@@ -119,7 +132,8 @@ class FollowElement final : public Analyser<FollowSettings, ImagePyramid> {
     } else if (follower_) {
       const bool was_in_sight = follower_->in_sight();
       follower_->follow(frame);
-      if (follower_->in_sight() != was_in_sight) log().info(was_in_sight ? "the object is out of sight" : "the object is back");
+      if (follower_->in_sight() != was_in_sight)
+        log().info(was_in_sight ? "the object is out of sight" : "the object is back");
     }
     if (!follower_ || !follower_->in_sight()) return {};
     return {{id_, follower_->box().rounded(), follower_->confidence()}};
@@ -128,8 +142,10 @@ class FollowElement final : public Analyser<FollowSettings, ImagePyramid> {
   std::vector<FollowedObject> escort(const FollowedFrame& frame, GstBuffer* buffer) {
     if (!frame.flow) escort_ = {};
     std::vector<Rect> boxes;
-    for (const Rect& box : detections_.read(buffer, config().from, format().bounds(), config().assume_detector)) {
-      if (!intersection(box, region_).empty()) boxes.push_back(intersection(box, format().bounds()).moved(-region_.x, -region_.y));
+    for (const Rect& box :
+         detections_.read(buffer, config().from, format().bounds(), config().assume_detector)) {
+      if (!intersection(box, region_).empty())
+        boxes.push_back(intersection(box, format().bounds()).moved(-region_.x, -region_.y));
     }
     return escort_.follow(frame, boxes, config().hold, next_id_);
   }

@@ -53,7 +53,8 @@ class OverlayElement final : public WithSettings<Transform, OverlaySettings> {
       if (is_drawn(named))
         kind_of(named.record)->draw({marker, named.record, fits(named), memories_[named.element]});
     }
-    for (const auto& [label, box] : foreign) marker.mark(box, foreign.size() <= kMostLabels ? valid_utf8(label) : "", kBlue);
+    for (const auto& [label, box] : foreign)
+      marker.mark(box, foreign.size() <= kMostLabels ? valid_utf8(label) : "", kBlue);
     return frame;
   }
 

@@ -36,7 +36,8 @@ class ReportElement final : public WithSettings<Transform, ReportSettings> {
   static constexpr ElementInfo kInfo{"keenreport", "KeenReport", "Result writer", "Filter/Analyzer/Video",
                                      "Writes the results of the analysers upstream, and passes frames on"};
   static CapsPtr template_caps() {
-    return CapsPtr(gst_caps_from_string("video/x-raw; video/x-raw(ANY); video/x-bayer; video/x-genicam; video/x-keen-slice"));
+    return CapsPtr(gst_caps_from_string(
+        "video/x-raw; video/x-raw(ANY); video/x-bayer; video/x-genicam; video/x-keen-slice"));
   }
 
   static void describe(PropertyTable<ReportElement>& table) {

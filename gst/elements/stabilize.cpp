@@ -1,10 +1,10 @@
 // gst-launch-1.0 keensrc location=in.mp4 ! keenstabilize ! videoconvert ! autovideosink
+#include "common/resources.h"
 #include "gst/base/look_ahead_filter.h"
 #include "gst/base/native_planes.h"
 #include "gst/results/boxes.h"
 #include "kernels/stabilize/meter.h"
 #include "kernels/stabilize/path.h"
-#include "common/resources.h"
 
 namespace keen {
 namespace {
@@ -29,8 +29,10 @@ class StabilizeElement final : public Configured<LookAheadFilter, StabilizeSetti
   static CapsPtr template_caps() { return video_caps(Formats::colour, Memories::host_and_cuda); }
 
   static void describe(PropertyTable<StabilizeElement>& table) {
-    table.add("smoothing", &Settings::smoothing, 0, 1000, "The frames looked at on each side; the latency is one more");
-    table.add("zoom", &Settings::zoom, 0, 100, "How much the picture is enlarged, in percent, to crop its moving edges");
+    table.add("smoothing", &Settings::smoothing, 0, 1000,
+              "The frames looked at on each side; the latency is one more");
+    table.add("zoom", &Settings::zoom, 0, 100,
+              "How much the picture is enlarged, in percent, to crop its moving edges");
     describe_backend(table);
   }
 
@@ -46,7 +48,8 @@ class StabilizeElement final : public Configured<LookAheadFilter, StabilizeSetti
   void plan(const Settings& settings) {
     const double bytes = (settings.smoothing + 1.0) * static_cast<double>(format().info.size);
     if (bytes > static_cast<double>(host_memory_limit()) / 2)
-      throw Error(Fault::no_space, "smoothing=", settings.smoothing, " would hold ", std::lround(bytes / 0x1p20), " MiB of frames, over half of all memory; lower it");
+      throw Error(Fault::no_space, "smoothing=", settings.smoothing, " would hold ",
+                  std::lround(bytes / 0x1p20), " MiB of frames, over half of all memory; lower it");
     set_look_ahead({1, settings.smoothing, bytes});
   }
 
@@ -58,7 +61,10 @@ class StabilizeElement final : public Configured<LookAheadFilter, StabilizeSetti
   }
 
   Workload workload() const override {
-    return {.bytes = static_cast<double>(format().info.size), .cpu_nanoseconds_per_byte = 1, .bus_crossings = 2, .device = output_device()};
+    return {.bytes = static_cast<double>(format().info.size),
+            .cpu_nanoseconds_per_byte = 1,
+            .bus_crossings = 2,
+            .device = output_device()};
   }
 
   void store(const Executor& storage, const Planes& planes, GstBuffer* /*frame*/) override {
@@ -68,7 +74,8 @@ class StabilizeElement final : public Configured<LookAheadFilter, StabilizeSetti
     for (int i = 0; i < NativePlanes::count(video); ++i)
       frame.planes[i] = NativePlanes::read(storage, video, planes, i, frame.memory[i], true);
     const bool rgb = video.is_rgb();
-    const LumaSource luma{frame.planes[0], rgb, {rgb ? video.channel_of(0) : 0, video.channel_of(1), video.channel_of(2)}};
+    const LumaSource luma{
+        frame.planes[0], rgb, {rgb ? video.channel_of(0) : 0, video.channel_of(1), video.channel_of(2)}};
     const Motion motion = meter_.measure(storage, luma);
     if (motion.inliers == 0 && meter_.saw_features()) log().info("a new shot begins");
     frame.featureless = !meter_.saw_features();
@@ -95,7 +102,8 @@ class StabilizeElement final : public Configured<LookAheadFilter, StabilizeSetti
       const AffineMap to_pixels{{(across - 1) / 2, (down - 1) / 2}, {across, 0}, {0, down}};
       const AffineMap to_samples{{(1 / across - 1) / 2, (1 / down - 1) / 2}, {1 / across, 0}, {0, 1 / down}};
       native_.write(storage, video, planes, i, source, [&](const Plane& target) {
-        dispatch<ResampleKernel>(storage, ResampleJob(source, target, to_samples.after(map).after(to_pixels)));
+        dispatch<ResampleKernel>(storage,
+                                 ResampleJob(source, target, to_samples.after(map).after(to_pixels)));
       });
     }
   }

@@ -33,7 +33,9 @@ inline std::vector<std::pair<GQuark, Rect>> detections_of([[maybe_unused]] GstBu
 #ifdef KEEN_HAVE_ANALYTICS
   GstAnalyticsRelationMeta* meta = gst_buffer_get_analytics_relation_meta(buffer);
   GstAnalyticsODMtd detection;
-  for (gpointer state = nullptr; meta && gst_analytics_relation_meta_iterate(meta, &state, gst_analytics_od_mtd_get_mtd_type(), &detection);) {
+  for (gpointer state = nullptr;
+       meta &&
+       gst_analytics_relation_meta_iterate(meta, &state, gst_analytics_od_mtd_get_mtd_type(), &detection);) {
     Rect box;
     float confidence = 0;
     if (gst_analytics_od_mtd_get_location(&detection, &box.x, &box.y, &box.width, &box.height, &confidence))

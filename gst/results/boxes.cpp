@@ -9,14 +9,17 @@ namespace {
 /// Ours carry their item of the record.
 bool is_ours(GstVideoRegionOfInterestMeta* region) {
   return std::ranges::any_of(record_kinds(), [&](const RecordKind& kind) {
-    const GstStructure* item = kind.has_regions ? gst_video_region_of_interest_meta_get_param(region, kind.item) : nullptr;
+    const GstStructure* item =
+        kind.has_regions ? gst_video_region_of_interest_meta_get_param(region, kind.item) : nullptr;
     return item && !box_of(item).empty();
   });
 }
 
 /// Another detector's numbers may be anything, and sums of ours must not overflow.
 Rect bounded(int x, int y, int width, int height) {
-  const auto place = [](int64_t value) { return static_cast<int>(std::clamp<int64_t>(value, -kMaxSide, kMaxSide)); };
+  const auto place = [](int64_t value) {
+    return static_cast<int>(std::clamp<int64_t>(value, -kMaxSide, kMaxSide));
+  };
   return {place(x), place(y), place(int64_t{x} + width) - place(x), place(int64_t{y} + height) - place(y)};
 }
 
@@ -28,26 +31,33 @@ std::vector<LabelledBox> foreign_boxes(GstBuffer* buffer) {
     return LabelledBox{label ? g_quark_to_string(label) : "", bounded(box.x, box.y, box.width, box.height)};
   };
   gpointer state = nullptr;
-  while (GstMeta* meta = gst_buffer_iterate_meta_filtered(buffer, &state, GST_VIDEO_REGION_OF_INTEREST_META_API_TYPE)) {
+  while (GstMeta* meta =
+             gst_buffer_iterate_meta_filtered(buffer, &state, GST_VIDEO_REGION_OF_INTEREST_META_API_TYPE)) {
     auto* region = reinterpret_cast<GstVideoRegionOfInterestMeta*>(meta);
-    const Rect box{static_cast<int>(region->x), static_cast<int>(region->y), static_cast<int>(region->w), static_cast<int>(region->h)};
+    const Rect box{static_cast<int>(region->x), static_cast<int>(region->y), static_cast<int>(region->w),
+                   static_cast<int>(region->h)};
     (is_ours(region) ? ours : foreign).push_back(labelled(region->roi_type, box));
   }
-  // If our regions have outlived their record, the picture has been changed, and our detections are stale too.
+  // If our regions have outlived their record, the picture has been changed, and our detections are stale
+  // too.
   if (!ours.empty() && records_of(buffer).empty()) return foreign;
   for (const auto& [label, box] : detections_of(buffer)) {
     const LabelledBox detection = labelled(label, box);
-    if (std::ranges::count(ours, detection) + std::ranges::count(foreign, detection) == 0) foreign.push_back(detection);
+    if (std::ranges::count(ours, detection) + std::ranges::count(foreign, detection) == 0)
+      foreign.push_back(detection);
   }
   return foreign;
 }
 
 void remove_boxes(GstBuffer* buffer) {
-  gst_buffer_foreach_meta(buffer, [](GstBuffer*, GstMeta** meta, gpointer) -> gboolean {
-    const GType api = (*meta)->info->api;
-    if (api == GST_VIDEO_REGION_OF_INTEREST_META_API_TYPE || is_detections_api(api)) *meta = nullptr;
-    return TRUE;
-  }, nullptr);
+  gst_buffer_foreach_meta(
+      buffer,
+      [](GstBuffer*, GstMeta** meta, gpointer) -> gboolean {
+        const GType api = (*meta)->info->api;
+        if (api == GST_VIDEO_REGION_OF_INTEREST_META_API_TYPE || is_detections_api(api)) *meta = nullptr;
+        return TRUE;
+      },
+      nullptr);
   std::vector<std::string> placed;
   for (const auto& [element, record] : records_of(buffer)) {
     if (!box_of(record).empty()) placed.emplace_back(element);
@@ -55,10 +65,12 @@ void remove_boxes(GstBuffer* buffer) {
   for (const std::string& element : placed) remove_record(buffer, element);
 }
 
-std::vector<Rect> BoxReader::read(GstBuffer* buffer, const std::string& label, const Rect& frame, bool assume_detector) {
+std::vector<Rect> BoxReader::read(GstBuffer* buffer, const std::string& label, const Rect& frame,
+                                  bool assume_detector) {
   std::vector<Rect> boxes;
   const auto add = [&](const Rect& box) {
-    if (!intersection(box, frame).empty() && std::ranges::find(boxes, box) == boxes.end()) boxes.push_back(box);
+    if (!intersection(box, frame).empty() && std::ranges::find(boxes, box) == boxes.end())
+      boxes.push_back(box);
   };
   bool given = assume_detector;
   std::string others;
@@ -74,7 +86,8 @@ std::vector<Rect> BoxReader::read(GstBuffer* buffer, const std::string& label, c
                   "; scale, crop or flip before the analyser");
     }
     if (flag_in(record, "truncated"))
-      throw Error(Fault::format, element, " found more \"", label, "\" boxes than it may list; raise its limit");
+      throw Error(Fault::format, element, " found more \"", label,
+                  "\" boxes than it may list; raise its limit");
     given = true;
     for (const GstStructure* item : list_in(record, kind ? kind->list : "objects")) {
       const Rect box = box_of(item);
@@ -83,12 +96,17 @@ std::vector<Rect> BoxReader::read(GstBuffer* buffer, const std::string& label, c
   }
   for (const auto& [own, box] : foreign_boxes(buffer)) {
     if (own == label) add(box), foreign_label_ = label;
-    if (const std::string note = text_of("; a meta gives \"", own, "\""); others.find(note) == std::string::npos) others += note;
+    if (const std::string note = text_of("; a meta gives \"", own, "\"");
+        others.find(note) == std::string::npos)
+      others += note;
   }
   if (!given && foreign_label_ != label) {
-    throw Error(Fault::format, "the frame has no record of \"", label, "\" boxes; put an analyser that gives them ",
-                "upstream, with no videoscale, videocrop, videoflip, keenstabilize or compositor after it, or set assume-detector=true "
-                "for another detector that has found nothing yet", others);
+    throw Error(Fault::format, "the frame has no record of \"", label,
+                "\" boxes; put an analyser that gives them ",
+                "upstream, with no videoscale, videocrop, videoflip, keenstabilize or compositor after it, "
+                "or set assume-detector=true "
+                "for another detector that has found nothing yet",
+                others);
   }
   return boxes;
 }

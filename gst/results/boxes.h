@@ -20,12 +20,14 @@ void remove_boxes(GstBuffer* buffer);
 inline constexpr const char* kAssumeDetectorBlurb =
     "Take a frame with no boxes to have been searched, even before another detector has given its first";
 
-/// A record says that its detector ran even if it lists nothing. Metas cannot, so a frame with none counts as searched only
-/// once such a box has come, or if the user vouches for it.
+/// A record says that its detector ran even if it lists nothing. Metas cannot, so a frame with none counts as
+/// searched only once such a box has come, or if the user vouches for it.
 class BoxReader {
  public:
-  /// Throws if no detector is known to have run, or if a record is for another size of frame or was cut short.
-  std::vector<Rect> read(GstBuffer* buffer, const std::string& label, const Rect& frame, bool assume_detector);
+  /// Throws if no detector is known to have run, or if a record is for another size of frame or was cut
+  /// short.
+  std::vector<Rect> read(GstBuffer* buffer, const std::string& label, const Rect& frame,
+                         bool assume_detector);
   /// For a new stream.
   void reset() { foreign_label_.clear(); }
 

@@ -44,11 +44,14 @@ void Detector::plan(const Executor& executor, const ScaleSettings& settings, Sea
     }
   }
   search.shrink = {.scales = search.scales.assign(executor, plan.scales),
-             .taps = search.taps.assign(executor, plan.taps),
-             .count = count,
-             .rows = plan.rows};
-  search.scan = {.programs = {programs_[0], programs_[1]}, .scales = search.shrink.scales, .scale_count = count,
-                 .tiles = search.tiles.assign(executor, tiles), .tile_count = static_cast<int>(tiles.size())};
+                   .taps = search.taps.assign(executor, plan.taps),
+                   .count = count,
+                   .rows = plan.rows};
+  search.scan = {.programs = {programs_[0], programs_[1]},
+                 .scales = search.shrink.scales,
+                 .scale_count = count,
+                 .tiles = search.tiles.assign(executor, tiles),
+                 .tile_count = static_cast<int>(tiles.size())};
 }
 
 void Detector::queue_searches(const Executor& executor, Context& context) const {
@@ -59,7 +62,8 @@ void Detector::queue_searches(const Executor& executor, Context& context) const 
     bytes = std::max(bytes, search.plan.bytes);
     if (search.view.to_frame != AffineMap{}) largest = bounding(largest, search.view.bounds);
   }
-  const Plane turned = largest.empty() ? Plane{} : level_plane(executor, context.turned, largest.width, largest.height);
+  const Plane turned =
+      largest.empty() ? Plane{} : level_plane(executor, context.turned, largest.width, largest.height);
   for (Context::Found& found : context.found) {
     const Search& search = searches_[found.turn];
     ShrinkJob shrink = search.shrink;
@@ -68,7 +72,9 @@ void Detector::queue_searches(const Executor& executor, Context& context) const 
     if (search.view.to_frame != AffineMap{}) {
       shrink.levels = turned.crop(search.view.bounds);
       const Plane bordered = turned.crop(search.view.bounds.grown(kLevelBorder));
-      dispatch<ResampleKernel>(executor, ResampleJob(context.luma.levels(), bordered, search.view.to_frame.after({{-kLevelBorder, -kLevelBorder}})));
+      dispatch<ResampleKernel>(executor,
+                               ResampleJob(context.luma.levels(), bordered,
+                                           search.view.to_frame.after({{-kLevelBorder, -kLevelBorder}})));
     }
     scan.pixels = shrink.pixels = context.pixels.resize(executor, bytes);
     scan.cascade = &cascade_;
@@ -88,7 +94,8 @@ void Detector::submit(const Executor& executor, const LumaSource& source, const 
   prepare(executor, source.plane.bounds(), settings);
   const size_t turns = searches_.size();
   context.found.resize(settings.spread_turns ? std::min<size_t>(turns, 2) : turns);
-  for (size_t i = 1; i < context.found.size(); ++i) context.found[i].turn = settings.spread_turns ? 1 + frames_++ % (turns - 1) : i;
+  for (size_t i = 1; i < context.found.size(); ++i)
+    context.found[i].turn = settings.spread_turns ? 1 + frames_++ % (turns - 1) : i;
   reader_.submit(executor, source, context.luma);
   queue_searches(executor, context);
 }
@@ -123,8 +130,10 @@ std::vector<Detection> Detector::collect(const Executor& executor, const DetectS
   std::vector<Detection> detections;
   for (Context::Found& found : context.found) {
     const TurnedView& view = searches_[found.turn].view;
-    for (const Detection& seen : group_windows(windows_of(executor, found), settings.min_neighbors, view.bounds)) {
-      if (const Rect box = view.in_frame(seen.box); !box.empty()) detections.push_back({box, seen.neighbors, settings.turns[found.turn]});
+    for (const Detection& seen :
+         group_windows(windows_of(executor, found), settings.min_neighbors, view.bounds)) {
+      if (const Rect box = view.in_frame(seen.box); !box.empty())
+        detections.push_back({box, seen.neighbors, settings.turns[found.turn]});
     }
   }
   if (context.found.size() > 1 && settings.min_neighbors > 0) merge_turns(detections);

@@ -11,8 +11,8 @@ namespace keen {
 struct DetectSettings : ScaleSettings {
   int min_neighbors = 3;
   std::vector<double> turns{0};  ///< in degrees clockwise
-  bool spread_turns = false;  ///< a frame gets the first, and the next of the others
-  AffineMap upright;  ///< the axes of the picture as it is shown
+  bool spread_turns = false;     ///< a frame gets the first, and the next of the others
+  AffineMap upright;             ///< the axes of the picture as it is shown
 };
 
 class Detector {

@@ -50,7 +50,8 @@ struct Cascade {
 /// Reads OpenCV's XML, in the present format or the old. Errors begin with `name`.
 Cascade parse_cascade(std::string_view xml, const std::string& name);
 Cascade read_cascade(const std::string& path);
-/// OpenCV's cascade in the first of those data folders that has it. The name may lack `haarcascade_` or `lbpcascade_`, and `.xml`. Throws if there is none.
+/// OpenCV's cascade in the first of those data folders that has it. The name may lack `haarcascade_` or
+/// `lbpcascade_`, and `.xml`. Throws if there is none.
 std::string find_cascade(const std::vector<std::string>& data_folders, const std::string& name);
 
 }  // namespace keen

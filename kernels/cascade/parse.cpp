@@ -1,10 +1,10 @@
+#include <strings.h>
 #include <charconv>
 #include <cstring>
-#include <strings.h>
 
 #include <filesystem>
-#include <set>
 #include <pugixml.hpp>
+#include <set>
 
 #include "common/error.h"
 #include "common/file.h"
@@ -270,8 +270,10 @@ std::string find_cascade(const std::vector<std::string>& data_folders, const std
     for (const char* opencv : {"opencv4", "opencv", "OpenCV"}) {
       for (const std::string kind : {"haarcascade", "lbpcascade"}) {
         std::error_code ignored;
-        for (const auto& file : std::filesystem::directory_iterator(folder / opencv / (kind + "s"), ignored)) {
-          const std::string stem = file.path().stem(), short_name = stem.starts_with(kind + "_") ? stem.substr(kind.size() + 1) : stem;
+        for (const auto& file :
+             std::filesystem::directory_iterator(folder / opencv / (kind + "s"), ignored)) {
+          const std::string stem = file.path().stem(),
+                            short_name = stem.starts_with(kind + "_") ? stem.substr(kind.size() + 1) : stem;
           for (const std::string& own : {short_name, stem, stem + ".xml"}) {
             if (strcasecmp(own.c_str(), name.c_str()) == 0) return file.path();
           }
@@ -282,8 +284,9 @@ std::string find_cascade(const std::vector<std::string>& data_folders, const std
   }
   std::string list;
   for (const std::string& own : known) list += " " + own;
-  throw Error(Fault::not_found, "there is no file \"", name, "\", and no cascade of that name is installed; ",
-              known.empty() ? "on Debian and Ubuntu they are in the package opencv-data" : "these are:" + list);
+  throw Error(
+      Fault::not_found, "there is no file \"", name, "\", and no cascade of that name is installed; ",
+      known.empty() ? "on Debian and Ubuntu they are in the package opencv-data" : "these are:" + list);
 }
 
 }  // namespace keen

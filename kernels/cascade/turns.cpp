@@ -11,7 +11,9 @@ TurnedView::TurnedView(const Rect& frame, const AffineMap& upright, double degre
   Vec2 across{std::cos(angle), std::sin(angle)};
   if (std::remainder(degrees, 90) == 0) across = across.rounded();
   const AffineMap turn = upright.after({{}, across, across.perpendicular()});
-  const auto extent = [&](Vec2 axis) { return static_cast<int>(std::ceil(std::abs(axis.x) * frame.width + std::abs(axis.y) * frame.height)); };
+  const auto extent = [&](Vec2 axis) {
+    return static_cast<int>(std::ceil(std::abs(axis.x) * frame.width + std::abs(axis.y) * frame.height));
+  };
   bounds = {0, 0, extent(turn.across), extent(turn.down)};
   if (int64_t{bounds.width} * bounds.height > kMaxPixels)
     throw Error(Fault::format, "turned by ", degrees, " degrees, the frame would have over 2^30 pixels");
@@ -20,7 +22,8 @@ TurnedView::TurnedView(const Rect& frame, const AffineMap& upright, double degre
 
 Rect TurnedView::in_frame(const Rect& box) const {
   const Vec2 centre = to_frame(centre_of(box));
-  if (!frame.contains(static_cast<int>(std::lround(centre.x)), static_cast<int>(std::lround(centre.y)))) return {};
+  if (!frame.contains(static_cast<int>(std::lround(centre.x)), static_cast<int>(std::lround(centre.y))))
+    return {};
   Rect placed = box;
   if (std::abs(to_frame.across.y) > std::abs(to_frame.across.x)) std::swap(placed.width, placed.height);
   const Vec2 shift = (centre - centre_of(placed)).rounded();

@@ -7,7 +7,8 @@
 namespace keen {
 
 struct TurnedView {
-  /// In which an object that is turned so far clockwise stands upright. It takes in the whole frame. `upright` has the axes of the picture as it is shown.
+  /// In which an object that is turned so far clockwise stands upright. It takes in the whole frame.
+  /// `upright` has the axes of the picture as it is shown.
   TurnedView(const Rect& frame, const AffineMap& upright, double degrees);
 
   /// The box keeps its size. It is empty if its centre is outside the frame.

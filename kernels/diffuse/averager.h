@@ -1,5 +1,5 @@
-// For video, smooths along time by following the motion, and leaves diffusion only the work within each frame. A tensor
-// sees no further than a few pixels, so to it fast motion is an edge.
+// For video, smooths along time by following the motion, and leaves diffusion only the work within each
+// frame. A tensor sees no further than a few pixels, so to it fast motion is an edge.
 #pragma once
 
 #include "kernels/diffuse/diffuser.h"
@@ -9,10 +9,12 @@ namespace keen {
 
 class PathAverager {
  public:
-  /// For the slices of one slab, which all lie where the executor works. Each is averaged with up to `reach` on each side.
+  /// For the slices of one slab, which all lie where the executor works. Each is averaged with up to `reach`
+  /// on each side.
   void start(const Executor& executor, const Volume& slab, int reach);
   /// For rising indices. Gives the strength that suits the noise that is left.
-  DiffusionStrength average(const Executor& executor, const Volume& slab, int index, const DiffuseSettings& settings, float* result);
+  DiffusionStrength average(const Executor& executor, const Volume& slab, int index,
+                            const DiffuseSettings& settings, float* result);
 
  private:
   void add_to_ring(const Executor& executor, const Volume& slab, int index);

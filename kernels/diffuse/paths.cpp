@@ -11,7 +11,8 @@ void PathKernel::reference(const PathLevelJob& job) {
 void PathKernel::reference(const PathMatchJob& job) {
   for (int row = 0; row < job.level.block_rows(); ++row) {
     for (int column = 0; column < job.level.block_columns(); ++column) {
-      for (int frame = 0; frame < job.frames.count; ++frame) job.result(column, row, frame) = job.match(BlockSums<Alone>(), column, row, frame);
+      for (int frame = 0; frame < job.frames.count; ++frame)
+        job.result(column, row, frame) = job.match(BlockSums<Alone>(), column, row, frame);
     }
   }
 }

@@ -35,7 +35,8 @@ void PathKernel::cuda(const Executor& executor, const PathMatchJob& job) {
 }
 
 void PathKernel::cuda(const Executor& executor, const PathAverageJob& job) {
-  launch(executor, grid_over(job.level.width, job.level.block_rows() - 1, {kWarp, 4}), path_average_kernel, job);
+  launch(executor, grid_over(job.level.width, job.level.block_rows() - 1, {kWarp, 4}), path_average_kernel,
+         job);
 }
 
 }  // namespace keen

@@ -1,5 +1,6 @@
-// The kernels that average a video frame with its neighbours along the paths on which things move. Blocks that overlap by half are
-// matched from coarse to fine. Samples are whole numbers, so the sums that choose a match are exact on every back end.
+// The kernels that average a video frame with its neighbours along the paths on which things move. Blocks
+// that overlap by half are matched from coarse to fine. Samples are whole numbers, so the sums that choose a
+// match are exact on every back end.
 #pragma once
 
 #include "common/device_array.h"
@@ -28,7 +29,8 @@ struct PathLevel {
   KEEN_HD int block_columns() const { return ceil_div(width, kPathStride) + 1; }
   KEEN_HD int block_rows() const { return ceil_div(height, kPathStride) + 1; }
   KEEN_HD const float* block(int slot, int column, int row, int dx, int dy) const {
-    return at(slot, std::clamp((column - 1) * kPathStride + dx, -kPathBorder, width), std::clamp((row - 1) * kPathStride + dy, -kPathBorder, height));
+    return at(slot, std::clamp((column - 1) * kPathStride + dx, -kPathBorder, width),
+              std::clamp((row - 1) * kPathStride + dy, -kPathBorder, height));
   }
 };
 
@@ -41,7 +43,8 @@ struct PathLevelJob {
   KEEN_HD int columns() const { return level.stride(); }
   KEEN_HD int rows() const { return level.rows(); }
   KEEN_HD void run(int column, int row) const {
-    const int x = replicate(column - kPathBorder, level.width), y = replicate(row - kPathBorder, level.height);
+    const int x = replicate(column - kPathBorder, level.width),
+              y = replicate(row - kPathBorder, level.height);
     float& value = *level.at(slot, column - kPathBorder, row - kPathBorder);
     if (slice) {
       value = slice[ptrdiff_t{y} * level.width + x];
@@ -81,13 +84,15 @@ struct PathMatchJob {
       float least = 0.97F * sums.magnitudes(own, other(0, 0), level.stride());
       const auto attempt = [&](int dx, int dy) {
         if (dx == x && dy == y) return;
-        if (const float cost = sums.magnitudes(own, other(dx, dy), level.stride()); cost < least) least = cost, x = dx, y = dy;
+        if (const float cost = sums.magnitudes(own, other(dx, dy), level.stride()); cost < least)
+          least = cost, x = dx, y = dy;
       };
       // The block above, and its four neighbours.
       for (int i = 0; coarser && i < 5; ++i) {
         const int above_x = replicate(column / 2 + (i == 1) - (i == 2), above.block_columns());
         const int above_y = replicate(row / 2 + (i == 3) - (i == 4), above.block_rows());
-        const PathMatch guess = coarser[(ptrdiff_t{above_y} * above.block_columns() + above_x) * frames.count + frame];
+        const PathMatch guess =
+            coarser[(ptrdiff_t{above_y} * above.block_columns() + above_x) * frames.count + frame];
         if (guess.dx != 0 || guess.dy != 0) attempt(2 * guess.dx, 2 * guess.dy);
       }
       const int reach = !coarser ? kCoarsestReach : is_finest ? 1 : 2, centre_x = x, centre_y = y;
@@ -95,7 +100,8 @@ struct PathMatchJob {
         for (int dx = -reach; dx <= reach; ++dx) attempt(centre_x + dx, centre_y + dy);
       }
     }
-    return {static_cast<int16_t>(x), static_cast<int16_t>(y), is_finest ? sums.squares(own, other(x, y), level.stride()) / (2 * kPathBlock * kPathBlock) : 0};
+    return {static_cast<int16_t>(x), static_cast<int16_t>(y),
+            is_finest ? sums.squares(own, other(x, y), level.stride()) / (2 * kPathBlock * kPathBlock) : 0};
   }
   KEEN_HD PathMatch& result(int column, int row, int frame) const {
     return matches[(ptrdiff_t{row} * level.block_columns() + column) * frames.count + frame];
@@ -147,14 +153,16 @@ struct PathAverageJob {
     const int x = left % kPathStride, y = top % kPathStride;
     float result[kRows][kColumns] = {};
     for (int corner = 0; corner < 4; ++corner) {
-      const int across = corner % 2, down = corner / 2, column = left / kPathStride + across, row = top / kPathStride + down;
+      const int across = corner % 2, down = corner / 2, column = left / kPathStride + across,
+                row = top / kPathStride + down;
       const PathMatch* match = matches + (ptrdiff_t{row} * level.block_columns() + column) * frames.count;
       float sums[kRows][kColumns] = {}, weights = 0;
       for (int frame = 0; frame < frames.count; ++frame) {
         const PathMatch path = frame == 0 ? PathMatch{} : match[frame];
         const float weight = path_weight(path.error, variance);
         const float* from = level.block(frames.slots[frame], column, row, path.dx, path.dy) +
-                            ptrdiff_t{(1 - down) * kPathStride + y} * level.stride() + (1 - across) * kPathStride + x;
+                            ptrdiff_t{(1 - down) * kPathStride + y} * level.stride() +
+                            (1 - across) * kPathStride + x;
         for (int j = 0; j < kRows; ++j, from += level.stride()) {
           KEEN_KEEP_LOOP
           for (int i = 0; i < kColumns; ++i) sums[j][i] += weight * from[i];
@@ -168,7 +176,8 @@ struct PathAverageJob {
       }
     }
     for (int j = 0; j < kRows && top + j < level.height; ++j) {
-      for (int i = 0; i < kColumns && left + i < level.width; ++i) slice[ptrdiff_t{top + j} * level.width + left + i] = result[j][i];
+      for (int i = 0; i < kColumns && left + i < level.width; ++i)
+        slice[ptrdiff_t{top + j} * level.width + left + i] = result[j][i];
     }
   }
 };

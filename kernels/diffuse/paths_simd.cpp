@@ -25,21 +25,25 @@ struct VectorBlockSums {
     }
     return hn::GetLane(hn::SumOfLanes(Tag<float>(), sums[0] + sums[1] + (sums[2] + sums[3])));
   }
-  static float magnitudes(const float* a, const float* b, ptrdiff_t stride) { return over<false>(a, b, stride); }
+  static float magnitudes(const float* a, const float* b, ptrdiff_t stride) {
+    return over<false>(a, b, stride);
+  }
   static float squares(const float* a, const float* b, ptrdiff_t stride) { return over<true>(a, b, stride); }
 };
 
 HWY_FLATTEN void match_paths(const PathMatchJob& job, int begin, int end) {
   for (int row = begin; row < end; ++row) {
     for (int frame = 0; frame < job.frames.count; ++frame) {
-      for (int column = 0; column < job.level.block_columns(); ++column) job.result(column, row, frame) = job.match(VectorBlockSums(), column, row, frame);
+      for (int column = 0; column < job.level.block_columns(); ++column)
+        job.result(column, row, frame) = job.match(VectorBlockSums(), column, row, frame);
     }
   }
 }
 
 HWY_FLATTEN void average_paths(const PathAverageJob& job, int begin, int end) {
   for (int row = begin; row < end; ++row) {
-    for (int x = 0; x < job.level.width; x += kPathStride) job.run<kPathStride, kPathStride>(x, row * kPathStride);
+    for (int x = 0; x < job.level.width; x += kPathStride)
+      job.run<kPathStride, kPathStride>(x, row * kPathStride);
   }
 }
 

@@ -60,7 +60,8 @@ Volume Slabs::cut_slab(const Executor& executor, int count, int overlap, int& fi
 }
 
 void Slabs::use(const DiffusionStrength& given, const DiffusionStrength& measured) {
-  used_ = {given.contrast > 0 ? given.contrast : measured.contrast, given.noise > 0 ? given.noise : measured.noise,
+  used_ = {given.contrast > 0 ? given.contrast : measured.contrast,
+           given.noise > 0 ? given.noise : measured.noise,
            given.iterations >= 0 ? given.iterations : measured.iterations};
 }
 
@@ -77,8 +78,9 @@ std::vector<Slice> Slabs::take(Diffuser& diffuser, const Executor& executor, con
   return {slab.slices.begin() + first, slab.slices.begin() + first + count};
 }
 
-std::vector<Slice> Slabs::take_moving(Diffuser& diffuser, const Executor& executor, const DiffuseSettings& settings,
-                               const DiffusionStrength& given, int count, int reach, const Diffuser::Monitor& monitor) {
+std::vector<Slice> Slabs::take_moving(Diffuser& diffuser, const Executor& executor,
+                                      const DiffuseSettings& settings, const DiffusionStrength& given,
+                                      int count, int reach, const Diffuser::Monitor& monitor) {
   int first = 0;
   const Volume slab = cut_slab(executor, count, reach, first);
   const Executor storage = slab.slices[0]->device() ? executor : Executor{executor.simd, executor.workers};

@@ -16,7 +16,8 @@ constexpr int kBlocks = kPatchCells / 2 + 1;
 constexpr int kFinePoints = 2 * kPatchCells - 1;
 
 Vec2 cells_of(const FineBox& box) {
-  const double stretch = std::clamp(std::pow(box.size.x / box.size.y, kShapeKept), 1 / kMostStretch, kMostStretch);
+  const double stretch =
+      std::clamp(std::pow(box.size.x / box.size.y, kShapeKept), 1 / kMostStretch, kMostStretch);
   return {kObjectCells * stretch, kObjectCells / stretch};
 }
 
@@ -53,7 +54,9 @@ std::vector<std::complex<float>> wanted_spectrum(double shift) {
   for (int i = 0; i < kPatchCells; ++i) {
     const int frequency = i - kPatchCells / 2;
     const double rate = 2 * std::numbers::pi * frequency / kPatchCells;
-    values[i] = std::polar(kPeakSigma * std::sqrt(2 * std::numbers::pi) * std::exp(-std::pow(rate * kPeakSigma, 2) / 2), -rate * shift);
+    values[i] = std::polar(
+        kPeakSigma * std::sqrt(2 * std::numbers::pi) * std::exp(-std::pow(rate * kPeakSigma, 2) / 2),
+        -rate * shift);
   }
   return values;
 }
@@ -66,7 +69,8 @@ CorrelationFilter::CorrelationFilter(const FineBox& box)
       support_(kPatchCells, odd_cover(object_cells_.x), odd_cover(object_cells_.y)),
       fine_(kPatchCells, kFinePoints, kFinePoints, 0.5) {}
 
-void CorrelationFilter::read_patch(const Executor& executor, const ImagePyramid& frame, const FineBox& box, Floats& spectrum) {
+void CorrelationFilter::read_patch(const Executor& executor, const ImagePyramid& frame, const FineBox& box,
+                                   Floats& spectrum) {
   const Vec2 size{box.size.x / object_cells_.x, box.size.y / object_cells_.y};
   views_.clear();
   add_cells_view(views_, frame, {box.centre, size * kPatchCells}, kPatchCells);
@@ -78,11 +82,13 @@ void CorrelationFilter::read_patch(const Executor& executor, const ImagePyramid&
     for (int i = 0; i < kPatchCells; ++i) {
       const double place = centre + (i - (kPatchCells - 1) / 2.0) * cell;
       const double inside = std::clamp(std::min(place, length - 1 - place) / cell + 0.5, 0.0, 1.0);
-      weights[i] = static_cast<float>(inside * std::pow(std::sin(std::numbers::pi * (i + 1) / (kPatchCells + 1)), kWindowPower));
+      weights[i] = static_cast<float>(
+          inside * std::pow(std::sin(std::numbers::pi * (i + 1) / (kPatchCells + 1)), kWindowPower));
     }
     return weights;
   };
-  const Floats across = window(box.centre.x, size.x, frame.luma.levels().width), down = window(box.centre.y, size.y, frame.luma.levels().height);
+  const Floats across = window(box.centre.x, size.x, frame.luma.levels().width),
+               down = window(box.centre.y, size.y, frame.luma.levels().height);
   float* cell = grid_.data();
   for (const float row : down) {
     for (const float column : across) {
@@ -92,7 +98,8 @@ void CorrelationFilter::read_patch(const Executor& executor, const ImagePyramid&
   whole_.forward(executor, grid_, spectrum);
 }
 
-void CorrelationFilter::look(const Executor& executor, const ImagePyramid& frame, const FineBox& expected, Sighting& sighting, bool as_trusted) {
+void CorrelationFilter::look(const Executor& executor, const ImagePyramid& frame, const FineBox& expected,
+                             Sighting& sighting, bool as_trusted) {
   read_patch(executor, frame, expected, sighting.spectrum);
   respond(as_trusted ? trusted_ : filter_, sighting.spectrum, response_);
   fine_.inverse(executor, response_, grid_);
@@ -103,9 +110,12 @@ void CorrelationFilter::look(const Executor& executor, const ImagePyramid& frame
     const double before = grid_[best - step], after = grid_[best + step];
     return (centred + (after - before) / (2 * (2.0 * grid_[best] - before - after) + 1e-20)) / 2;
   };
-  const Vec2 shift = sighting.shift = {refined(best % kFinePoints, 1), refined(best / kFinePoints, kFinePoints)};
+  const Vec2 shift =
+      sighting.shift = {refined(best % kFinePoints, 1), refined(best / kFinePoints, kFinePoints)};
   sighting.peak = grid_[best];
-  sighting.box = {expected.centre + Vec2{shift.x * expected.size.x / object_cells_.x, shift.y * expected.size.y / object_cells_.y}, expected.size};
+  sighting.box = {expected.centre + Vec2{shift.x * expected.size.x / object_cells_.x,
+                                         shift.y * expected.size.y / object_cells_.y},
+                  expected.size};
   if (!as_trusted) {
     respond(trusted_, sighting.spectrum, response_);
     fine_.inverse(executor, response_, grid_);
@@ -123,10 +133,11 @@ void CorrelationFilter::descend(const Executor& executor, const Sighting& sighti
   for_each_frequency([&](ptrdiff_t re, ptrdiff_t im) {
     const float *c = &patch[re * kCellFeatures], *d = &patch[im * kCellFeatures];
     const float weight = 1 / (over_features([=](int f) { return c[f] * c[f] + d[f] * d[f]; }) + kNoise);
-    const std::complex<float> x = across[re % kPatchCells], y = down[re / (2 * kPatchCells) + kPatchCells / 2];
+    const std::complex<float> x = across[re % kPatchCells],
+                              y = down[re / (2 * kPatchCells) + kPatchCells / 2];
     const float p = response_[re] = x.real() * y.real() - x.imag() * y.imag() - response_[re];
     const float q = response_[im] = x.real() * y.imag() + x.imag() * y.real() - response_[im];
-    float *__restrict real = &step_[re * kCellFeatures], *__restrict imaginary = &step_[im * kCellFeatures];
+    float* __restrict real = &step_[re * kCellFeatures], * __restrict imaginary = &step_[im * kCellFeatures];
     for (int f = 0; f < kCellFeatures; ++f) {
       real[f] = (c[f] * p + d[f] * q) * weight;
       imaginary[f] = (d[f] * p - c[f] * q) * weight;
@@ -156,7 +167,8 @@ void CorrelationFilter::learn_anew(const Executor& executor, const ImagePyramid&
 }
 
 void CorrelationFilter::learn(const Executor& executor, const Sighting& sighting, bool trusted) {
-  descend(executor, memory_[random_.one_in(kFirstPatchEvery) ? 0 : random_.next() % memory_.size()], kLearningRate);
+  descend(executor, memory_[random_.one_in(kFirstPatchEvery) ? 0 : random_.next() % memory_.size()],
+          kLearningRate);
   descend(executor, sighting, kLearningRate);
   if (!trusted) return;
   trusted_ = filter_;

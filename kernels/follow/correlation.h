@@ -1,9 +1,9 @@
 // A correlation filter, which finds an object near where it is expected.
 //
-// The filter is no larger than the object, and is trained on every shift of a patch several times as wide, so it
-// learns to reject the real background (as in Galoogahi, Fagg and Lucey, 2017). It learns by steepest descent, with each
-// frequency's error weighted against the patch's power there. A step changes only what the new patch can see, so
-// earlier appearances are kept.
+// The filter is no larger than the object, and is trained on every shift of a patch several times as wide, so
+// it learns to reject the real background (as in Galoogahi, Fagg and Lucey, 2017). It learns by steepest
+// descent, with each frequency's error weighted against the patch's power there. A step changes only what the
+// new patch can see, so earlier appearances are kept.
 #pragma once
 
 #include "common/random.h"
@@ -14,9 +14,9 @@ namespace keen {
 /// The patch round one place, and the filter's best response in it.
 struct Sighting {
   FineBox box;
-  double peak = 0;  ///< about 1 for a patch that has been learnt
+  double peak = 0;          ///< about 1 for a patch that has been learnt
   double trusted_peak = 0;  ///< at that place, of the filter as it was last trusted
-  Vec2 shift;       ///< of the box from the patch's centre, in cells
+  Vec2 shift;               ///< of the box from the patch's centre, in cells
   Floats spectrum;
 };
 
@@ -25,7 +25,8 @@ class CorrelationFilter {
   /// The box gives the object's shape.
   explicit CorrelationFilter(const FineBox& box);
 
-  void look(const Executor& executor, const ImagePyramid& frame, const FineBox& expected, Sighting& sighting, bool as_trusted = false);
+  void look(const Executor& executor, const ImagePyramid& frame, const FineBox& expected, Sighting& sighting,
+            bool as_trusted = false);
   /// Takes the object to be exactly in the box.
   void learn_anew(const Executor& executor, const ImagePyramid& frame, const FineBox& box);
   void learn(const Executor& executor, const Sighting& sighting, bool trusted);

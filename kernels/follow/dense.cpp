@@ -28,7 +28,8 @@ void DenseKernel::reference(const MatrixProduct& job) {
     std::fill_n(out, job.columns, 0);
     for (int i = 0; i < job.inner; ++i) {
       const float factor = job.left[row * job.inner + i];
-      for (int column = 0; column < job.columns; ++column) out[column] += factor * job.right[i * job.columns + column];
+      for (int column = 0; column < job.columns; ++column)
+        out[column] += factor * job.right[i * job.columns + column];
     }
   }
 }
@@ -36,16 +37,20 @@ void DenseKernel::reference(const MatrixProduct& job) {
 void DenseKernel::reference(const CellsJob& job) {
   const FeatureWeights& weights = feature_weights();
   const int side = patch_for_cells(job.cells);
-  const auto tent = [](int pixel) { return pixel < kCellPixels ? rising_weight(pixel) : 1 - rising_weight(pixel); };
+  const auto tent = [](int pixel) {
+    return pixel < kCellPixels ? rising_weight(pixel) : 1 - rising_weight(pixel);
+  };
   for (int i = 0; i < job.cells * job.cells * kCellFeatures; ++i) {
     const int feature = i % kCellFeatures, cell = i / kCellFeatures;
-    const uint16_t* first = job.levels + (cell / job.cells * kCellPixels + 1) * side + cell % job.cells * kCellPixels + 1;
+    const uint16_t* first =
+        job.levels + (cell / job.cells * kCellPixels + 1) * side + cell % job.cells * kCellPixels + 1;
     float sum = 0;
     for (int y = 0; y < 2 * kCellPixels; ++y) {
       float row = 0;
       for (int x = 0; x < 2 * kCellPixels; ++x) {
         const uint16_t* at = first + y * side + x;
-        const auto across = static_cast<float>(at[1] - at[-1]), down = static_cast<float>(at[side] - at[-side]);
+        const auto across = static_cast<float>(at[1] - at[-1]),
+                   down = static_cast<float>(at[side] - at[-side]);
         const float value = across * weights.across[feature] + down * weights.down[feature] +
                             std::sqrt(across * across + down * down) * weights.magnitude[feature] +
                             static_cast<float>(*at) * weights.level[feature];

@@ -1,5 +1,5 @@
-// The floating-point kernels of following. They work on small patches, on the host, and sum in one order with no
-// fused operations, so that every back end follows the same path.
+// The floating-point kernels of following. They work on small patches, on the host, and sum in one order with
+// no fused operations, so that every back end follows the same path.
 #pragma once
 
 #include "common/executor.h"
@@ -22,7 +22,8 @@ constexpr int patch_for_cells(int cells) { return (cells + 1) * kCellPixels + 2;
 
 /// A pixel's feature is the weighted sum of these four, or 0 if that is less.
 struct FeatureWeights {
-  alignas(64) float across[kCellFeatures], down[kCellFeatures], magnitude[kCellFeatures], level[kCellFeatures];
+  alignas(64) float across[kCellFeatures], down[kCellFeatures], magnitude[kCellFeatures],
+      level[kCellFeatures];
 };
 const FeatureWeights& feature_weights();
 
@@ -34,7 +35,9 @@ struct CellsJob {
 };
 
 /// The weight of a pixel in the cell that it comes before.
-constexpr float rising_weight(int pixel) { return (static_cast<float>(pixel % kCellPixels) + 0.5F) / kCellPixels; }
+constexpr float rising_weight(int pixel) {
+  return (static_cast<float>(pixel % kCellPixels) + 0.5F) / kCellPixels;
+}
 
 struct DenseKernel {
   static void reference(const MatrixProduct& job);

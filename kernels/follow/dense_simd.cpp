@@ -27,10 +27,12 @@ void multiply_matrices(const MatrixProduct& job) {
       for (ptrdiff_t i = 0; i < inner; ++i) {
 #pragma GCC unroll 8
         for (int k = 0; k < kTall * kWide; ++k)
-          sums[k] += splat<float>(left[(y + k / kWide) * inner + i]) * load(right + i * columns + x + k % kWide * kStep);
+          sums[k] += splat<float>(left[(y + k / kWide) * inner + i]) *
+                     load(right + i * columns + x + k % kWide * kStep);
       }
 #pragma GCC unroll 8
-      for (int k = 0; k < kTall * kWide; ++k) store(sums[k], result + (y + k / kWide) * columns + x + k % kWide * kStep);
+      for (int k = 0; k < kTall * kWide; ++k)
+        store(sums[k], result + (y + k / kWide) * columns + x + k % kWide * kStep);
     }
   }
 }
@@ -42,24 +44,31 @@ void sum_cells(const CellsJob& job) {
   std::fill_n(job.features, job.cells * cell_row, 0);
   const int padded = round_up(inner, kLanes<float>);
   std::vector<float> terms(size_t{4} * padded);
-  float *across = terms.data(), *down = across + padded, *magnitudes = down + padded, *levels = magnitudes + padded;
+  float *across = terms.data(), *down = across + padded, *magnitudes = down + padded,
+        *levels = magnitudes + padded;
   for (int y = 0; y < inner; ++y) {
     const uint16_t* line = job.levels + (y + 1) * side + 1;
     for (int x = 0; x < inner; x += kLanes<float>) {
-      const auto at = [&](int offset) HWY_ATTR { return hn::ConvertTo(Tag<float>(), load_widened<int32_t>(line + x + offset)); };
+      const auto at = [&](int offset) HWY_ATTR {
+        return hn::ConvertTo(Tag<float>(), load_widened<int32_t>(line + x + offset));
+      };
       const auto dx = at(1) - at(-1), dy = at(side) - at(-side);
-      store(dx, across + x), store(dy, down + x), store(hn::Sqrt(dx * dx + dy * dy), magnitudes + x), store(at(0), levels + x);
+      store(dx, across + x), store(dy, down + x), store(hn::Sqrt(dx * dx + dy * dy), magnitudes + x),
+          store(at(0), levels + x);
     }
     const int later = y / kCellPixels;
     for (int f = 0; f < kCellFeatures; f += kLanes<float>) {
-      const auto a = load(weights.across + f), b = load(weights.down + f), c = load(weights.magnitude + f), d = load(weights.level + f);
+      const auto a = load(weights.across + f), b = load(weights.down + f), c = load(weights.magnitude + f),
+                 d = load(weights.level + f);
       auto begun = splat<float>(0);
       for (int cell = 0; cell <= job.cells; ++cell) {
         auto ending = std::exchange(begun, splat<float>(0));
 #pragma GCC unroll 4
         for (int i = 0; i < kCellPixels; ++i) {
           const int x = cell * kCellPixels + i;
-          const auto value = hn::Max(splat<float>(across[x]) * a + splat<float>(down[x]) * b + splat<float>(magnitudes[x]) * c + splat<float>(levels[x]) * d, splat<float>(0));
+          const auto value = hn::Max(splat<float>(across[x]) * a + splat<float>(down[x]) * b +
+                                         splat<float>(magnitudes[x]) * c + splat<float>(levels[x]) * d,
+                                     splat<float>(0));
           begun += value * splat<float>(rising_weight(i));
           ending += value * splat<float>(1 - rising_weight(i));
         }
@@ -82,7 +91,9 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace keen {
 
-void DenseKernel::simd(SimdLevel level, const MatrixProduct& job) { KEEN_SIMD_PICK(level, multiply_matrices)(job); }
+void DenseKernel::simd(SimdLevel level, const MatrixProduct& job) {
+  KEEN_SIMD_PICK(level, multiply_matrices)(job);
+}
 void DenseKernel::simd(SimdLevel level, const CellsJob& job) { KEEN_SIMD_PICK(level, sum_cells)(job); }
 
 }  // namespace keen

@@ -16,9 +16,10 @@ struct FollowedObject {
 
 class Escort {
  public:
-  /// Every detection comes back as it is, and so do the boxes that are carried. `hold` is the most frames for which one is.
-  /// New ids are taken from `next_id`.
-  std::vector<FollowedObject> follow(const FollowedFrame& frame, std::span<const Rect> detections, int hold, uint64_t& next_id);
+  /// Every detection comes back as it is, and so do the boxes that are carried. `hold` is the most frames for
+  /// which one is. New ids are taken from `next_id`.
+  std::vector<FollowedObject> follow(const FollowedFrame& frame, std::span<const Rect> detections, int hold,
+                                     uint64_t& next_id);
 
  private:
   struct Charge {

@@ -20,7 +20,8 @@ void describe_cells(const Executor& executor, const uint16_t* levels, int cells,
   double greys = 0, grey_squares = 0, magnitudes = 0;
   for (int y = 0, i = 0; y < cells; ++y) {
     for (int x = 0; x < cells; ++x, ++i) {
-      rows[i] = cell(i - (x > 0))[kMagnitudeFeature] + 2 * cell(i)[kMagnitudeFeature] + cell(i + (x + 1 < cells))[kMagnitudeFeature];
+      rows[i] = cell(i - (x > 0))[kMagnitudeFeature] + 2 * cell(i)[kMagnitudeFeature] +
+                cell(i + (x + 1 < cells))[kMagnitudeFeature];
       const double grey = cell(i)[kGreyFeature];
       greys += grey, grey_squares += grey * grey, magnitudes += cell(i)[kMagnitudeFeature];
     }
@@ -31,7 +32,8 @@ void describe_cells(const Executor& executor, const uint16_t* levels, int cells,
   const auto per_grey = static_cast<float>(kGreyWeight / (grey_deviation + kGreyInCell));
   Cell sums{};
   for (int i = 0; i < count; ++i) {
-    const float around = rows[i < cells ? i : i - cells] + 2 * rows[i] + rows[i + cells < count ? i + cells : i];
+    const float around =
+        rows[i < cells ? i : i - cells] + 2 * rows[i] + rows[i + cells < count ? i + cells : i];
     const float per_contrast = 1 / (around / 16 + floor);
     float* own = cell(i);
     Cell made;

@@ -12,7 +12,8 @@ FernReading::FernReading(const FernShapes& shapes, const uint16_t* levels, ptrdi
     }
   }
   spread = fern_spread(sums[kFernWindow][kFernWindow], squares);
-  for (int fern = 0; fern < kFerns; ++fern) leaves[fern] = leaf_of(shapes, fern, [&](int x, int y) { return sums[y][x]; });
+  for (int fern = 0; fern < kFerns; ++fern)
+    leaves[fern] = leaf_of(shapes, fern, [&](int x, int y) { return sums[y][x]; });
 }
 
 void FernKernel::reference(const FernJob& job) {

@@ -1,5 +1,5 @@
-// The kernel that searches views for an object: a test of each window's variance, and then random ferns on 2-bit
-// binary patterns (Kalal, Mikolajczyk and Matas, 2012). It is exact on every back end.
+// The kernel that searches views for an object: a test of each window's variance, and then random ferns on
+// 2-bit binary patterns (Kalal, Mikolajczyk and Matas, 2012). It is exact on every back end.
 #pragma once
 
 #include "kernels/follow/views.h"
@@ -39,7 +39,8 @@ template <class Integral>
 KEEN_HD int leaf_of(const FernShapes& shapes, int fern, Integral integral) {
   int leaf = fern;
   KEEN_UNROLL
-  for (int i = 0; i < kFernPatterns; ++i) leaf = 4 * leaf + pattern_bits(shapes.patterns[fern * kFernPatterns + i], integral);
+  for (int i = 0; i < kFernPatterns; ++i)
+    leaf = 4 * leaf + pattern_bits(shapes.patterns[fern * kFernPatterns + i], integral);
   return leaf;
 }
 
@@ -63,7 +64,7 @@ struct FernJob {
   FernShapes shapes{};
   const uint8_t* votes = nullptr;  ///< for each leaf
   int least_spread = 0;
-  uint32_t* cells = nullptr;  ///< all are written
+  uint32_t* cells = nullptr;        ///< all are written
   int first_cell[kMostViews] = {};  ///< of each view
 };
 

@@ -16,13 +16,15 @@ Floats ObjectFinder::Examples::distances(const Executor& executor, const Floats&
   const int count = static_cast<int>(windows.size()) / kFernPixels;
   Floats least(count, 1), products(size_t{kMostExamples} * count);
   if (count_ == 0) return least;
-  DenseKernel::run(executor, MatrixProduct{windows.data(), columns_.data(), products.data(), count, kFernPixels, kMostExamples});
+  DenseKernel::run(executor, MatrixProduct{windows.data(), columns_.data(), products.data(), count,
+                                           kFernPixels, kMostExamples});
   for (ptrdiff_t i = 0; i < count; ++i)
     least[i] = std::max(0.0F, 1 - std::ranges::max(std::span(&products[i * kMostExamples], count_)));
   return least;
 }
 
-ObjectFinder::ObjectFinder(uint64_t seed) : random_(seed), tallies_(size_t{kFerns} * kFernLeaves), votes_(tallies_.size()) {
+ObjectFinder::ObjectFinder(uint64_t seed)
+    : random_(seed), tallies_(size_t{kFerns} * kFernLeaves), votes_(tallies_.size()) {
   for (BinaryPattern& pattern : job_.shapes.patterns) {
     pattern.half_width = random_.between(1, kLargestHalfPattern);
     pattern.half_height = random_.between(1, kLargestHalfPattern);
@@ -31,7 +33,8 @@ ObjectFinder::ObjectFinder(uint64_t seed) : random_(seed), tallies_(size_t{kFern
   }
 }
 
-void ObjectFinder::queue_ferns(const Executor& executor, const ImagePyramid& frame, const FineBox& usual, bool every_scale) {
+void ObjectFinder::queue_ferns(const Executor& executor, const ImagePyramid& frame, const FineBox& usual,
+                               bool every_scale) {
   static_assert(kLargestScale - kSmallestScale < FernJob::kMostViews);
   const FineBox whole = FineBox::of(frame.luma.levels().bounds());
   turn_ = (turn_ + 1) % kScalesInTurn;
@@ -44,7 +47,8 @@ void ObjectFinder::queue_ferns(const Executor& executor, const ImagePyramid& fra
     if (scale < 0 && window.side() < kLeastSearchedSide) continue;
     const Vec2 pixel = window.size * (1.0 / kFernWindow);
     // Windows may stick out of the frame a little.
-    const Rect view{0, 0, static_cast<int>(whole.size.x / pixel.x) + 2, static_cast<int>(whole.size.y / pixel.y) + 2};
+    const Rect view{0, 0, static_cast<int>(whole.size.x / pixel.x) + 2,
+                    static_cast<int>(whole.size.y / pixel.y) + 2};
     if (std::min(view.width, view.height) < kFernWindow) break;
     job_.first_cell[scales_.size()] = cells;
     cells += fern_cells({.count = view.width}) * fern_cells({.count = view.height});
@@ -77,18 +81,22 @@ std::vector<Lookalike> ObjectFinder::best_windows() {
   std::vector<Lookalike> places;
   for (const auto& [key, index] : best) {
     if (key == 0) continue;
-    const auto scale = std::ranges::upper_bound(job_.first_cell, job_.first_cell + scales_.size(), index) - job_.first_cell - 1;
+    const auto scale = std::ranges::upper_bound(job_.first_cell, job_.first_cell + scales_.size(), index) -
+                       job_.first_cell - 1;
     const auto& [area, view] = scales_[scale];
     const auto [row, column] = std::div(index - job_.first_cell[scale], fern_cells({.count = view.width}));
-    const int x = column * kFernCell + static_cast<int>(key % kFernCell), y = row * kFernCell + static_cast<int>(key / kFernCell % kFernCell);
+    const int x = column * kFernCell + static_cast<int>(key % kFernCell),
+              y = row * kFernCell + static_cast<int>(key / kFernCell % kFernCell);
     const Vec2 pixel{area.size.x / view.width, area.size.y / view.height};
-    const Vec2 offset{pixel.x * (x + (kFernWindow - view.width) / 2.0), pixel.y * (y + (kFernWindow - view.height) / 2.0)};
+    const Vec2 offset{pixel.x * (x + (kFernWindow - view.width) / 2.0),
+                      pixel.y * (y + (kFernWindow - view.height) / 2.0)};
     places.push_back({{area.centre + offset, pixel * kFernWindow}});
   }
   return places;
 }
 
-std::vector<Lookalike> ObjectFinder::search(const Executor& executor, const ImagePyramid& frame, const FineBox& usual, bool every_scale) {
+std::vector<Lookalike> ObjectFinder::search(const Executor& executor, const ImagePyramid& frame,
+                                            const FineBox& usual, bool every_scale) {
   queue_ferns(executor, frame, usual, every_scale);
   executor.wait();
   std::vector<Lookalike> places = best_windows();
@@ -98,55 +106,66 @@ std::vector<Lookalike> ObjectFinder::search(const Executor& executor, const Imag
   std::ranges::stable_sort(places, std::greater(), &Lookalike::likeness);
   std::vector<Lookalike> apart;
   for (const Lookalike& place : places) {
-    if (std::ranges::none_of(apart, [&](const Lookalike& better) { return overlap_of(better.box, place.box) > kSameOverlap; }))
+    if (std::ranges::none_of(
+            apart, [&](const Lookalike& better) { return overlap_of(better.box, place.box) > kSameOverlap; }))
       apart.push_back(place);
   }
   return apart;
 }
 
-const uint16_t* ObjectFinder::read_windows(const Executor& executor, const ImagePyramid& frame, std::span<const Lookalike> places) {
+const uint16_t* ObjectFinder::read_windows(const Executor& executor, const ImagePyramid& frame,
+                                           std::span<const Lookalike> places) {
   window_views_.clear();
   for (const Lookalike& place : places) window_views_.add(frame, place.box, kFernWindow, kFernWindow);
   const uint16_t* levels = window_views_.fetch(executor, frame);
   windows_.resize(places.size() * kFernPixels);
   for (size_t first = 0; first < windows_.size(); first += kFernPixels) {
     int64_t sum = 0, squares = 0;
-    for (const int level : std::span(levels + first, kFernPixels)) sum += level, squares += int64_t{level} * level;
+    for (const int level : std::span(levels + first, kFernPixels))
+      sum += level, squares += int64_t{level} * level;
     const float mean = static_cast<float>(sum) / kFernPixels;
-    const float per_length = 1 / std::sqrt(static_cast<float>(kFernPixels * squares - sum * sum) / kFernPixels + 1);
-    for (size_t i = first; i < first + kFernPixels; ++i) windows_[i] = (static_cast<float>(levels[i]) - mean) * per_length;
+    const float per_length =
+        1 / std::sqrt(static_cast<float>(kFernPixels * squares - sum * sum) / kFernPixels + 1);
+    for (size_t i = first; i < first + kFernPixels; ++i)
+      windows_[i] = (static_cast<float>(levels[i]) - mean) * per_length;
   }
   return levels;
 }
 
 void ObjectFinder::rate(const Executor& executor, std::span<Lookalike> places) const {
-  const Floats object = object_.distances(executor, windows_), background = background_.distances(executor, windows_);
-  for (size_t i = 0; i < places.size(); ++i) places[i].likeness = background[i] / (object[i] + background[i] + 1e-6);
+  const Floats object = object_.distances(executor, windows_),
+               background = background_.distances(executor, windows_);
+  for (size_t i = 0; i < places.size(); ++i)
+    places[i].likeness = background[i] / (object[i] + background[i] + 1e-6);
 }
 
 void ObjectFinder::count(const FernReading& window, bool is_object) {
   for (const int leaf : window.leaves) {
     Tally& tally = tallies_[leaf];
-    if (++(is_object ? tally.object : tally.background) == UINT8_MAX) tally.object /= 2, tally.background /= 2;
+    if (++(is_object ? tally.object : tally.background) == UINT8_MAX)
+      tally.object /= 2, tally.background /= 2;
     votes_[leaf] = UINT8_MAX * tally.object / (tally.object + tally.background + kLeafPrior);
   }
 }
 
-void ObjectFinder::learn(const Executor& executor, const ImagePyramid& frame, const FineBox& box, std::span<const Lookalike> others) {
+void ObjectFinder::learn(const Executor& executor, const ImagePyramid& frame, const FineBox& box,
+                         std::span<const Lookalike> others) {
   const bool first = object_.count() == 0;
   const size_t copies = first ? kFirstCopies : kCopies;
   // The search's grid meets the object up to half a step off, in place and in scale.
   std::vector<Lookalike> places{{box}};
   while (places.size() < copies) {
     const auto off = [&](double size) { return size * random_.uniform(-0.6, 0.6) / kFernWindow; };
-    places.push_back({{box.centre + Vec2{off(box.size.x), off(box.size.y)}, box.size * std::pow(kSearchStep, random_.uniform(-0.5, 0.5))}});
+    places.push_back({{box.centre + Vec2{off(box.size.x), off(box.size.y)},
+                       box.size * std::pow(kSearchStep, random_.uniform(-0.5, 0.5))}});
   }
   const auto add_background = [&](const FineBox& other) {
     if (overlap_of(other, box) < kBackgroundOverlap) places.push_back({other});
   };
   for (const Lookalike& other : others.first(std::min(others.size(), kCopies))) add_background(other.box);
   const Plane& whole = frame.luma.levels();
-  for (size_t i = 0; i < copies; ++i) add_background({{random_.uniform(0, whole.width), random_.uniform(0, whole.height)}, box.size});
+  for (size_t i = 0; i < copies; ++i)
+    add_background({{random_.uniform(0, whole.width), random_.uniform(0, whole.height)}, box.size});
 
   const uint16_t* levels = read_windows(executor, frame, places);
   rate(executor, places);
@@ -154,8 +173,10 @@ void ObjectFinder::learn(const Executor& executor, const ImagePyramid& frame, co
     const FernReading window(job_.shapes, levels + i * kFernPixels, kFernWindow);
     if (i == 0) spread_ += (window.spread - spread_) * (first ? 1 : kVarianceLearningRate);
     count(window, i < copies);
-    if (i == 0 && (first || places[i].likeness < kSureLikeness)) object_.add(&windows_[i * kFernPixels], random_);
-    if (i >= copies && places[i].likeness > kLeastLikeness) background_.add(&windows_[i * kFernPixels], random_);
+    if (i == 0 && (first || places[i].likeness < kSureLikeness))
+      object_.add(&windows_[i * kFernPixels], random_);
+    if (i >= copies && places[i].likeness > kLeastLikeness)
+      background_.add(&windows_[i * kFernPixels], random_);
   }
 }
 

@@ -1,5 +1,5 @@
-// Searches the whole frame for an object, as the detector of Tracking-Learning-Detection does: a test of variance,
-// then the ferns, and then the nearest examples of the object and of its background.
+// Searches the whole frame for an object, as the detector of Tracking-Learning-Detection does: a test of
+// variance, then the ferns, and then the nearest examples of the object and of its background.
 #pragma once
 
 #include "common/random.h"
@@ -17,10 +17,13 @@ class ObjectFinder {
  public:
   explicit ObjectFinder(uint64_t seed);
 
-  /// Round the size of `usual`: at every scale, or else at the next in turn. The places come best first, and do not overlap much.
-  std::vector<Lookalike> search(const Executor& executor, const ImagePyramid& frame, const FineBox& usual, bool every_scale);
+  /// Round the size of `usual`: at every scale, or else at the next in turn. The places come best first, and
+  /// do not overlap much.
+  std::vector<Lookalike> search(const Executor& executor, const ImagePyramid& frame, const FineBox& usual,
+                                bool every_scale);
   /// Learns that the object is in the box, and so is none of the others that lie away from it.
-  void learn(const Executor& executor, const ImagePyramid& frame, const FineBox& box, std::span<const Lookalike> others);
+  void learn(const Executor& executor, const ImagePyramid& frame, const FineBox& box,
+             std::span<const Lookalike> others);
   /// The standard deviation of the object's grey levels.
   double deviation() const { return std::sqrt(spread_) / kFernPixels; }
 
@@ -41,9 +44,11 @@ class ObjectFinder {
     uint8_t object = 0, background = 0;
   };
 
-  void queue_ferns(const Executor& executor, const ImagePyramid& frame, const FineBox& usual, bool every_scale);
+  void queue_ferns(const Executor& executor, const ImagePyramid& frame, const FineBox& usual,
+                   bool every_scale);
   std::vector<Lookalike> best_windows();
-  const uint16_t* read_windows(const Executor& executor, const ImagePyramid& frame, std::span<const Lookalike> places);
+  const uint16_t* read_windows(const Executor& executor, const ImagePyramid& frame,
+                               std::span<const Lookalike> places);
   void rate(const Executor& executor, std::span<Lookalike> places) const;
   void count(const FernReading& window, bool is_object);
 

@@ -10,14 +10,17 @@ using namespace follow;
 namespace {
 
 bool is_in_frame(const FineBox& box, const Rect& frame) {
-  return shared_area(box, FineBox::of(frame)) >= kLeastShareInside * std::min(box.size.x * box.size.y, 1.0 * frame.width * frame.height);
+  return shared_area(box, FineBox::of(frame)) >=
+         kLeastShareInside * std::min(box.size.x * box.size.y, 1.0 * frame.width * frame.height);
 }
 
 FineBox checked(const Rect& box, const Rect& frame) {
   if (std::min(box.width, box.height) < kLeastSide)
-    throw Error(Fault::settings, "a box of ", box.width, "x", box.height, " is too small to follow; it must be ", kLeastSide, " px or more each way");
+    throw Error(Fault::settings, "a box of ", box.width, "x", box.height,
+                " is too small to follow; it must be ", kLeastSide, " px or more each way");
   if (shared_area(FineBox::of(box), FineBox::of(frame)) < kLeastShareInside * box.width * box.height)
-    throw Error(Fault::settings, "over half of the box lies outside the frame or region, which is ", frame.width, "x", frame.height);
+    throw Error(Fault::settings, "over half of the box lies outside the frame or region, which is ",
+                frame.width, "x", frame.height);
   return FineBox::of(box);
 }
 
@@ -30,11 +33,13 @@ Follower::Follower(const FollowedFrame& frame, const FineBox& box) : filter_(box
   now_ = trusted_ = {box, std::max(sighting_.peak * kFirstUsualShare, kChancePeak)};
 }
 
-Follower::Follower(const FollowedFrame& frame, const Rect& box, uint64_t seed) : Follower(frame, checked(box, frame.bounds())) {
+Follower::Follower(const FollowedFrame& frame, const Rect& box, uint64_t seed)
+    : Follower(frame, checked(box, frame.bounds())) {
   ObjectFinder& finder = finder_.emplace(seed);
   finder.learn(frame.executor, frame.pyramid, now_.box, {});
   if (finder.deviation() < kLeastDeviation)
-    throw Error(Fault::settings, "the box is featureless, so there is nothing to follow; let it take in the object's outline");
+    throw Error(Fault::settings,
+                "the box is featureless, so there is nothing to follow; let it take in the object's outline");
 }
 
 void Follower::follow(const FollowedFrame& frame) {
@@ -57,7 +62,8 @@ void Follower::look_near(const FollowedFrame& frame) {
 }
 
 bool Follower::try_rivals(const FollowedFrame& frame, const std::vector<Lookalike>& places) {
-  double to_beat = std::max({sighting_.trusted_peak * kRivalLead, trusted_.usual_peak * kDoubtfulPeak, kChancePeak});
+  double to_beat =
+      std::max({sighting_.trusted_peak * kRivalLead, trusted_.usual_peak * kDoubtfulPeak, kChancePeak});
   bool jumped = false;
   int tried = 0;
   for (const Lookalike& place : places) {
@@ -65,7 +71,9 @@ bool Follower::try_rivals(const FollowedFrame& frame, const std::vector<Lookalik
     if (overlap_of(place.box, sighting_.box) > kAgreeingOverlap) continue;
     ++tried;
     filter_.look(frame.executor, frame.pyramid, place.box, rival_, true);
-    if (rival_.peak <= to_beat * (1 + kRivalLeadBySize * std::abs(std::log(place.box.side() / trusted_.box.side())))) continue;
+    if (rival_.peak <=
+        to_beat * (1 + kRivalLeadBySize * std::abs(std::log(place.box.side() / trusted_.box.side()))))
+      continue;
     to_beat = rival_.peak;
     std::swap(sighting_, rival_);
     jumped = true;
@@ -76,11 +84,13 @@ bool Follower::try_rivals(const FollowedFrame& frame, const std::vector<Lookalik
 
 void Follower::judge(const FollowedFrame& frame, bool jumped) {
   weak_frames_ = quality() < kWeakPeak ? std::min(weak_frames_, kMostWeakFrames) + 1 : 0;
-  const bool held = lost_ ? quality() >= kTrustedPeak && sighting_.peak > kChancePeak : quality() >= kLostPeak && weak_frames_ <= kMostWeakFrames;
+  const bool held = lost_ ? quality() >= kTrustedPeak && sighting_.peak > kChancePeak
+                          : quality() >= kLostPeak && weak_frames_ <= kMostWeakFrames;
   lost_ = !(held || jumped) || !is_in_frame(sighting_.box, frame.bounds());
   if (jumped || lost_ || quality() < kTrustedPeak) {
     probation_ = kProbationFrames;
-  } else if (probation_ > 0 && sighting_.trusted_peak > std::max(kRegainedPeak * trusted_.usual_peak, kChancePeak)) {
+  } else if (probation_ > 0 &&
+             sighting_.trusted_peak > std::max(kRegainedPeak * trusted_.usual_peak, kChancePeak)) {
     --probation_;
   }
   confidence_ = std::clamp(sighting_.peak / trusted_.usual_peak, 0.0, 1.0);

@@ -43,8 +43,8 @@ class Follower {
   bool lost_ = false, in_sight_ = true;
   double confidence_ = 1;
   int weak_frames_ = 0;
-  int probation_ = 0;   ///< the good frames that are needed before it is trusted again
-  double learnt_ = 0;   ///< frames
+  int probation_ = 0;  ///< the good frames that are needed before it is trusted again
+  double learnt_ = 0;  ///< frames
   CorrelationFilter filter_;
   ScaleFilter scale_;
   std::optional<ObjectFinder> finder_;

@@ -1,5 +1,5 @@
-// Fourier transforms of small grids of cells, as matrix products. Those take all of a cell's features at once, and
-// may cover only part of the period, or sample it more finely.
+// Fourier transforms of small grids of cells, as matrix products. Those take all of a cell's features at
+// once, and may cover only part of the period, or sample it more finely.
 #pragma once
 
 #include "kernels/follow/dense.h"
@@ -8,11 +8,12 @@ namespace keen {
 
 using Floats = std::vector<float>;
 
-/// The grid is centred on the origin. A spectrum has a block for each frequency down from 0 on: the real parts of
-/// all frequencies across, and then the imaginary parts.
+/// The grid is centred on the origin. A spectrum has a block for each frequency down from 0 on: the real
+/// parts of all frequencies across, and then the imaginary parts.
 class GridTransform {
  public:
-  /// The period is odd, so that no frequency is its own opposite. `spacing` is that of the grid's points, in cells.
+  /// The period is odd, so that no frequency is its own opposite. `spacing` is that of the grid's points, in
+  /// cells.
   GridTransform(int period, int columns, int rows, double spacing = 1);
 
   void forward(const Executor& executor, const Floats& grid, Floats& spectrum);

@@ -18,8 +18,9 @@ struct FollowedFrame {
 /// Enough that the largest object is shrunk without aliasing.
 int pyramid_levels_for(const Rect& frame);
 
-/// Where a box has gone, by the median motion of the points in it that match both ways (Kalal, Mikolajczyk and
-/// Matas, 2010). Nothing if too few do. It moves by whole pixels, on which back ends agree.
-std::optional<FineBox> median_flow(const FollowedFrame& frame, const FineBox& box, DeviceArray<Feature>& features);
+/// Where a box has gone, by the median motion of the points in it that match both ways (Kalal, Mikolajczyk
+/// and Matas, 2010). Nothing if too few do. It moves by whole pixels, on which back ends agree.
+std::optional<FineBox> median_flow(const FollowedFrame& frame, const FineBox& box,
+                                   DeviceArray<Feature>& features);
 
 }  // namespace keen

@@ -13,7 +13,9 @@ namespace {
 constexpr int kFrequencies = kScales / 2 + 1;
 constexpr ptrdiff_t kFeatures = ptrdiff_t{kScaleCells} * kScaleCells * kCellFeatures;
 
-double rate_of(ptrdiff_t frequency) { return 2 * std::numbers::pi * static_cast<double>(frequency) / kScales; }
+double rate_of(ptrdiff_t frequency) {
+  return 2 * std::numbers::pi * static_cast<double>(frequency) / kScales;
+}
 
 /// With a Hann window. Each frequency has a row of real parts, and one of imaginary parts.
 const Floats& transform() {
@@ -21,7 +23,8 @@ const Floats& transform() {
     Floats matrix;
     for (int k = 0; k < 2 * kFrequencies; ++k) {
       for (int i = -kScales / 2; i <= kScales / 2; ++i) {
-        const auto value = std::polar(std::pow(std::cos(std::numbers::pi * i / (kScales + 1)), 2), -rate_of(k / 2) * i);
+        const auto value =
+            std::polar(std::pow(std::cos(std::numbers::pi * i / (kScales + 1)), 2), -rate_of(k / 2) * i);
         matrix.push_back(static_cast<float>(k % 2 ? value.imag() : value.real()));
       }
     }
@@ -40,15 +43,19 @@ double ScaleFilter::measure(const Executor& executor, const ImagePyramid& frame,
   features_.resize(kScales * kFeatures);
   spectrum_.resize(2 * kFeatures * kFrequencies);
   const ptrdiff_t side = patch_for_cells(kScaleCells);
-  for (int i = 0; i < kScales; ++i) describe_cells(executor, levels + i * side * side, kScaleCells, &features_[i * kFeatures]);
-  DenseKernel::run(executor, MatrixProduct{transform().data(), features_.data(), spectrum_.data(), 2 * kFrequencies, kScales, kFeatures});
+  for (int i = 0; i < kScales; ++i)
+    describe_cells(executor, levels + i * side * side, kScaleCells, &features_[i * kFeatures]);
+  DenseKernel::run(executor, MatrixProduct{transform().data(), features_.data(), spectrum_.data(),
+                                           2 * kFrequencies, kScales, kFeatures});
   if (numerator_.empty()) return 1;
 
   std::vector<std::complex<double>> response(kFrequencies);
   for (int k = 1; k < kFrequencies; ++k) {
-    const float *a = &numerator_[2 * kFeatures * k], *b = a + kFeatures, *c = &spectrum_[2 * kFeatures * k], *d = c + kFeatures;
+    const float *a = &numerator_[2 * kFeatures * k], *b = a + kFeatures, *c = &spectrum_[2 * kFeatures * k],
+                *d = c + kFeatures;
     float real = 0, imaginary = 0;
-    for (int f = 0; f < kFeatures; ++f) real += a[f] * c[f] + b[f] * d[f], imaginary += a[f] * d[f] - b[f] * c[f];
+    for (int f = 0; f < kFeatures; ++f)
+      real += a[f] * c[f] + b[f] * d[f], imaginary += a[f] * d[f] - b[f] * c[f];
     response[k] = std::complex<double>(real, imaginary) / (denominator_[k] + 1e-2);
   }
   // Newton's method from the best whole step.
@@ -56,14 +63,17 @@ double ScaleFilter::measure(const Executor& executor, const ImagePyramid& frame,
     std::array<double, 3> sums{};
     for (int k = 1; k < kFrequencies; ++k) {
       const std::complex<double> term = response[k] * std::polar(1.0, rate_of(k) * at);
-      sums[0] += term.real(), sums[1] -= rate_of(k) * term.imag(), sums[2] -= rate_of(k) * rate_of(k) * term.real();
+      sums[0] += term.real(), sums[1] -= rate_of(k) * term.imag(),
+          sums[2] -= rate_of(k) * rate_of(k) * term.real();
     }
     return sums;
   };
   double best = 0;
-  for (int i = -kScales / 2; i <= kScales / 2; ++i) best = derivatives(i)[0] > derivatives(best)[0] ? i : best;
+  for (int i = -kScales / 2; i <= kScales / 2; ++i)
+    best = derivatives(i)[0] > derivatives(best)[0] ? i : best;
   for (int i = 0; i < 2; ++i) {
-    if (const auto [value, slope, bend] = derivatives(best); bend < 0) best -= std::clamp(slope / bend, -0.5, 0.5);
+    if (const auto [value, slope, bend] = derivatives(best); bend < 0)
+      best -= std::clamp(slope / bend, -0.5, 0.5);
   }
   return std::pow(kScaleStep, best);
 }
@@ -73,7 +83,8 @@ void ScaleFilter::learn(double factor) {
   numerator_.resize(spectrum_.size());
   denominator_.resize(kFrequencies);
   for (int k = 1; k < kFrequencies; ++k) {
-    const std::complex<float> wanted(std::polar(std::exp(-std::pow(rate_of(k) * kScaleSigma, 2) / 2), -rate_of(k) * std::log(factor) / std::log(kScaleStep)));
+    const std::complex<float> wanted(std::polar(std::exp(-std::pow(rate_of(k) * kScaleSigma, 2) / 2),
+                                                -rate_of(k) * std::log(factor) / std::log(kScaleStep)));
     float *a = &numerator_[2 * kFeatures * k], *b = a + kFeatures, power = 0;
     const float *c = &spectrum_[2 * kFeatures * k], *d = c + kFeatures;
     for (int f = 0; f < kFeatures; ++f) {

@@ -1,4 +1,5 @@
-// Measures an object's size, by a correlation filter along a row of scales (Danelljan, Häger, Khan and Felsberg, 2014).
+// Measures an object's size, by a correlation filter along a row of scales (Danelljan, Häger, Khan and
+// Felsberg, 2014).
 #pragma once
 
 #include <complex>

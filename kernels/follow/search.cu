@@ -14,7 +14,8 @@ __global__ void views_kernel(const __grid_constant__ ViewsJob job) {
   const int x = thread_x(), top = thread_y() * kRowsPerThread;
   if (x >= view.across.count) return;
   for (int y = top; y < min(top + kRowsPerThread, view.down.count); ++y)
-    job.levels[view.offset + static_cast<size_t>(y) * view.across.count + x] = view_level(job.pyramid.levels[view.level], view, x, y);
+    job.levels[view.offset + static_cast<size_t>(y) * view.across.count + x] =
+        view_level(job.pyramid.levels[view.level], view, x, y);
 }
 
 /// A block takes a tile of windows, whose integrals it keeps in shared memory: a window reads 400 of them.
@@ -28,7 +29,10 @@ __global__ void fern_kernel(const __grid_constant__ FernJob job) {
   for (int i = thread; i < kTileSide * kTileStride; i += kFernTile * kBlockRows) {
     const int column = left + i % kTileStride - 1, row = top + i / kTileStride - 1;
     const bool inside = column >= left && row >= top && column < view.across.count && row < view.down.count;
-    sums[i] = inside ? fern_grey(job.views.levels[view.offset + static_cast<size_t>(row) * view.across.count + column]) : 0;
+    sums[i] =
+        inside
+            ? fern_grey(job.views.levels[view.offset + static_cast<size_t>(row) * view.across.count + column])
+            : 0;
     squares[i] = sums[i] * sums[i];
   }
   if (thread < kTileCells * kTileCells) best[thread] = 0;
@@ -46,12 +50,14 @@ __global__ void fern_kernel(const __grid_constant__ FernJob job) {
     if (left + x >= fern_windows(view.across) || top + y >= fern_windows(view.down)) break;
     const int at = y * kTileStride + x;
     const auto over_window = [&](const int* table) {
-      return table[at] - table[at + kFernWindow] - table[at + kFernWindow * kTileStride] + table[at + kFernWindow * (kTileStride + 1)];
+      return table[at] - table[at + kFernWindow] - table[at + kFernWindow * kTileStride] +
+             table[at + kFernWindow * (kTileStride + 1)];
     };
     if (fern_spread(over_window(sums), over_window(squares)) < job.least_spread) continue;
     int votes = 0;
     for (int fern = 0; fern < kFerns; ++fern)
-      votes += __ldg(job.votes + leaf_of(job.shapes, fern, [&](int i, int j) { return sums[at + j * kTileStride + i]; }));
+      votes += __ldg(job.votes +
+                     leaf_of(job.shapes, fern, [&](int i, int j) { return sums[at + j * kTileStride + i]; }));
     if (votes > 0) atomicMax(best + y / kFernCell * kTileCells + x / kFernCell, fern_key(votes, x, y));
   }
   __syncthreads();
@@ -68,8 +74,12 @@ Grid grid_over_views(const ViewsJob& job) {
 
 }  // namespace
 
-void ViewsKernel::cuda(const Executor& executor, const ViewsJob& job) { launch(executor, grid_over_views(job), views_kernel, job); }
+void ViewsKernel::cuda(const Executor& executor, const ViewsJob& job) {
+  launch(executor, grid_over_views(job), views_kernel, job);
+}
 
-void FernKernel::cuda(const Executor& executor, const FernJob& job) { launch(executor, grid_over_views(job.views), fern_kernel, job); }
+void FernKernel::cuda(const Executor& executor, const FernJob& job) {
+  launch(executor, grid_over_views(job.views), fern_kernel, job);
+}
 
 }  // namespace keen

@@ -1,5 +1,5 @@
-// Neighbouring windows lie in neighbouring lanes, so patterns need no gathers; only the votes are looked up one
-// by one.
+// Neighbouring windows lie in neighbouring lanes, so patterns need no gathers; only the votes are looked up
+// one by one.
 #include "kernels/support/simd_dispatch.h"
 
 #include "kernels/follow/ferns.h"
@@ -20,19 +20,23 @@ void view_rows(const ViewsJob& job, const FrameView& view, int begin, int end) {
   const int left = view.across.place(0, source.width) >> 8;
   const int span = (view.across.place(width - 1, source.width) >> 8) + 2 - left;
   std::vector<int32_t> places(padded);
-  for (int x = 0; x < padded; ++x) places[x] = view.across.place(std::min(x, width - 1), source.width) - 256 * left;
+  for (int x = 0; x < padded; ++x)
+    places[x] = view.across.place(std::min(x, width - 1), source.width) - 256 * left;
   std::vector<uint16_t> line(span + kLanes<uint16_t>);
   for (int row = begin; row < end; ++row) {
     const int y = view.down.place(row, source.height);
     for (int x = 0; x < span; x += kLanes<int16_t>) {
-      const auto above = load(source.row<int16_t>(y >> 8) + left + x), below = load(source.row<int16_t>((y >> 8) + 1) + left + x);
-      store(as<uint16_t>(above + hn::MulFixedPoint15(below - above, splat<int16_t>((y & 255) << 7))), &line[x]);
+      const auto above = load(source.row<int16_t>(y >> 8) + left + x),
+                 below = load(source.row<int16_t>((y >> 8) + 1) + left + x);
+      store(as<uint16_t>(above + hn::MulFixedPoint15(below - above, splat<int16_t>((y & 255) << 7))),
+            &line[x]);
     }
     uint16_t* out = job.levels + view.offset + static_cast<size_t>(row) * width;
     for (int x = 0; x < width; x += kLanes<int32_t>) {
       const auto place = load(&places[x]), beyond = hn::And(place, splat<int32_t>(255));
       const auto weights = hn::ShiftLeft<16>(beyond) + splat<int32_t>(256) - beyond;
-      const auto sums = multiply_pairs(as<int16_t>(gather_pairs(line.data(), hn::ShiftRight<8>(place))), as<int16_t>(weights));
+      const auto sums = multiply_pairs(as<int16_t>(gather_pairs(line.data(), hn::ShiftRight<8>(place))),
+                                       as<int16_t>(weights));
       store_narrowed(hn::ShiftRight<8>(sums + splat<int32_t>(128)), out + x, width - x);
     }
   }
@@ -42,7 +46,8 @@ namespace {
 
 /// The integral images of a piece of a strip, which stay in the first cache.
 struct FernIntegrals {
-  static constexpr int kColumns = 4 * kFernTile, kStride = kColumns + kFernWindow + 4, kRows = kFernTile + kFernWindow;
+  static constexpr int kColumns = 4 * kFernTile, kStride = kColumns + kFernWindow + 4,
+                       kRows = kFernTile + kFernWindow;
 
   void build(const uint16_t* levels, ptrdiff_t stride, int width, int height) {
     for (int y = 0; y < height; ++y) {
@@ -75,10 +80,12 @@ struct FernIntegrals {
 
   HWY_INLINE Vec<int16_t> leaves(const FernShapes& shapes, int fern, int x, int y) const {
     auto leaf = splat<int16_t>(fern);
-    for (const BinaryPattern& p : std::span(shapes.patterns).subspan(size_t{kFernPatterns} * fern, kFernPatterns)) {
+    for (const BinaryPattern& p :
+         std::span(shapes.patterns).subspan(size_t{kFernPatterns} * fern, kFernPatterns)) {
       const uint16_t* corner = &sums[0][0] + (y + p.y) * kStride + x + p.x;
       const int across = p.half_width, down = p.half_height * kStride;
-      const auto at = [&](int i, int j) HWY_ATTR { return as<int16_t>(load(corner + i * across + j * down)); };
+      const auto at = [&](int i, int j)
+                          HWY_ATTR { return as<int16_t>(load(corner + i * across + j * down)); };
       // A half's sum is under 2^15, so the sign of a difference survives the wrapping.
       const auto centre_line = at(1, 2) - at(1, 0), middle_line = at(2, 1) - at(0, 1);
       const auto falling = at(2, 2) - at(0, 0), rising = at(0, 2) - at(2, 0);
@@ -100,18 +107,23 @@ void search_strips(const FernJob& job, int index, int begin, int end) {
   const ptrdiff_t stride = view.across.count, cell_columns = fern_cells(view.across);
   const int bottom = std::min(end * kFernTile, fern_windows(view.down));
   uint32_t* cells = job.cells + job.first_cell[index];
-  std::fill(cells + begin * kFernTile / kFernCell * cell_columns, cells + ceil_div(bottom, kFernCell) * cell_columns, 0);
+  std::fill(cells + begin * kFernTile / kFernCell * cell_columns,
+            cells + ceil_div(bottom, kFernCell) * cell_columns, 0);
   FernIntegrals integrals;
   for (int top = begin * kFernTile; top < bottom; top += kFernTile) {
     for (int left = 0; left < fern_windows(view.across); left += FernIntegrals::kColumns) {
-      const int columns = std::min(FernIntegrals::kColumns, fern_windows(view.across) - left), rows = std::min(kFernTile, bottom - top);
-      integrals.build(job.views.levels + view.offset + top * stride + left, stride, columns + kFernWindow - 1, rows + kFernWindow - 1);
+      const int columns = std::min(FernIntegrals::kColumns, fern_windows(view.across) - left),
+                rows = std::min(kFernTile, bottom - top);
+      integrals.build(job.views.levels + view.offset + top * stride + left, stride, columns + kFernWindow - 1,
+                      rows + kFernWindow - 1);
       for (int y = 0; y < rows; ++y) {
         for (int x = 0; x < columns; x += kStep) {
-          uint64_t varied = integrals.varied(x, y, job.least_spread) & ((uint64_t{1} << std::min(kStep, columns - x)) - 1);
+          uint64_t varied =
+              integrals.varied(x, y, job.least_spread) & ((uint64_t{1} << std::min(kStep, columns - x)) - 1);
           if (varied == 0) continue;
           int16_t leaves[kFerns][kStep];
-          for (int fern = 0; fern < kFerns; ++fern) store(integrals.leaves(job.shapes, fern, x, y), leaves[fern]);
+          for (int fern = 0; fern < kFerns; ++fern)
+            store(integrals.leaves(job.shapes, fern, x, y), leaves[fern]);
           uint32_t* best = cells + (top + y) / kFernCell * cell_columns + (left + x) / kFernCell;
           for (; varied != 0; varied &= varied - 1) {
             const int lane = std::countr_zero(varied);
@@ -144,7 +156,8 @@ void FernKernel::simd(const Executor& executor, const FernJob& job) {
   const auto strips = KEEN_SIMD_PICK(executor.simd, search_strips);
   for (int i = 0; i < job.views.count; ++i) {
     const FrameView& view = job.views.views[i];
-    executor.workers->split(ceil_div(fern_windows(view.down), kFernTile), rows_worth_a_thread(64 * kFernTile * view.across.count),
+    executor.workers->split(ceil_div(fern_windows(view.down), kFernTile),
+                            rows_worth_a_thread(64 * kFernTile * view.across.count),
                             [&](int begin, int end) { strips(job, i, begin, end); });
   }
 }

@@ -61,10 +61,12 @@ inline constexpr double kFlowCover = 0.8;
 
 // The search of the whole frame.
 
-/// An object may come back half as large as it left, or three times. Smaller windows would be most of the work.
+/// An object may come back half as large as it left, or three times. Smaller windows would be most of the
+/// work.
 inline constexpr double kSearchStep = 1.2, kLeastSearchedSide = 16;
 inline constexpr int kSmallestScale = -4, kLargestScale = 6;
-/// While the object is in sight, the search only looks for lookalikes to learn from, at so many scales in turn.
+/// While the object is in sight, the search only looks for lookalikes to learn from, at so many scales in
+/// turn.
 inline constexpr int kScalesInTurn = 5;
 /// The light may fall by half before a window has too little variance.
 inline constexpr double kLeastVarianceShare = 0.2, kVarianceLearningRate = 0.05;
@@ -80,7 +82,8 @@ inline constexpr int kMostExamples = 96, kKeptExamples = 8;
 inline constexpr size_t kFirstCopies = 100, kCopies = 8;
 /// Windows that overlap the object less are background, and those that overlap each other more are one.
 inline constexpr double kBackgroundOverlap = 0.2, kSameOverlap = 0.5;
-/// An example is added only if it is not yet well told from the other kind. So is a window worth the filter's look.
+/// An example is added only if it is not yet well told from the other kind. So is a window worth the filter's
+/// look.
 inline constexpr double kSureLikeness = 0.7, kLeastLikeness = 0.45;
 inline constexpr int kRivals = 2;
 
@@ -92,7 +95,8 @@ inline constexpr double kFirstUsualShare = 0.7, kUsualLearningRate = 0.03;
 inline constexpr double kDoubtfulPeak = 0.6;
 /// Under this the filter may be learning something else, and its last state before that is kept.
 inline constexpr double kTrustedPeak = 0.55;
-/// Under this nothing is learnt. The object is lost if that lasts for some frames, or at once under the second.
+/// Under this nothing is learnt. The object is lost if that lasts for some frames, or at once under the
+/// second.
 inline constexpr double kWeakPeak = 0.4, kLostPeak = 0.25;
 inline constexpr int kMostWeakFrames = 8;
 /// Background reaches this plain peak somewhere in most frames.
@@ -102,13 +106,14 @@ inline constexpr double kRivalLead = 1.3, kRivalLeadBySize = 0.3;
 /// The trusted filter must respond so well, in so many frames, to be carried on.
 inline constexpr double kRegainedPeak = 0.7;
 inline constexpr int kProbationFrames = 2;
-/// A box is given until its confidence falls under the first, as when the object is half hidden, and again from the
-/// second on.
+/// A box is given until its confidence falls under the first, as when the object is half hidden, and again
+/// from the second on.
 inline constexpr double kHiddenConfidence = 0.5, kShownConfidence = 0.7;
 
 // Following a detector's boxes.
 
-/// A detection belongs to a box that it overlaps so much. If less than the second, the box starts afresh from it.
+/// A detection belongs to a box that it overlaps so much. If less than the second, the box starts afresh from
+/// it.
 inline constexpr double kConfirmingOverlap = 0.25, kAgreeingOverlap = 0.7;
 /// A false detection is seldom repeated, so each one earns only so many frames without another.
 inline constexpr int kFramesEarned = 8;

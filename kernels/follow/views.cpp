@@ -25,7 +25,8 @@ void ViewsKernel::reference(const ViewsJob& job) {
   for (const FrameView& view : std::span(job.views, job.count)) {
     uint16_t* out = job.levels + view.offset;
     for (int y = 0; y < view.down.count; ++y) {
-      for (int x = 0; x < view.across.count; ++x) *out++ = view_level(job.pyramid.levels[view.level], view, x, y);
+      for (int x = 0; x < view.across.count; ++x)
+        *out++ = view_level(job.pyramid.levels[view.level], view, x, y);
     }
   }
 }
@@ -46,7 +47,8 @@ void ViewList::add(const ImagePyramid& frame, const FineBox& area, int width, in
     const double unit = 65536 >> level, pace = size / count;
     return ViewAxis{std::llround((centre - pace * (count - 1) / 2) * unit), std::llround(pace * unit), count};
   };
-  views_.push_back({level, axis(area.centre.x, area.size.x, width), axis(area.centre.y, area.size.y, height), pixels()});
+  views_.push_back(
+      {level, axis(area.centre.x, area.size.x, width), axis(area.centre.y, area.size.y, height), pixels()});
 }
 
 ViewsJob ViewList::make(const Executor& executor, const ImagePyramid& frame) {

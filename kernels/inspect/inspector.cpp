@@ -373,7 +373,8 @@ void Inspector::report(const Frame& frame) {
       summary.components > settings.max_defects ||
       (summary.components > 0 && is_swamped({kCellSide, area.width, area.height}, summary.hot_cells));
   result_.defects = defects_of(*findings_, frame.pass.chain().bank(), area);
-  for (Defect& defect : std::span(result_.defects).first(std::min<size_t>(settings.crops, result_.defects.size())))
+  for (Defect& defect :
+       std::span(result_.defects).first(std::min<size_t>(settings.crops, result_.defects.size())))
     defect.crop = frame.pass.picture().crop(frame.executor, defect.box, area);
   if (settings.heat_map)
     result_.heat = {area, frame.pass.chain().download_heat(frame.executor, threshold_of(settings))};

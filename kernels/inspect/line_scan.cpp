@@ -127,7 +127,8 @@ void LineScanner::release(bool all, const InspectSettings& settings) {
 }
 
 void LineScanner::find_repeats(std::span<Defect> ended) {
-  std::stable_sort(ended.begin(), ended.end(), [](const Defect& a, const Defect& b) { return a.web_line < b.web_line; });
+  std::stable_sort(ended.begin(), ended.end(),
+                   [](const Defect& a, const Defect& b) { return a.web_line < b.web_line; });
   for (Defect& defect : ended) {
     // The pieces of an endless streak would seem to come at a period.
     if (!defect.continues) defect.repeat_lines = repeats_.period_of(defect);

@@ -42,8 +42,11 @@ void Picture::demosaic(const Executor& executor, const LumaSource& source, int d
   const LumaSource whole = source.inset(-1);
   const Plane samples = level_plane(executor, mosaic_memory_, whole.plane.width, whole.plane.height);
   dispatch<LumaKernel>(executor, LumaJob{whole, depth, samples, range_.data()});
-  const auto target = [&](int channel) { return channel < channels_ ? with_border(planes_[channel]) : Plane{}; };
-  run_stage(executor, DemosaicJob{target(0), target(1), target(2), samples.crop(samples.bounds().grown(-source.rim())), source.mosaic});
+  const auto target = [&](int channel) {
+    return channel < channels_ ? with_border(planes_[channel]) : Plane{};
+  };
+  run_stage(executor, DemosaicJob{target(0), target(1), target(2),
+                                  samples.crop(samples.bounds().grown(-source.rim())), source.mosaic});
 }
 
 void Picture::load(const Executor& executor, const Still& still) {

@@ -32,7 +32,8 @@ Series follow(std::span<const double> distances, size_t first, int turns, double
 
 /// Of marks that are strewn at random, as densely as these, lining up so well. One of them sets the period.
 double chance_of(const Series& series, std::span<const double> distances, double blur) {
-  const auto within = static_cast<double>(std::ranges::upper_bound(distances, series.lines) - distances.begin());
+  const auto within =
+      static_cast<double>(std::ranges::upper_bound(distances, series.lines) - distances.begin());
   const double hit = 2 * tolerance_for(series.period(), blur) * within / series.lines;
   double chance = 1;
   for (int i = 1; i < series.marks; ++i) chance *= hit * (series.turns - i) / i;
@@ -44,7 +45,8 @@ double chance_of(const Series& series, std::span<const double> distances, double
 double RepeatFinder::period_of(const Defect& defect) {
   const Mark own{defect.footprint.centre(), defect.box.width, defect.box.height};
   std::vector<double> distances;
-  for (auto other = marks_.rbegin(); other != marks_.rend() && distances.size() < kMostMarksInALane; ++other) {
+  for (auto other = marks_.rbegin(); other != marks_.rend() && distances.size() < kMostMarksInALane;
+       ++other) {
     if (2 * magnitude(other->centre.x - own.centre.x) <= std::min(own.width, other->width) + 2 * kWebWander &&
         other->centre.y < own.centre.y)
       distances.push_back(own.centre.y - other->centre.y);

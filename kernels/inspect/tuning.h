@@ -158,14 +158,16 @@ inline constexpr double kWeakShare = 0.8;
 
 /// A line is this many times as long as it is broad, and too long to be a few specks that touch.
 inline constexpr double kLineElongation = 4, kLeastLineLength = 8;
-/// A faint speck is measured in cells, and lifts up to four of them each way. A faint scratch lifts three across.
+/// A faint speck is measured in cells, and lifts up to four of them each way. A faint scratch lifts three
+/// across.
 inline constexpr double kLargestSpot = 32, kBroadestScratch = 24;
 /// The machine draws streaks along the web or across it, and for longer than a stray scratch keeps to that.
 inline constexpr double kStreakDegrees = 3, kLeastStreakLength = 100;
 
 // Marks that repeat.
 
-/// From turn to turn a mark may move this many pixels sideways, and this many lines and share of the period along.
+/// From turn to turn a mark may move this many pixels sideways, and this many lines and share of the period
+/// along.
 inline constexpr double kWebWander = 6, kMarkJitter = 2, kWebStretch = 0.005;
 /// Any earlier mark gives a period, and a second fits it too often by chance.
 inline constexpr size_t kLeastRepeats = 3;

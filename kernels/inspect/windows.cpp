@@ -24,10 +24,11 @@ void copy_lines(const Executor& executor, const std::vector<Plane>& from, int fr
 
 bool WindowCutter::continues_with(const LumaSource& piece, int span) const {
   const Plane &mine = layout_.plane, &theirs = piece.plane;
-  return !is_open() || (mine.width == theirs.width && mine.channels == theirs.channels &&
-                        mine.bits == theirs.bits && mine.height == span + overlap_of(piece) && layout_.mosaic == piece.mosaic.from(0, filled_) &&
-                        layout_.big_endian == piece.big_endian && layout_.is_yuv() == piece.is_yuv() &&
-                        std::equal(layout_.channel, layout_.channel + 3, piece.channel));
+  return !is_open() ||
+         (mine.width == theirs.width && mine.channels == theirs.channels && mine.bits == theirs.bits &&
+          mine.height == span + overlap_of(piece) && layout_.mosaic == piece.mosaic.from(0, filled_) &&
+          layout_.big_endian == piece.big_endian && layout_.is_yuv() == piece.is_yuv() &&
+          std::equal(layout_.channel, layout_.channel + 3, piece.channel));
 }
 
 /// Puts the executor's work after the copies so far, and takes the lines along to where it works.
@@ -73,7 +74,8 @@ Window WindowCutter::window_in(const Executor& executor, const Memory& memory, i
   LumaSource source = layout_;
   source.plane = rows_of(lines[0], 0, height);
   for (size_t i = 1; i < lines.size(); ++i) source.chroma[i - 1] = {.plane = lines[i], .centred = true};
-  return {source.inset(), received_ - height + source.rim(), is_last ? received_ : received_ - overlap_of(source) / 2, is_last, memory};
+  return {source.inset(), received_ - height + source.rim(),
+          is_last ? received_ : received_ - overlap_of(source) / 2, is_last, memory};
 }
 
 std::vector<Window> WindowCutter::add(const Executor& executor, const LumaSource& piece, int span) {
@@ -114,7 +116,8 @@ std::vector<Window> WindowCutter::close(const Executor& executor) {
     const int height = layout_.plane.height;
     const Memory memory = free_memory();
     const Lines whole = lines_in(executor, memory);
-    copy_lines(executor, lines_in(executor, previous_), filled_ - overlap_of(layout_), whole, 0, height - filled_);
+    copy_lines(executor, lines_in(executor, previous_), filled_ - overlap_of(layout_), whole, 0,
+               height - filled_);
     copy_lines(executor, lines_in(executor, current_), 0, whole, height - filled_, filled_);
     layout_.mosaic = layout_.mosaic.from(0, height - filled_);
     last = window_in(executor, memory, height, true);

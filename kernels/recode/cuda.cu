@@ -18,13 +18,15 @@ __global__ void recode_kernel(RecodeJob job) {
 
 __global__ void alternate_kernel(AlternateJob job) {
   const int top = thread_y() * kRowsPerThread;
-  for (int y = top; thread_x() < job.plain.width && y < std::min(top + kRowsPerThread, job.plain.height); ++y) job.copy(thread_x(), y);
+  for (int y = top; thread_x() < job.plain.width && y < std::min(top + kRowsPerThread, job.plain.height); ++y)
+    job.copy(thread_x(), y);
 }
 
 }  // namespace
 
 void AlternateKernel::cuda(const Executor& executor, const AlternateJob& job) {
-  launch(executor, grid_over(job.plain.width, ceil_div(job.plain.height, kRowsPerThread), {256, 1}), alternate_kernel, job);
+  launch(executor, grid_over(job.plain.width, ceil_div(job.plain.height, kRowsPerThread), {256, 1}),
+         alternate_kernel, job);
 }
 
 void RecodeKernel::cuda(const Executor& executor, const RecodeJob& job) {

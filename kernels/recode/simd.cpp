@@ -63,7 +63,8 @@ void alternate_rows(const AlternateJob& job, int begin, int end) {
       Vec<uint8_t> first, second;
       hn::LoadInterleaved2(Tag<uint8_t>(), pairs, first, second);
       if (job.back) {
-        hn::StoreInterleaved2(job.byte == 0 ? load(plain) : first, job.byte == 0 ? second : load(plain), Tag<uint8_t>(), pairs);
+        hn::StoreInterleaved2(job.byte == 0 ? load(plain) : first, job.byte == 0 ? second : load(plain),
+                              Tag<uint8_t>(), pairs);
       } else {
         store(job.byte == 0 ? first : second, plain);
       }
@@ -79,7 +80,8 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 void keen::AlternateKernel::simd(const Executor& executor, const AlternateJob& job) {
   const auto rows = KEEN_SIMD_PICK(executor.simd, alternate_rows);
-  executor.workers->split(job.plain.height, rows_worth_a_thread(job.pairs.row_bytes()), [&](int begin, int end) { rows(job, begin, end); });
+  executor.workers->split(job.plain.height, rows_worth_a_thread(job.pairs.row_bytes()),
+                          [&](int begin, int end) { rows(job, begin, end); });
 }
 
 void keen::RecodeKernel::simd(const Executor& executor, const RecodeJob& job) {

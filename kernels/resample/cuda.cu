@@ -17,18 +17,23 @@ __global__ void resample_kernel(const __grid_constant__ ResampleJob job) {
 #pragma unroll
   for (int i = 0; i < kRowsPerThread * kChannels; ++i) {
     const int row = i / kChannels;
-    samples[row][i % kChannels] = job.sample<T>(x + row * job.x_axis.down, y + row * job.y_axis.down, i % kChannels, kChannels);
+    samples[row][i % kChannels] =
+        job.sample<T>(x + row * job.x_axis.down, y + row * job.y_axis.down, i % kChannels, kChannels);
   }
 #pragma unroll
   for (int i = 0; i < kRowsPerThread * kChannels; ++i) {
     const int row = i / kChannels;
-    if (top + row < job.target.height) job.target.row<T>(top + row)[column * kChannels + i % kChannels] = samples[row][i % kChannels];
+    if (top + row < job.target.height)
+      job.target.row<T>(top + row)[column * kChannels + i % kChannels] = samples[row][i % kChannels];
   }
 }
 
 template <class T>
 auto kernel_for(int channels) {
-  return channels == 1 ? resample_kernel<T, 1> : channels == 2 ? resample_kernel<T, 2> : channels == 3 ? resample_kernel<T, 3> : resample_kernel<T, 4>;
+  return channels == 1   ? resample_kernel<T, 1>
+         : channels == 2 ? resample_kernel<T, 2>
+         : channels == 3 ? resample_kernel<T, 3>
+                         : resample_kernel<T, 4>;
 }
 
 }  // namespace

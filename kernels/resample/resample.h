@@ -1,4 +1,5 @@
-// Turns, shifts and zooms a plane, with bilinear interpolation and a replicated border. It is exact on every back end.
+// Turns, shifts and zooms a plane, with bilinear interpolation and a replicated border. It is exact on every
+// back end.
 #pragma once
 
 #include "common/executor.h"
@@ -12,7 +13,8 @@ struct AffineMap {
   Vec2 operator()(Vec2 place) const { return origin + across * place.x + down * place.y; }
   /// `first`, and then this.
   AffineMap after(const AffineMap& first) const {
-    return {(*this)(first.origin), across * first.across.x + down * first.across.y, across * first.down.x + down * first.down.y};
+    return {(*this)(first.origin), across * first.across.x + down * first.across.y,
+            across * first.down.x + down * first.down.y};
   }
   bool operator==(const AffineMap&) const = default;
 };
@@ -46,7 +48,8 @@ struct ResampleJob {
       const T* left = source.row<T>(row) + (x >> 8) * channels + channel;
       return left[0] * (256 - beyond_x) + left[beyond_x > 0 ? channels : 0] * beyond_x;
     };
-    return static_cast<T>((blended(y >> 8) * (256 - beyond_y) + blended((y >> 8) + (beyond_y > 0)) * beyond_y + 0x8000) >> 16);
+    return static_cast<T>(
+        (blended(y >> 8) * (256 - beyond_y) + blended((y >> 8) + (beyond_y > 0)) * beyond_y + 0x8000) >> 16);
   }
 
   Plane source, target;

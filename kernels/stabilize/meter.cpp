@@ -7,7 +7,8 @@ namespace {
 
 /// Tracks on so many pixels give the motion to a few hundredths of one of them.
 constexpr int kMostPixels = 700 * 500;
-/// Corners are kept as far apart as this many would lie on a grid, so that a detailed object in front cannot outvote the rest.
+/// Corners are kept as far apart as this many would lie on a grid, so that a detailed object in front cannot
+/// outvote the rest.
 constexpr int kTracks = 200;
 /// Fewer agree by chance at a cut.
 constexpr int kLeastInliers = 6;
@@ -16,7 +17,8 @@ constexpr int kLeastInliers = 6;
 
 Motion MotionMeter::measure(const Executor& executor, const LumaSource& source) {
   int halvings = 0;
-  while (int64_t{source.plane.width >> halvings} * (source.plane.height >> halvings) > kMostPixels) ++halvings;
+  while (int64_t{source.plane.width >> halvings} * (source.plane.height >> halvings) > kMostPixels)
+    ++halvings;
   LumaSource small = source;
   if (halvings > 0) {
     reader_.submit(executor, source, pyramid_.luma);
@@ -26,12 +28,14 @@ Motion MotionMeter::measure(const Executor& executor, const LumaSource& source) 
     small = {.plane = pyramid_.planes.levels[halvings], .bit_depth = kLevelBits};
   }
   const double spacing = std::sqrt(1.0 * small.plane.width * small.plane.height / kTracks);
-  const TrackSettings settings{{}, {.max_features = kTracks, .min_distance = std::max(4.0, 0.8 * spacing), .quality = 0.002}};
+  const TrackSettings settings{
+      {}, {.max_features = kTracks, .min_distance = std::max(4.0, 0.8 * spacing), .quality = 0.002}};
   tracker_.submit(executor, small, settings, context_);
   const std::vector<Track>& tracks = tracker_.collect(executor, settings, context_);
   saw_features_ = std::ssize(tracks) >= kLeastInliers;
   const double size = 1 << halvings;
-  Motion motion = estimate_motion(tracks, Vec2{source.plane.width - 1.0, source.plane.height - 1.0} * (0.5 / size));
+  Motion motion =
+      estimate_motion(tracks, Vec2{source.plane.width - 1.0, source.plane.height - 1.0} * (0.5 / size));
   motion.shift = motion.shift * size;
   return motion.inliers >= kLeastInliers ? motion : Motion{};
 }

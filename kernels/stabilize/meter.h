@@ -1,4 +1,5 @@
-// Measures the camera's motion from frame to frame, with a few tracks spread over a small copy of the picture.
+// Measures the camera's motion from frame to frame, with a few tracks spread over a small copy of the
+// picture.
 #pragma once
 
 #include "kernels/track/tracker.h"
@@ -7,7 +8,8 @@ namespace keen {
 
 class MotionMeter {
  public:
-  /// From the frame before, about the centre. It is not known at a cut, or without features. It waits for the GPU.
+  /// From the frame before, about the centre. It is not known at a cut, or without features. It waits for the
+  /// GPU.
   Motion measure(const Executor& executor, const LumaSource& source);
   /// Whether the last frame had enough features to follow.
   bool saw_features() const { return saw_features_; }

@@ -1,5 +1,5 @@
-// The smooth path is a straight line fitted to the camera's, with Gaussian weights. Unlike a mean, a line keeps up with
-// a pan at the ends of a shot too.
+// The smooth path is a straight line fitted to the camera's, with Gaussian weights. Unlike a mean, a line
+// keeps up with a pan at the ends of a shot too.
 #include "kernels/stabilize/path.h"
 
 #include <numbers>
@@ -11,8 +11,8 @@ using Complex = std::complex<double>;
 
 /// The weights reach this many sigmas. Cut off sooner, they let shake through.
 constexpr double kSigmasInReach = 2.5;
-/// A shake is smaller than these: a share of the frame's longer side, and radians or a share of its size. Larger
-/// corrections come from a sudden pan, and would show much that is outside the frame.
+/// A shake is smaller than these: a share of the frame's longer side, and radians or a share of its size.
+/// Larger corrections come from a sudden pan, and would show much that is outside the frame.
 constexpr double kLargestShift = 0.08, kLargestTurn = 0.12;
 
 /// Leaves values of up to half the limit nearly as they are.
@@ -23,7 +23,9 @@ Complex softly_limited(Complex value, double limit) {
 }  // namespace
 
 void CameraPath::add(const Motion& motion) {
-  steps_.push_back({std::polar(motion.scale, motion.degrees * std::numbers::pi / 180), {motion.shift.x, motion.shift.y}, motion.inliers == 0});
+  steps_.push_back({std::polar(motion.scale, motion.degrees * std::numbers::pi / 180),
+                    {motion.shift.x, motion.shift.y},
+                    motion.inliers == 0});
 }
 
 AffineMap CameraPath::next_correction(int smoothing, const Rect& frame) {
@@ -39,7 +41,8 @@ AffineMap CameraPath::next_correction(int smoothing, const Rect& frame) {
       if (step.is_cut) break;
       shift = way > 0 ? step.factor * shift + step.shift : (shift - step.shift) / step.factor;
       turn += 1.0 * way * std::log(step.factor);
-      const double weight = std::exp(-std::pow(kSigmasInReach * time / (smoothing + 1), 2) / 2), moment = weight * time;
+      const double weight = std::exp(-std::pow(kSigmasInReach * time / (smoothing + 1), 2) / 2),
+                   moment = weight * time;
       weights += weight, times += moment, squares += moment * time;
       values[0] += weight * turn, values[1] += weight * shift;
       moments[0] += moment * turn, moments[1] += moment * shift;
@@ -47,9 +50,12 @@ AffineMap CameraPath::next_correction(int smoothing, const Rect& frame) {
   }
   for (++next_; next_ > smoothing; --next_) steps_.pop_front();
   if (squares == 0) return {};
-  const auto fitted = [&](int i) { return (squares * values[i] - times * moments[i]) / (weights * squares - times * times); };
+  const auto fitted = [&](int i) {
+    return (squares * values[i] - times * moments[i]) / (weights * squares - times * times);
+  };
   const Complex back = std::exp(-softly_limited(fitted(0), kLargestTurn));
-  const Complex origin = -back * softly_limited(fitted(1), kLargestShift * std::max(frame.width, frame.height));
+  const Complex origin =
+      -back * softly_limited(fitted(1), kLargestShift * std::max(frame.width, frame.height));
   return {{origin.real(), origin.imag()}, {back.real(), back.imag()}, {-back.imag(), back.real()}};
 }
 

@@ -13,8 +13,8 @@ class CameraPath {
  public:
   /// The motion from the frame before to the next one. If that is not known, a new shot begins.
   void add(const Motion& motion);
-  /// For each frame in order, once `smoothing` more have been added or the stream has ended. The map goes from the steady picture
-  /// to the frame; both have their centres at the origin.
+  /// For each frame in order, once `smoothing` more have been added or the stream has ended. The map goes
+  /// from the steady picture to the frame; both have their centres at the origin.
   AffineMap next_correction(int smoothing, const Rect& frame);
 
  private:

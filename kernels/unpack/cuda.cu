@@ -14,9 +14,11 @@ __global__ void unpack_kernel(UnpackJob job) {
   job.packing = kPacking;
   job.source.data += thread_x() * bits_of(kPacking);
   const auto pair = [&](int x) {
-    return left + x < job.target.width ? static_cast<unsigned>(job.sample(x, y) | job.sample(x + 1, y) << 16) : 0;
+    return left + x < job.target.width ? static_cast<unsigned>(job.sample(x, y) | job.sample(x + 1, y) << 16)
+                                       : 0;
   };
-  *reinterpret_cast<uint4*>(job.target.row<uint16_t>(y) + left) = make_uint4(pair(0), pair(2), pair(4), pair(6));
+  *reinterpret_cast<uint4*>(job.target.row<uint16_t>(y) + left) =
+      make_uint4(pair(0), pair(2), pair(4), pair(6));
 }
 
 }  // namespace

@@ -1,5 +1,5 @@
-// Eight samples fill whole bytes, so each block of 128 bits makes eight. A shuffle gives each lane the two bytes
-// that hold its sample, and a multiplication moves that to the top.
+// Eight samples fill whole bytes, so each block of 128 bits makes eight. A shuffle gives each lane the two
+// bytes that hold its sample, and a multiplication moves that to the top.
 #include "kernels/support/simd_dispatch.h"
 
 #include "kernels/unpack/unpack.h"

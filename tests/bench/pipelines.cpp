@@ -5,6 +5,7 @@
 #include "kernels/panel/panel.h"
 #include "tests/bench/stream.h"
 #include "tests/bench/vision.h"
+#include "tests/support/footage.h"
 
 namespace keen::bench {
 namespace {
@@ -98,6 +99,34 @@ void time_all() {
   }
 }
 
+/// Frames that sway to and fro, so that each follows from the one before.
+void time_motion() {
+  const auto time = [](const std::string& element, const std::vector<Image>& frames) {
+    std::vector<Plane> planes;
+    for (const size_t i : {0, 1, 2, 1}) planes.push_back(frames[i].plane());
+    for (const Stream::Source source : {Stream::Source::pool, Stream::Source::device}) {
+      Stream stream(element + " backend=cuda", planes, Stream::Reading::none, source);
+      std::printf("%s, %s: %.0f us\n", element.c_str(),
+                  source == Stream::Source::pool ? "from the host" : "on the device", stream.send(300));
+    }
+  };
+  const FineBox object{{900.5, 500.5}, {100, 100}};
+  std::vector<Image> small, large;
+  for (const double sway : {0, 3, 7}) {
+    small.push_back(test::footage(1920, 1080, FineBox{object.centre + Vec2{sway, 0}, object.size}));
+    large.push_back(test::footage(3840, 2160, {}, {sway, sway / 2}));
+  }
+  time("keenfollow box=851,451,100,100 post-messages=false", small);
+  // The object is gone after the first frame, so every frame is searched at every scale.
+  const Image empty = test::footage(1920, 1080, {});
+  Stream lost("keenfollow box=851,451,100,100 post-messages=false backend=cuda", {small[0].plane()});
+  lost.set_pictures({empty.plane()});
+  lost.send(20);
+  std::printf("keenfollow, searching the whole frame, from the host: %.0f us\n", lost.send(300));
+  time("keenstabilize", large);
+  time("keendiffuse", small);
+}
+
 }  // namespace
 }  // namespace keen::bench
 
@@ -105,6 +134,7 @@ int main(int argc, char** argv) try {
   keen::test::start_gstreamer();
   const std::string only = argc > 1 ? argv[1] : "";
   if (only.empty() || only == "--vision") keen::bench::time_vision();
+  if (only.empty() || only == "--motion") keen::bench::time_motion();
   if (only.empty() || only == "--4k") keen::bench::time_all();
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());

@@ -9,6 +9,7 @@
 
 #include <chrono>
 #include <cstring>
+#include <map>
 #include <thread>
 
 #include "common/error.h"
@@ -114,6 +115,8 @@ class Stream {
 
   /// The latency that `share` of the frames of the last `send` stayed under.
   double latency(double share) const { return quantile_of(latencies_, share, std::identity()); }
+  /// Not for frames on the device.
+  void set_pictures(std::vector<Plane> pictures) { pictures_ = std::move(pictures); }
   void set_reading(Reading reading) { reading_ = reading; }
 
   size_t digest = 0;
@@ -125,7 +128,8 @@ class Stream {
     gst_buffer_pool_acquire_buffer(pool_.get(), &frame, nullptr);
     GstMapInfo map;
     gst_buffer_map(frame, &map, GST_MAP_WRITE);
-    if (std::memcmp(map.data, picture.data, 64) != 0)
+    if (std::exchange(drawn_[frame], picture.data) != picture.data ||
+        std::memcmp(map.data, picture.data, 64) != 0)
       std::memcpy(map.data, picture.data, picture.span_bytes());
     gst_buffer_unmap(frame, &map);
     return frame;
@@ -145,6 +149,7 @@ class Stream {
   test::Pipeline pipeline_;
   Reading reading_;
   std::vector<Plane> pictures_;
+  std::map<GstBuffer*, const uint8_t*> drawn_;
   size_t sent_ = 0;
   std::vector<double> latencies_;
   ObjectPtr<GstPad> pad_{GST_PAD(gst_object_ref_sink(gst_pad_new("src", GST_PAD_SRC)))};

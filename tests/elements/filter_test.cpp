@@ -56,6 +56,19 @@ TEST_P(Filters, HonourByteOrderUnusedBitsChromaAndAlpha) {
             (Bytes{192, 0, 192, 0, 0, 0, 0, 0, 0, 128, 0, 128}));
 }
 
+TEST_P(Filters, FilterPackedYuvAsPlanar) {
+  for (const char* format : {"YUY2", "UYVY"}) {
+    const std::string planar = "video/x-raw,format=Y42B,width=134,height=20";
+    const std::string packed = text_of("videoconvert ! video/x-raw,format=", format);
+    for (const std::string filter : kFilters) {
+      EXPECT_EQ(samples_of("videotestsrc", planar,
+                           text_of(packed, " ! ", filter, backend(), "! videoconvert ! ", planar)),
+                samples_of("videotestsrc", planar, filter + backend()))
+          << filter;
+    }
+  }
+}
+
 TEST_P(Filters, TakeAnyStrideAndOffset) {
   const Harness harness("keenpitch pitch-y=1" + backend(), "video/x-raw,format=GRAY16_LE,width=2,height=2");
   for (const auto& [first_row, row_step] : {std::pair{1, 5}, {6, -5}}) {

@@ -186,3 +186,19 @@ def texture(width=320, height=240, shift=0.0):
         np.sin(((x - shift) * np.cos(2.4 * i) + y * np.sin(2.4 * i)) / 1.15**i + i * i) for i in range(18)
     )
     return (120 + 9 * sum(waves)).clip(0, 255).round().astype(np.uint8)
+
+
+def portrait(left=100, side=80):
+    picture = texture() // 4 + 60
+    v, u = np.mgrid[:side, :side] / side
+    u = abs(u - 0.5)
+    face = 60 + 140 * np.exp(-np.hypot(u / 0.42, (v - 0.5) / 0.55) ** 6)
+    for depth, x, y, width, height in (
+        (130, 0.17, 0.39, 0.09, 0.05),
+        (70, 0.17, 0.3, 0.11, 0.025),
+        (70, 0.04, 0.63, 0.06, 0.03),
+        (100, 0, 0.77, 0.15, 0.035),
+    ):
+        face -= depth * np.exp(-(((u - x) / width) ** 2) - ((v - y) / height) ** 2)
+    picture[60:60 + side, left:left + side] = face
+    return picture

@@ -8,23 +8,7 @@ import subprocess
 import numpy as np
 import pytest
 from PIL import Image
-from support import ROOT, Fed, Gst, Playing, feed, ffmpeg, launch, pixels, report, texture
-
-
-def portrait(left=100, side=80):
-    picture = texture() // 4 + 60
-    v, u = np.mgrid[:side, :side] / side
-    u = abs(u - 0.5)
-    face = 60 + 140 * np.exp(-np.hypot(u / 0.42, (v - 0.5) / 0.55) ** 6)
-    for depth, x, y, width, height in (
-        (130, 0.17, 0.39, 0.09, 0.05),
-        (70, 0.17, 0.3, 0.11, 0.025),
-        (70, 0.04, 0.63, 0.06, 0.03),
-        (100, 0, 0.77, 0.15, 0.035),
-    ):
-        face -= depth * np.exp(-(((u - x) / width) ** 2) - ((v - y) / height) ** 2)
-    picture[60:60 + side, left:left + side] = face
-    return picture
+from support import ROOT, Fed, Gst, Playing, feed, ffmpeg, launch, pixels, portrait, report, texture
 
 
 @pytest.mark.filterwarnings("ignore:GObject.ValueArray")
@@ -123,7 +107,7 @@ def test_the_overlay_marks_what_was_found_and_little_else(tmp_path, analyser):
         assert np.hypot(columns - item["x"], rows - item["y"]).min() < 7
 
 
-@pytest.mark.parametrize("job, audio", [("anonymise", True), ("faces", False), ("tracks", True)])
+@pytest.mark.parametrize("job, audio", [("anonymise", True), ("faces", False), ("tracks", True), ("stabilize", True)])
 def test_video_recipes(tmp_path, job, audio):
     frames = b"".join(portrait(100 + i).tobytes() for i in range(10))
     ffmpeg(

@@ -1,6 +1,6 @@
 // Tracking, detection and diffusion as elements, on each back end.
 #include "gst/results/analytics.h"
-#include "gst/results/metas.h"
+#include "gst/results/boxes.h"
 #include "tests/elements/backends.h"
 #include "tests/support/cascade_files.h"
 #include "tests/support/temporary.h"
@@ -36,7 +36,7 @@ TEST_P(Vision, TracksInFrameCoordinatesAndOnlyResultsComeBack) {
 TEST_P(Vision, DetectsAsTheReferenceDoes) {
   const TemporaryFolder folder;
   const std::string element =
-      "keencascade min-size-width=0 min-size-height=0 min-neighbors=1 roi-x=7 profile=" +
+      "keencascade min-size-width=0 min-size-height=0 min-neighbors=1 turns=0,30,-90 roi-x=7 profile=" +
       folder.write("edge.xml", kHaarFile);
   for (const char* format : {"GRAY8", "GRAY16_LE", "NV12", "RGB", "YUY2"}) {
     Pipeline own(moving_rings(format) + element + backend() + "! fakesink");
@@ -76,6 +76,7 @@ TEST_P(Vision, ResultsDoNotDependOnTheFramesInFlight) {
   };
   for (const std::string& element : std::vector<std::string>{
            "keentrack post-messages=true levels=2", "keentrack post-messages=true levels=2 model=affine",
+           "keenfollow box=70,50,40,40",
            "keencascade min-size-width=0 min-size-height=0 min-neighbors=1 profile=" +
                folder.write("edge.xml", kHaarFile)}) {
     EXPECT_TRUE(messages("", element) == messages("drop-allocation=true", element)) << element;
@@ -121,13 +122,20 @@ TEST_P(Vision, BoxesAreAnalyticsMetasToo) {
   gst_analytics_od_mtd_get_location(&first, &box.x, &box.y, &box.width, &box.height, nullptr);
   EXPECT_TRUE(box == box_of(list_in(records_of(frame.get()).back().record, "defects")[0]));
   EXPECT_STREQ(g_quark_to_string(gst_analytics_od_mtd_get_obj_type(&first)), "defect");
+  EXPECT_TRUE(foreign_boxes(frame.get()).empty());
+  const BufferPtr other(gst_buffer_new());
+  attach_detection(other.get(), "face", {1, 2, 3, 4}, 0.5);
+  EXPECT_TRUE(
+      (BoxReader().read(other.get(), "face", {0, 0, 9, 9}, false) == std::vector<Rect>{{1, 2, 3, 4}}));
+  remove_boxes(other.get());
+  EXPECT_TRUE(foreign_boxes(other.get()).empty());
 #else
   GTEST_SKIP() << "this GStreamer has no analytics library";
 #endif
 }
 
 TEST_P(Vision, DiffusesEveryKindOfFormatAsTheReferenceDoes) {
-  for (const char* format : {"GRAY8", "I420", "NV12", "RGB", "ARGB"}) {
+  for (const char* format : {"GRAY8", "I420", "NV12", "UYVY", "RGB", "ARGB"}) {
     const std::string chain =
         text_of("videotestsrc num-buffers=10 ! video/x-raw,width=36,height=22,format=", format,
                 " ! keendiffuse contrast=30 iterations=2");
@@ -139,6 +147,26 @@ TEST_P(Vision, DiffusesEveryKindOfFormatAsTheReferenceDoes) {
       EXPECT_TRUE(std::ranges::equal(own[i], expected.at(i), [](int a, int b) {
         return std::abs(a - b) <= 1;
       })) << format;
+  }
+}
+
+TEST_P(Vision, SmoothsMovingVideoAsTheReferenceDoes) {
+  for (const char* format : {"GRAY16_BE", "NV12", "YUY2", "RGB"}) {
+    for (const char* element : {"keenstabilize smoothing=1", "keendiffuse"}) {
+      const std::string source = text_of(
+          "videotestsrc pattern=zone-plate kx2=20 ky2=20 horizontal-speed=2 num-buffers=3 ! "
+          "video/x-raw,width=72,height=50,format=",
+          format);
+      const std::vector<Bytes> own = Pipeline(source + " ! " + element + backend() + kSink).pull_all();
+      const std::vector<Bytes> expected =
+          Pipeline(source + " ! " + element + " backend=reference" + kSink).pull_all();
+      ASSERT_EQ(own.size(), 3U);
+      // Of deep samples, the high bytes.
+      const size_t step = format[0] == 'G' ? 2 : 1;
+      for (size_t i = 0; i < own[1].size(); i += step)
+        ASSERT_NEAR(own[1][i], expected.at(1).at(i), 1) << element << " on " << format;
+      EXPECT_NE(own, Pipeline(source + kSink).pull_all());
+    }
   }
 }
 

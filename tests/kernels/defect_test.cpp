@@ -37,7 +37,8 @@ TEST(Footprint, MeasuresAlongItsOwnAxes) {
       EXPECT_NEAR(axes.degrees, degrees, 0.5);
     }
   }
-  const Axes dashed = footprint_of([](int x, int y) { return x == y && x < 100 && (x < 9 || x > 90); }).axes();
+  const Axes dashed =
+      footprint_of([](int x, int y) { return x == y && x < 100 && (x < 9 || x > 90); }).axes();
   EXPECT_NEAR(dashed.length, 141, 0.5);
   const Axes disc = footprint_of([](int x, int y) { return std::hypot(x - 50, y - 50) <= 20; }).axes();
   EXPECT_THAT((std::array{disc.length, disc.breadth}), testing::Each(DoubleNear(41, 1)));
@@ -50,7 +51,8 @@ TEST(Footprint, IsTheSameInAnyOrder) {
   Random random(5);
   std::vector<std::tuple<int, int, uint64_t>> blocks(30);
   for (int i = 0; auto& block : blocks)
-    block = {8 * (i % 6), 8 * (i / 6), uint64_t{1} << random.between(0, 63) | random.between(0, 1 << 30)}, ++i;
+    block = {8 * (i % 6), 8 * (i / 6), uint64_t{1} << random.between(0, 63) | random.between(0, 1 << 30)},
+    ++i;
   Footprint forwards, backwards;
   for (size_t i = 0; i < blocks.size(); ++i) {
     std::apply(std::bind_front(&Footprint::add_block, &forwards), blocks[i]);
@@ -73,13 +75,15 @@ TEST(DefectClasses, FollowTheShapeOfWhatIsPlanted) {
     const auto plain = [](int frame) { return panel({.pitch_x = 0, .pitch_y = 0}, 320, 240, 8, frame); };
     inspect(inspector, plain(0), settings);
     const Image image = plain(1);
-    repaint(image, image.plane().bounds(), [covers = bar(length, breadth, degrees), step = contrast](int x, int y, int old) {
-      return old + step * covers(x, y);
-    });
+    repaint(image, image.plane().bounds(),
+            [covers = bar(length, breadth, degrees), step = contrast](int x, int y, int old) {
+              return old + step * covers(x, y);
+            });
     const Inspection found = inspect(inspector, image, settings);
     ASSERT_EQ(found.defects.size(), 1U) << length << ": " << found;
     EXPECT_EQ(class_of(found.defects[0]), expected) << length;
-    EXPECT_NEAR(found.defects[0].footprint.axes().length, length, magnitude(contrast) < 10 ? 30 : 3 + breadth / 3);
+    EXPECT_NEAR(found.defects[0].footprint.axes().length, length,
+                magnitude(contrast) < 10 ? 30 : 3 + breadth / 3);
   }
 }
 
@@ -102,7 +106,8 @@ TEST(Repeats, NameThePeriodThroughMissedTurnsAndOtherMarks) {
     EXPECT_NEAR(period, turn < 3 ? 0 : 1256.6, 1) << turn;
   }
   finder.clear();
-  for (const int turn : {0, 1, 3, 4}) EXPECT_NEAR(period_after(finder, 50, 400LL * turn), turn < 4 ? 0 : 400, 0.1);
+  for (const int turn : {0, 1, 3, 4})
+    EXPECT_NEAR(period_after(finder, 50, 400LL * turn), turn < 4 ? 0 : 400, 0.1);
 }
 
 TEST(Repeats, AreSeldomSeenInRandomMarks) {
@@ -111,7 +116,8 @@ TEST(Repeats, AreSeldomSeenInRandomMarks) {
     RepeatFinder finder;
     int64_t line = 0;
     int named = 0;
-    for (int i = 0; i < 5000; ++i) named += period_after(finder, 10, line += random.between(20, 2 * spacing)) > 0;
+    for (int i = 0; i < 5000; ++i)
+      named += period_after(finder, 10, line += random.between(20, 2 * spacing)) > 0;
     EXPECT_LT(named, 50) << spacing;
   }
 }

@@ -13,9 +13,10 @@ using testing::ElementsAre;
 
 std::vector<uint16_t> unpacked(Packing packing, std::vector<uint8_t> bytes) {
   std::vector<uint16_t> samples(bytes.size() * 8 / bits_of(packing));
-  UnpackKernel::reference({packing,
-                           {bytes.data(), 0, static_cast<int>(bytes.size()), 1},
-                           {reinterpret_cast<uint8_t*>(samples.data()), 0, static_cast<int>(samples.size()), 1, 1, 16}});
+  UnpackKernel::reference(
+      {packing,
+       {bytes.data(), 0, static_cast<int>(bytes.size()), 1},
+       {reinterpret_cast<uint8_t*>(samples.data()), 0, static_cast<int>(samples.size()), 1, 1, 16}});
   return samples;
 }
 
@@ -28,7 +29,8 @@ TEST(Unpacking, FollowsTheStandardsLayouts) {
 TEST(Mosaic, GreyStripesShowNoColour) {
   for (const bool upright : {false, true}) {
     const Image image(40, 40);
-    repaint(image, image.plane().bounds(), [&](int x, int y, int) { return 40 + 60 * ((upright ? x : y) % 3); });
+    repaint(image, image.plane().bounds(),
+            [&](int x, int y, int) { return 40 + 60 * ((upright ? x : y) % 3); });
     Picture picture;
     picture.read(Executor::reference(), LumaSource{.plane = image.plane(), .mosaic = {true}}.inset(), 8, 3);
     for (int i = 2; i < 36; ++i) EXPECT_EQ(level_at(picture[1], i, i), 0) << i;
@@ -52,7 +54,8 @@ TEST_P(Sensor, UnpacksAsTheReferenceDoes) {
       executor().download(copy_between(target, found.plane()));
     });
     for (int i = 0; i < width * height; ++i)
-      ASSERT_EQ(found.plane().sample(i % width, i / width), (UnpackJob{packing, source.plane()}.sample(i % width, i / width)));
+      ASSERT_EQ(found.plane().sample(i % width, i / width),
+                (UnpackJob{packing, source.plane()}.sample(i % width, i / width)));
   }
 }
 
@@ -62,8 +65,9 @@ Image mosaic_of(Mosaic mosaic, int height, int bits, int frame, bool faulty) {
   const int grey = 1 << (bits - 8);
   repaint(image, image.plane().bounds(), [&](int x, int y, int old) {
     const int redness = ((x & 1) == mosaic.red_x) + ((y & 1) == mosaic.red_y) - 1;
-    return old * (0.9 + 0.1 * redness) + grey * faulty * (Rect{200, 150, 14, 14}.contains(x, y) * 20 * redness -
-                                                          Rect{60, 141, 6, 6}.contains(x, y) * 40);
+    return old * (0.9 + 0.1 * redness) + grey * faulty *
+                                             (Rect{200, 150, 14, 14}.contains(x, y) * 20 * redness -
+                                              Rect{60, 141, 6, 6}.contains(x, y) * 40);
   });
   return image;
 }
@@ -85,8 +89,10 @@ TEST_P(Sensor, JudgesAMosaicInColour) {
       DeviceArray<> memory;
       const Plane placed = memory.plane_like(executor(), image.plane());
       executor().upload(copy_between(image.plane(), placed));
-      const Inspection& found = fast.inspect(executor(), LumaSource{.plane = placed, .mosaic = mosaic}.inset(), {});
-      EXPECT_EQ(found, plain.inspect(Executor::reference(), LumaSource{.plane = image.plane(), .mosaic = mosaic}.inset(), {}));
+      const Inspection& found =
+          fast.inspect(executor(), LumaSource{.plane = placed, .mosaic = mosaic}.inset(), {});
+      EXPECT_EQ(found, plain.inspect(Executor::reference(),
+                                     LumaSource{.plane = image.plane(), .mosaic = mosaic}.inset(), {}));
       EXPECT_EQ(classes_from_left(found.defects),
                 (faulty ? std::vector{DefectClass::spot, DefectClass::colour} : std::vector<DefectClass>{}))
           << found;

@@ -40,7 +40,8 @@ TEST(Oracle, MedianEqualsMedianBlur) {
 
 TEST(Oracle, DemosaicIsABinomialBlurWithBilinearColours) {
   // OpenCV names an order by the second row's second and third samples.
-  const int orders[] = {cv::COLOR_BayerBG2RGB, cv::COLOR_BayerGB2RGB, cv::COLOR_BayerGR2RGB, cv::COLOR_BayerRG2RGB};
+  const int orders[] = {cv::COLOR_BayerBG2RGB, cv::COLOR_BayerGB2RGB, cv::COLOR_BayerGR2RGB,
+                        cv::COLOR_BayerRG2RGB};
   const Image samples(41, 30, 1, kLevelBits);
   cv::Mat raw = mat_of(samples.plane()), blurred, colours;
   for (int red = 0; red < 4; ++red) {
@@ -49,13 +50,16 @@ TEST(Oracle, DemosaicIsABinomialBlurWithBilinearColours) {
     for (int i = 1 - (red % 2 ^ red / 2); i < 41 * 30; i += 2) samples.plane().set(i % 41, i / 41, 0, 5000);
     cv::GaussianBlur(doubles_of(samples.plane()), blurred, {3, 3}, 0);
     Picture picture;
-    picture.read(Executor::reference(), LumaSource{.plane = samples.plane(), .mosaic = {true, red % 2, red / 2}}.inset(), kLevelBits, 3);
+    picture.read(Executor::reference(),
+                 LumaSource{.plane = samples.plane(), .mosaic = {true, red % 2, red / 2}}.inset(), kLevelBits,
+                 3);
     cv::cvtColor(raw, colours, orders[red]);
     for (int i = 0; i < 39 * 28; ++i) {
       const int x = i % 39, y = i / 39;
       const auto rgb = colours.at<cv::Vec3w>(y + 1, x + 1);
       ASSERT_NEAR(level_at(picture[0], x, y), blurred.at<double>(y + 1, x + 1), 2);
-      ASSERT_NEAR(level_at(picture[2], x, y) / 0.7133 - level_at(picture[1], x, y) / 0.5643, rgb[0] - rgb[2], 4);
+      ASSERT_NEAR(level_at(picture[2], x, y) / 0.7133 - level_at(picture[1], x, y) / 0.5643, rgb[0] - rgb[2],
+                  4);
     }
   }
 }

@@ -62,8 +62,9 @@ class InstalledCascade : public testing::TestWithParam<std::string> {
       expected.insert({boxes[i].x, boxes[i].y, boxes[i].width, boxes[i].height, counts[i]});
     for (const Executor& executor : {Executor::reference(), one_core()}) {
       Boxes found;
-      for (const auto& [box, count, turn] : OneAtATime<Detector>(read_cascade(path))
-                                          .run(executor, {image.plane()}, {{1.25, 0, 0}, min_neighbors}))
+      for (const auto& [box, count, turn] :
+           OneAtATime<Detector>(read_cascade(path))
+               .run(executor, {image.plane()}, {{1.25, 0, 0}, min_neighbors}))
         found.insert({box.x, box.y, box.width, box.height, count});
       Boxes different;
       std::set_symmetric_difference(found.begin(), found.end(), expected.begin(), expected.end(),

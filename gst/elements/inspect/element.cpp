@@ -255,7 +255,8 @@ class InspectElement final : public Analyser<InspectElementSettings, InspectCont
 
   Record inspect(const Frame& frame, InspectContext& context, const RecordOptions& options) {
     follow(options);
-    const Inspection& inspection = inspector_->collect(frame.executor, frame.luma.inset(), current_, context.pass);
+    const Inspection& inspection =
+        inspector_->collect(frame.executor, frame.luma.inset(), current_, context.pass);
     note(inspection, inspector_->measured_lattice(), true);
     return record_of(inspection, options);
   }

@@ -25,7 +25,10 @@ Record record_of(const Defect& defect, const RecordOptions& options, bool web) {
                       .set("contrast", defect.contrast)
                       .set("polarity", defect.bright ? "bright" : "dark");
   const Axes axes = defect.footprint.axes();
-  record.set("class", kClasses[static_cast<int>(class_of(defect))]).set("length", axes.length).set("breadth", axes.breadth).set("angle", axes.degrees);
+  record.set("class", kClasses[static_cast<int>(class_of(defect))])
+      .set("length", axes.length)
+      .set("breadth", axes.breadth)
+      .set("angle", axes.degrees);
   if (defect.repeat_lines > 0) record.set("repeat-lines", defect.repeat_lines);
   if (web) record.set("web-line", static_cast<uint64_t>(defect.web_line)).set("continues", defect.continues);
   if (const Vec2 mm = options.millimetres; mm.x > 0) {

@@ -63,9 +63,10 @@ class DiffuseElement final : public Configured<LookAheadFilter, DiffuseElementSe
                          {"hybrid", "ced where structure stands above the noise, and eed elsewhere"}}),
               "The kind of diffusion");
     table.add("motion", &Settings::motion,
-              enum_type("KeenVideoMotion", {{"auto", "follow on video, unless mode, contrast, iterations or depth is set"},
-                                            {"follow", "Average frames along their motion, and then diffuse each alone"},
-                                            {"ignore", "Diffuse the frames as one volume"}}),
+              enum_type("KeenVideoMotion",
+                        {{"auto", "follow on video, unless mode, contrast, iterations or depth is set"},
+                         {"follow", "Average frames along their motion, and then diffuse each alone"},
+                         {"ignore", "Diffuse the frames as one volume"}}),
               "How video is smoothed along time");
     table.add("iterations", &Settings::iterations, -1, 100000,
               "More iterations smooth further; -1 chooses 2 to 40, by how noisy the data is");
@@ -162,8 +163,11 @@ class DiffuseElement final : public Configured<LookAheadFilter, DiffuseElementSe
                                        : std::min(ample_overlap(settings, settings.iterations),
                                                   for_video ? kVideoOverlap : G_MAXINT);
     const int held = depth_ > 0 ? 2 * slab_slices() : slab_slices();  // a slab, and its result
-    const bool untuned = for_video && slices_->promised_slices() == 0 && settings.mode == DiffusionMode::eed && settings.contrast == 0 && settings.iterations < 0;
-    follows_ = settings.motion == VideoMotion::follow || (settings.motion == VideoMotion::automatic && untuned);
+    const bool untuned = for_video && slices_->promised_slices() == 0 &&
+                         settings.mode == DiffusionMode::eed && settings.contrast == 0 &&
+                         settings.iterations < 0;
+    follows_ =
+        settings.motion == VideoMotion::follow || (settings.motion == VideoMotion::automatic && untuned);
     if (follows_ && (!slices_->is_video() || depth_ == 0))
       throw Error(Fault::settings, "motion=follow needs video, and a depth other than 0");
     check_room(held);
@@ -226,7 +230,8 @@ class DiffuseElement final : public Configured<LookAheadFilter, DiffuseElementSe
       const DiffusionStrength given{config().contrast * unit, config().noise * unit,
                                     i < colours ? config().iterations : 0};
       const auto take = follows_ && i < colours ? &Slabs::take_moving : &Slabs::take;
-      batch_.push_back((volumes_[i].*take)(diffuser_, worker, config(), given, count, overlap_, {&flushing(), report}));
+      batch_.push_back(
+          (volumes_[i].*take)(diffuser_, worker, config(), given, count, overlap_, {&flushing(), report}));
       if (batch_.back().empty()) throw FlowStop{GST_FLOW_FLUSHING};
     }
     given_ = std::min(given_ + count, G_MAXINT / 2);
@@ -252,7 +257,7 @@ class DiffuseElement final : public Configured<LookAheadFilter, DiffuseElementSe
 
   std::optional<SliceFormat> slices_;
   int depth_ = 0, overlap_ = 0;
-  bool follows_ = false;  ///< the motion
+  bool follows_ = false;                   ///< the motion
   int stack_item_ = 0;                     ///< the slices of each image or volume in a stack; 0 if it is none
   std::vector<Slabs> volumes_;             ///< one for each channel
   std::vector<std::vector<Slice>> batch_;  ///< likewise

@@ -35,15 +35,17 @@ SliceFormat::SliceFormat(const GstCaps* caps) : frame_(VideoFormat::of(caps)) {
 void SliceFormat::read(const Executor& executor, const Planes& planes, int channel, float* values) const {
   const auto [component, index] = channels_[channel];
   if (!is_video()) return executor.copy(planes[0], as_plane(values, planes[0]));
-  dispatch<SliceKernel>(
-      executor, SliceJob{SliceJob::Direction::to_slice, frame_.component_in(planes, component), index, frame_.coding(), values});
+  dispatch<SliceKernel>(executor,
+                        SliceJob{SliceJob::Direction::to_slice, frame_.component_in(planes, component), index,
+                                 frame_.coding(), values});
 }
 
 void SliceFormat::write(const Executor& executor, float* values, const Planes& planes, int channel) const {
   const auto [component, index] = channels_[channel];
   if (!is_video()) return executor.copy(as_plane(values, planes[0]), planes[0]);
-  dispatch<SliceKernel>(
-      executor, SliceJob{SliceJob::Direction::to_frame, frame_.component_in(planes, component), index, frame_.coding(), values});
+  dispatch<SliceKernel>(executor,
+                        SliceJob{SliceJob::Direction::to_frame, frame_.component_in(planes, component), index,
+                                 frame_.coding(), values});
 }
 
 }  // namespace keen

@@ -18,7 +18,9 @@ class SliceFormat {
   bool is_video() const { return !frame_.floats; }
   /// The colour components come first. A fourth channel is alpha or padding.
   int channels() const { return static_cast<int>(channels_.size()); }
-  Rect bounds(int channel) const { return frame_.area_in_plane(frame_.bounds(), channels_[channel].component); }
+  Rect bounds(int channel) const {
+    return frame_.area_in_plane(frame_.bounds(), channels_[channel].component);
+  }
   size_t area(int channel) const {
     return static_cast<size_t>(bounds(channel).width) * bounds(channel).height;
   }

@@ -57,7 +57,8 @@ KEEN_HD int claim_of(const GroupJob& job, int column, int row) {
 
 KEEN_HD HotCell hot_cell(const GroupJob& job, const Component* cells, int index, unsigned long long owner) {
   const int columns = job.cells.columns();
-  return {owner, cells[index].pixels, index, job.keys[index], is_sharp(job, index % columns, index / columns)};
+  return {owner, cells[index].pixels, index, job.keys[index],
+          is_sharp(job, index % columns, index / columns)};
 }
 
 template <class Team>
@@ -92,7 +93,8 @@ class CellJudge {
   /// Moves bits that count from the first judged row to where they lie in the whole cell.
   KEEN_HD uint64_t in_cell(uint64_t pixels) const { return pixels << cell_.y % kCellSide * kCellSide; }
   KEEN_HD uint64_t judged_pixels() const {
-    return (0xFFU >> (kCellSide - cell_.width)) * (uint64_t{0x0101010101010101} >> (kCellSide - cell_.height) * kCellSide);
+    return (0xFFU >> (kCellSide - cell_.width)) *
+           (uint64_t{0x0101010101010101} >> (kCellSide - cell_.height) * kCellSide);
   }
 
   KEEN_HD const TilePlan& plan() const { return job_.plans[job_.tiles.index_at(cell_.x, cell_.y)]; }
@@ -149,8 +151,10 @@ class CellJudge {
     }
     strongest = highest<Team>(strongest);
     if (strongest == 0) return {};
-    return {joined<Team>(sharp), {}, static_cast<unsigned long long>(score_in(key_)) << 46 | strongest,
- in_cell(Team::fold(hot, [](uint64_t a, uint64_t b) { return a | b; }))};
+    return {joined<Team>(sharp),
+            {},
+            static_cast<unsigned long long>(score_in(key_)) << 46 | strongest,
+            in_cell(Team::fold(hot, [](uint64_t a, uint64_t b) { return a | b; }))};
   }
 
   KEEN_HD bool is_outdone(const Rect& area) const {
@@ -204,7 +208,8 @@ class CellJudge {
     if (ignored || (weak && !scan.has_lines()) || is_explained(scan)) return {};
     return {{},
             {cell_.x, cell_.y, cell_.right() - 1, cell_.bottom() - 1, cell_.width * cell_.height},
-            weak ? 0 : peak_of(score_in(key_), contrast(scan), cell_.x, cell_.y), in_cell(judged_pixels())};
+            weak ? 0 : peak_of(score_in(key_), contrast(scan), cell_.x, cell_.y),
+            in_cell(judged_pixels())};
   }
 
   const GroupJob& job_;

@@ -19,8 +19,7 @@ std::vector<Defect> defects_of(const Findings& findings, const Bank& bank, const
     const auto owner = std::ranges::lower_bound(components, cell.owner, std::greater(), &Component::peak);
     if (owner == components.end() || owner->peak != cell.owner) continue;
     Defect& defect = defects[owner - components.begin()];
-    if (score_in(cell.key) == owner->score())
-      defect.in_colour |= bank.origin(scan_in(cell.key)).channel > 0;
+    if (score_in(cell.key) == owner->score()) defect.in_colour |= bank.origin(scan_in(cell.key)).channel > 0;
     // As for the box, windows count only if they reach well beyond the pixels.
     if (!cell.sharp && defect.area == owner->sharp.area) continue;
     const Rect place = grid.tile(cell.index);

@@ -16,7 +16,7 @@ constexpr int kSuspectBlocks = 264;
 constexpr int kFewSuspects = 4 * kSuspectBlocks * kThreads / kWarp;
 
 constexpr int kEarly = sizeof FirstResults::components / sizeof(Component),
- kEarlyCells = sizeof FirstResults::cells / sizeof(HotCell);
+              kEarlyCells = sizeof FirstResults::cells / sizeof(HotCell);
 
 struct Cells {
   int* suspects;
@@ -138,7 +138,8 @@ __global__ void absorb_kernel(const __grid_constant__ GroupJob job, Cells cells)
   });
 }
 
-__global__ void list_kernel(const __grid_constant__ GroupJob job, Cells cells, Component* list, HotCell* cell_list) {
+__global__ void list_kernel(const __grid_constant__ GroupJob job, Cells cells, Component* list,
+                            HotCell* cell_list) {
   for_each_suspect<Alone>(job, cells, [&](Alone, int index) {
     if (cells.parents[index] < 0) return;
     const int root = root_of(cells.parents, index);
@@ -149,8 +150,8 @@ __global__ void list_kernel(const __grid_constant__ GroupJob job, Cells cells, C
   });
 }
 
-__global__ void first_results_kernel(const FrameSummary* summary, const Component* list, const HotCell* cell_list,
-                                     FirstResults* first_results) {
+__global__ void first_results_kernel(const FrameSummary* summary, const Component* list,
+                                     const HotCell* cell_list, FirstResults* first_results) {
   for (size_t i = threadIdx.x; i < sizeof *summary / sizeof(int); i += blockDim.x)
     reinterpret_cast<int*>(&first_results->summary)[i] = reinterpret_cast<const int*>(summary)[i];
   const int i = thread_x();

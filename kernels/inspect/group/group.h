@@ -48,7 +48,7 @@ struct FrameSummary {
   int top_score;  ///< of the judged rows
   int suspects;   ///< on a GPU, the cells that are looked into
   int hot_cells;
-  int listed_cells;  ///< on a GPU
+  int listed_cells;               ///< on a GPU
   int components;                 ///< before the list is cut
   int least_sharp[kMaxChannels];  ///< the smallest residual of a pixel that is over the threshold
   ScoreScale scales[kMostScans];
@@ -88,7 +88,7 @@ struct GroupJob : GroupLimits {
 struct Findings {
   FrameSummary summary{};
   std::vector<Component> components;  ///< strongest first
-  std::vector<HotCell> cells;  ///< theirs, in any order, and perhaps others
+  std::vector<HotCell> cells;         ///< theirs, in any order, and perhaps others
 };
 
 /// What a GPU sends first, which for most frames is all.

@@ -62,10 +62,10 @@ struct ChromaJob {
   }
 };
 
-/// Luma and colour differences from a Bayer mosaic. Luma is its 3 x 3 binomial mean, which weighs red, green and
-/// blue as 1:2:1 at every pixel, so that a pattern looks the same wherever it falls on the filter. At an edge, red and
-/// blue are held against the green that lies along it (Hamilton and Adams), or fine detail would show as colour. The targets
-/// include a replicated border of `kLevelBorder`.
+/// Luma and colour differences from a Bayer mosaic. Luma is its 3 x 3 binomial mean, which weighs red, green
+/// and blue as 1:2:1 at every pixel, so that a pattern looks the same wherever it falls on the filter. At an
+/// edge, red and blue are held against the green that lies along it (Hamilton and Adams), or fine detail
+/// would show as colour. The targets include a replicated border of `kLevelBorder`.
 struct DemosaicJob {
   Plane target;
   Plane blue, red;  ///< may have no pixels
@@ -76,9 +76,12 @@ struct DemosaicJob {
   KEEN_HD void at(int column, int row) const {
     const int x = replicate(column - kLevelBorder, samples.width),
               y = replicate(row - kLevelBorder, samples.height);
-    const auto upright = [&](int at_x) { return mean(level_at(samples, at_x, y - 1), level_at(samples, at_x, y + 1)); };
+    const auto upright = [&](int at_x) {
+      return mean(level_at(samples, at_x, y - 1), level_at(samples, at_x, y + 1));
+    };
     // Each is of one colour of the filter.
-    const int own = level_at(samples, x, y), beside = mean(level_at(samples, x - 1, y), level_at(samples, x + 1, y));
+    const int own = level_at(samples, x, y),
+              beside = mean(level_at(samples, x - 1, y), level_at(samples, x + 1, y));
     const int above = upright(x), corners = mean(upright(x - 1), upright(x + 1));
     put(target, column, row, mean(mean(own, beside), mean(above, corners)));
     if (!blue.data) return;
@@ -353,7 +356,7 @@ struct TolerateJob {
 #define KEEN_EVERY_STAGE(function, Runner)                                                  \
   template void StageKernel<ClearJob>::function(Runner, const ClearJob&);                   \
   template void StageKernel<ChromaJob>::function(Runner, const ChromaJob&);                 \
-  template void StageKernel<DemosaicJob>::function(Runner, const DemosaicJob&); \
+  template void StageKernel<DemosaicJob>::function(Runner, const DemosaicJob&);             \
   template void StageKernel<ColumnGainJob>::function(Runner, const ColumnGainJob&);         \
   template void StageKernel<SquareMeanJob>::function(Runner, const SquareMeanJob&);         \
   template void StageKernel<SquareMedianJob>::function(Runner, const SquareMedianJob&);     \

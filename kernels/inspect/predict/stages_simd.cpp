@@ -93,11 +93,14 @@ void run_row(const DemosaicJob& job, int row) {
     const Levels across = change(1), down = change(lower - middle);
     if ((y & 1) != job.mosaic.red_y) std::swap(own, above), std::swap(beside, corners);
     const Levels r = hn::IfThenElse(red_column, own, beside), b = hn::IfThenElse(red_column, corners, above);
-    const Levels by_red = hn::IfThenElse(red_column, beside, own), by_blue = hn::IfThenElse(red_column, above, corners);
-    const Levels for_red = hn::IfThenElse(hn::ShiftRight<1>(across) > down, by_blue,
-                                          hn::IfThenElse(hn::ShiftRight<1>(down) > across, by_red, mean(by_red, by_blue)));
+    const Levels by_red = hn::IfThenElse(red_column, beside, own),
+                 by_blue = hn::IfThenElse(red_column, above, corners);
+    const Levels for_red =
+        hn::IfThenElse(hn::ShiftRight<1>(across) > down, by_blue,
+                       hn::IfThenElse(hn::ShiftRight<1>(down) > across, by_red, mean(by_red, by_blue)));
     const Levels over_red = r - for_red, over_blue = b - (by_red + by_blue - for_red);
-    const Levels grey = scaled(over_red, all(128 * kLumaWeights[0])) + scaled(over_blue, all(128 * kLumaWeights[2]));
+    const Levels grey =
+        scaled(over_red, all(128 * kLumaWeights[0])) + scaled(over_blue, all(128 * kLumaWeights[2]));
     put_all(job.blue, scaled(over_blue - grey, all(ChromaJob::kOfBlue)));
     put_all(job.red, scaled(over_red - grey, all(ChromaJob::kOfRed)));
   }

@@ -1,0 +1,148 @@
+"""keenfollow, turned faces, other detectors' boxes, and anonymising."""
+
+import subprocess
+
+import faces
+import gi
+import keen
+import numpy as np
+import pytest
+from PIL import Image
+from scipy import ndimage
+from support import ROOT, Fed, Gst, boxes, ffmpeg, portrait, report, texture
+
+gi.require_version("GstVideo", "1.0")
+from gi.repository import GstVideo  # noqa: E402
+
+
+def middles(line):
+    return [(x + width / 2, y + height / 2) for x, y, width, height in boxes(line["objects"])]
+
+
+def test_a_box_is_set_while_playing_and_found_again():
+    with keen.Chain("keenfollow name=f roi-x=20 label=head") as chain:
+        assert chain.analyse(portrait())["objects"] == []
+        chain["f"].set_property("box", "100 60 80 80")
+        first, moved, gone, back = map(chain.analyse, [portrait(), portrait(110), texture(), portrait(220)])
+        chain["f"].set_property("box", "100 60 80 80")
+        again = chain.analyse(portrait())
+    box = {"label": "head", "x": 100, "y": 60, "width": 80, "height": 80, "confidence": 1}
+    assert first["objects"] == [{**box, "id": 0}] and again["objects"] == [{**box, "id": 1}]
+    assert gone["objects"] == [] and back["objects"][0]["id"] == 0
+    assert np.allclose(middles(moved) + middles(back), [(150, 100), (260, 100)], atol=2)
+
+
+@pytest.mark.parametrize(
+    "settings, cause",
+    [
+        ('box="1 2 3"', "x y width height"),
+        ('box="1e9 0 9 9"', "x y width height"),
+        ('box="310 0 40 40"', "outside"),
+        ('box="0 0 -40 40"', "too small"),
+        ('box="0 0 40 40" from=face', "not both"),
+        ("from=face", "no record"),
+    ],
+)
+def test_a_refusal_names_its_cause(settings, cause):
+    with pytest.raises(keen.Error, match=cause), keen.Chain(f"keenfollow {settings}") as chain:
+        chain.analyse(portrait())
+
+
+def test_a_face_keeps_its_id_while_the_detector_misses_it():
+    with keen.Chain("keencascade name=c ! keenfollow name=f from=face hold=3") as chain:
+        both = chain.analyse(portrait())
+        chain["c"].set_property("min-neighbors", 9999)
+        lines = [chain.analyse(portrait(104 + 4 * i)) for i in range(4)]
+    assert [item["element"] for item in both["objects"]] == ["c", "f"]
+    assert [[(o["id"], o["unconfirmed"], o["label"]) for o in line["objects"]] for line in lines] == [
+        *([(0, i, "face")] for i in (1, 2, 3)),
+        [],
+    ]
+    assert np.allclose(middles(lines[2])[0], np.add(middles(both)[0], (12, 0)), atol=2)
+
+
+@pytest.mark.parametrize("turn", [30, -30, 90, 180, -90])
+def test_a_turned_face_is_found_at_its_turn(turn):
+    picture = ndimage.rotate(portrait(120)[:200], -turn, order=1, mode="nearest")
+    with keen.Chain('keencascade turns="0 30 -30 90 180 270"') as chain:
+        line = chain.analyse(picture)
+    [face] = line["objects"]
+    assert face["turn"] == turn and np.allclose(middles(line), np.divide(picture.shape[::-1], 2), atol=10)
+
+
+@pytest.mark.parametrize("exif", range(1, 9))
+def test_the_orientation_tag_is_honoured_once(tmp_path, exif):
+    undo = {2: "FLIP_LEFT_RIGHT", 3: "ROTATE_180", 4: "FLIP_TOP_BOTTOM", 5: "TRANSPOSE", 6: "ROTATE_90", 7: "TRANSVERSE", 8: "ROTATE_270"}
+
+    def stored(array):
+        return Image.fromarray(array).transpose(Image.Transpose[undo[exif]]) if exif > 1 else Image.fromarray(array)
+
+    stored(portrait()).save(tmp_path / "a.tif", tiffinfo={274: exif})
+    [upright] = report(f"keensrc location={tmp_path}/a.tif ! videoflip video-direction=auto ! queue ! keencascade")
+    [(x, y, width, height)] = boxes(upright["objects"])
+    mask = np.zeros((240, 320), np.uint8)
+    mask[y:y + height, x:x + width] = 1
+    [(x, y, width, height)] = boxes(report(f"keensrc location={tmp_path}/a.tif ! keencascade")[0]["objects"])
+    assert stored(mask).getbbox() == (x, y, x + width, y + height)
+
+
+def test_an_installed_cascade_is_found_by_its_short_name():
+    with keen.Chain("keencascade profile=FrontalFace_Alt") as chain:
+        assert len(chain.analyse(portrait())["objects"]) == 1
+    with pytest.raises(keen.Error, match="these are:.* eye "), keen.Chain("keencascade profile=eyes"):
+        pass
+
+
+def with_regions(chain, folder, regions):
+    """A frame for each list of another detector's boxes. Gives the pipeline, and the frames that came out."""
+    out = []
+    with Fed(chain, folder) as fed:
+        fed["out"].set_property("signal-handoffs", True)
+        fed["out"].connect("handoff", lambda _, buffer, __: out.append(buffer.extract_dup(0, buffer.get_size())))
+        fed["in"].set_property("caps", Gst.Caps.from_string("video/x-raw,format=GRAY8,width=320,height=240"))
+        for listed in regions:
+            buffer = Gst.Buffer.new_wrapped(portrait().tobytes())
+            for region in listed:
+                GstVideo.buffer_add_video_region_of_interest_meta(buffer, *region)
+            fed["in"].emit("push-buffer", buffer)
+    return fed, [np.frombuffer(frame, np.uint8).reshape(240, 320) != portrait() for frame in out]
+
+
+def test_another_detector_drops_in(tmp_path):
+    face, car = ("face", 100, 60, 80, 80), ("car", 0, 0, 50, 50)
+    _, (blurred, clear) = with_regions("keenblur regions=face", tmp_path, [[face, car], []])
+    assert blurred[60:140, 100:180].mean() > 0.8 and blurred.sum() <= 80 * 80 and not clear.any()
+    _, (marked,) = with_regions("keenoverlay", tmp_path, [[face]])
+    assert marked[55:61, 140].any()
+    fed, _ = with_regions("keenfollow from=face", tmp_path, [[face, ("face", 310, 230, 2**31 - 1, 1)], []])
+    assert boxes(fed.lines()[1]["objects"])[0] == face[1:]
+
+
+def test_no_detector_is_told_from_no_face(tmp_path):
+    fed, frames = with_regions("keenblur regions=face", tmp_path, [[("Face", 0, 0, 9, 9)]])
+    assert not frames and "assume-detector" in fed.error and '"Face"' in fed.error
+    fed, frames = with_regions("keenblur regions=face assume-detector=true", tmp_path, [[]])
+    assert not fed.error and len(frames) == 1
+    for between in ("videoflip method=horizontal-flip", "videocrop left=8", "keenstabilize"):
+        fed, frames = with_regions(f"keencascade ! {between} ! videoscale ! video/x-raw,width=160 ! keenblur regions=face", tmp_path, [[]])
+        assert not frames and "no record" in fed.error
+
+
+def test_anonymising_follows_both_ways_and_lists_what_it_lost(tmp_path):
+    """The face lies on its side, which is not searched in the first frames, and then it goes."""
+    frames = [np.rot90(portrait(100 + i) if i < 20 else texture() * 0 + 90) for i in range(32)]
+    ffmpeg("-f rawvideo -pix_fmt gray -s 240x320 -i - -pix_fmt yuv420p", tmp_path / "in.mp4", data=np.array(frames).tobytes())
+    words = [ROOT / "pipelines/video.py", "anonymise", "in.mp4", "out.mp4"]
+    said = subprocess.run(words, cwd=tmp_path, check=True, capture_output=True, text=True, timeout=120).stdout
+    assert "to 31): a face was lost" in said and "never detected" in said
+    assert Image.open(tmp_path / "out.sheet.png").width > 1000
+    found = report(f"keensrc location={tmp_path}/out.mp4 ! keencascade turns=-90")
+    assert len(found) == 32 and not any(line["objects"] for line in found)
+    assert report(f"keensrc location={tmp_path}/in.mp4 ! keencascade turns=-90")[0]["objects"]
+
+
+def test_the_loss_of_one_face_among_two_is_listed():
+    both = {1: (0, 0, 9, 9), 2: (50, 0, 9, 9)}
+    followed = [{}] + [both] * 3 + [{1: both[1]}] * 2 + [{1: both[1], 3: both[2]}] * 3
+    frames = [faces.Frame(0, (99, 99), [], own, list(own)) for own in followed]
+    assert faces.doubts(frames) == [(0, 0, "nothing is blurred"), (4, 5, "a face was lost, or has left")]

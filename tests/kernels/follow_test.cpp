@@ -1,0 +1,178 @@
+#include <gmock/gmock.h>
+
+#include "kernels/follow/escort.h"
+#include "tests/support/errors.h"
+#include "tests/support/footage.h"
+#include "tests/support/harness.h"
+
+namespace keen::test {
+namespace {
+
+using testing::HasSubstr;
+
+/// Frames one after another, as an element gives them.
+class Reel {
+ public:
+  explicit Reel(Executor executor = Executor::cpu(default_simd_level(), 1))
+      : executor_(std::move(executor)) {}
+
+  FollowedFrame next(const Image& picture) {
+    flow_.advance(pyramid_);
+    reader_.submit(executor_, {placed(executor_, picture.plane(), memory_)}, pyramid_.luma);
+    pyramid_.built = 0;
+    pyramid_.extend(executor_, pyramid_levels_for(picture.plane().bounds()));
+    executor_.wait();
+    return {executor_, pyramid_, flow_.can_match(executor_, pyramid_) ? &flow_ : nullptr};
+  }
+  FollowedFrame next(const std::optional<FineBox>& object, Vec2 pan = {}) {
+    return next(footage(200, 150, object, pan));
+  }
+
+ private:
+  Executor executor_;
+  DeviceArray<> memory_;
+  LumaReader reader_;
+  ImagePyramid pyramid_;
+  OpticalFlow flow_;
+};
+
+using Following = EveryBackend;
+KEEN_ON_EVERY_BACKEND(Following);
+
+TEST_P(Following, ViewsAndFernsAreTheReferences) {
+  Random random(1);
+  size_t voted = 0;
+  for (int round = 0; round < 12; ++round) {
+    const int width = random.between(1, 200), height = random.between(1, 100);
+    // Black and white blocks give the largest sums.
+    const Image picture =
+        round % 3 == 0
+            ? picture_of(width, height,
+                         [](Vec2 p) { return std::sin(p.x / 5) * std::sin(p.y / 4) > 0 ? 255 : 0; })
+            : picture_of(width, height, Texture(round, 3));
+    const auto search = [&, seed = random.next()](const Executor& where) {
+      Random own(seed);
+      Reel reel(where);
+      const ImagePyramid& pyramid = reel.next(picture).pyramid;
+      ViewList views;
+      FernJob job{.least_spread = own.between(0, 400) * kFernPixels * kFernPixels};
+      int cells = 0, pixels = 0;
+      for (int i = 0; i < 3; ++i) {
+        const int columns = own.between(kFernWindow, 170), rows = own.between(kFernWindow, 80);
+        views.add(
+            pyramid,
+            {{own.uniform(0, width), own.uniform(0, height)}, {own.uniform(5, 300), own.uniform(5, 200)}},
+            columns, rows);
+        job.first_cell[i] = cells;
+        cells += fern_cells({.count = columns}) * fern_cells({.count = rows});
+        pixels += columns * rows;
+      }
+      for (BinaryPattern& p : job.shapes.patterns) {
+        p.half_width = own.between(1, kFernWindow / 2), p.half_height = own.between(1, kFernWindow / 2);
+        p.x = own.between(0, kFernWindow - 2 * p.half_width),
+        p.y = own.between(0, kFernWindow - 2 * p.half_height);
+      }
+      std::vector<uint8_t> votes(size_t{kFerns} * kFernLeaves);
+      for (uint8_t& vote : votes) vote = own.next();
+      DeviceArray<> table;
+      DeviceArray<uint32_t> best;
+      const uint16_t* levels = views.fetch(where, pyramid);
+      std::vector<uint32_t> results(levels, levels + pixels);
+      job.views = views.make(where, pyramid), job.votes = table.assign(where, votes),
+      job.cells = best.resize(where, cells);
+      dispatch<FernKernel>(where, job);
+      const std::span keys = best.download(where, cells);
+      where.wait();
+      voted += cells - std::ranges::count(keys, 0);
+      results.insert(results.end(), keys.begin(), keys.end());
+      return results;
+    };
+    ASSERT_TRUE(search(executor()) == search(Executor::reference())) << round;
+  }
+  EXPECT_GT(voted, 1000U);
+}
+
+TEST(Ferns, APatternComparesHalves) {
+  // The left is the brighter, and so is the bottom.
+  std::vector<uint16_t> levels(kFernPixels);
+  for (int i = 0; i < kFernPixels; ++i)
+    levels[i] = kLevelsPerGrey * (100 - i % kFernWindow + i / kFernWindow);
+  FernShapes shapes;
+  std::ranges::fill(shapes.patterns, BinaryPattern{1, 2, 3, 4});
+  const FernReading window(shapes, levels.data(), kFernWindow);
+  EXPECT_EQ(window.leaves[1], kFernLeaves + 0b10'10'10'10'10);
+  EXPECT_EQ(window.spread, kFernPixels * kFernPixels * 2 * (kFernPixels - 1) / 12);
+}
+
+TEST_P(Following, TakesThePathOfTheReference) {
+  Reel reel(executor()), plain(Executor::reference());
+  const FineBox start{{60.5, 70.5}, {36, 28}};
+  Follower own(reel.next(start), start.rounded(), 1), reference(plain.next(start), start.rounded(), 1);
+  for (const std::optional<FineBox>& object :
+       {std::optional<FineBox>({{63.5, 68.5}, start.size}), {}, {{{160, 40}, start.size}}}) {
+    own.follow(reel.next(object));
+    reference.follow(plain.next(object));
+    EXPECT_EQ(own.in_sight(), object.has_value());
+    EXPECT_TRUE(own.box().centre == reference.box().centre && own.box().size == reference.box().size);
+    EXPECT_EQ(own.confidence(), reference.confidence());
+  }
+}
+
+TEST(Follower, FollowsGrowsLosesAndFindsAgain) {
+  Reel reel;
+  FineBox object{{50, 60}, {30, 36}};
+  Follower follower(reel.next(object), object.rounded(), 1);
+  for (int i = 1; i <= 25; ++i) {
+    object = {object.centre + Vec2{3, 6 * std::cos(i / 3.0)}, object.size * 1.012};
+    follower.follow(reel.next(object, {-1.0 * i, 0}));
+    ASSERT_TRUE(follower.in_sight());
+    ASSERT_GT(overlap_of(follower.box(), object), 0.8) << i;
+  }
+  for (int i = 0; i < 12; ++i) {
+    follower.follow(reel.next(std::nullopt, {30.0 * i, 20.0 * i}));
+    ASSERT_FALSE(follower.in_sight()) << i;
+  }
+  object = {{35, 110}, object.size * 0.7};
+  follower.follow(reel.next(object));
+  EXPECT_TRUE(follower.in_sight());
+  EXPECT_GT(overlap_of(follower.box(), object), 0.7);
+}
+
+TEST(Follower, RefusesWhatCannotBeFollowed) {
+  Reel reel;
+  const auto refusal = [&](const Image& picture, const Rect& box) {
+    return error_of([&] { Follower(reel.next(picture), box, 1); });
+  };
+  Random random(1);
+  EXPECT_THAT(refusal(footage(200, 150, {}), {190, 10, 30, 30}), HasSubstr("outside"));
+  EXPECT_THAT(refusal(footage(200, 150, {}), {10, 10, 30, 7}), HasSubstr("too small"));
+  EXPECT_THAT(refusal(picture_of(200, 150, [&](Vec2) { return 100 + 2 * random.normal_pair().first; }),
+                      {10, 10, 40, 40}),
+              HasSubstr("featureless"));
+}
+
+TEST(Escort, CarriesABoxForAsLongAsItHasEarned) {
+  Reel reel;
+  Escort escort;
+  uint64_t next_id = 0;
+  for (int i = 0; i < 24; ++i) {
+    const FineBox object{{50 + 3.0 * i, 60}, {32, 32}};
+    // The object is detected twice, and a piece of the background once.
+    std::vector<Rect> detections;
+    if (i == 0 || i == 5) detections.push_back(object.rounded());
+    if (i == 1) detections.push_back({150, 100, 30, 30});
+    const std::vector<FollowedObject> objects = escort.follow(reel.next(object), detections, 100, next_id);
+    ASSERT_EQ(std::ssize(objects), (i <= 5 + 16) + (i >= 1 && i <= 1 + 8)) << i;
+    if (objects.empty()) continue;
+    EXPECT_EQ(objects[0].id, 0U);
+    EXPECT_EQ(objects[0].unconfirmed, i < 5 ? i : i - 5);
+    EXPECT_GT(overlap_of(FineBox::of(objects[0].box), object), 0.85) << i;
+  }
+  EXPECT_THAT(error_of([&] {
+                escort.follow(reel.next(std::nullopt), std::vector<Rect>(257, {1, 1, 9, 9}), 1, next_id);
+              }),
+              HasSubstr("over 256"));
+}
+
+}  // namespace
+}  // namespace keen::test
