@@ -10,10 +10,13 @@ constexpr int kMostPixels = 700 * 500;
 /// Corners are kept as far apart as this many would lie on a grid, so that a detailed object in front cannot
 /// outvote the rest.
 constexpr int kTracks = 200;
-/// Fewer agree by chance at a cut.
+/// Fewer, or a smaller share of those in the frame before, agree by chance at a cut.
 constexpr int kLeastInliers = 6;
+constexpr double kLeastInlierShare = 0.12;
 
 }  // namespace
+
+bool MotionMeter::saw_features() const { return tracks_ >= kLeastInliers; }
 
 Motion MotionMeter::measure(const Executor& executor, const LumaSource& source) {
   int halvings = 0;
@@ -32,12 +35,12 @@ Motion MotionMeter::measure(const Executor& executor, const LumaSource& source) 
       {}, {.max_features = kTracks, .min_distance = std::max(4.0, 0.8 * spacing), .quality = 0.002}};
   tracker_.submit(executor, small, settings, context_);
   const std::vector<Track>& tracks = tracker_.collect(executor, settings, context_);
-  saw_features_ = std::ssize(tracks) >= kLeastInliers;
+  const int before = std::exchange(tracks_, static_cast<int>(tracks.size()));
   const double size = 1 << halvings;
   Motion motion =
       estimate_motion(tracks, Vec2{source.plane.width - 1.0, source.plane.height - 1.0} * (0.5 / size));
   motion.shift = motion.shift * size;
-  return motion.inliers >= kLeastInliers ? motion : Motion{};
+  return motion.inliers >= std::max<double>(kLeastInliers, kLeastInlierShare * before) ? motion : Motion{};
 }
 
 }  // namespace keen

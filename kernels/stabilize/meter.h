@@ -12,7 +12,7 @@ class MotionMeter {
   /// GPU.
   Motion measure(const Executor& executor, const LumaSource& source);
   /// Whether the last frame had enough features to follow.
-  bool saw_features() const { return saw_features_; }
+  bool saw_features() const;
   void reset() { tracker_.reset(); }
 
  private:
@@ -20,7 +20,7 @@ class MotionMeter {
   ImagePyramid pyramid_;
   Tracker tracker_;
   Tracker::Context context_;
-  bool saw_features_ = false;
+  int tracks_ = 0;
 };
 
 }  // namespace keen

@@ -123,9 +123,9 @@ def test_no_detector_is_told_from_no_face(tmp_path):
     assert not frames and "assume-detector" in fed.error and '"Face"' in fed.error
     fed, frames = with_regions("keenblur regions=face assume-detector=true", tmp_path, [[]])
     assert not fed.error and len(frames) == 1
-    for between in ("videoflip method=horizontal-flip", "videocrop left=8", "keenstabilize"):
-        fed, frames = with_regions(f"keencascade ! {between} ! videoscale ! video/x-raw,width=160 ! keenblur regions=face", tmp_path, [[]])
-        assert not frames and "no record" in fed.error
+    for between in ("videocrop left=8", "videoscale ! video/x-raw,width=160", "keenstabilize"):
+        fed, frames = with_regions(f"keencascade ! {between} ! keenblur regions=face", tmp_path, [[]])
+        assert not frames and '"face" boxes' in fed.error
 
 
 def test_anonymising_follows_both_ways_and_lists_what_it_lost(tmp_path):

@@ -117,8 +117,9 @@ def test_video_keeps_its_times_and_results():
     assert report(source, "! keendiffuse") == report(source)
 
 
-def test_video_looks_five_frames_ahead_and_keeps_its_contrast(tmp_path):
-    with Fed("keendiffuse name=diffuse", tmp_path) as fed:
+@pytest.mark.parametrize("motion, change", [("ignore", 1), ("auto", pytest.approx(0.25, abs=0.05))])
+def test_video_looks_five_frames_ahead_and_only_a_volume_keeps_its_contrast(tmp_path, motion, change):
+    with Fed(f"keendiffuse name=diffuse motion={motion}", tmp_path) as fed:
         for seed in range(6):
             fed.push(mesh(32, 24, seed=seed), duration=Gst.SECOND // 10)
         assert all(fed.done.acquire(timeout=60) for _ in range(3))
@@ -129,7 +130,7 @@ def test_video_looks_five_frames_ahead_and_keeps_its_contrast(tmp_path):
         for seed in range(9):
             fed.push(mesh(32, 24, seed=seed) // 4)
         assert all(fed.done.acquire(timeout=60) for _ in range(9))
-        assert fed["diffuse"].get_property("measured").get_value("contrast") == measured
+        assert fed["diffuse"].get_property("measured").get_value("contrast") / measured == change
     assert [line["pts"] for line in fed.lines()] == [1000 * i for i in range(15)]
 
 
