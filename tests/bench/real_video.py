@@ -66,13 +66,14 @@ def denoise(clip):
 
 
 def jitter(frames):
-    """The RMS distance of each frame from the middle of its two neighbours, by OpenCV's tracks."""
+    """How far each frame lies from the middle of its neighbours, by OpenCV's tracks. Cuts swamp the RMS."""
     moves = []
     for before, after in zip(frames, frames[1:]):
         corners = cv2.goodFeaturesToTrack(before, 300, 0.01, 12)
         moved, found, _ = cv2.calcOpticalFlowPyrLK(before, after, corners, None)
         moves.append(np.median((moved - corners)[found == 1], axis=0))
-    return np.sqrt(((np.diff(moves, axis=0) / 2) ** 2).sum(1).mean())
+    squares = ((np.diff(moves, axis=0) / 2) ** 2).sum(1)
+    return f"RMS {np.nanmean(squares) ** 0.5:.2f} px, median {np.nanmedian(squares) ** 0.5:.2f}"
 
 
 def stabilize(clip):
@@ -82,13 +83,13 @@ def stabilize(clip):
         move = cv2.getRotationMatrix2D(tuple(size / 2), random.uniform(-0.3, 0.3), 1)
         move[:, 2] += random.uniform(-10, 10, 2) - 16
         shaken.append(cv2.warpAffine(frame, move, size - 32, flags=cv2.INTER_CUBIC))
-    print(f"the clip: {jitter(steady):.2f} px; shaken: {jitter(shaken):.2f} px")
+    print(f"the clip: {jitter(steady)}; shaken: {jitter(shaken)}")
     for name, commands in (
         ("vidstab", [ffmpeg("vidstabdetect"), ffmpeg("vidstabtransform")]),
         ("keenstabilize", [ours("keenstabilize")]),
     ):
         made, milliseconds = run(np.array(shaken), *commands)
-        print(f"{name}: {jitter(made[:, 16:-16, 16:-16]):.2f} px; {milliseconds:.2f} ms")
+        print(f"{name}: {jitter(made[:, 16:-16, 16:-16])}; {milliseconds:.2f} ms")
 
 
 def follow(clip, box):

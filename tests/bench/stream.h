@@ -11,6 +11,7 @@
 #include <cstring>
 #include <map>
 #include <thread>
+#include <utility>
 
 #include "common/error.h"
 #include "common/gpu/host_bytes.h"
