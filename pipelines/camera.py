@@ -56,7 +56,9 @@ class PixelFormat:
         if packed := re.fullmatch(r"(?:Mono|Bayer(?:RG|GR|GB|BG))(10p|12p|12Packed)", name):
             return PixelFormat(f"video/x-genicam,format={name}", int(packed[1][:2]), int(packed[1][:2]), 1)
         if not (plain := re.fullmatch(r"(?:Mono|Bayer(RG|GR|GB|BG))(8|10|12|14|16)", name)):
-            raise keen.Error(f"the camera's pixel format, {name}, cannot be read; choose another with --format")
+            raise keen.Error(
+                f"the camera's pixel format, {name}, cannot be read; choose another with --format"
+            )
         depth = int(plain[2])
         bits = 8 if depth == 8 else 16
         if not plain[1]:
@@ -76,7 +78,13 @@ def arguments() -> argparse.Namespace:
     add("--format", help="a GenICam pixel format, such as Mono12p or BayerRG8; or GRAY8 or GRAY16_LE")
     add("--width", type=int)
     add("--height", type=int)
-    add("--feature", action="append", default=[], metavar="NAME[=VALUE]", help="set or run these first, in order")
+    add(
+        "--feature",
+        action="append",
+        default=[],
+        metavar="NAME[=VALUE]",
+        help="set or run these first, in order",
+    )
     add("--teach", type=int, metavar="N", help="learn from the first N frames, and judge the rest")
     add("--recipe", metavar="FILE", help="written when teaching ends, and otherwise read")
     add("--frames", type=int, default=-1, help="how many; by default there is no end")

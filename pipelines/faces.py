@@ -59,7 +59,9 @@ def frame_of(line: keen.Line) -> Frame:
     sure = [item for item in followed if item["unconfirmed"] == 0]
     forwards = {item["id"]: box_of(item) for item in followed}
     size = line["width"], line["height"]
-    return Frame((line["pts"] or 0) / 1e9, size, list(map(box_of, sure)), forwards, [item["id"] for item in sure])
+    return Frame(
+        (line["pts"] or 0) / 1e9, size, list(map(box_of, sure)), forwards, [item["id"] for item in sure]
+    )
 
 
 def follow_backwards(frames: list[Frame], pictures: list[keen.Array]) -> None:
@@ -67,7 +69,9 @@ def follow_backwards(frames: list[Frame], pictures: list[keen.Array]) -> None:
     with keen.Chain(FOLLOW) as chain:
         for frame, picture in zip(reversed(frames), reversed(pictures)):
             size = picture.shape[1], picture.shape[0]
-            found = chain.analyse(picture, {"face": [scaled(box, frame.size, size) for box in frame.detected]})
+            found = chain.analyse(
+                picture, {"face": [scaled(box, frame.size, size) for box in frame.detected]}
+            )
             carried = (item for item in found["objects"] if item["unconfirmed"] > 0)
             frame.backwards = [scaled(box_of(item), size, frame.size) for item in carried]
 
@@ -100,6 +104,8 @@ def doubts(frames: list[Frame]) -> list[tuple[int, int, str]]:
             if any(touch(last_places[number], frame.forwards[n]) for n in last_places if n in frame.forwards):
                 del last_places[number]
         lost = any(not any(touch(place, box) for box in frame.boxes()) for place in last_places.values())
-        reasons.append("a face was lost, or has left" if lost else "" if frame.boxes() else "nothing is blurred")
+        reasons.append(
+            "a face was lost, or has left" if lost else "" if frame.boxes() else "nothing is blurred"
+        )
     runs = ((reason, list(run)) for reason, run in itertools.groupby(range(len(frames)), reasons.__getitem__))
     return [(run[0], run[-1], reason) for reason, run in runs if reason]

@@ -184,7 +184,8 @@ class Feed(Pipeline):
 
     def __init__(self, line: str, live: bool = False) -> None:
         super().__init__(line)
-        self._live, self._caps, self._pool = live, "", None
+        self._live, self._caps = live, ""
+        self._pool: Gst.BufferPool | None = None
         self._pad = Gst.Pad.new("src", Gst.PadDirection.SRC)
         self._pad.set_query_function_full(self._answer)
         first = self.gst.find_unlinked_pad(Gst.PadDirection.SINK)
@@ -233,14 +234,16 @@ class Feed(Pipeline):
             if pool and pool.__gtype__.name == "KeenBufferPool" and pool.set_active(True):
                 self._pool = pool
 
-    def send(self, rows: Array, stride: int, records: Mapping[str, Fields], boxes: Boxes = {}, **header: int) -> None:
+    def send(
+        self, rows: Array, stride: int, records: Mapping[str, Fields], boxes: Boxes = {}, **header: int
+    ) -> None:
         """Copies rows of bytes, once. `header` has fields of a Gst.Buffer, such as `pts`, or its `flags`."""
         size = stride * len(rows)
         buffer = self._pool.acquire_buffer(None)[1] if self._pool else Gst.Buffer.new_allocate(None, size)
         if not buffer:
             self._fail("there is no memory for another frame")
         whole = rows.flags.c_contiguous and rows.shape[1] == stride
-        for number, row in enumerate([rows] if whole else rows):
+        for number, row in enumerate([rows] if whole else list(rows)):
             _gst.gst_buffer_fill(hash(buffer), number * stride, row.ctypes.data, row.nbytes)
         buffer.set_flags(header.pop("flags", 0))
         for name, value in header.items():
@@ -251,7 +254,13 @@ class Feed(Pipeline):
         """Sends another pipeline's frame, uncopied, with boxes for keenblur or keenfollow."""
         self.set_caps(sample.get_caps().to_string())
         buffer, flags = sample.get_buffer(), Gst.BufferCopyFlags
-        self._push(buffer.copy_region(flags.FLAGS | flags.TIMESTAMPS | flags.META | flags.MEMORY, 0, buffer.get_size()), [], boxes)
+        self._push(
+            buffer.copy_region(
+                flags.FLAGS | flags.TIMESTAMPS | flags.META | flags.MEMORY, 0, buffer.get_size()
+            ),
+            [],
+            boxes,
+        )
 
     def _push(self, buffer: Gst.Buffer, records: list[Gst.Structure], boxes: Boxes) -> None:
         if records or boxes:
@@ -282,11 +291,13 @@ class Chain(Feed):
     """Elements that work on arrays of height x width, or of height x width x channels."""
 
     def __init__(self, line: str, layout: str = "") -> None:
-        """`layout` names another order of channels, such as BGR, or a Bayer order, such as rggb or bggr12le."""
+        """`layout` names another order of channels, such as BGR, or a Bayer one, such as bggr12le."""
         self._layout, self._count = layout, 0
         self._report = tempfile.NamedTemporaryFile(buffering=0)
         writer = element("keenreport", [f"location={self._report.name}", "append=true"])
-        super().__init__(f"{line} ! {writer} ! appsink name=keen-out sync=false async=false wait-on-eos=false")
+        super().__init__(
+            f"{line} ! {writer} ! appsink name=keen-out sync=false async=false wait-on-eos=false"
+        )
         # The sink would hold that query until its frames were taken, by the thread that is asking.
         self["keen-out"].get_static_pad("sink").add_probe(Gst.PadProbeType.QUERY_DOWNSTREAM, _drop_drain)
 
@@ -343,7 +354,10 @@ class Chain(Feed):
         self._report.seek(0)
         lines = [json.loads(text) for text in self._report.read().splitlines()]
         self._report.truncate(0)
-        return list(iter(lambda: self["keen-out"].emit("try-pull-sample", 0), None)), lines
+        made = []
+        while sample := self["keen-out"].emit("try-pull-sample", 0):
+            made.append(sample)
+        return made, lines
 
 
 def _drop_drain(_: Gst.Pad, info: Gst.PadProbeInfo) -> Gst.PadProbeReturn:

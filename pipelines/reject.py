@@ -215,7 +215,9 @@ def main() -> None:
         gate.accept_until = gate.alive_until = 0
         closed = gate.update()
     if gate.undelivered or not closed:
-        tell(f"{gate.undelivered} verdicts were not delivered" + ("" if closed else "; accept may still be on"))
+        tell(
+            f"{gate.undelivered} verdicts were not delivered" + ("" if closed else "; accept may still be on")
+        )
     # The reader may still be waiting for input.
     os._exit(bool(gate.undelivered) or not closed)
 

@@ -1,8 +1,8 @@
 #!/usr/bin/python3
 """Turns JSON reports of keeninspect into one HTML page, which needs no server or network.
 
-    review.py shift.jsonl                          writes shift.html
-    review.py --good good.jsonl --bad bad.jsonl    also suggests a threshold; every frame of bad.jsonl is faulty
+review.py shift.jsonl                          writes shift.html
+review.py --good good.jsonl --bad bad.jsonl    also suggests a threshold; every frame of bad.jsonl is faulty
 """
 
 import argparse
@@ -89,7 +89,9 @@ class Shift:
 
     def add(self, line: Json, report: Path, label: str) -> None:
         records = line.get("records", [])
-        self.dropped += sum(record["fields"]["count"] for record in records if record["type"] == "dropped-frames")
+        self.dropped += sum(
+            record["fields"]["count"] for record in records if record["type"] == "dropped-frames"
+        )
         if not (inspection := line.get("inspection")):
             return
         verdict, defects = inspection["verdict"], line["defects"]
@@ -130,8 +132,11 @@ class Shift:
             "class": str(defect.get("class", "unclassed")),
             "score": float(defect["score"]),
             "px": [defect["length"], defect["breadth"]] if "length" in defect else sorted(box, reverse=True),
-            "mm": [defect["length-mm"], defect["breadth-mm"]] if "length-mm" in defect
-            else box_mm and sorted(box_mm, reverse=True),
+            "mm": (
+                [defect["length-mm"], defect["breadth-mm"]]
+                if "length-mm" in defect
+                else box_mm and sorted(box_mm, reverse=True)
+            ),
             "repeat": [defect["repeat-lines"], defect.get("repeat-mm")] if "repeat-lines" in defect else None,
             "crop": next(filter(os.path.isfile, places), crop),
         }
@@ -163,7 +168,7 @@ class Shift:
 
 
 def suggest(good: list[float], bad: list[float]) -> Json:
-    """The threshold with the least sum of the two rates of error, in the middle of the widest gap that has it."""
+    """The middle of the widest gap between scores that has the least sum of the two rates of error."""
     steps = sorted({LEAST_THRESHOLD, *(score for score in good + bad if LEAST_THRESHOLD < score < math.inf)})
     steps.append(steps[-1] * 1.2)  # over every score
 
@@ -204,7 +209,9 @@ def main() -> None:
     parser.add_argument("reports", nargs="*", type=Path, metavar="REPORT.jsonl", help="in the order of time")
     for label in ("good", "bad"):
         parser.add_argument(f"--{label}", action="append", default=[], type=Path, metavar="REPORT.jsonl")
-    parser.add_argument("-o", "--output", type=Path, metavar="PAGE.html", help="by default beside the first report")
+    parser.add_argument(
+        "-o", "--output", type=Path, metavar="PAGE.html", help="by default beside the first report"
+    )
     given = parser.parse_intermixed_args()
     reports = [(path, label) for label in ("reports", "good", "bad") for path in vars(given)[label]]
     if not reports or bool(given.good) != bool(given.bad):
@@ -220,14 +227,18 @@ def main() -> None:
         shift.read(path, label.replace("reports", ""))
     shift.embed_crops()
     if not shift.has_all_scores:
-        shift.notices.append("Some frames were reported with no score, so no lower threshold can be tried on them.")
+        shift.notices.append(
+            "Some frames were reported with no score, so no lower threshold can be tried on them."
+        )
     if shift.dropped:
         shift.notices.append(f"Frames that the camera dropped, and that were not inspected: {shift.dropped}.")
     good, bad = shift.scores("good"), shift.scores("bad")
     if given.good and not (good and bad):
         sys.exit("the good run and the bad run must each have a frame that was judged")
     advice = suggest(good, bad) if given.good else None
-    write_page({**vars(shift), "title": ", ".join(path.name for path, _ in reports), "advice": advice}, target)
+    write_page(
+        {**vars(shift), "title": ", ".join(path.name for path, _ in reports), "advice": advice}, target
+    )
     for notice in shift.notices:
         print(notice, file=sys.stderr)
     if advice:

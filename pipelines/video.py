@@ -111,11 +111,24 @@ def write_sheet(video: str, frames: list[faces.Frame], target: str) -> None:
 
 
 def account_of(frames: list[faces.Frame]) -> str:
-    detected, blurred = sum(bool(frame.detected) for frame in frames), sum(bool(frame.boxes()) for frame in frames)
-    lines = [f"{len(frames)} frames: something like a face was detected in {detected}, and is blurred in {blurred}."]
+    detected, blurred = sum(bool(frame.detected) for frame in frames), sum(
+        bool(frame.boxes()) for frame in frames
+    )
+    lines = [
+        f"{len(frames)} frames: something like a face was detected in {detected}, "
+        f"and is blurred in {blurred}."
+    ]
     for first, last, reason in faces.doubts(frames):
-        lines.append(f"Check {frames[first].seconds:.2f} to {frames[last].seconds:.2f} s (frames {first} to {last}): {reason}.")
-    return "\n".join([*lines, "A face that was never detected is not listed. Look at the contact sheet, and watch the video."])
+        lines.append(
+            f"Check {frames[first].seconds:.2f} to {frames[last].seconds:.2f} s "
+            f"(frames {first} to {last}): {reason}."
+        )
+    return "\n".join(
+        [
+            *lines,
+            "A face that was never detected is not listed. Look at the contact sheet, and watch the video.",
+        ]
+    )
 
 
 def convert_video(job: str, source: str, folder: str, wide_colours: bool, allow_damage: bool) -> str:
@@ -123,7 +136,9 @@ def convert_video(job: str, source: str, folder: str, wide_colours: bool, allow_
     colours = "format=I420_10LE" if wide_colours else "format=I420,colorimetry=bt709"
     # GObject strings must be UTF-8, which names need not be.
     with open(source, "rb") as reading, open(f"{folder}/video", "wb") as writing:
-        decoding = f"keensrc location=/dev/fd/{reading.fileno()} allow-damage={allow_damage} ! {UPRIGHT},{colours}"
+        decoding = (
+            f"keensrc location=/dev/fd/{reading.fileno()} allow-damage={allow_damage} ! {UPRIGHT},{colours}"
+        )
         encoding = f"{ENCODE} ! filesink location=/dev/fd/{writing.fileno()}"
         try:
             if job != "anonymise":

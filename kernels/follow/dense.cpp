@@ -22,7 +22,7 @@ const FeatureWeights& feature_weights() {
   return kWeights;
 }
 
-void DenseKernel::reference(const MatrixProduct& job) {
+void SmallKernel::reference(const MatrixProduct& job) {
   for (int row = 0; row < job.rows; ++row) {
     float* out = job.result + ptrdiff_t{row} * job.columns;
     std::fill_n(out, job.columns, 0);
@@ -34,7 +34,7 @@ void DenseKernel::reference(const MatrixProduct& job) {
   }
 }
 
-void DenseKernel::reference(const CellsJob& job) {
+void SmallKernel::reference(const CellsJob& job) {
   const FeatureWeights& weights = feature_weights();
   const int side = patch_for_cells(job.cells);
   const auto tent = [](int pixel) {

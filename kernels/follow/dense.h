@@ -39,7 +39,7 @@ constexpr float rising_weight(int pixel) {
   return (static_cast<float>(pixel % kCellPixels) + 0.5F) / kCellPixels;
 }
 
-struct DenseKernel {
+struct SmallKernel {
   static void reference(const MatrixProduct& job);
   static void simd(SimdLevel level, const MatrixProduct& job);
   static void reference(const CellsJob& job);

@@ -18,7 +18,7 @@ namespace keen::HWY_NAMESPACE {
 void multiply_matrices(const MatrixProduct& job) {
   constexpr int kStep = kLanes<float>, kWide = kStep < kCellFeatures ? 2 : 1, kTall = 8 / kWide;
   const auto [left, right, result, rows, inner, columns] = job;
-  if (rows < kTall || columns < kWide * kStep) return DenseKernel::reference(job);
+  if (rows < kTall || columns < kWide * kStep) return SmallKernel::reference(job);
   for (int next_x = 0; next_x < columns; next_x += kWide * kStep) {
     for (int next_y = 0; next_y < rows; next_y += kTall) {
       const ptrdiff_t x = std::min(next_x, columns - kWide * kStep), y = std::min(next_y, rows - kTall);
@@ -91,10 +91,10 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace keen {
 
-void DenseKernel::simd(SimdLevel level, const MatrixProduct& job) {
+void SmallKernel::simd(SimdLevel level, const MatrixProduct& job) {
   KEEN_SIMD_PICK(level, multiply_matrices)(job);
 }
-void DenseKernel::simd(SimdLevel level, const CellsJob& job) { KEEN_SIMD_PICK(level, sum_cells)(job); }
+void SmallKernel::simd(SimdLevel level, const CellsJob& job) { KEEN_SIMD_PICK(level, sum_cells)(job); }
 
 }  // namespace keen
 #endif

@@ -13,7 +13,7 @@ void add_cells_view(ViewList& views, const ImagePyramid& frame, const FineBox& a
 
 void describe_cells(const Executor& executor, const uint16_t* levels, int cells, float* features) {
   using Cell = std::array<float, kCellFeatures>;
-  DenseKernel::run(executor, CellsJob{levels, cells, features});
+  SmallKernel::run(executor, CellsJob{levels, cells, features});
   const int count = cells * cells;
   const auto cell = [&](int index) { return features + ptrdiff_t{index} * kCellFeatures; };
   Floats rows(count);

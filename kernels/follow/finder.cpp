@@ -16,7 +16,7 @@ Floats ObjectFinder::Examples::distances(const Executor& executor, const Floats&
   const int count = static_cast<int>(windows.size()) / kFernPixels;
   Floats least(count, 1), products(size_t{kMostExamples} * count);
   if (count_ == 0) return least;
-  DenseKernel::run(executor, MatrixProduct{windows.data(), columns_.data(), products.data(), count,
+  SmallKernel::run(executor, MatrixProduct{windows.data(), columns_.data(), products.data(), count,
                                            kFernPixels, kMostExamples});
   for (ptrdiff_t i = 0; i < count; ++i)
     least[i] = std::max(0.0F, 1 - std::ranges::max(std::span(&products[i * kMostExamples], count_)));

@@ -39,10 +39,10 @@ void GridTransform::forward(const Executor& executor, const Floats& grid, Floats
   const ptrdiff_t in_block = ptrdiff_t{2} * columns_ * depth, out_block = ptrdiff_t{2} * period_ * depth;
   between_.resize(blocks_ * in_block);
   spectrum.resize(blocks_ * out_block);
-  DenseKernel::run(executor, MatrixProduct{down_.data(), grid.data(), between_.data(), 2 * blocks_, rows_,
+  SmallKernel::run(executor, MatrixProduct{down_.data(), grid.data(), between_.data(), 2 * blocks_, rows_,
                                            columns_ * depth});
   for (int k = 0; k < blocks_; ++k) {
-    DenseKernel::run(executor, MatrixProduct{across_.data(), &between_[k * in_block],
+    SmallKernel::run(executor, MatrixProduct{across_.data(), &between_[k * in_block],
                                              &spectrum[k * out_block], 2 * period_, 2 * columns_, depth});
   }
 }
@@ -54,13 +54,13 @@ void GridTransform::inverse(const Executor& executor, const Floats& spectrum, Fl
   grid.resize(rows_ * out_block / 2);
   // With one feature the blocks are the rows of a matrix, and the product is wide enough for vectors.
   if (depth == 1)
-    DenseKernel::run(executor, MatrixProduct{spectrum.data(), across_.data(), between_.data(), blocks_,
+    SmallKernel::run(executor, MatrixProduct{spectrum.data(), across_.data(), between_.data(), blocks_,
                                              2 * period_, 2 * columns_});
   for (int k = 0; depth > 1 && k < blocks_; ++k) {
-    DenseKernel::run(executor, MatrixProduct{back_across_.data(), &spectrum[k * in_block],
+    SmallKernel::run(executor, MatrixProduct{back_across_.data(), &spectrum[k * in_block],
                                              &between_[k * out_block], 2 * columns_, 2 * period_, depth});
   }
-  DenseKernel::run(executor, MatrixProduct{back_down_.data(), between_.data(), grid.data(), rows_,
+  SmallKernel::run(executor, MatrixProduct{back_down_.data(), between_.data(), grid.data(), rows_,
                                            2 * blocks_, columns_ * depth});
 }
 

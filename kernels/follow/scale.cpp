@@ -45,7 +45,7 @@ double ScaleFilter::measure(const Executor& executor, const ImagePyramid& frame,
   const ptrdiff_t side = patch_for_cells(kScaleCells);
   for (int i = 0; i < kScales; ++i)
     describe_cells(executor, levels + i * side * side, kScaleCells, &features_[i * kFeatures]);
-  DenseKernel::run(executor, MatrixProduct{transform().data(), features_.data(), spectrum_.data(),
+  SmallKernel::run(executor, MatrixProduct{transform().data(), features_.data(), spectrum_.data(),
                                            2 * kFrequencies, kScales, kFeatures});
   if (numerator_.empty()) return 1;
 

@@ -17,7 +17,7 @@ __device__ inline Pair pair_of(int low, int high) { return __byte_perm(low, high
 __device__ inline Pair straddling(Pair first, Pair second) { return __funnelshift_r(first, second, 16); }
 
 template <int kWords>
-struct Run {
+struct PairRun {
   Pair pairs[kWords];
 
   __device__ int operator[](int index) const {
@@ -33,9 +33,9 @@ class RunReader {
 
   /// The offset is in samples, and even. It reads up to two samples more to the right, and one to the left.
   template <int kCount>
-  __device__ Run<(kCount + 1) / 2> at(ptrdiff_t offset) const {
+  __device__ PairRun<(kCount + 1) / 2> at(ptrdiff_t offset) const {
     const auto* words = reinterpret_cast<const Pair*>(first_ + offset);
-    Run<(kCount + 1) / 2> run;
+    PairRun<(kCount + 1) / 2> run;
 #pragma unroll
     for (int i = 0; 2 * i < kCount; ++i)
       run.pairs[i] =
@@ -53,9 +53,9 @@ using Words = std::conditional_t<kWords == 4, uint4, std::conditional_t<kWords =
 
 /// With one load, so `first` must lie a multiple of that many words along a row of a whole plane.
 template <int kWords>
-__device__ inline Run<kWords> aligned_run_at(const int16_t* first) {
+__device__ inline PairRun<kWords> aligned_run_at(const int16_t* first) {
   const Words<kWords> words = __ldg(reinterpret_cast<const Words<kWords>*>(first));
-  Run<kWords> run;
+  PairRun<kWords> run;
   memcpy(&run, &words, sizeof run);
   return run;
 }
@@ -65,7 +65,7 @@ __device__ inline Pair bits_before(int x, int end) { return x + 1 < end ? ~0U : 
 
 /// Likewise aligned. The plane's border stays zero.
 template <int kWords>
-__device__ inline void put_run(const Plane& plane, int x, int y, Run<kWords> run) {
+__device__ inline void put_run(const Plane& plane, int x, int y, PairRun<kWords> run) {
   if (y >= plane.height) return;
 #pragma unroll
   for (int i = 0; i < kWords; ++i) run.pairs[i] &= bits_before(x + 2 * i, plane.width);
@@ -76,8 +76,8 @@ __device__ inline void put_run(const Plane& plane, int x, int y, Run<kWords> run
 
 /// The run of `value(i)`.
 template <int kWords, class Value>
-__device__ inline Run<kWords> run_of(Value value) {
-  Run<kWords> run;
+__device__ inline PairRun<kWords> run_of(Value value) {
+  PairRun<kWords> run;
 #pragma unroll
   for (int i = 0; i < kWords; ++i) run.pairs[i] = pair_of(value(2 * i), value(2 * i + 1));
   return run;

@@ -69,7 +69,7 @@ void refine_vector(const Plane& levels, LatticeField& field, int axis, bool drif
     for (size_t i = 0; i < patches.size(); i += !drifting && patches.size() > 24 ? 2 : 1) {
       const Rect& patch = patches[i];
       search.offset = field.offset(steps, {patch.x + 0.5 * patch.width, patch.y + 0.5 * patch.height});
-      matches.push_back(Patch(levels, patch).match(search));
+      matches.push_back(LatticePatch(levels, patch).match(search));
     }
     if (matches.empty()) return;
     const double mismatch = median_of(matches, [](const PatchMatch& m) { return m.mismatch; });

@@ -28,7 +28,7 @@ double mean_magnitude(const std::array<float, kCount>& values) {
 
 }  // namespace
 
-Patch::Patch(const Plane& levels, const Rect& area) : levels_(levels), area_(area) {
+LatticePatch::LatticePatch(const Plane& levels, const Rect& area) : levels_(levels), area_(area) {
   // Most patches of a plane have one size, and drawing takes longer than reading.
   thread_local std::pair<int, int> drawn_size;
   thread_local std::vector<std::pair<int, int>> places;
@@ -66,7 +66,7 @@ Patch::Patch(const Plane& levels, const Rect& area) : levels_(levels), area_(are
   points_.resize(kPoints);
 }
 
-Patch::Differences Patch::differences(Vec2 offset) const {
+LatticePatch::Differences LatticePatch::differences(Vec2 offset) const {
   const Shifted shifted(levels_, offset);
   Differences result;
   for (size_t i = 0; i < kPoints; ++i) result[i] = points_[i].level - shifted.at(points_[i].x, points_[i].y);
@@ -75,11 +75,11 @@ Patch::Differences Patch::differences(Vec2 offset) const {
   return result;
 }
 
-double Patch::mismatch(Vec2 offset) const { return mean_magnitude(differences(offset)); }
+double LatticePatch::mismatch(Vec2 offset) const { return mean_magnitude(differences(offset)); }
 
 /// Towards differences that do not correlate with the patch's own gradient. Least squares would be drawn to
 /// half-pixel offsets, where interpolation smooths the noise away.
-Vec2 Patch::newton_step(Vec2 offset, const Differences& here) const {
+Vec2 LatticePatch::newton_step(Vec2 offset, const Differences& here) const {
   constexpr double kNudge = 0.125;
   const Differences right = differences(offset + Vec2{kNudge, 0}),
                     below = differences(offset + Vec2{0, kNudge});
@@ -132,7 +132,7 @@ std::vector<Rect> patches_for(const Plane& levels, const PatchSearch& search) {
   return patches;
 }
 
-PatchMatch Patch::match(const PatchSearch& search) const {
+PatchMatch LatticePatch::match(const PatchSearch& search) const {
   const auto allowed = [&](Vec2 move) {
     return search.only_along == Vec2{} ? move : search.only_along * dot(move, search.only_along);
   };

@@ -26,7 +26,7 @@ PatchSearch search_for(const LatticeField& field, Steps steps, bool rough);
 std::vector<Rect> patches_for(const Plane& levels, const PatchSearch& search);
 
 /// The steepest of some random pixels in an area: flat ones say nothing about position.
-class Patch {
+class LatticePatch {
  public:
   struct Point {
     int x, y;
@@ -34,7 +34,7 @@ class Patch {
   };
 
   /// The area must keep a pixel clear of the plane's sides.
-  Patch(const Plane& levels, const Rect& area);
+  LatticePatch(const Plane& levels, const Rect& area);
 
   /// Finds the patch again, to a small fraction of a pixel.
   PatchMatch match(const PatchSearch& search) const;

@@ -207,20 +207,21 @@ void time_pipelines(const Material& material) {
     element += " recipe=" + recipe;
   }
   const double upload = copy_ceiling(true, false, pictures[0].span_bytes());
-  const auto time = [&](const char* what, const char* settings, Stream::Source source) {
-    const double taken = Stream(element + settings, pictures, Stream::Reading::none, source).send(1000);
+  const auto time = [&](const char* what, const char* settings, TimedStream::Source source) {
+    const double taken =
+        TimedStream(element + settings, pictures, TimedStream::Reading::none, source).send(1000);
     std::printf("%dx%d, %s, %s: %.0f us, %.0f%% of the upload rate\n", material.width, material.height,
                 name_of(material.method), what, taken, 100 * upload / taken);
   };
-  time("from the pool", "", Stream::Source::pool);
-  time("on the device", "", Stream::Source::device);
+  time("from the pool", "", TimedStream::Source::pool);
+  time("on the device", "", TimedStream::Source::device);
   if (material.height > material.width / 2) {
-    time("ignoring the pool", "", Stream::Source::own_pool);
-    Stream triggered(element, pictures);
+    time("ignoring the pool", "", TimedStream::Source::own_pool);
+    TimedStream triggered(element, pictures);
     triggered.send(300, std::chrono::milliseconds(5));
     std::printf("  a lone frame: p50 %.0f us, p99 %.0f\n", triggered.latency(0.5), triggered.latency(0.99));
   } else if (material.method != Method::part_template) {
-    time("line scan", " line-scan=true", Stream::Source::pool);
+    time("line scan", " line-scan=true", TimedStream::Source::pool);
   }
   std::filesystem::remove(recipe);
 }

@@ -21,7 +21,7 @@ const Plane& usual_frame() {
   return image.plane();
 }
 
-using Reading = Stream::Reading;
+using Reading = TimedStream::Reading;
 const std::string kPitch = "keenpitch pitch-x=24.3 backend=cuda";
 
 void time_many_at_once(double alone) {
@@ -29,9 +29,9 @@ void time_many_at_once(double alone) {
   constexpr int kFrames = 300;
   std::printf("ceiling over as much host memory as 16 pipelines use: %.0f us\n",
               copy_ceiling(true, true, usual_frame().span_bytes(), size_t{5} * kStreams));
-  std::vector<std::unique_ptr<Stream>> streams(kStreams);
+  std::vector<std::unique_ptr<TimedStream>> streams(kStreams);
   for (auto& stream : streams)
-    stream = std::make_unique<Stream>(kPitch, std::vector{usual_frame()}, Reading::pages);
+    stream = std::make_unique<TimedStream>(kPitch, std::vector{usual_frame()}, Reading::pages);
   const auto all_send = [&](int frames, Reading reading) {
     std::vector<std::future<double>> running;
     for (auto& stream : streams) {
@@ -41,12 +41,12 @@ void time_many_at_once(double alone) {
     }
     for (auto& one : running) one.get();
   };
-  all_send(Stream::kWarmUp, Reading::pages);  // the pools grow when frames queue for the bus
+  all_send(TimedStream::kWarmUp, Reading::pages);  // the pools grow when frames queue for the bus
   const auto start = Clock::now();
   all_send(kFrames, Reading::pages);
   const double together = microseconds(Clock::now() - start) / (kStreams * kFrames);
   all_send(20, Reading::all);
-  Stream single("keenpitch pitch-x=24.3 backend=cpu", {usual_frame()}, Reading::all);
+  TimedStream single("keenpitch pitch-x=24.3 backend=cpu", {usual_frame()}, Reading::all);
   single.digest = 0;
   single.send(20);
   const bool same = std::all_of(streams.begin(), streams.end(),
@@ -66,11 +66,11 @@ void time_vision() {
   for (const auto& [name, chain] : {std::pair{"keentrack", track},
                                     {"keencascade", cascade},
                                     {"keentrack ! keencascade", text_of(track, " ! ", cascade)}}) {
-    Stream pooled(chain, frames);
+    TimedStream pooled(chain, frames);
     const double rate = pooled.send(1500);
     pooled.send(200, std::chrono::milliseconds(2));
     std::printf("1080p, %s: %.0f us a frame, %.0f staged; a lone frame takes %.0f\n", name, rate,
-                Stream(chain, frames, Reading::none, Stream::Source::own_pool).send(500),
+                TimedStream(chain, frames, Reading::none, TimedStream::Source::own_pool).send(500),
                 pooled.latency(0.5));
   }
 }
@@ -81,16 +81,17 @@ void time_all() {
   const double both = copy_ceiling(true, true, bytes);
   std::printf("ceilings: upload %.0f us, download %.0f, both overlapped %.0f\n", upload,
               copy_ceiling(false, true, bytes), both);
-  const double one = Stream(kPitch, std::vector{usual_frame()}, Reading::pages).send(1500);
+  const double one = TimedStream(kPitch, std::vector{usual_frame()}, Reading::pages).send(1500);
   const double three =
-      Stream(kPitch + " ! " + kPitch + " ! " + kPitch, std::vector{usual_frame()}, Reading::pages).send(1500);
+      TimedStream(kPitch + " ! " + kPitch + " ! " + kPitch, std::vector{usual_frame()}, Reading::pages)
+          .send(1500);
   std::printf("host, keenpitch, host: %.0f us, %.2fx the round trip\n", one, one / both);
   std::printf("three filters: %.0f us, %.2fx one\n", three, three / one);
   time_many_at_once(one);
   for (const std::string element : {"keenpitch pitch-x=24.3", "keeninspect post-messages=false"}) {
     for (const char* backend : {"cuda", "cpu", "auto"}) {
-      Stream live(element + " backend=" + backend, {usual_frame()},
-                  element.starts_with("keenpitch") ? Reading::pages : Reading::none);
+      TimedStream live(element + " backend=" + backend, {usual_frame()},
+                       element.starts_with("keenpitch") ? Reading::pages : Reading::none);
       live.send(400, std::chrono::milliseconds(5));
       std::printf("latency at 200 frames a second, %s %s: p50 %.0f us, p99 %.0f\n",
                   element.substr(0, element.find(' ')).c_str(), backend, live.latency(0.5),
@@ -104,10 +105,10 @@ void time_motion() {
   const auto time = [](const std::string& element, const std::vector<Image>& frames) {
     std::vector<Plane> planes;
     for (const size_t i : {0, 1, 2, 1}) planes.push_back(frames[i].plane());
-    for (const Stream::Source source : {Stream::Source::pool, Stream::Source::device}) {
-      Stream stream(element + " backend=cuda", planes, Stream::Reading::none, source);
+    for (const TimedStream::Source source : {TimedStream::Source::pool, TimedStream::Source::device}) {
+      TimedStream stream(element + " backend=cuda", planes, TimedStream::Reading::none, source);
       std::printf("%s, %s: %.0f us\n", element.c_str(),
-                  source == Stream::Source::pool ? "from the host" : "on the device", stream.send(300));
+                  source == TimedStream::Source::pool ? "from the host" : "on the device", stream.send(300));
     }
   };
   const FineBox object{{900.5, 500.5}, {100, 100}};
@@ -119,7 +120,7 @@ void time_motion() {
   time("keenfollow box=851,451,100,100 post-messages=false", small);
   // The object is gone after the first frame, so every frame is searched at every scale.
   const Image empty = test::footage(1920, 1080, {});
-  Stream lost("keenfollow box=851,451,100,100 post-messages=false backend=cuda", {small[0].plane()});
+  TimedStream lost("keenfollow box=851,451,100,100 post-messages=false backend=cuda", {small[0].plane()});
   lost.set_pictures({empty.plane()});
   lost.send(20);
   std::printf("keenfollow, searching the whole frame, from the host: %.0f us\n", lost.send(300));

@@ -1,9 +1,9 @@
 #!/usr/bin/python3
 """Races an element against its peer on your own clip, on one core. It needs Debian's python3-opencv.
 
-    real_video.py denoise CLIP              with noise of 10 levels, against FFmpeg's nlmeans
-    real_video.py stabilize CLIP            shaken by up to 10 px, against FFmpeg's two-pass vidstab
-    real_video.py follow CLIP "X Y W H"     against OpenCV's CSRT
+real_video.py denoise CLIP              with noise of 10 levels, against FFmpeg's nlmeans
+real_video.py stabilize CLIP            shaken by up to 10 px, against FFmpeg's two-pass vidstab
+real_video.py follow CLIP "X Y W H"     against OpenCV's CSRT
 """
 
 import subprocess
@@ -20,7 +20,9 @@ cv2.setNumThreads(1)
 def grey_frames(clip, most):
     video, frames = cv2.VideoCapture(clip), []
     while len(frames) < most and (frame := video.read()[1]) is not None:
-        frames.append(cv2.cvtColor(frame, cv2.COLOR_BGR2GRAY)[:frame.shape[0] // 2 * 2, :frame.shape[1] // 4 * 4])
+        frames.append(
+            cv2.cvtColor(frame, cv2.COLOR_BGR2GRAY)[:frame.shape[0] // 2 * 2, :frame.shape[1] // 4 * 4]
+        )
     return np.array(frames)
 
 
@@ -48,7 +50,9 @@ def ffmpeg(effect):
 
 def denoise(clip):
     clean = grey_frames(clip, 250)
-    noisy = (clean + np.random.default_rng(1).normal(0, 10, clean.shape)).round().clip(0, 255).astype(np.uint8)
+    noisy = (
+        (clean + np.random.default_rng(1).normal(0, 10, clean.shape)).round().clip(0, 255).astype(np.uint8)
+    )
     change = abs(np.diff(clean.astype(np.int16), axis=0, append=clean[-2:-1])).mean((1, 2))
     moving, peer = change >= np.quantile(change, 0.75), None
     for name, command in (
@@ -60,8 +64,9 @@ def denoise(clip):
         psnr = np.array([cv2.PSNR(a, b) for a, b in zip(made, clean)])
         peer = psnr if peer is None else peer
         print(
-            f"{name}: {psnr.mean():.1f} dB; the quarter that moves most {psnr[moving].mean():.1f}; worst frame "
-            f"{psnr.min():.1f}; furthest behind nlmeans {(peer - psnr).max():.1f}; {milliseconds:.0f} ms"
+            f"{name}: {psnr.mean():.1f} dB; the quarter that moves most {psnr[moving].mean():.1f}; "
+            f"worst frame {psnr.min():.1f}; furthest behind nlmeans {(peer - psnr).max():.1f}; "
+            f"{milliseconds:.0f} ms"
         )
 
 
@@ -101,7 +106,9 @@ def follow(clip, box):
         tracker.update(frame)
     peer = 1000 * (time.monotonic() - start) / len(frames)
     own = run(frames, ours(f"keenfollow box={','.join(box.split())}"))[1]
-    print(f"CSRT {peer:.1f} ms; keenfollow {own:.2f} ms, with its start and its files: {peer / own:.1f} times")
+    print(
+        f"CSRT {peer:.1f} ms; keenfollow {own:.2f} ms, with its start and its files: {peer / own:.1f} times"
+    )
 
 
 if len(sys.argv) < 3:

@@ -46,7 +46,7 @@ inline double copy_ceiling(bool up, bool down, size_t bytes, size_t frames = 4) 
   return microseconds(Clock::now() - start) / kCopies;
 }
 
-class Stream {
+class TimedStream {
  public:
   static constexpr int kWarmUp = 40;
 
@@ -55,8 +55,8 @@ class Stream {
   /// Where the frames come from: the pool that is offered, another pool, or the GPU.
   enum class Source { pool, own_pool, device };
 
-  Stream(const std::string& chain, std::vector<Plane> pictures, Reading reading = Reading::none,
-         Source source = Source::pool)
+  TimedStream(const std::string& chain, std::vector<Plane> pictures, Reading reading = Reading::none,
+              Source source = Source::pool)
       : pipeline_(
             chain +
             " ! fakesink name=out sync=false async=false signal-handoffs=true enable-last-sample=false"),
@@ -93,7 +93,7 @@ class Stream {
     for (guint i = 0; source == Source::device && i < buffers; ++i) resident_.emplace_back(next_frame());
     send(kWarmUp);
   }
-  ~Stream() {
+  ~TimedStream() {
     pipeline_.set_state(GST_STATE_NULL);
     gst_buffer_pool_set_active(pool_.get(), FALSE);
   }
@@ -136,7 +136,7 @@ class Stream {
     return frame;
   }
 
-  static void arrive(GstElement* /*sink*/, GstBuffer* frame, GstPad* /*pad*/, Stream* self) {
+  static void arrive(GstElement* /*sink*/, GstBuffer* frame, GstPad* /*pad*/, TimedStream* self) {
     GstMapInfo map;
     if (self->reading_ != Reading::none && gst_buffer_map(frame, &map, GST_MAP_READ)) {
       for (size_t i = 0; i < map.size; i += 4096) self->digest += map.data[i];

@@ -44,7 +44,10 @@ def test_packed_frames_are_judged_as_unpacked_ones(tmp_path, name):
     pixels = camera.PixelFormat.named(name)
     plain = camera.PixelFormat.named(name.rstrip("p").removesuffix("Packed"))
     low = np.random.default_rng(1).integers(0, 1 << pixels.depth - 8, (240, 324))
-    frames = [(mesh(324, faults=faults).astype(int) << pixels.depth - 8 | low).astype("<u2") for faults in ([], [(90, 70, 5, 5)])]
+    frames = [
+        (mesh(324, faults=faults).astype(int) << pixels.depth - 8 | low).astype("<u2")
+        for faults in ([], [(90, 70, 5, 5)])
+    ]
     size = ",width=324,height=240"
     found = reports_of(tmp_path, pixels.caps + size, [packed(frame, name) for frame in frames])
     assert [len(line["defects"]) for line in found] == [0, 1]
@@ -60,14 +63,21 @@ def test_a_red_stain_on_a_mosaic_is_red(tmp_path, layout, settings):
     kind = "u1" if depth == 8 else "<u2" if layout.endswith("le") else ">u2"
     caps = f"video/x-bayer,format={layout},width=322,height=240"
     good, bad = reports_of(
-        tmp_path, caps, [(frame << depth - 8).astype(kind) for frame in frames], f"{settings} crop-location={tmp_path}"
+        tmp_path,
+        caps,
+        [(frame << depth - 8).astype(kind) for frame in frames],
+        f"{settings} crop-location={tmp_path}",
     )
-    assert good["inspection"]["verdict"] == "pass" and {defect["class"] for defect in bad["defects"]} == {"colour"}
+    assert good["inspection"]["verdict"] == "pass" and {defect["class"] for defect in bad["defects"]} == {
+        "colour"
+    }
     # `texture` sees a flat stain by its outline, which may come in pieces.
     corners = np.array([(x, y, x + width, y + height) for x, y, width, height in boxes(bad["defects"])])
     assert np.allclose([*corners[:, :2].min(0), *corners[:, 2:].max(0)], [200, 100, 216, 116], atol=4)
     left, top = (32 + place - bad["defects"][0][axis] for axis, place in (("x", 204), ("y", 104)))
-    red, _, blue = np.array(Image.open(bad["defects"][0]["crop"]))[top:top + 8, left:left + 8].mean((0, 1))
+    red, _, blue = np.array(Image.open(bad["defects"][0]["crop"]))[top:top + 8, left:left + 8].mean(
+        (0, 1)
+    )
     assert red - blue == pytest.approx(60, abs=5)
 
 
@@ -82,7 +92,9 @@ def test_a_red_stain_on_a_mosaic_is_red(tmp_path, layout, settings):
 )
 def test_frames_that_cannot_be_read_are_refused(tmp_path, caps, cause):
     (tmp_path / "raw").write_bytes(b"\xff" * 8192)
-    run = launch(f"filesrc location={tmp_path}/raw blocksize=8192 ! {caps},framerate=0/1 ! keeninspect ! fakesink")
+    run = launch(
+        f"filesrc location={tmp_path}/raw blocksize=8192 ! {caps},framerate=0/1 ! keeninspect ! fakesink"
+    )
     assert run.returncode and cause in run.stderr
 
 
@@ -141,7 +153,8 @@ def test_camera_names_what_it_refuses(words, cause):
 
 def test_dropped_frames_are_named_and_the_rest_go_through_the_pool(tmp_path):
     fake = camera.open_camera(argparse.Namespace(fake=True, feature=[], format=None, width=128, height=64))
-    line = f"keeninspect line-scan=true ! keenreport location={tmp_path}/report ! appsink name=out sync=false async=false"
+    line = f"keeninspect line-scan=true ! keenreport location={tmp_path}/report"
+    line += " ! appsink name=out sync=false async=false"
     with keen.Feed(line + " wait-on-eos=false") as feed:
         acquisition = camera.Acquisition(fake, camera.PixelFormat.named("Mono8"), feed)
         fake.start_acquisition()
@@ -151,9 +164,15 @@ def test_dropped_frames_are_named_and_the_rest_go_through_the_pool(tmp_path):
             acquisition.take(buffer)
         sample = feed["out"].emit("pull-sample")
         frame = sample.get_buffer()
-        assert frame.peek_memory(0).is_type("KeenMemory") and frame.extract_dup(0, 8192) == buffers[0].get_data()
+        assert (
+            frame.peek_memory(0).is_type("KeenMemory") and frame.extract_dup(0, 8192) == buffers[0].get_data()
+        )
     _, loss, after, _ = map(json.loads, (tmp_path / "report").read_text().splitlines())
-    assert loss["records"][0]["fields"] == {"frame-id": buffers[1].get_frame_id(), "count": 2, "cause": "never-arrived"}
+    assert loss["records"][0]["fields"] == {
+        "frame-id": buffers[1].get_frame_id(),
+        "count": 2,
+        "cause": "never-arrived",
+    }
     assert after["inspection"]["verdict"] == "incomplete"
 
 

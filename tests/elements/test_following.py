@@ -72,13 +72,27 @@ def test_a_turned_face_is_found_at_its_turn(turn):
 
 @pytest.mark.parametrize("exif", range(1, 9))
 def test_the_orientation_tag_is_honoured_once(tmp_path, exif):
-    undo = {2: "FLIP_LEFT_RIGHT", 3: "ROTATE_180", 4: "FLIP_TOP_BOTTOM", 5: "TRANSPOSE", 6: "ROTATE_90", 7: "TRANSVERSE", 8: "ROTATE_270"}
+    undo = {
+        2: "FLIP_LEFT_RIGHT",
+        3: "ROTATE_180",
+        4: "FLIP_TOP_BOTTOM",
+        5: "TRANSPOSE",
+        6: "ROTATE_90",
+        7: "TRANSVERSE",
+        8: "ROTATE_270",
+    }
 
     def stored(array):
-        return Image.fromarray(array).transpose(Image.Transpose[undo[exif]]) if exif > 1 else Image.fromarray(array)
+        return (
+            Image.fromarray(array).transpose(Image.Transpose[undo[exif]])
+            if exif > 1
+            else Image.fromarray(array)
+        )
 
     stored(portrait()).save(tmp_path / "a.tif", tiffinfo={274: exif})
-    [upright] = report(f"keensrc location={tmp_path}/a.tif ! videoflip video-direction=auto ! queue ! keencascade")
+    [upright] = report(
+        f"keensrc location={tmp_path}/a.tif ! videoflip video-direction=auto ! queue ! keencascade"
+    )
     [(x, y, width, height)] = boxes(upright["objects"])
     mask = np.zeros((240, 320), np.uint8)
     mask[y:y + height, x:x + width] = 1
@@ -98,7 +112,9 @@ def with_regions(chain, folder, regions):
     out = []
     with Fed(chain, folder) as fed:
         fed["out"].set_property("signal-handoffs", True)
-        fed["out"].connect("handoff", lambda _, buffer, __: out.append(buffer.extract_dup(0, buffer.get_size())))
+        fed["out"].connect(
+            "handoff", lambda _, buffer, __: out.append(buffer.extract_dup(0, buffer.get_size()))
+        )
         fed["in"].set_property("caps", Gst.Caps.from_string("video/x-raw,format=GRAY8,width=320,height=240"))
         for listed in regions:
             buffer = Gst.Buffer.new_wrapped(portrait().tobytes())
@@ -131,7 +147,11 @@ def test_no_detector_is_told_from_no_face(tmp_path):
 def test_anonymising_follows_both_ways_and_lists_what_it_lost(tmp_path):
     """The face lies on its side, which is not searched in the first frames, and then it goes."""
     frames = [np.rot90(portrait(100 + i) if i < 20 else texture() * 0 + 90) for i in range(32)]
-    ffmpeg("-f rawvideo -pix_fmt gray -s 240x320 -i - -pix_fmt yuv420p", tmp_path / "in.mp4", data=np.array(frames).tobytes())
+    ffmpeg(
+        "-f rawvideo -pix_fmt gray -s 240x320 -i - -pix_fmt yuv420p",
+        tmp_path / "in.mp4",
+        data=np.array(frames).tobytes(),
+    )
     words = [ROOT / "pipelines/video.py", "anonymise", "in.mp4", "out.mp4"]
     said = subprocess.run(words, cwd=tmp_path, check=True, capture_output=True, text=True, timeout=120).stdout
     assert "to 31): a face was lost" in said and "never detected" in said

@@ -15,7 +15,9 @@ PATIENT = ["--hold", "100", "--silence", "100", "--timeout", "30"]
 @contextlib.contextmanager
 def gate(controller, *options):
     words = [ROOT / "pipelines/reject.py", "127.0.0.1", "--port", str(controller.port), *PATIENT, *options]
-    with subprocess.Popen(words, stdin=subprocess.PIPE, stderr=subprocess.PIPE, text=True, bufsize=1) as process:
+    with subprocess.Popen(
+        words, stdin=subprocess.PIPE, stderr=subprocess.PIPE, text=True, bufsize=1
+    ) as process:
         try:
             controller.wait_for(lambda: controller.writes)
             yield process

@@ -26,7 +26,9 @@ def test_a_cut_starts_afresh_and_a_featureless_frame_passes():
 
 
 def test_it_states_its_latency():
-    with keen.Pipeline("videotestsrc is-live=true ! video/x-raw,framerate=50/1 ! keenstabilize name=s smoothing=4 ! fakesink") as playing:
+    with keen.Pipeline(
+        "videotestsrc is-live=true ! video/x-raw,framerate=50/1 ! keenstabilize name=s smoothing=4 ! fakesink"
+    ) as playing:
         playing.gst.get_state(60 * Gst.SECOND)
         while playing["s"].get_property("stats").get_value("frames") == 0:
             playing.gst.get_bus().timed_pop(Gst.MSECOND)

@@ -10,7 +10,14 @@ from support import mesh
 def test_arrays_of_any_width_and_layout_come_back_filtered():
     random = np.random.default_rng(1)
     with keen.Chain("keenmedian size=3") as median:
-        for kind, channels in (("u1", ()), ("<u2", ()), (">u2", ()), ("u1", (3,)), ("u1", (4,)), ("u2", (4,))):
+        for kind, channels in (
+            ("u1", ()),
+            ("<u2", ()),
+            (">u2", ()),
+            ("u1", (3,)),
+            ("u1", (4,)),
+            ("u2", (4,)),
+        ):
             for width in (1, 6, 7, 64):
                 frame = random.integers(0, 256, (width, 9, *channels)).astype(kind).swapaxes(0, 1)[::-1]
                 expected = ndimage.median_filter(frame, (3, 3, 1)[:frame.ndim], mode="nearest")
@@ -19,7 +26,9 @@ def test_arrays_of_any_width_and_layout_come_back_filtered():
 
 def test_tags_reach_the_report():
     with keen.Chain("keeninspect") as inspector:
-        line = inspector.analyse(mesh(321, faults=[(50, 60, 4, 4)]), part_id='="A1', encoder=np.int64(2**40), mm=-1)
+        line = inspector.analyse(
+            mesh(321, faults=[(50, 60, 4, 4)]), part_id='="A1', encoder=np.int64(2**40), mm=-1
+        )
     assert [(defect["x"], defect["y"], defect["class"]) for defect in line["defects"]] == [(50, 60, "spot")]
     assert line["records"][0]["fields"] == {"part-id": '="A1', "encoder": 2**40, "mm": -1}
 

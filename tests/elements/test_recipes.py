@@ -73,7 +73,9 @@ def test_embedding(program):
 
 
 def test_a_setting_out_of_range_is_refused():
-    run = recipe("mqtt.sh", "mqtt://127.0.0.1:1/t", *PANELS, env={**os.environ, "KEEN_INSPECT": "threshold=0.5"})
+    run = recipe(
+        "mqtt.sh", "mqtt://127.0.0.1:1/t", *PANELS, env={**os.environ, "KEEN_INSPECT": "threshold=0.5"}
+    )
     assert run.returncode and "threshold" in run.stderr and not run.stdout
 
 

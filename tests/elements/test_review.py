@@ -31,7 +31,10 @@ def slide_to(browser, threshold):
 
 def scored(path, *scores):
     inspections = [{"verdict": "fail" if score >= 6.5 else "pass", "score": score} for score in scores]
-    lines = [{"frame": i, "width": 9, "height": 9, "inspection": one, "defects": []} for i, one in enumerate(inspections)]
+    lines = [
+        {"frame": i, "width": 9, "height": 9, "inspection": one, "defects": []}
+        for i, one in enumerate(inspections)
+    ]
     path.write_text("\ufeff" + "".join(json.dumps(line) + "\r\n" for line in lines))
     return path
 
@@ -48,7 +51,9 @@ def test_a_shift_with_crops_filters_and_ids(browser, tmp_path):
     assert browser.title == f"Inspection review: {report.name}"
     assert text("summary") == "4 frames judged, 50.00% passed, 3 defects."
     assert "line 5 is cut short" in text("notices") and text("gallery").count(f"part-id: {NASTY}") == 3
-    assert [image.get_property("naturalWidth") > 64 for image in browser.find_elements("tag name", "img")] == [True] * 3
+    assert [
+        image.get_property("naturalWidth") > 64 for image in browser.find_elements("tag name", "img")
+    ] == [True] * 3
 
     browser.find_element("id", "least").send_keys("1.8")
     assert text("shown").startswith("2 of 3")
@@ -63,7 +68,9 @@ def test_a_shift_with_crops_filters_and_ids(browser, tmp_path):
 def test_good_against_bad(browser, tmp_path):
     good, bad = scored(tmp_path / "good", 3, 4, 5, 7, 7.5), scored(tmp_path / "bad", 4.5, 12, 30, 40)
     text = open_review(browser, tmp_path / "page.html", "--good", good, "--bad", bad)
-    assert text("advice") == "Suggested threshold: 9.5. It misses 1 of 4 bad frames, and flags 0 of 5 good ones."
+    assert (
+        text("advice") == "Suggested threshold: 9.5. It misses 1 of 4 bad frames, and flags 0 of 5 good ones."
+    )
     slide_to(browser, 4.2)
     assert text("rates") == "At 4.2: 0 of 4 missed, 3 of 5 false alarms."
 
@@ -86,7 +93,9 @@ def test_a_released_report_opens(browser, tmp_path):
 def test_runs_along_a_web_follow_each_other(tmp_path):
     report = tmp_path / "web.jsonl"
     for _ in range(2):
-        source = "keenpanelsrc num-buffers=2 defects=1 strength=20 pitch-y=16 ! video/x-raw,width=320,height=320"
+        source = (
+            "keenpanelsrc num-buffers=2 defects=1 strength=20 pitch-y=16 ! video/x-raw,width=320,height=320"
+        )
         launch(source, f"! keeninspect line-scan=true ! keenreport append=true location={report} ! fakesink")
     shift = review.Shift()
     shift.read(report, "")

@@ -107,7 +107,9 @@ def test_the_overlay_marks_what_was_found_and_little_else(tmp_path, analyser):
         assert np.hypot(columns - item["x"], rows - item["y"]).min() < 7
 
 
-@pytest.mark.parametrize("job, audio", [("anonymise", True), ("faces", False), ("tracks", True), ("stabilize", True)])
+@pytest.mark.parametrize(
+    "job, audio", [("anonymise", True), ("faces", False), ("tracks", True), ("stabilize", True)]
+)
 def test_video_recipes(tmp_path, job, audio):
     frames = b"".join(portrait(100 + i).tobytes() for i in range(10))
     ffmpeg(

@@ -31,19 +31,19 @@ __device__ inline Pair binomial(Pair a, Pair b, Pair c, Pair d) {
 template <Derivation kDerivation, bool kAlongX, bool kAlongY>
 __device__ inline void halve(const MapJob& job, int left, int top) {
   const auto read = [&](int y) {
-    Run<6> run = wide_run_at(job.source.row<int16_t>(y) + left);
+    PairRun<6> run = wide_run_at(job.source.row<int16_t>(y) + left);
 #pragma unroll
     for (Pair& pair : run.pairs) pair = pooled_pair<kDerivation>(pair, job.pooling);
     return run;
   };
-  Run<6> a{}, b{};
+  PairRun<6> a{}, b{};
   if constexpr (kAlongY) a = read(2 * top - 1), b = read(2 * top);
-  Run<kAlongX ? 2 : 4> out[kRows];
+  PairRun<kAlongX ? 2 : 4> out[kRows];
 #pragma unroll
   for (int y = 0; y < kRows; ++y) {
-    Run<6> row = read(kAlongY ? 2 * (top + y) + 1 : top + y);
+    PairRun<6> row = read(kAlongY ? 2 * (top + y) + 1 : top + y);
     if constexpr (kAlongY) {
-      const Run<6> c = row, d = read(2 * (top + y) + 2);
+      const PairRun<6> c = row, d = read(2 * (top + y) + 2);
 #pragma unroll
       for (int i = 0; i < 6; ++i) row.pairs[i] = binomial(a.pairs[i], b.pairs[i], c.pairs[i], d.pairs[i]);
       a = c, b = d;
@@ -71,11 +71,11 @@ __device__ inline void look_aside(const MapJob& job, int left, int top) {
   static_assert(kRidgeReach == 2);
   const Plane& source = job.source;
   const auto read = [&](int y) { return wide_run_at(source.row<int16_t>(y) + left); };
-  Run<4> out[kRows];
+  PairRun<4> out[kRows];
 #pragma unroll
   for (int row = 0; row < kRows; ++row) {
     const int y = top + row;
-    const Run<6> middle = read(y), above = read(y - kRidgeReach), below = read(y + kRidgeReach);
+    const PairRun<6> middle = read(y), above = read(y - kRidgeReach), below = read(y + kRidgeReach);
 #pragma unroll
     for (int i = 0; i < 4; ++i) {
       const Pair own = biased(middle.pairs[i + 1]),

@@ -47,8 +47,8 @@ __device__ inline Pair biased(Pair pair) { return (pair ^ kBias * kBoth) & (2 * 
 __device__ inline Pair unbiased(Pair pair) { return (pair + (0x8000 - kBias) * kBoth) ^ 0x8000 * kBoth; }
 
 /// Eight aligned samples, with the pairs before and after them.
-__device__ inline Run<6> wide_run_at(const int16_t* first) {
-  const Run<4> middle = aligned_run_at<4>(first);
+__device__ inline PairRun<6> wide_run_at(const int16_t* first) {
+  const PairRun<4> middle = aligned_run_at<4>(first);
   return {{aligned_run_at<1>(first - 2).pairs[0], middle.pairs[0], middle.pairs[1], middle.pairs[2],
            middle.pairs[3], aligned_run_at<1>(first + 8).pairs[0]}};
 }

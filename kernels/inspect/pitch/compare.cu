@@ -80,7 +80,7 @@ __global__ void __launch_bounds__(kWarpsPerBlock* kWarp, 4)
 
   const TilePlan gains = plan;
   const RunReader levels(own), edge(own + gains.edge.dy * stride + gains.edge.dx - 1);
-  Run<kWords> residuals[kRows], differences[kRows];
+  PairRun<kWords> residuals[kRows], differences[kRows];
 #pragma unroll
   for (int y = 0; y < kRows; ++y) {
     const auto pixels = levels.at<kColumns>(y * stride);

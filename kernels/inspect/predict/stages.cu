@@ -29,7 +29,7 @@ struct Share<FlattenJob> {
     const auto above = aligned_run_at<kWords>(job.background_rows.row<int16_t>(rows.first) + left),
                below = aligned_run_at<kWords>(job.background_rows.row<int16_t>(rows.second) + left);
     const RunReader levels(job.levels.row<int16_t>(top) + left);
-    Run<kWords> flat[kRows];
+    PairRun<kWords> flat[kRows];
 #pragma unroll
     for (int y = 0; y < kRows; ++y) {
       const auto own = levels.at<kColumns>(y * (job.levels.stride / 2));
@@ -52,7 +52,7 @@ struct Share<WhitenJob> {
   static constexpr int kWords = 2, kColumns = 2 * kWords, kRows = 4;
 
   __device__ static void make(const WhitenJob& job, int left, int top) {
-    Run<kWords + 2> flat[kRows + 2 * kWhiteningReach];
+    PairRun<kWords + 2> flat[kRows + 2 * kWhiteningReach];
     Pair most = 0, least = 0;
 #pragma unroll
     for (int y = 0; y < kRows + 2 * kWhiteningReach; ++y) {
@@ -100,7 +100,7 @@ struct Share<TolerateJob> {
 
   /// The least and the most level in the disc round each pixel.
   __device__ static void look_round(const Plane& plane, int left, int y, int reach_squared, int reach,
-                                    Run<kWords>& low, Run<kWords>& high) {
+                                    PairRun<kWords>& low, PairRun<kWords>& high) {
     for (int dy = -reach; dy <= reach; ++dy) {
       for (int dx = -reach; dx <= reach; ++dx) {
         if (dx * dx + dy * dy > reach_squared) continue;
@@ -166,7 +166,7 @@ __global__ void square_mean_kernel(const __grid_constant__ SquareMeanJob job) {
 #pragma unroll 8
   for (int y = top; y < top + rows; ++y) {
     const auto levels = RunReader(job.levels.row<int16_t>(y) + left).at<kColumns>(0);
-    Run<kWords> weights{{~0U, ~0U, ~0U, ~0U}};
+    PairRun<kWords> weights{{~0U, ~0U, ~0U, ~0U}};
     if (job.weights.data) weights = aligned_run_at<kWords>(job.weights.row<int16_t>(y) + left);
 #pragma unroll
     for (int i = 0; i < kWords; ++i) {
