@@ -54,7 +54,8 @@ class DeviceArray : public DeviceStorage {
   T* data() const { return reinterpret_cast<T*>(data_); }
   size_t size() const { return size_ / sizeof(T); }
 
-  /// The contents are lost if the array grows, or if the executor works somewhere else than the last.
+  /// The contents are lost if the array grows, or if the executor works somewhere else than the last. Work
+  /// that is queued on them is safe, since freeing device memory waits for it.
   T* resize(const Executor& executor, size_t count) {
     DeviceStorage::resize(executor, count * sizeof(T));
     return data();

@@ -57,4 +57,19 @@ struct Vec2 {
 KEEN_HD double dot(Vec2 a, Vec2 b) { return a.x * b.x + a.y * b.y; }
 KEEN_HD double cross(Vec2 a, Vec2 b) { return a.x * b.y - a.y * b.x; }
 
+/// Takes a place in one picture to a place in another.
+struct AffineMap {
+  Vec2 origin, across{1, 0}, down{0, 1};
+
+  Vec2 operator()(Vec2 place) const { return origin + across * place.x + down * place.y; }
+  /// `first`, and then this.
+  AffineMap after(const AffineMap& first) const {
+    return {(*this)(first.origin), across * first.across.x + down * first.across.y,
+            across * first.down.x + down * first.down.y};
+  }
+  bool operator==(const AffineMap&) const = default;
+};
+
+inline Vec2 centre_of(const Rect& r) { return {r.x + (r.width - 1) / 2.0, r.y + (r.height - 1) / 2.0}; }
+
 }  // namespace keen

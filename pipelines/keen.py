@@ -165,7 +165,10 @@ def _record(name: str, fields: Fields) -> Gst.Structure:
 def _box_records(boxes: Boxes, caps: str) -> Iterator[Gst.Structure]:
     size = ",".join(re.findall(r"\b(?:width|height)=[^,]+", caps))
     for number, (label, listed) in enumerate(boxes.items()):
-        items = ",".join("[object,x=%d,y=%d,width=%d,height=%d]" % tuple(box) for box in listed)
+        whole = [tuple(map(int, box)) for box in listed]
+        if any(len(box) != 4 or min(box[2:]) < 1 or max(max(box), -min(box)) >= 2**31 for box in whole):
+            raise Error("a box is x, y, width and height, in pixels")
+        items = ",".join("[object,x=%d,y=%d,width=%d,height=%d]" % box for box in whole)
         record = Gst.Structure.new_from_string(f"boxes-{number},{size},objects=<{items}>")
         record.set_value("label", label)
         yield record

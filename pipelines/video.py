@@ -110,27 +110,6 @@ def write_sheet(video: str, frames: list[faces.Frame], target: str) -> None:
     run_ffmpeg("ffmpeg", *local_input(video), "-vf", ",".join(steps), *output, f"file:{target}")
 
 
-def account_of(frames: list[faces.Frame]) -> str:
-    detected, blurred = sum(bool(frame.detected) for frame in frames), sum(
-        bool(frame.boxes()) for frame in frames
-    )
-    lines = [
-        f"{len(frames)} frames: something like a face was detected in {detected}, "
-        f"and is blurred in {blurred}."
-    ]
-    for first, last, reason in faces.doubts(frames):
-        lines.append(
-            f"Check {frames[first].seconds:.2f} to {frames[last].seconds:.2f} s "
-            f"(frames {first} to {last}): {reason}."
-        )
-    return "\n".join(
-        [
-            *lines,
-            "A face that was never detected is not listed. Look at the contact sheet, and watch the video.",
-        ]
-    )
-
-
 def convert_video(job: str, source: str, folder: str, wide_colours: bool, allow_damage: bool) -> str:
     """Leaves `video`, and perhaps `sheet`, in the folder. Gives what there is to say."""
     colours = "format=I420_10LE" if wide_colours else "format=I420,colorimetry=bt709"
@@ -148,7 +127,7 @@ def convert_video(job: str, source: str, folder: str, wide_colours: bool, allow_
             text = re.sub(r'"/dev/fd/\d+"', "the input", str(error))
             sys.exit(text + ("; see --damaged" if "is damaged" in text else ""))
     write_sheet(f"{folder}/video", frames, f"{folder}/sheet")
-    return account_of(frames)
+    return faces.account_of(frames)
 
 
 def add_audio(video: str, delay: float, source: str, target: str) -> None:

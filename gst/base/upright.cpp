@@ -2,14 +2,17 @@
 
 #include <gst/video/video.h>
 
+#include <vector>
+
 #include "gst/base/handles.h"
 
 namespace keen {
 namespace {
 
-/// Before GStreamer 1.24 videoflip passes on the tag that it has applied, so the way upstream is searched for
-/// one.
-bool is_flipped_upstream(GstPad* sink) {
+/// The directions of the videoflips upstream. Before GStreamer 1.24 one passes on the tag that it has
+/// applied.
+std::vector<GstVideoOrientationMethod> flips_upstream(GstPad* sink) {
+  std::vector<GstVideoOrientationMethod> flips;
   constexpr int kMostPads = 1000;  // a pipeline may have a loop
   ObjectPtr<GstPad> pad(gst_pad_get_peer(sink));
   for (int i = 0; pad && i < kMostPads; ++i) {
@@ -17,7 +20,7 @@ bool is_flipped_upstream(GstPad* sink) {
     GstVideoOrientationMethod direction = GST_VIDEO_ORIENTATION_IDENTITY;
     if (element && GST_IS_VIDEO_DIRECTION(element.get()))
       g_object_get(element.get(), "video-direction", &direction, nullptr);
-    if (direction != GST_VIDEO_ORIENTATION_IDENTITY) return true;
+    if (direction != GST_VIDEO_ORIENTATION_IDENTITY) flips.push_back(direction);
     const std::unique_ptr<GstIterator, FreeWith<gst_iterator_free>> links(
         gst_pad_iterate_internal_links(pad.get()));
     GValue link = G_VALUE_INIT;
@@ -25,7 +28,7 @@ bool is_flipped_upstream(GstPad* sink) {
     pad.reset(gst_pad_get_peer(static_cast<GstPad*>(g_value_get_object(&link))));
     g_value_unset(&link);
   }
-  return false;
+  return flips;
 }
 
 }  // namespace
@@ -40,8 +43,14 @@ std::optional<AffineMap> upright_axes(GstEvent* event, GstPad* sink) {
   constexpr Vec2 kRight{1, 0}, kLeft{-1, 0}, kDown{0, 1}, kUp{0, -1};
   constexpr Vec2 kAxes[][2] = {{kRight, kDown}, {kUp, kRight}, {kLeft, kUp},    {kDown, kLeft},
                                {kLeft, kDown},  {kRight, kUp}, {kDown, kRight}, {kUp, kLeft}};
-  if (method > GST_VIDEO_ORIENTATION_UR_LL || is_flipped_upstream(sink)) return AffineMap{};
-  return AffineMap{{}, kAxes[method][0], kAxes[method][1]};
+  if (method == GST_VIDEO_ORIENTATION_IDENTITY || method > GST_VIDEO_ORIENTATION_UR_LL) return AffineMap{};
+  AffineMap axes{{}, kAxes[method][0], kAxes[method][1]};
+  for (const GstVideoOrientationMethod flip : flips_upstream(sink)) {
+    // Whoever turns the picture has set it upright. A mirror leaves it on its side.
+    if (flip != GST_VIDEO_ORIENTATION_HORIZ && flip != GST_VIDEO_ORIENTATION_VERT) return AffineMap{};
+    axes = AffineMap{{}, kAxes[flip][0], kAxes[flip][1]}.after(axes);
+  }
+  return axes;
 }
 
 }  // namespace keen

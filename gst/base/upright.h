@@ -5,7 +5,7 @@
 
 #include <optional>
 
-#include "kernels/resample/resample.h"
+#include "common/geometry.h"
 
 namespace keen {
 

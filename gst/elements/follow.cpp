@@ -77,12 +77,14 @@ class FollowElement final : public Analyser<FollowSettings, ImagePyramid> {
     given_box_.reset();
     escort_ = {};
     flow_ = {};
+    scratch_ = {};
     reader_ = {};
     detections_.reset();
     next_id_ = 0;
   }
 
-  double cpu_nanoseconds_per_pixel() const override { return 1.5; }
+  /// With `from`, only the pyramid grows with the frame.
+  double cpu_nanoseconds_per_pixel() const override { return config().from.empty() ? 1.5 : 0.2; }
 
   void in_stream(GstEvent* event) override {
     if (GST_EVENT_TYPE(event) == GST_EVENT_STREAM_START) detections_.reset();
@@ -91,8 +93,7 @@ class FollowElement final : public Analyser<FollowSettings, ImagePyramid> {
   }
 
   static void queue_pyramid(const Frame& frame, ImagePyramid& pyramid) {
-    pyramid.built = 0;
-    pyramid.extend(frame.executor, pyramid_levels_for(frame.region));
+    pyramid.rebuild(frame.executor, pyramid_levels_for(frame.region));
   }
 
   void submit(const Frame& frame, ImagePyramid& pyramid) override {
@@ -105,7 +106,7 @@ class FollowElement final : public Analyser<FollowSettings, ImagePyramid> {
     log_depth(pyramid.luma.depth());
     jumped_ |= std::exchange(region_, frame.region) != frame.region;
     const bool continues = !std::exchange(jumped_, false) && flow_.can_match(frame.executor, pyramid);
-    const FollowedFrame followed{frame.executor, pyramid, continues ? &flow_ : nullptr};
+    const FollowedFrame followed{frame.executor, pyramid, continues ? &flow_ : nullptr, scratch_};
     const bool escorts = !config().from.empty();
     const std::string label = valid_utf8(escorts ? config().from : config().label);
     std::vector<Record> objects;
@@ -152,6 +153,7 @@ class FollowElement final : public Analyser<FollowSettings, ImagePyramid> {
 
   LumaReader reader_;
   OpticalFlow flow_;
+  FollowScratch scratch_;
   Rect region_;
   bool jumped_ = false;  ///< the next frame does not follow from the last
   std::optional<Rect> given_box_;

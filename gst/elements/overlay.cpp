@@ -42,7 +42,7 @@ class OverlayElement final : public WithSettings<Transform, OverlaySettings> {
     const auto is_drawn = [](const NamedRecord& named) {
       return kind_of(named.record) && kind_of(named.record)->draw;
     };
-    const std::vector<LabelledBox> foreign = foreign_boxes(frame.get());
+    const std::vector<LabelledBox> foreign = box_metas_of(frame.get()).foreign;
     if (foreign.empty() && std::ranges::none_of(records_of(frame.get()), is_drawn)) return frame;
     frame.reset(gst_buffer_make_writable(frame.release()));
     if (!gst_buffer_is_all_memory_writable(frame.get()))

@@ -3,6 +3,7 @@
 #include "gst/base/look_ahead_filter.h"
 #include "gst/base/native_planes.h"
 #include "gst/results/boxes.h"
+#include "kernels/resample/resample.h"
 #include "kernels/stabilize/meter.h"
 #include "kernels/stabilize/path.h"
 

@@ -131,7 +131,7 @@ class TrackElement final : public Analyser<TrackElementSettings, Tracker::Contex
     }
     Record record =
         Record(kInfo.name).set("count", static_cast<int>(tracks_.size())).set_bytes("tracks", tracks_);
-    const Vec2 centre{(format().width() - 1) / 2.0, (format().height() - 1) / 2.0};
+    const Vec2 centre = centre_of(format().bounds());
     if (const Motion motion = estimate_motion(tracks_, centre); motion.inliers > 0) {
       record.set("motion", Record("motion")
                                .set("dx", motion.shift.x)

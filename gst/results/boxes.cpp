@@ -25,8 +25,9 @@ Rect bounded(int x, int y, int width, int height) {
 
 }  // namespace
 
-std::vector<LabelledBox> foreign_boxes(GstBuffer* buffer) {
-  std::vector<LabelledBox> foreign, ours;
+BoxMetas box_metas_of(GstBuffer* buffer) {
+  BoxMetas metas;
+  auto& [foreign, ours] = metas;
   const auto labelled = [](GQuark label, const Rect& box) {
     return LabelledBox{label ? g_quark_to_string(label) : "", bounded(box.x, box.y, box.width, box.height)};
   };
@@ -40,16 +41,17 @@ std::vector<LabelledBox> foreign_boxes(GstBuffer* buffer) {
   }
   // If our regions have outlived their record, the picture has been changed, and our detections are stale
   // too.
-  if (!ours.empty() && records_of(buffer).empty()) return foreign;
+  if (!ours.empty() && records_of(buffer).empty()) return metas;
   for (const auto& [label, box] : detections_of(buffer)) {
     const LabelledBox detection = labelled(label, box);
     if (std::ranges::count(ours, detection) + std::ranges::count(foreign, detection) == 0)
       foreign.push_back(detection);
   }
-  return foreign;
+  return metas;
 }
 
 void remove_boxes(GstBuffer* buffer) {
+  for (const LabelledBox& box : box_metas_of(buffer).foreign) note_dropped_label(buffer, box.label);
   gst_buffer_foreach_meta(
       buffer,
       [](GstBuffer*, GstMeta** meta, gpointer) -> gboolean {
@@ -60,7 +62,7 @@ void remove_boxes(GstBuffer* buffer) {
       nullptr);
   std::vector<std::string> placed;
   for (const auto& [element, record] : records_of(buffer)) {
-    if (!box_of(record).empty()) placed.emplace_back(element);
+    if (!box_of(record).empty()) placed.emplace_back(element), note_dropped_label(buffer, label_of(record));
   }
   for (const std::string& element : placed) remove_record(buffer, element);
 }
@@ -72,7 +74,7 @@ std::vector<Rect> BoxReader::read(GstBuffer* buffer, const std::string& label, c
     if (!intersection(box, frame).empty() && std::ranges::find(boxes, box) == boxes.end())
       boxes.push_back(box);
   };
-  bool given = assume_detector;
+  bool given = false;
   std::string others;
   for (const auto& [element, record] : records_of(buffer)) {
     const RecordKind* kind = kind_of(record);
@@ -94,18 +96,24 @@ std::vector<Rect> BoxReader::read(GstBuffer* buffer, const std::string& label, c
       add(bounded(box.x, box.y, box.width, box.height));
     }
   }
-  for (const auto& [own, box] : foreign_boxes(buffer)) {
-    if (own == label) add(box), foreign_label_ = label;
+  const BoxMetas metas = box_metas_of(buffer);
+  for (const auto& [own, box] : metas.foreign) {
+    if (own == label) add(box), foreign_label_ = label, given = true;
     if (const std::string note = text_of("; a meta gives \"", own, "\"");
         others.find(note) == std::string::npos)
       others += note;
   }
-  if (!given && foreign_label_ != label) {
+  if (given) return boxes;
+  if (has_dropped_label(buffer, label) || std::ranges::count(metas.ours, label, &LabelledBox::label) > 0) {
     throw Error(Fault::format, "the frame has no record of \"", label,
-                "\" boxes; put an analyser that gives them ",
-                "upstream, with no videoscale, videocrop, videoflip, keenstabilize or compositor after it, "
-                "or set assume-detector=true "
-                "for another detector that has found nothing yet",
+                "\" boxes any more; put videoscale, videocrop, videoflip, keenstabilize or compositor before "
+                "the analyser");
+  }
+  if (!assume_detector && foreign_label_ != label) {
+    throw Error(Fault::format, "the frame has no record of \"", label,
+                "\" boxes; put an analyser that gives them upstream, with no videoscale, videocrop, "
+                "videoflip or compositor after it. For a detector that is not ours, and has found nothing "
+                "yet, set assume-detector=true",
                 others);
   }
   return boxes;

@@ -11,8 +11,11 @@ struct LabelledBox {
   bool operator==(const LabelledBox&) const = default;
 };
 
-/// From the region metas and analytics detections that no keen element attached.
-std::vector<LabelledBox> foreign_boxes(GstBuffer* buffer);
+/// The region metas and analytics detections, by whether a keen element attached them.
+struct BoxMetas {
+  std::vector<LabelledBox> foreign, ours;
+};
+BoxMetas box_metas_of(GstBuffer* buffer);
 
 /// Takes off what no longer holds once the picture has been moved.
 void remove_boxes(GstBuffer* buffer);

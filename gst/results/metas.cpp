@@ -9,6 +9,7 @@ namespace {
 
 constexpr const char* kResults = "KeenResults";
 constexpr const char* kSource = "KeenSource";
+constexpr const char* kDropped = "KeenDropped";
 
 GstStructure* structure_in(GstBuffer* buffer, const char* meta_name) {
   GstCustomMeta* meta = gst_buffer_get_custom_meta(buffer, meta_name);
@@ -32,6 +33,7 @@ void register_metas() {
     return TRUE;
   };
   if (!gst_meta_get_info(kResults)) gst_meta_register_custom(kResults, video, nullptr, nullptr, nullptr);
+  if (!gst_meta_get_info(kDropped)) gst_meta_register_custom(kDropped, untagged, nullptr, nullptr, nullptr);
   if (!gst_meta_get_info(kSource)) gst_meta_register_custom(kSource, untagged, copy_name, nullptr, nullptr);
 }
 
@@ -47,6 +49,15 @@ void attach_record(GstBuffer* buffer, const std::string& element, StructurePtr r
 
 void remove_record(GstBuffer* buffer, const std::string& element) {
   gst_structure_remove_field(ensure_structure(buffer, kResults), element.c_str());
+}
+
+void note_dropped_label(GstBuffer* buffer, const std::string& label) {
+  gst_structure_set(ensure_structure(buffer, kDropped), label.c_str(), G_TYPE_BOOLEAN, TRUE, nullptr);
+}
+
+bool has_dropped_label(GstBuffer* buffer, const std::string& label) {
+  const GstStructure* dropped = structure_in(buffer, kDropped);
+  return dropped && gst_structure_has_field(dropped, label.c_str());
 }
 
 void attach_source_name(GstBuffer* buffer, const std::string& name) {

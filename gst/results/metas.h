@@ -19,6 +19,9 @@ struct NamedRecord {
 /// The buffer must be writable; its pixels need not be.
 void attach_record(GstBuffer* buffer, const std::string& element, StructurePtr record);
 void remove_record(GstBuffer* buffer, const std::string& element);
+/// So that a frame whose boxes were taken off is never taken to have had none.
+void note_dropped_label(GstBuffer* buffer, const std::string& label);
+bool has_dropped_label(GstBuffer* buffer, const std::string& label);
 void attach_source_name(GstBuffer* buffer, const std::string& name);
 
 /// In the order in which they were attached.

@@ -4,6 +4,7 @@
 
 #include "common/error.h"
 #include "kernels/cascade/group.h"
+#include "kernels/resample/resample.h"
 
 namespace keen {
 namespace {
@@ -55,23 +56,18 @@ void Detector::plan(const Executor& executor, const ScaleSettings& settings, Sea
 }
 
 void Detector::queue_searches(const Executor& executor, Context& context) const {
-  // The turns share their memory, which must not move while one is queued.
+  // The turns share their memory.
   size_t bytes = 0;
-  Rect largest;
-  for (const Search& search : searches_) {
-    bytes = std::max(bytes, search.plan.bytes);
-    if (search.view.to_frame != AffineMap{}) largest = bounding(largest, search.view.bounds);
-  }
-  const Plane turned =
-      largest.empty() ? Plane{} : level_plane(executor, context.turned, largest.width, largest.height);
+  for (const Search& search : searches_) bytes = std::max(bytes, search.plan.bytes);
   for (Context::Found& found : context.found) {
     const Search& search = searches_[found.turn];
     ShrinkJob shrink = search.shrink;
     ScanJob scan = search.scan;
     shrink.levels = context.luma.levels();
     if (search.view.to_frame != AffineMap{}) {
-      shrink.levels = turned.crop(search.view.bounds);
-      const Plane bordered = turned.crop(search.view.bounds.grown(kLevelBorder));
+      shrink.levels =
+          level_plane(executor, context.turned, search.view.bounds.width, search.view.bounds.height);
+      const Plane bordered = shrink.levels.crop(search.view.bounds.grown(kLevelBorder));
       dispatch<ResampleKernel>(executor,
                                ResampleJob(context.luma.levels(), bordered,
                                            search.view.to_frame.after({{-kLevelBorder, -kLevelBorder}})));

@@ -35,9 +35,9 @@ void merge_turns(std::vector<Detection>& detections) {
   std::vector<Detection> kept;
   std::ranges::stable_sort(detections, std::greater(), &Detection::neighbors);
   for (const Detection& found : detections) {
-    // Half of the weaker must be covered, so that a small false one cannot hide a large true one.
+    // Most of the weaker must be covered, so that a false one cannot leave a true one out.
     const auto covers = [&](const Detection& other) {
-      return other.turn != found.turn && 2 * area(intersection(other.box, found.box)) > area(found.box);
+      return other.turn != found.turn && 4 * area(intersection(other.box, found.box)) > 3 * area(found.box);
     };
     if (std::ranges::none_of(kept, covers)) kept.push_back(found);
   }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "common/results.h"
-#include "kernels/resample/resample.h"
 
 namespace keen {
 

@@ -50,7 +50,7 @@ struct PathLevelJob {
       value = slice[ptrdiff_t{y} * level.width + x];
     } else {
       const float *upper = below.at(slot, 2 * x, 2 * y), *lower = upper + below.stride();
-      value = static_cast<float>(static_cast<int>(upper[0] + upper[1] + lower[0] + lower[1] + 2) / 4);
+      value = static_cast<float>(static_cast<int>(upper[0] + upper[1] + lower[0] + lower[1] + 2) >> 2);
     }
   }
 };

@@ -69,13 +69,14 @@ CorrelationFilter::CorrelationFilter(const FineBox& box)
       support_(kPatchCells, odd_cover(object_cells_.x), odd_cover(object_cells_.y)),
       fine_(kPatchCells, kFinePoints, kFinePoints, 0.5) {}
 
-void CorrelationFilter::read_patch(const Executor& executor, const ImagePyramid& frame, const FineBox& box,
-                                   Floats& spectrum) {
+void CorrelationFilter::read_patch(const FollowedFrame& frame, const FineBox& box, Floats& spectrum) {
+  const Executor& executor = frame.executor;
   const Vec2 size{box.size.x / object_cells_.x, box.size.y / object_cells_.y};
-  views_.clear();
-  add_cells_view(views_, frame, {box.centre, size * kPatchCells}, kPatchCells);
+  ViewList& views = frame.scratch.views;
+  views.clear();
+  add_cells_view(views, frame.pyramid, {box.centre, size * kPatchCells}, kPatchCells);
   grid_.resize(size_t{kCellFeatures} * kPatchCells * kPatchCells);
-  describe_cells(executor, views_.fetch(executor, frame), kPatchCells, grid_.data());
+  describe_cells(executor, views.fetch(executor, frame.pyramid), kPatchCells, grid_.data());
   // The window favours what lies near. What lies outside the frame is unknown, and counts as nothing.
   const auto window = [&](double centre, double cell, int length) {
     Floats weights(kPatchCells);
@@ -87,8 +88,8 @@ void CorrelationFilter::read_patch(const Executor& executor, const ImagePyramid&
     }
     return weights;
   };
-  const Floats across = window(box.centre.x, size.x, frame.luma.levels().width),
-               down = window(box.centre.y, size.y, frame.luma.levels().height);
+  const Floats across = window(box.centre.x, size.x, frame.bounds().width),
+               down = window(box.centre.y, size.y, frame.bounds().height);
   float* cell = grid_.data();
   for (const float row : down) {
     for (const float column : across) {
@@ -98,9 +99,10 @@ void CorrelationFilter::read_patch(const Executor& executor, const ImagePyramid&
   whole_.forward(executor, grid_, spectrum);
 }
 
-void CorrelationFilter::look(const Executor& executor, const ImagePyramid& frame, const FineBox& expected,
-                             Sighting& sighting, bool as_trusted) {
-  read_patch(executor, frame, expected, sighting.spectrum);
+void CorrelationFilter::look(const FollowedFrame& frame, const FineBox& expected, Sighting& sighting,
+                             bool as_trusted) {
+  const Executor& executor = frame.executor;
+  read_patch(frame, expected, sighting.spectrum);
   respond(as_trusted ? trusted_ : filter_, sighting.spectrum, response_);
   fine_.inverse(executor, response_, grid_);
   const auto best = static_cast<int>(std::ranges::max_element(grid_) - grid_.begin());
@@ -158,9 +160,10 @@ void CorrelationFilter::descend(const Executor& executor, const Sighting& sighti
   for (size_t i = 0; i < filter_.size(); ++i) filter_[i] += pace * step_[i];
 }
 
-void CorrelationFilter::learn_anew(const Executor& executor, const ImagePyramid& frame, const FineBox& box) {
+void CorrelationFilter::learn_anew(const FollowedFrame& frame, const FineBox& box) {
+  const Executor& executor = frame.executor;
   memory_.assign(1, {box});
-  read_patch(executor, frame, box, memory_[0].spectrum);
+  read_patch(frame, box, memory_[0].spectrum);
   filter_.assign(memory_[0].spectrum.size(), 0);
   for (int i = 0; i < kFirstSteps; ++i) descend(executor, memory_[0], 1);
   trusted_ = filter_;

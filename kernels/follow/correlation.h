@@ -25,16 +25,15 @@ class CorrelationFilter {
   /// The box gives the object's shape.
   explicit CorrelationFilter(const FineBox& box);
 
-  void look(const Executor& executor, const ImagePyramid& frame, const FineBox& expected, Sighting& sighting,
-            bool as_trusted = false);
+  void look(const FollowedFrame& frame, const FineBox& expected, Sighting& sighting, bool as_trusted = false);
   /// Takes the object to be exactly in the box.
-  void learn_anew(const Executor& executor, const ImagePyramid& frame, const FineBox& box);
+  void learn_anew(const FollowedFrame& frame, const FineBox& box);
   void learn(const Executor& executor, const Sighting& sighting, bool trusted);
   /// Forgets what it has learnt since it was last trusted.
   void revert() { filter_ = trusted_; }
 
  private:
-  void read_patch(const Executor& executor, const ImagePyramid& frame, const FineBox& box, Floats& spectrum);
+  void read_patch(const FollowedFrame& frame, const FineBox& box, Floats& spectrum);
   void descend(const Executor& executor, const Sighting& sighting, double rate);
 
   Vec2 object_cells_;
@@ -43,7 +42,6 @@ class CorrelationFilter {
   std::vector<Sighting> memory_;
   int learnt_ = 0;
   Random random_{1};
-  ViewList views_;
   Floats grid_, response_, step_, change_, weights_;
 };
 

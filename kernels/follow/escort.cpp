@@ -23,8 +23,9 @@ std::vector<FollowedObject> Escort::follow(const FollowedFrame& frame, std::span
                      charge.object.unconfirmed + 1};
     charge.lost_frames = follower.is_lost() ? charge.lost_frames + 1 : 0;
     for (size_t i = 0; i < detections.size(); ++i) {
+      // A false detection must not pull away a box that is doing well.
       if (const double overlap = overlap_of(follower.box(), FineBox::of(detections[i]));
-          overlap >= kConfirmingOverlap)
+          overlap >= (follower.in_sight() ? kSameOverlap : kConfirmingOverlap))
         pairs.emplace_back(overlap, i, &charge);
     }
   }

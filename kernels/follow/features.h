@@ -1,7 +1,7 @@
 #pragma once
 
 #include "kernels/follow/fourier.h"
-#include "kernels/follow/views.h"
+#include "kernels/follow/frame.h"
 
 namespace keen {
 

@@ -27,9 +27,9 @@ FineBox checked(const Rect& box, const Rect& frame) {
 }  // namespace
 
 Follower::Follower(const FollowedFrame& frame, const FineBox& box) : filter_(box) {
-  filter_.learn_anew(frame.executor, frame.pyramid, box);
-  scale_.learn(scale_.measure(frame.executor, frame.pyramid, box));
-  filter_.look(frame.executor, frame.pyramid, box, sighting_);
+  filter_.learn_anew(frame, box);
+  scale_.learn(scale_.measure(frame, box));
+  filter_.look(frame, box, sighting_);
   now_ = trusted_ = {box, std::max(sighting_.peak * kFirstUsualShare, kChancePeak)};
 }
 
@@ -54,10 +54,10 @@ void Follower::follow(const FollowedFrame& frame) {
 }
 
 void Follower::look_near(const FollowedFrame& frame) {
-  const std::optional<FineBox> moved = lost_ ? std::nullopt : median_flow(frame, now_.box, features_);
-  filter_.look(frame.executor, frame.pyramid, moved.value_or(now_.box), sighting_);
+  const std::optional<FineBox> moved = lost_ ? std::nullopt : median_flow(frame, now_.box);
+  filter_.look(frame, moved.value_or(now_.box), sighting_);
   if (sighting_.shift.length() <= kFarShift || (lost_ && quality() < kLostPeak)) return;
-  filter_.look(frame.executor, frame.pyramid, sighting_.box, rival_);
+  filter_.look(frame, sighting_.box, rival_);
   if (rival_.peak > sighting_.peak) std::swap(sighting_, rival_);
 }
 
@@ -70,7 +70,7 @@ bool Follower::try_rivals(const FollowedFrame& frame, const std::vector<Lookalik
     if (place.likeness < kLeastLikeness || tried == kRivals) break;
     if (overlap_of(place.box, sighting_.box) > kAgreeingOverlap) continue;
     ++tried;
-    filter_.look(frame.executor, frame.pyramid, place.box, rival_, true);
+    filter_.look(frame, place.box, rival_, true);
     if (rival_.peak <=
         to_beat * (1 + kRivalLeadBySize * std::abs(std::log(place.box.side() / trusted_.box.side()))))
       continue;
@@ -101,7 +101,7 @@ void Follower::learn(const FollowedFrame& frame, const std::vector<Lookalike>& p
   const bool is_sure = probation_ == 0 && quality() >= kDoubtfulPeak;
   // The first estimate counts as three frames.
   now_.usual_peak += (sighting_.peak - now_.usual_peak) * std::max(kUsualLearningRate, 1 / (++learnt_ + 3));
-  const double factor = scale_.measure(frame.executor, frame.pyramid, now_.box), side = now_.box.side();
+  const double factor = scale_.measure(frame, now_.box), side = now_.box.side();
   const double largest = std::max<double>(kLeastSide, FineBox::of(frame.bounds()).side());
   now_.box = now_.box.scaled(std::clamp<double>(side * factor, kLeastSide, largest) / side);
   scale_.learn(factor);

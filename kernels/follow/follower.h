@@ -49,7 +49,6 @@ class Follower {
   ScaleFilter scale_;
   std::optional<ObjectFinder> finder_;
   Sighting sighting_, rival_;
-  DeviceArray<Feature> features_{Placement::pinned_host};
 };
 
 }  // namespace keen

@@ -7,12 +7,7 @@
 
 namespace keen {
 
-int pyramid_levels_for(const Rect& frame) {
-  return std::clamp(bits_in(std::min(frame.width, frame.height) / 16), 1, kMaxLevels);
-}
-
-std::optional<FineBox> median_flow(const FollowedFrame& frame, const FineBox& box,
-                                   DeviceArray<Feature>& features) {
+std::optional<FineBox> median_flow(const FollowedFrame& frame, const FineBox& box) {
   constexpr int kSide = follow::kFlowGrid;
   if (!frame.flow) return {};
   const Plane& levels = frame.pyramid.luma.levels();
@@ -24,6 +19,7 @@ std::optional<FineBox> median_flow(const FollowedFrame& frame, const FineBox& bo
     if (place.x >= 0 && place.y >= 0 && place.x <= levels.width - 1 && place.y <= levels.height - 1)
       places.push_back(place);
   }
+  DeviceArray<Feature>& features = frame.scratch.features;
   features.resize(frame.executor, places.size());
   const std::span points = features.on_host();
   for (size_t i = 0; i < places.size(); ++i)

@@ -35,11 +35,13 @@ const Floats& transform() {
 
 }  // namespace
 
-double ScaleFilter::measure(const Executor& executor, const ImagePyramid& frame, const FineBox& box) {
-  views_.clear();
+double ScaleFilter::measure(const FollowedFrame& frame, const FineBox& box) {
+  const Executor& executor = frame.executor;
+  ViewList& views = frame.scratch.views;
+  views.clear();
   for (int i = -kScales / 2; i <= kScales / 2; ++i)
-    add_cells_view(views_, frame, box.scaled(std::pow(kScaleStep, i)), kScaleCells);
-  const uint16_t* levels = views_.fetch(executor, frame);
+    add_cells_view(views, frame.pyramid, box.scaled(std::pow(kScaleStep, i)), kScaleCells);
+  const uint16_t* levels = views.fetch(executor, frame.pyramid);
   features_.resize(kScales * kFeatures);
   spectrum_.resize(2 * kFeatures * kFrequencies);
   const ptrdiff_t side = patch_for_cells(kScaleCells);

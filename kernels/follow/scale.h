@@ -11,12 +11,11 @@ namespace keen {
 class ScaleFilter {
  public:
   /// The factor by which the object is larger than the box; 1 before anything is learnt.
-  double measure(const Executor& executor, const ImagePyramid& frame, const FineBox& box);
+  double measure(const FollowedFrame& frame, const FineBox& box);
   /// From what was last measured, in which the object was `factor` times the box.
   void learn(double factor);
 
  private:
-  ViewList views_;
   Floats features_, spectrum_, numerator_, denominator_;
 };
 

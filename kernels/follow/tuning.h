@@ -112,8 +112,8 @@ inline constexpr double kHiddenConfidence = 0.5, kShownConfidence = 0.7;
 
 // Following a detector's boxes.
 
-/// A detection belongs to a box that it overlaps so much. If less than the second, the box starts afresh from
-/// it.
+/// A detection belongs to a box that is out of sight if it overlaps that so much. If less than the second,
+/// the box starts afresh from it.
 inline constexpr double kConfirmingOverlap = 0.25, kAgreeingOverlap = 0.7;
 /// A false detection is seldom repeated, so each one earns only so many frames without another.
 inline constexpr int kFramesEarned = 8;

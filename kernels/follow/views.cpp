@@ -2,25 +2,6 @@
 
 namespace keen {
 
-Rect FineBox::rounded() const {
-  const Vec2 extent = size.rounded(), corner = (centre - (extent - Vec2{1, 1}) * 0.5).rounded();
-  return {static_cast<int>(corner.x), static_cast<int>(corner.y), static_cast<int>(extent.x),
-          static_cast<int>(extent.y)};
-}
-
-double shared_area(const FineBox& a, const FineBox& b) {
-  const auto shared = [&](double Vec2::*axis) {
-    const double reach = (a.size.*axis + b.size.*axis) / 2 - std::abs(a.centre.*axis - b.centre.*axis);
-    return std::clamp(reach, 0.0, std::min(a.size.*axis, b.size.*axis));
-  };
-  return shared(&Vec2::x) * shared(&Vec2::y);
-}
-
-double overlap_of(const FineBox& a, const FineBox& b) {
-  const double shared = shared_area(a, b);
-  return shared / (a.size.x * a.size.y + b.size.x * b.size.y - shared);
-}
-
 void ViewsKernel::reference(const ViewsJob& job) {
   for (const FrameView& view : std::span(job.views, job.count)) {
     uint16_t* out = job.levels + view.offset;

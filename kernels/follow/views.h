@@ -1,25 +1,10 @@
 // Resamples upright rectangles of a frame to given sizes. All that following looks at is such a view.
 #pragma once
 
+#include "kernels/follow/fine_box.h"
 #include "kernels/track/flow.h"
 
 namespace keen {
-
-/// A box whose edges need not lie between pixels.
-struct FineBox {
-  Vec2 centre, size;
-
-  static FineBox of(const Rect& r) {
-    return {{r.x + (r.width - 1) / 2.0, r.y + (r.height - 1) / 2.0}, {1.0 * r.width, 1.0 * r.height}};
-  }
-  Rect rounded() const;
-  double side() const { return std::sqrt(size.x * size.y); }
-  FineBox scaled(double factor) const { return {centre, size * factor}; }
-};
-
-/// The area that two boxes share, and that over their union's.
-double shared_area(const FineBox& a, const FineBox& b);
-double overlap_of(const FineBox& a, const FineBox& b);
 
 /// Where a view's pixels lie along one axis of a pyramid's level, in 2^-16 of its pixels.
 struct ViewAxis {

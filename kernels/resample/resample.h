@@ -6,21 +6,6 @@
 
 namespace keen {
 
-/// Takes a place in one picture to a place in another.
-struct AffineMap {
-  Vec2 origin, across{1, 0}, down{0, 1};
-
-  Vec2 operator()(Vec2 place) const { return origin + across * place.x + down * place.y; }
-  /// `first`, and then this.
-  AffineMap after(const AffineMap& first) const {
-    return {(*this)(first.origin), across * first.across.x + down * first.across.y,
-            across * first.down.x + down * first.down.y};
-  }
-  bool operator==(const AffineMap&) const = default;
-};
-
-inline Vec2 centre_of(const Rect& r) { return {r.x + (r.width - 1) / 2.0, r.y + (r.height - 1) / 2.0}; }
-
 /// One coordinate in the source, for each pixel of the target.
 struct SourceAxis {
   /// Steps are then right to a thirtieth of a pixel across the widest frame, and a vector's fit in 32 bits.

@@ -26,8 +26,7 @@ Motion MotionMeter::measure(const Executor& executor, const LumaSource& source) 
   if (halvings > 0) {
     reader_.submit(executor, source, pyramid_.luma);
     reader_.check(executor, pyramid_.luma);
-    pyramid_.built = 0;
-    pyramid_.extend(executor, halvings + 1);
+    pyramid_.rebuild(executor, halvings + 1);
     small = {.plane = pyramid_.planes.levels[halvings], .bit_depth = kLevelBits};
   }
   const double spacing = std::sqrt(1.0 * small.plane.width * small.plane.height / kTracks);
@@ -37,8 +36,7 @@ Motion MotionMeter::measure(const Executor& executor, const LumaSource& source) 
   const std::vector<Track>& tracks = tracker_.collect(executor, settings, context_);
   const int before = std::exchange(tracks_, static_cast<int>(tracks.size()));
   const double size = 1 << halvings;
-  Motion motion =
-      estimate_motion(tracks, Vec2{source.plane.width - 1.0, source.plane.height - 1.0} * (0.5 / size));
+  Motion motion = estimate_motion(tracks, centre_of(source.plane.bounds()) * (1 / size));
   motion.shift = motion.shift * size;
   return motion.inliers >= std::max<double>(kLeastInliers, kLeastInlierShare * before) ? motion : Motion{};
 }

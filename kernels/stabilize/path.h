@@ -5,7 +5,6 @@
 #include <deque>
 
 #include "common/results.h"
-#include "kernels/resample/resample.h"
 
 namespace keen {
 

@@ -102,15 +102,4 @@ __device__ inline T max_of_lanes(T value, unsigned mask = kWholeWarp) {
       value, [](T a, T b) { return std::max(a, b); }, mask);
 }
 
-/// The sum of this thread's value and those of the lanes before it.
-template <class T>
-__device__ inline T running_sum_of_lanes(T value, int lane) {
-#pragma unroll
-  for (int distance = 1; distance < kWarp; distance *= 2) {
-    const T earlier = __shfl_up_sync(kWholeWarp, value, distance);
-    if (lane >= distance) value += earlier;
-  }
-  return value;
-}
-
 }  // namespace keen

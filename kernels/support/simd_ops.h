@@ -315,12 +315,6 @@ HWY_INLINE Vec<int16_t> with_sign_of(Vec<int16_t> size, Vec<int16_t> sign) {
 #endif
 }
 
-/// Gives every 32-bit lane the largest 16-bit halves of its 128-bit block.
-HWY_INLINE Vec<int16_t> block_max(Vec<int16_t> values) {
-  values = hn::Max(values, as<int16_t>(hn::Shuffle1032(as<int32_t>(values))));
-  return hn::Max(values, as<int16_t>(hn::Shuffle2301(as<int32_t>(values))));
-}
-
 HWY_INLINE int sum_of_lanes(Vec<int32_t> values) {
   return hn::GetLane(hn::SumOfLanes(Tag<int32_t>(), values));
 }

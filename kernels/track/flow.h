@@ -11,6 +11,8 @@ namespace keen {
 struct ImagePyramid {
   /// Queues the making of the levels up to `count` that are not built yet.
   void extend(const Executor& executor, int count);
+  /// Likewise for a new frame in `luma`.
+  void rebuild(const Executor& executor, int count) { built = 0, extend(executor, count); }
 
   LumaImage luma;  ///< level 0
   Pyramid planes;

@@ -16,8 +16,7 @@ void queue_corners(const Executor& executor, const TrackSettings& settings, Trac
 }
 
 void queue_pyramid(const Executor& executor, const TrackSettings& settings, Tracker::Context& context) {
-  context.pyramid.built = 0;
-  context.pyramid.extend(executor, settings.levels);
+  context.pyramid.rebuild(executor, settings.levels);
   // A GPU finds corners in less time than it would take to wait and see whether they are needed.
   if (executor.on_gpu()) queue_corners(executor, settings, context);
 }

@@ -100,6 +100,12 @@ def test_the_orientation_tag_is_honoured_once(tmp_path, exif):
     assert stored(mask).getbbox() == (x, y, x + width, y + height)
 
 
+def test_a_mirror_leaves_a_tagged_picture_on_its_side(tmp_path):
+    Image.fromarray(np.rot90(portrait())).save(tmp_path / "a.tif", tiffinfo={274: 6})
+    [line] = report(f"keensrc location={tmp_path}/a.tif ! videoflip video-direction=horiz ! keencascade")
+    assert np.allclose(middles(line), [(140, 180)], atol=10)
+
+
 def test_an_installed_cascade_is_found_by_its_short_name():
     with keen.Chain("keencascade profile=FrontalFace_Alt") as chain:
         assert len(chain.analyse(portrait())["objects"]) == 1
@@ -140,7 +146,9 @@ def test_no_detector_is_told_from_no_face(tmp_path):
     fed, frames = with_regions("keenblur regions=face assume-detector=true", tmp_path, [[]])
     assert not fed.error and len(frames) == 1
     for between in ("videocrop left=8", "videoscale ! video/x-raw,width=160", "keenstabilize"):
-        fed, frames = with_regions(f"keencascade ! {between} ! keenblur regions=face", tmp_path, [[]])
+        fed, frames = with_regions(
+            f"keencascade ! {between} ! keenblur regions=face assume-detector=true", tmp_path, [[]]
+        )
         assert not frames and '"face" boxes' in fed.error
 
 
@@ -165,4 +173,5 @@ def test_the_loss_of_one_face_among_two_is_listed():
     both = {1: (0, 0, 9, 9), 2: (50, 0, 9, 9)}
     followed = [{}] + [both] * 3 + [{1: both[1]}] * 2 + [{1: both[1], 3: both[2]}] * 3
     frames = [faces.Frame(0, (99, 99), [], own, list(own)) for own in followed]
-    assert faces.doubts(frames) == [(0, 0, "nothing is blurred"), (4, 5, "a face was lost, or has left")]
+    assert faces.doubts(frames) == [(0, 0, "nothing is blurred"), (4, 5, faces.LOST)]
+    assert faces.doubts(frames[4:]) == [(0, 1, faces.NOT_YET)]

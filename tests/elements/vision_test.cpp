@@ -122,13 +122,13 @@ TEST_P(Vision, BoxesAreAnalyticsMetasToo) {
   gst_analytics_od_mtd_get_location(&first, &box.x, &box.y, &box.width, &box.height, nullptr);
   EXPECT_TRUE(box == box_of(list_in(records_of(frame.get()).back().record, "defects")[0]));
   EXPECT_STREQ(g_quark_to_string(gst_analytics_od_mtd_get_obj_type(&first)), "defect");
-  EXPECT_TRUE(foreign_boxes(frame.get()).empty());
+  EXPECT_TRUE(box_metas_of(frame.get()).foreign.empty());
   const BufferPtr other(gst_buffer_new());
   attach_detection(other.get(), "face", {1, 2, 3, 4}, 0.5);
   EXPECT_TRUE(
       (BoxReader().read(other.get(), "face", {0, 0, 9, 9}, false) == std::vector<Rect>{{1, 2, 3, 4}}));
   remove_boxes(other.get());
-  EXPECT_TRUE(foreign_boxes(other.get()).empty());
+  EXPECT_TRUE(box_metas_of(other.get()).foreign.empty());
 #else
   GTEST_SKIP() << "this GStreamer has no analytics library";
 #endif

@@ -19,10 +19,9 @@ class Reel {
   FollowedFrame next(const Image& picture) {
     flow_.advance(pyramid_);
     reader_.submit(executor_, {placed(executor_, picture.plane(), memory_)}, pyramid_.luma);
-    pyramid_.built = 0;
-    pyramid_.extend(executor_, pyramid_levels_for(picture.plane().bounds()));
+    pyramid_.rebuild(executor_, pyramid_levels_for(picture.plane().bounds()));
     executor_.wait();
-    return {executor_, pyramid_, flow_.can_match(executor_, pyramid_) ? &flow_ : nullptr};
+    return {executor_, pyramid_, flow_.can_match(executor_, pyramid_) ? &flow_ : nullptr, scratch_};
   }
   FollowedFrame next(const std::optional<FineBox>& object, Vec2 pan = {}) {
     return next(footage(200, 150, object, pan));
@@ -34,6 +33,7 @@ class Reel {
   LumaReader reader_;
   ImagePyramid pyramid_;
   OpticalFlow flow_;
+  FollowScratch scratch_;
 };
 
 using Following = EveryBackend;

@@ -2,6 +2,7 @@
 #include <numbers>
 
 #include "kernels/diffuse/averager.h"
+#include "kernels/resample/resample.h"
 #include "kernels/stabilize/meter.h"
 #include "kernels/stabilize/path.h"
 #include "tests/support/harness.h"

@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "kernels/follow/views.h"
+#include "kernels/follow/fine_box.h"
 #include "tests/support/pictures.h"
 
 namespace keen::test {

@@ -157,17 +157,20 @@ class DiffuseElement final : public Configured<LookAheadFilter, DiffuseElementSe
   void plan(const Settings& settings) {
     const bool by_item = settings.depth < 0 && stack_item_ > 0;
     const bool for_video = settings.depth < 0 && slices_->is_video();
-    depth_ = by_item ? stack_item_ : for_video ? kVideoDepth : std::max(settings.depth, 0);
-    overlap_ = depth_ == 0 || by_item  ? 0
-               : settings.overlap >= 0 ? settings.overlap
-                                       : std::min(ample_overlap(settings, settings.iterations),
-                                                  for_video ? kVideoOverlap : G_MAXINT);
-    const int held = depth_ > 0 ? 2 * slab_slices() : slab_slices();  // a slab, and its result
     const bool untuned = for_video && slices_->promised_slices() == 0 &&
                          settings.mode == DiffusionMode::eed && settings.contrast == 0 &&
                          settings.iterations < 0;
     follows_ =
         settings.motion == VideoMotion::follow || (settings.motion == VideoMotion::automatic && untuned);
+    depth_ = by_item ? stack_item_ : for_video ? kVideoDepth : std::max(settings.depth, 0);
+    overlap_ = depth_ == 0 || by_item  ? 0
+               : settings.overlap >= 0 ? settings.overlap
+               : follows_              ? kVideoOverlap
+                                       : std::min(ample_overlap(settings, settings.iterations),
+                                     for_video ? kVideoOverlap : G_MAXINT);
+    // A slab and its result, and the pyramids in which motion is followed.
+    const int held = (depth_ > 0 ? 2 : 1) * slab_slices() +
+                     (follows_ ? 3 * std::min(2 * overlap_ + 1, kMostPathFrames) / 2 : 0);
     if (follows_ && (!slices_->is_video() || depth_ == 0))
       throw Error(Fault::settings, "motion=follow needs video, and a depth other than 0");
     check_room(held);

@@ -11,10 +11,10 @@ namespace {
 constexpr size_t kPatches = 12;
 
 /// The mean size of the differences from the plan's first neighbour; 0 if too few points have one.
-double planned_mismatch(const Plane& levels, const Plan& plan, const Patch& patch) {
+double planned_mismatch(const Plane& levels, const Plan& plan, const LatticePatch& patch) {
   double sum = 0;
   size_t count = 0;
-  for (const Patch::Point& point : patch.points()) {
+  for (const LatticePatch::Point& point : patch.points()) {
     const Neighbour& n = plan.tiles[plan.grid.index_at(point.x, point.y)].neighbours[0];
     if (!reads_inside(levels, point.x, point.y, n)) continue;
     sum += magnitude(level_at(levels, point.x, point.y) - 2 * interpolated(levels, point.x, point.y, n));
@@ -42,7 +42,7 @@ Sight sight_of(const Luma& luma, const CellFit& cells) {
     if (luma.ignored.data && luma.ignored.sample(cells.material.x + area.x + area.width / 2,
                                                  cells.material.y + area.y + area.height / 2))
       continue;
-    const Patch patch(levels, area);
+    const LatticePatch patch(levels, area);
     // Towards the middle, so that the other cell lies inside.
     const auto inward = [&](Vec2 v) { return dot(v, field.centre - middle) < 0 ? -v : v; };
     double best = HUGE_VAL, worst = 0, out_of_phase = 0;

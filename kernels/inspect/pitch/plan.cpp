@@ -122,10 +122,6 @@ Neighbour neighbour_at(Vec2 offset, double near, double gain) {
   return n;
 }
 
-Vec2 centre_of(const Rect& tile) {
-  return {tile.x + 0.5 * (tile.width - 1), tile.y + 0.5 * (tile.height - 1)};
-}
-
 class Planner {
  public:
   explicit Planner(const PlanInput& input)

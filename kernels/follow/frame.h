@@ -1,0 +1,28 @@
+#pragma once
+
+#include "kernels/follow/views.h"
+
+namespace keen {
+
+/// What the followers of a stream share, because allocating and freeing stall a GPU.
+struct FollowScratch {
+  ViewList views;
+  DeviceArray<Feature> features{Placement::pinned_host};
+};
+
+/// A frame, and the flow that leads to it from the one before. `flow` is null if there was none.
+struct FollowedFrame {
+  const Executor& executor;
+  const ImagePyramid& pyramid;
+  OpticalFlow* flow;
+  FollowScratch& scratch;
+
+  Rect bounds() const { return pyramid.luma.levels().bounds(); }
+};
+
+/// Enough that the largest object is shrunk without aliasing.
+inline int pyramid_levels_for(const Rect& frame) {
+  return std::clamp(bits_in(std::min(frame.width, frame.height) / 16), 1, kMaxLevels);
+}
+
+}  // namespace keen
