@@ -187,7 +187,7 @@ class Feed(Pipeline):
 
     def __init__(self, line: str, live: bool = False) -> None:
         super().__init__(line)
-        self._live, self._caps = live, ""
+        self._live, self._caps, self._ended = live, "", False
         self._pool: Gst.BufferPool | None = None
         self._pad = Gst.Pad.new("src", Gst.PadDirection.SRC)
         self._pad.set_query_function_full(self._answer)
@@ -218,6 +218,8 @@ class Feed(Pipeline):
         self._pool = None
 
     def set_caps(self, text: str) -> None:
+        if self._ended or self.gst.target_state != Gst.State.PLAYING:
+            raise Error("frames can be sent only inside a `with` block, and until the stream has been ended")
         if text == self._caps:
             return
         caps, segment = Gst.Caps.from_string(text), Gst.Segment()
@@ -285,7 +287,7 @@ class Feed(Pipeline):
         """Ends the stream, and gives the messages that have not been taken."""
         if not self._caps or self.gst.current_state == Gst.State.NULL:
             return []
-        self._caps = ""
+        self._caps, self._ended = "", True
         self._pad.push_event(Gst.Event.new_eos())
         return list(self.messages())
 
@@ -331,6 +333,9 @@ class Chain(Feed):
         return self._take()[1]
 
     def _run(self, frame: Array, tags: Fields, boxes: Boxes) -> tuple[list[Gst.Sample], list[Line]]:
+        if "layout" in tags:
+            raise Error("give layout to Chain, and not with a frame")
+        frame = np.asarray(frame)
         channels = frame.shape[2] if frame.ndim == 3 else 1
         layouts = LAYOUTS.get((frame.dtype.name, channels))
         if frame.ndim not in (2, 3) or not frame.size or not layouts:

@@ -78,7 +78,7 @@ def convert(job: str, source: str, sink: str) -> str:
 
 def check_count(frames: int) -> None:
     if frames < 2:
-        sys.exit("the input has no video that can be decoded")
+        sys.exit("the input has no video that can be decoded, or only one frame")
 
 
 def anonymise(source: str, sink: str) -> list[faces.Frame]:

@@ -23,11 +23,12 @@ size_t page_size() { return static_cast<size_t>(sysconf(_SC_PAGESIZE)); }
 
 }  // namespace
 
-// Whole pages, because two pinned ranges may not share one.
+// Whole pages, because two pinned ranges may not share one. One more lies after them, since vector code in
+// other elements, such as x264, reads a little past a frame's end.
 HostBytes::HostBytes(size_t size)
     : size_(round_up(std::max<size_t>(size, 1), page_size())),
       data_(static_cast<uint8_t*>(
-          mmap(nullptr, size_, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0))) {
+          mmap(nullptr, size_ + page_size(), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0))) {
   if (data_ == MAP_FAILED) throw std::bad_alloc();
   madvise(data_, size_, MADV_HUGEPAGE);
 }
@@ -37,7 +38,7 @@ HostBytes::~HostBytes() {
     pinned_by_->unpin(data_);
     pinned_total -= size_;
   }
-  munmap(data_, size_);
+  munmap(data_, size_ + page_size());
 }
 
 bool HostBytes::pin(const DevicePtr& device) {

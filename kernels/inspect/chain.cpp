@@ -3,6 +3,18 @@
 #include "kernels/inspect/group/cells.h"
 
 namespace keen {
+namespace {
+
+Traits traits_of(const SiteSums& sums, int run_width) {
+  const auto total = [&](int index) { return static_cast<double>(static_cast<int64_t>(sums.of[index])); };
+  const double runs = std::max(1.0, total(SiteSums::kRuns)), pixels = runs * run_width;
+  const double deviation = std::sqrt(total(SiteSums::kSquares) / pixels + 1);
+  const double light = total(SiteSums::kLight) + pixels * kTintlessLight * kLevelsPerGrey;
+  return {std::log(deviation * kLevelsPerGrey), total(SiteSums::kCubes) / pixels / std::pow(deviation, 3),
+          total(SiteSums::kBald) / runs, total(SiteSums::kBlue) / light, total(SiteSums::kRed) / light};
+}
+
+}  // namespace
 
 void InspectionChain::normalise(const Executor& executor, const Picture& picture,
                                 const std::shared_ptr<const Model>& model) {
@@ -52,10 +64,14 @@ void InspectionChain::measure(const Executor& executor, const Picture& picture,
   const CellFitPtr& cells = scene_.location.cells;
   const int outlier =
       std::min(static_cast<int>(bank_.scans()[0].usual_size * kSigmaPerSize * kOutlierSigmas / 16), kWhite);
-  dispatch<SiteSumKernel>(executor,
-                          SiteSumJob{sites_, bank_.map(0, kErrorMap), outlier, picture.tones().black,
-                                     picture.tones().white, cells ? predictor_.plans() : nullptr,
-                                     cells ? cells->plan.grid : TileGrid{}, &summary_.data()->sums});
+  const auto chroma = [&](int channel) {
+    return channel < scene_.model->channel_count() ? picture[channel].crop(scene_.location.area) : Plane{};
+  };
+  dispatch<SiteSumKernel>(
+      executor, SiteSumJob{sites_, bank_.map(0, kErrorMap), outlier, picture.tones().black,
+                           picture.tones().white, cells ? predictor_.plans() : nullptr,
+                           cells ? cells->plan.grid : TileGrid{}, &summary_.data()->sums,
+                           static_cast<int>(outlier * kBaldDetail / kOutlierSigmas), chroma(1), chroma(2)});
   dispatch<SiteMedianKernel<SizeJob>>(
       executor, SizeJob{sites_, bank_.placed_scans(), static_cast<int>(bank_.scans().size()),
                         scene_.model->noise_range, &summary_.data()->fit.tolerance, summary_.data()->scales});
@@ -109,7 +125,8 @@ Condition InspectionChain::condition(const FrameSummary& summary) const {
           .noise = size * kSigmaPerSize,
           .slip = std::sqrt(slip / static_cast<double>(std::max(sums[SiteSums::kCompared], 1ULL))) /
                   (size * kSigmaPerSize),
-          .width = cells ? area.width + cells->masked_width : 0};
+          .width = cells ? area.width + cells->masked_width : 0,
+          .traits = traits_of(summary.sums, sites_.run(0).width)};
 }
 
 std::vector<uint8_t> InspectionChain::download_heat(const Executor& executor, int threshold) const {

@@ -265,6 +265,9 @@ bool Inspector::measure(const Frame& frame, Need need) {
   const bool other_pattern =
       cells && !pattern_.lattice.empty() && !repeats_on(pattern_, cells->pattern.lattice);
   const bool anew = !product_.taught && (other_pattern || view != view_);
+  // A fault that repeats makes a coarser lattice, on which the old one's cells still lie.
+  const bool is_overlaid = other_pattern && lies_on(cells->pattern.lattice, pattern_.lattice);
+  const bool follows_on = other_pattern && view == view_;
   const auto learn = [&] {
     if (!learning_cause_)
       learning_cause_ = view_.width == 0 ? "nothing is known yet" : "the frames have changed";
@@ -287,6 +290,7 @@ bool Inspector::measure(const Frame& frame, Need need) {
   scene_.location = location;
   view_ = view, height_ = frame.source.plane.height;
   first_belt_.reset();
+  const Supervisor before = supervisor_;
   if (anew) belt_.reset(), supervisor_ = Supervisor(*scene_.model, level_scale());
   result_.relearned = other_pattern;
 
@@ -299,6 +303,8 @@ bool Inspector::measure(const Frame& frame, Need need) {
     supervisor_.accept(condition_);
     result_.relearned = true;
   }
+  if (follows_on && result_.reason == Reason::none)
+    result_.reason = is_overlaid ? Reason::pattern_changed : before.diagnose_change(condition_);
   if (!product_.taught) supervisor_.widen(condition_.width);
   if (need != Need::edges || moved) fitted_ = condition_, excused_noise_ = 0;
   if (cells) edges_.looked(edge_view(frame), moved);

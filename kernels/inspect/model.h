@@ -28,6 +28,17 @@ struct ChannelModel {
   bool operator==(const ChannelModel&) const = default;
 };
 
+/// What the material looks like all over. A prediction from the frame itself cannot show a change in that.
+enum Trait {
+  kCellContrast,  ///< the logarithm of the levels' deviation within short runs
+  kCellSkew,      ///< their skewness there
+  kBaldShare,     ///< of the runs, those with far less detail than the residual has on good material
+  kBlueTint,      ///< the mean colour differences, over the light
+  kRedTint,
+  kTraits
+};
+using Traits = std::array<double, kTraits>;
+
 /// What is measured of a whole frame, in levels.
 struct Condition {
   double light = 0;
@@ -36,6 +47,7 @@ struct Condition {
   double noise = 0;             ///< the sigma of the residual
   double slip = 0;  ///< the mismatch that a turn or stretch of the lattice would explain, in sigmas
   int width = 0;    ///< of the material, with what a mask hides beside it
+  Traits traits{};
 
   bool operator==(const Condition&) const = default;
 };
@@ -45,6 +57,7 @@ struct Expectation {
   Condition usual;
   double light_tolerance = kLightTolerance, detail_tolerance = kDetailTolerance;
   double noise_tolerance = kMostNoiseChange, clipped_tolerance = kClippedTolerance;
+  Traits trait_tolerances{};  ///< as differences; 0 if a trait is not held
 
   bool operator==(const Expectation&) const = default;
 };

@@ -13,7 +13,7 @@ namespace keen {
 namespace {
 
 constexpr std::string_view kMagic = "KEENRCP\n";
-constexpr int kVersion = 1;
+constexpr int kVersion = 2;
 /// The magic, the version and the length come before the fields, and the checksum after them.
 constexpr size_t kHeaderBytes = 20, kChecksumBytes = 4;
 /// Real numbers are stored in units of 2^-16, which leaves out the last bits in which machines may differ.
@@ -85,9 +85,9 @@ class Reader {
   const std::string& name_;
 };
 
-/// The fields of version 1 in their order, with their ranges, for reading and for writing.
+/// The fields in their order, with their ranges, for reading and for writing.
 template <class Archive, class AnyModel>
-void visit_fields(Archive& archive, AnyModel& model) {
+void visit_fields(Archive& archive, AnyModel& model, uint32_t version) {
   constexpr double kLarge = 1e9;
   int method = static_cast<int>(model.method), channels = model.channel_count();
   archive.whole(method, 1, 3);
@@ -107,7 +107,7 @@ void visit_fields(Archive& archive, AnyModel& model) {
   for (auto* part : {&lattice.a.x, &lattice.a.y, &lattice.b.x, &lattice.b.y})
     archive.real(*part, -kMaxSide, kMaxSide);
   for (auto* figure : {&strength, &misfit}) archive.real(*figure, 0, kLarge);
-  auto& [usual, light, detail, noise, clipped] = model.expectation;
+  auto& [usual, light, detail, noise, clipped, trait_tolerances] = model.expectation;
   for (auto* figure : {&usual.light, &usual.across, &usual.down, &usual.clipped, &usual.noise, &light,
                        &detail, &noise, &clipped})
     archive.real(*figure, -1, kLarge);
@@ -129,6 +129,9 @@ void visit_fields(Archive& archive, AnyModel& model) {
     archive.samples(channel.shading, luma ? 0 : -kWhite, kWhite, true);
     archive.samples(channel.picture, luma ? 0 : -kWhite, kWhite);
   }
+  // Version 1 holds no traits.
+  for (int i = 0; version >= 2 && i < kTraits; ++i)
+    archive.real(usual.traits[i], -kLarge, kLarge), archive.real(trait_tolerances[i], 0, kLarge);
 }
 
 /// A measured vector may be shorter than a given one: a diagonal pattern can repeat in under two pixels.
@@ -181,7 +184,7 @@ const char* name_of(Method method) {
 
 std::string encode_recipe(const Model& model) {
   Writer fields, file;
-  visit_fields(fields, model);
+  visit_fields(fields, model, kVersion);
   file.bytes = kMagic;
   file.raw<int32_t>(kVersion);
   file.raw<uint64_t>(kHeaderBytes + fields.bytes.size() + kChecksumBytes);
@@ -204,13 +207,13 @@ Model decode_recipe(std::string_view bytes, const std::string& name) {
   const std::string_view checked = bytes.substr(0, bytes.size() - kChecksumBytes);
   header.require(Reader(bytes.substr(checked.size()), name).raw<uint32_t>() == checksum_of(checked),
                  "its checksum is wrong");
-  if (version != kVersion)
+  if (version < 1 || version > kVersion)
     throw Error(Fault::format, "the recipe \"", name, "\" has version ", version,
-                ", and this release reads only version ", kVersion, "; upgrade, or teach again");
+                ", and this release reads only up to version ", kVersion, "; upgrade, or teach again");
 
   Reader fields(checked.substr(kHeaderBytes), name);
   Model model;
-  visit_fields(fields, model);
+  visit_fields(fields, model, version);
   fields.require(fields.at_end() && is_consistent(model), "its parts do not fit each other");
   return model;
 }

@@ -40,6 +40,18 @@ double Supervisor::without_noise(double detail, double noise) const {
                                              : detail;
 }
 
+Reason Supervisor::diagnose_change(const Condition& now) const {
+  const Reason reason = diagnose(now, false);
+  if (reason == Reason::too_dark || reason == Reason::clipped) return reason;
+  return has_narrowed(now) ? Reason::material_narrowed : Reason::none;
+}
+
+bool Supervisor::has_narrowed(const Condition& now) const {
+  const double width = expected_.usual.width;
+  return now.width <
+         width - std::max(kWideWebLoss * width, std::min<double>(kEdgeUncertainty, kNarrowWebLoss * width));
+}
+
 Reason Supervisor::diagnose(const Condition& now, bool line_scan) const {
   const Condition& usual = expected_.usual;
   const double light = (now.light + 1) / (usual.light + 1);
@@ -70,14 +82,28 @@ Reason Supervisor::diagnose(const Condition& now, bool line_scan) const {
   if (taught_ && (light > expected_.light_tolerance || has_grown(now.across, usual.across) ||
                   has_grown(now.down, usual.down)))
     return Reason::pattern_changed;
-  const double may_lose =
-      std::max(kWideWebLoss * usual.width, std::min<double>(kEdgeUncertainty, kNarrowWebLoss * usual.width));
-  return now.width < usual.width - may_lose ? Reason::material_narrowed : Reason::none;
+  if (has_narrowed(now)) return Reason::material_narrowed;
+  return has_changed_traits(now, light) ? Reason::pattern_changed : Reason::none;
+}
+
+bool Supervisor::has_changed_traits(const Condition& now, double light) const {
+  Traits change;
+  for (int i = 0; i < kTraits; ++i) change[i] = now.traits[i] - expected_.usual.traits[i];
+  // More light gives more contrast, and the loss of contrast has a reason of its own.
+  change[kCellContrast] = std::max(0.0, change[kCellContrast] - std::log(std::max(light, 1.0)));
+  // In much less light, the runs that had least are no longer told from bald ones.
+  const bool is_faint = light * kRefitResidual < 1;
+  change[kBaldShare] = is_faint ? 0 : std::max(0.0, change[kBaldShare]);
+  for (int i = 0; i < kTraits; ++i) {
+    if (expected_.trait_tolerances[i] > 0 && std::abs(change[i]) > expected_.trait_tolerances[i]) return true;
+  }
+  return false;
 }
 
 void Supervisor::accept(const Condition& now) {
   expected_.usual.noise = now.noise;
   expected_.usual.width = now.width;
+  expected_.usual.traits[kBaldShare] = now.traits[kBaldShare];  // it is measured against the noise
 }
 
 std::optional<Supervisor::Outcome> Supervisor::recall(const Condition& now) {

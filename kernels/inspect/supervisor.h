@@ -28,6 +28,8 @@ class Supervisor {
   explicit Supervisor(const Model& model, double scale = 1);
 
   Reason diagnose(const Condition& now, bool line_scan) const;
+  /// For the first frame of another product, which may differ in all but its light and its width.
+  Reason diagnose_change(const Condition& now) const;
   /// Whether the noise has risen, or fallen, further than the limits follow it.
   bool misfits(const Condition& now, Reason reason) const {
     return reason == Reason::noise_rose ||
@@ -48,6 +50,8 @@ class Supervisor {
   std::optional<Outcome> recall(const Condition& now);
 
  private:
+  bool has_narrowed(const Condition& now) const;
+  bool has_changed_traits(const Condition& now, double light) const;
   double without_noise(double detail, double noise) const;
 
   struct Memory {

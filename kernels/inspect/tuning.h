@@ -128,6 +128,17 @@ inline constexpr double kTaughtTolerance = 1.5, kTaughtNoiseTolerance = 2;
 inline constexpr double kUsualDeviations = 5;
 /// The share of the pixels that may be newly black or white.
 inline constexpr double kClippedTolerance = 0.05;
+/// A slight turn or change of focus moves the contrast and the skewness of taught cells by half as much as
+/// this.
+inline constexpr double kCellContrastTolerance = 0.18, kCellSkewTolerance = 0.4;
+/// With less deviation than so many sigmas of the noise, cells have no shape to speak of.
+inline constexpr double kShapelyCells = 4;
+/// Rough material has more detail than its residual. A run with this share of that has lost its grain or
+/// weave, and so many of the runs may be newly so.
+inline constexpr double kBaldDetail = 0.6, kBaldTolerance = 0.015;
+/// A lamp that warms up shifts the colour by a few percent of the light. Under so many grey levels, colour is
+/// mostly noise.
+inline constexpr double kTintTolerance = 0.12, kTintlessLight = 16;
 /// The material's edges are found to within about this many pixels, or share of a wide web. A narrow web may
 /// lose a tenth.
 inline constexpr int kEdgeUncertainty = 64;

@@ -1,6 +1,6 @@
 import keen
 import numpy as np
-from support import Gst, report, texture
+from support import Gst, launch, report, texture
 
 
 def steadied(frames, settings=""):
@@ -41,3 +41,8 @@ def test_boxes_that_no_longer_hold_are_dropped_and_tags_are_kept():
     assert "planted" not in report("keenpanelsrc num-buffers=1 ! keenstabilize")[0]
     with keen.Chain("keenstabilize smoothing=0") as chain:
         assert chain.analyse(texture(), part_id="A")["records"][0]["fields"] == {"part-id": "A"}
+
+
+def test_an_encoder_may_read_past_a_frame_of_whole_pages():
+    source = "videotestsrc num-buffers=4 ! video/x-raw,format=I420_10LE,width=720,height=1280"
+    assert launch(source, "! keenstabilize ! x264enc speed-preset=veryfast ! fakesink").returncode == 0

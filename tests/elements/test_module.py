@@ -63,3 +63,17 @@ def test_the_end_of_a_web_is_given_at_the_finish():
 def test_a_refusal_names_its_cause(line, frame, cause):
     with pytest.raises(keen.Error, match=cause), keen.Chain(line) as chain:
         chain.filter(frame)
+
+
+def test_a_chain_says_when_it_cannot_take_frames():
+    with pytest.raises(keen.Error, match="`with`"):
+        keen.Chain("keenmedian").filter(mesh())
+    with keen.Chain("keendiffuse") as chain, pytest.raises(keen.Error, match="ended"):
+        for _ in range(2):
+            list(chain.filter_all([mesh(32, 32)]))
+
+
+@pytest.mark.parametrize("box", [(0.2, 0.2, 0.5, 0.5), (40, 10, -20, 20), (0, 0, 2**40, 5), (1, 2, 3)])
+def test_a_box_that_would_blur_nothing_is_refused(box):
+    with keen.Chain("keenblur regions=face") as chain, pytest.raises(keen.Error, match="in pixels"):
+        chain.filter(mesh(), {"face": [box]})

@@ -1,6 +1,8 @@
 """Teaching and recipes, as a line uses them."""
 
 import csv
+import resource
+import signal
 import struct
 import subprocess
 import zlib
@@ -101,12 +103,12 @@ def test_a_frame_that_is_unlike_the_others_is_named(tmp_path):
 
 def test_a_damaged_or_newer_recipe_is_refused_by_name(recipe, tmp_path):
     whole = recipe.read_bytes()
-    newer = whole[:8] + struct.pack("<I", 2) + whole[12:-4]
+    newer = whole[:8] + struct.pack("<I", 3) + whole[12:-4]
     for data, cause in [
         (whole[:1000], "cut short"),
         (whole + b"\n", "longer"),
         (whole[:900] + bytes([whole[900] ^ 4]) + whole[901:], "checksum"),
-        (newer + struct.pack("<I", zlib.crc32(newer)), "version 2"),
+        (newer + struct.pack("<I", zlib.crc32(newer)), "version 3"),
         (b"", "not a recipe"),
     ]:
         (tmp_path / "bad.recipe").write_bytes(data)
@@ -207,3 +209,19 @@ def test_the_quality_script_counts_what_is_found(tmp_path):
     run = subprocess.run(command, capture_output=True, text=True, check=True)
     for figure in ("found: 2 of 4", "flagged: 1 of 3", "stray boxes a faulty picture: 0.25"):
         assert figure in run.stdout
+
+
+@pytest.mark.parametrize("killed", [False, True])
+def test_a_full_disk_or_a_kill_leaves_the_old_recipe_whole(recipe, tmp_path, killed):
+    """The limit on a file's size stops the write in its middle: with an error, or with a signal."""
+
+    def limit():
+        signal.signal(signal.SIGXFSZ, signal.SIG_DFL if killed else signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (300, 300))
+
+    (kept := tmp_path / "kept.recipe").write_bytes(recipe.read_bytes())
+    source = "keenpanelsrc num-buffers=2 defects=0 ! video/x-raw,width=160,height=120"
+    run = launch(source, f"! keeninspect teach=-1 recipe={kept} ! fakesink", preexec_fn=limit)
+    assert run.returncode == -signal.SIGXFSZ if killed else "kept.recipe" in run.stderr
+    assert kept.read_bytes() == recipe.read_bytes()

@@ -159,7 +159,7 @@ class DiffuseElement final : public Configured<LookAheadFilter, DiffuseElementSe
     const bool for_video = settings.depth < 0 && slices_->is_video();
     const bool untuned = for_video && slices_->promised_slices() == 0 &&
                          settings.mode == DiffusionMode::eed && settings.contrast == 0 &&
-                         settings.iterations < 0;
+                         settings.iterations < 0 && settings.overlap <= kMostPathFrames / 2;
     follows_ =
         settings.motion == VideoMotion::follow || (settings.motion == VideoMotion::automatic && untuned);
     depth_ = by_item ? stack_item_ : for_video ? kVideoDepth : std::max(settings.depth, 0);
@@ -171,8 +171,11 @@ class DiffuseElement final : public Configured<LookAheadFilter, DiffuseElementSe
     // A slab and its result, and the pyramids in which motion is followed.
     const int held = (depth_ > 0 ? 2 : 1) * slab_slices() +
                      (follows_ ? 3 * std::min(2 * overlap_ + 1, kMostPathFrames) / 2 : 0);
-    if (follows_ && (!slices_->is_video() || depth_ == 0))
-      throw Error(Fault::settings, "motion=follow needs video, and a depth other than 0");
+    if (settings.motion == VideoMotion::follow &&
+        (!slices_->is_video() || depth_ == 0 || overlap_ > kMostPathFrames / 2))
+      throw Error(Fault::settings,
+                  "motion=follow needs video, a depth other than 0, and an overlap of at most ",
+                  kMostPathFrames / 2);
     check_room(held);
     diffuser_.capacity(choose_executor(settings, work_of(settings, slab_slices())),
                        {slices_->bounds(0).width, slices_->bounds(0).height, slab_slices()}, settings);

@@ -147,6 +147,28 @@ void set_limits_by_spread(std::vector<Family>& all, const std::vector<size_t>& f
   }
 }
 
+/// A template's picture holds all that the traits do, and a taught shading holds the colour.
+void expect_traits(const Model& model, const std::vector<Condition>& conditions, Expectation& expectation) {
+  Traits& usual = expectation.usual.traits;
+  for (int i = 0; i < kTraits; ++i)
+    usual[i] = median_of(conditions, [=](const Condition& c) { return c.traits[i]; });
+  if (model.method == Method::part_template) return;
+  const auto hold = [&](Trait trait, double least) {
+    double squares = 0;
+    for (const Condition& condition : conditions)
+      squares += std::pow(condition.traits[trait] - usual[trait], 2);
+    expectation.trait_tolerances[trait] =
+        std::max(least, kUsualDeviations * std::sqrt(squares / static_cast<double>(conditions.size())));
+  };
+  // Only several frames show how much the runs depend on where the cells fall.
+  if (model.method == Method::pitch && !model.is_rough() && conditions.size() >= kFewestForSpread &&
+      usual[kCellContrast] > std::log(kShapelyCells * expectation.usual.noise))
+    hold(kCellContrast, kCellContrastTolerance), hold(kCellSkew, kCellSkewTolerance);
+  if (model.is_rough()) hold(kBaldShare, kBaldTolerance + usual[kBaldShare]);
+  if (model.channel_count() > 1 && model.channels[0].shading.empty())
+    hold(kBlueTint, kTintTolerance), hold(kRedTint, kTintTolerance);
+}
+
 Expectation expectation_of(const std::vector<Condition>& conditions) {
   const auto usual = [&](auto Condition::*figure) {
     return median_of(conditions, [=](const Condition& c) { return c.*figure; });
@@ -222,6 +244,7 @@ std::vector<size_t> calibrate(Model& model, std::span<const Survey> surveys) {
   }
   if (kept.size() >= kFewestForSpread) set_limits_by_spread(all, kept);
   model.expectation = expectation_of(conditions);
+  expect_traits(model, conditions, model.expectation);
   return unlike;
 }
 

@@ -50,6 +50,12 @@ struct SiteSums {
     kInliers,
     kAcross,
     kDown,
+    kSquares,
+    kCubes,
+    kRuns,
+    kBald,
+    kBlue,
+    kRed,
     kCompared,
     kSlip,
     kSlipSquares = kSlip + kSlips,
@@ -69,6 +75,8 @@ struct SiteSumJob {
   const TilePlan* plans = nullptr;  ///< if cells are compared
   TileGrid tiles;
   SiteSums* sums = nullptr;  ///< start as zeros
+  int bald = 0;              ///< the RMS detail under which a run is bald
+  Plane blue, red;           ///< may have no pixels
 
   /// One thread's share of a site. Defects add nothing to the detail.
   template <class Team>
@@ -96,8 +104,37 @@ struct SiteSumJob {
     }
     SiteSums part{
         {static_cast<unsigned>(Team::first() == 0 ? count : 0), light, clipped, inliers, across, down}};
+    add_traits<Team>(run, Team::sum(inliers), Team::sum(across + down), part);
     if (plans) add_slips<Team>(run, site % kNeighbours, part);
     return part;
+  }
+
+  /// Moments are about the run's own mean, so that shading adds little, and in grey levels, so that cubes
+  /// fit.
+  template <class Team>
+  KEEN_HD void add_traits(const Rect& run, unsigned inliers, unsigned long long detail,
+                          SiteSums& part) const {
+    const auto over_run = [&](auto term) {
+      int sum = 0;
+      for (int x = run.x + Team::first(); x < run.right(); x += Team::step()) sum += term(x);
+      return Team::sum(sum);
+    };
+    const auto total = [&](const Plane& plane) {
+      return plane.data ? over_run([&](int x) { return level_at(plane, x, run.y); }) : 0;
+    };
+    const int mean = total(sites.levels) / run.width;
+    const auto deviation = [&](int x) {
+      return (level_at(sites.levels, x, run.y) - mean + kLevelsPerGrey / 2) >> (kLevelBits - 8);
+    };
+    const int squares = over_run([&](int x) { return deviation(x) * deviation(x); });
+    const int cubes = over_run([&](int x) { return deviation(x) * deviation(x) * deviation(x); });
+    const int blues = total(blue), reds = total(red);
+    if (Team::first() != 0) return;
+    part.of[SiteSums::kSquares] = squares, part.of[SiteSums::kCubes] = cubes;
+    part.of[SiteSums::kBlue] = blues, part.of[SiteSums::kRed] = reds;
+    part.of[SiteSums::kRuns] = 1;
+    part.of[SiteSums::kBald] =
+        2 * static_cast<int>(inliers) > run.width && detail < 2ULL * inliers * bald * bald;
   }
 
   /// Opposed neighbours make up for each other's slip, except at the rim, so the error hardly shows it. Each

@@ -54,6 +54,16 @@ bool repeats_on(const Pattern& pattern, const Lattice& lattice) {
   });
 }
 
+bool lies_on(const Lattice& coarse, const Lattice& fine) {
+  constexpr double kStepError = 0.03;
+  const auto is_whole = [](double steps) { return std::abs(std::remainder(steps, 1)) < kStepError; };
+  return std::ranges::all_of(coarse.vectors(), [&](Vec2 v) {
+    if (fine.stripes()) return is_whole(dot(v, fine.a) / dot(fine.a, fine.a));
+    return is_whole(cross(v, fine.b) / cross(fine.a, fine.b)) &&
+           is_whole(cross(fine.a, v) / cross(fine.a, fine.b));
+  });
+}
+
 Rect material_in(const Luma& luma, const Lattice& lattice) {
   const Rect bounds = unmasked_bounds(luma);
   if (bounds.empty()) return {};

@@ -21,6 +21,9 @@ using CellFitPtr = std::shared_ptr<const CellFit>;
 /// Whether a lattice is the pattern's, but for a small turn or stretch.
 bool repeats_on(const Pattern& pattern, const Lattice& lattice);
 
+/// Whether every vector of a lattice is a whole number of a finer one's steps.
+bool lies_on(const Lattice& coarse, const Lattice& fine);
+
 /// The part to inspect; empty if all is ignored.
 Rect material_in(const Luma& luma, const Lattice& lattice);
 
