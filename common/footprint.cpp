@@ -58,7 +58,7 @@ Vec2 Footprint::centre() const {
   return {at(left_, x_), at(top_, y_)};
 }
 
-/// The axes are those of the second moments. The length is measured on the octagon, since gaps in a scratch
+/// The axes are those of the second moments. The length is measured on the polygon, since gaps in a scratch
 /// would change its moments.
 Axes Footprint::axes(Vec2 pixel) const {
   if (empty()) return {};

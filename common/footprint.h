@@ -27,10 +27,12 @@ class Footprint {
   bool operator==(const Footprint&) const = default;
 
  private:
-  static constexpr int kSides = 8;
-  /// An octagon with these normals holds the pixels' centres.
-  static constexpr int kNormals[kSides][2] = {{1, 0},  {1, 1},   {0, 1},  {-1, 1},
-                                              {-1, 0}, {-1, -1}, {0, -1}, {1, -1}};
+  /// An octagon would make a broad bar longer by two fifths of its breadth.
+  static constexpr int kSides = 16;
+  /// A polygon with these normals holds the pixels' centres. Each two in a row have a determinant of one.
+  static constexpr int kNormals[kSides][2] = {{1, 0},  {2, 1},  {1, 1},  {1, 2},   {0, 1},   {-1, 2},
+                                              {-1, 1}, {-2, 1}, {-1, 0}, {-2, -1}, {-1, -1}, {-1, -2},
+                                              {0, -1}, {1, -2}, {1, -1}, {2, -1}};
 
   /// All counts from here, and in integers, so the order in which blocks come does not show in the axes.
   int64_t left_ = 0, top_ = 0;

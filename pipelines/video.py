@@ -19,6 +19,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import warnings
 
 import faces
 import keen
@@ -36,6 +37,7 @@ UPRIGHT = (
 )
 # With B-frames, mp4mux cuts off the end of a video whose rate varies.
 ENCODE = "x264enc speed-preset=veryfast pass=qual quantizer=20 bframes=0 ! queue ! mp4mux"
+MP4_SUFFIXES = {".mp4", ".m4v"}
 SHEET_COLUMNS, SHEET_FRAMES = 6, 48
 WIDE_COLOURS = {"smpte2084", "arib-std-b67", "bt2020", "smpte431", "smpte432"}
 
@@ -110,6 +112,11 @@ def write_sheet(video: str, frames: list[faces.Frame], target: str) -> None:
     run_ffmpeg("ffmpeg", *local_input(video), "-vf", ",".join(steps), *output, f"file:{target}")
 
 
+def for_user(message: object) -> str:
+    """The elements know the input only by its descriptor."""
+    return re.sub(r'"/dev/fd/\d+"', "the input", str(message))
+
+
 def convert_video(job: str, source: str, folder: str, wide_colours: bool, allow_damage: bool) -> str:
     """Leaves `video`, and perhaps `sheet`, in the folder. Gives what there is to say."""
     colours = "format=I420_10LE" if wide_colours else "format=I420,colorimetry=bt709"
@@ -124,7 +131,7 @@ def convert_video(job: str, source: str, folder: str, wide_colours: bool, allow_
                 return convert(job, decoding, encoding)
             frames = anonymise(decoding, encoding)
         except keen.Error as error:
-            text = re.sub(r'"/dev/fd/\d+"', "the input", str(error))
+            text = for_user(error)
             sys.exit(text + ("; see --damaged" if "is damaged" in text else ""))
     write_sheet(f"{folder}/video", frames, f"{folder}/sheet")
     return faces.account_of(frames)
@@ -148,6 +155,9 @@ def main() -> None:
     parser.add_argument("target", type=pathlib.Path)
     parser.add_argument("--damaged", action="store_true", help="convert what decodes of a damaged video")
     given = parser.parse_args()
+    warnings.showwarning = lambda message, *_, **__: print(f"warning: {for_user(message)}", file=sys.stderr)
+    if given.target.suffix.lower() not in MP4_SUFFIXES:
+        warnings.warn(f"{given.target.name} will be an MP4 file, whatever its name says")
     if given.target.exists() and given.target.samefile(given.source):
         sys.exit("the output would replace the input")
     if not given.target.parent.is_dir():

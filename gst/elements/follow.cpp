@@ -1,5 +1,4 @@
-// gst-launch-1.0 keensrc location=in.mp4 ! keenfollow box="20 16 40 30" ! keenoverlay ! videoconvert !
-// autovideosink
+// gst-launch-1.0 keensrc location=in.mp4 ! keenfollow box="20 16 40 30" ! keenreport ! fakesink
 #include "common/number_table.h"
 #include "gst/base/analyser.h"
 #include "gst/results/boxes.h"

@@ -56,23 +56,20 @@ void Follower::follow(const FollowedFrame& frame) {
 void Follower::look_near(const FollowedFrame& frame) {
   const std::optional<FineBox> moved = lost_ ? std::nullopt : median_flow(frame, now_.box);
   filter_.look(frame, moved.value_or(now_.box), sighting_, lost_);
-  if (lost_ || sighting_.shift.length() <= kFarShift) return;
+  if (sighting_.shift.length() <= kFarShift || (lost_ && quality() < kLostPeak)) return;
   filter_.look(frame, sighting_.box, rival_);
   if (rival_.peak > sighting_.peak) std::swap(sighting_, rival_);
 }
 
 bool Follower::try_rivals(const FollowedFrame& frame, const std::vector<Lookalike>& places) {
-  const bool is_long_gone = lost_frames_ > kMostWeakFrames;
   double to_beat =
       std::max({sighting_.trusted_peak * kRivalLead, trusted_.usual_peak * kDoubtfulPeak, kChancePeak});
   bool jumped = false;
   int tried = 0;
-  turn_ = (turn_ + 1) % kRivals;
   for (const Lookalike& place : places) {
     if (place.likeness < kLeastLikeness || tried == kRivals) break;
     if (overlap_of(place.box, sighting_.box) > kAgreeingOverlap) continue;
-    // An object may be gone for long, so a lost one's rivals take turns.
-    if (tried++ != turn_ && is_long_gone) continue;
+    ++tried;
     filter_.look(frame, place.box, rival_, true);
     if (rival_.peak <=
         to_beat * (1 + kRivalLeadBySize * std::abs(std::log(place.box.side() / trusted_.box.side()))))
@@ -90,7 +87,6 @@ void Follower::judge(const FollowedFrame& frame, bool jumped) {
   const bool held = lost_ ? quality() >= kTrustedPeak && sighting_.peak > kChancePeak
                           : quality() >= kLostPeak && weak_frames_ <= kMostWeakFrames;
   lost_ = !(held || jumped) || !is_in_frame(sighting_.box, frame.bounds());
-  lost_frames_ = lost_ ? std::min(lost_frames_, kMostWeakFrames) + 1 : 0;
   if (jumped || lost_ || quality() < kTrustedPeak) {
     probation_ = kProbationFrames;
   } else if (probation_ > 0 &&

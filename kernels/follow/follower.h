@@ -42,7 +42,7 @@ class Follower {
   Estimate now_, trusted_;
   bool lost_ = false, in_sight_ = true;
   double confidence_ = 1;
-  int weak_frames_ = 0, lost_frames_ = 0, turn_ = 0;
+  int weak_frames_ = 0;
   int probation_ = 0;  ///< the good frames that are needed before it is trusted again
   double learnt_ = 0;  ///< frames
   CorrelationFilter filter_;

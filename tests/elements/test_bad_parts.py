@@ -6,6 +6,7 @@ import pytest
 from scipy import ndimage
 
 Y, X = np.mgrid[:240, :320]
+CHANGED = ["pattern-changed", "pass"]
 
 
 @pytest.fixture
@@ -14,9 +15,10 @@ def random():
 
 
 def grid(random, change=lambda picture, x, y: picture, pitch=20):
-    x, y = X + random.integers(pitch), Y + random.integers(pitch)
-    wires = np.where((x % pitch < 5) | (y % pitch < 5), 70.0, 160)
-    return ndimage.gaussian_filter(change(wires, x % pitch, y % pitch), 1, mode="nearest")
+    """It is blurred with a margin, since a blur that ends at the frame's edge would leave defects there."""
+    y, x = (np.mgrid[:256, :336] + random.integers(pitch, size=(2, 1, 1))) % pitch
+    wires = np.where((x < 5) | (y < 5), 70.0, 160)
+    return ndimage.gaussian_filter(change(wires, x, y), 1)[8:-8, 8:-8]
 
 
 def grain(random):
@@ -27,8 +29,8 @@ def reasons(random, settings, good, bad):
     """For a bad frame, and for a good one after it."""
     with keen.Chain(f"keeninspect {settings}") as chain:
         frames = [good() for _ in range(10)] + [bad, good()]
-        noisy = (np.clip(frame + random.normal(0, 2, frame.shape), 0, 255).astype(np.uint8) for frame in frames)
-        results = [chain.analyse(frame)["inspection"] for frame in noisy]
+        noisy = (np.clip(frame + random.normal(0, 2, frame.shape), 0, 255) for frame in frames)
+        results = [chain.analyse(frame.astype(np.uint8))["inspection"] for frame in noisy]
     assert [result["verdict"] for result in results[8:11]] == ["pass", "pass", "fail"]
     return [result.get("reason", result["verdict"]) for result in results[10:]]
 
@@ -43,20 +45,20 @@ def reasons(random, settings, good, bad):
     ids=["holes", "broken wires", "negative"],
 )
 def test_a_fault_in_every_taught_cell(random, change):
-    assert reasons(random, "teach=8", lambda: grid(random), grid(random, change)) == ["pattern-changed", "pass"]
+    assert reasons(random, "teach=8", lambda: grid(random), grid(random, change)) == CHANGED
 
 
 @pytest.mark.parametrize("teach", [0, 8])
 def test_a_bald_band(random, teach):
     bad = np.where(abs(Y - 120) < 20, 120, grain(random))
-    assert reasons(random, f"method=texture teach={teach}", lambda: grain(random), bad) == ["pattern-changed", "pass"]
+    assert reasons(random, f"method=texture teach={teach}", lambda: grain(random), bad) == CHANGED
 
 
 def test_another_colour_with_nothing_taught(random):
     def orange():
         return grid(random)[..., None] * [1.2, 0.9, 0.5]
 
-    assert reasons(random, "", orange, orange()[..., ::-1]) == ["pattern-changed", "pass"]
+    assert reasons(random, "", orange, orange()[..., ::-1]) == CHANGED
 
 
 def test_a_new_lattice_hides_no_fault(random):

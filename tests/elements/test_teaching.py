@@ -141,6 +141,18 @@ def test_failed_teaching_leaves_the_old_file(recipe, tmp_path):
     assert sorted(path.name for path in tmp_path.iterdir()) == ["notes", "old"]
 
 
+def test_a_recipe_of_version_1_gives_the_same_results(recipe, tmp_path):
+    fields = recipe.read_bytes()[20:-84]
+    old = b"KEENRCP\n" + struct.pack("<IQ", 1, len(fields) + 24) + fields
+    (tmp_path / "old.recipe").write_bytes(old + struct.pack("<I", zlib.crc32(old)))
+    now, then = (
+        report(PARTS.format("num-buffers=2"), f"! keeninspect recipe={path}")
+        for path in (recipe, tmp_path / "old.recipe")
+    )
+    assert verdicts(then) == ["fail"] * 2
+    assert [line["defects"] for line in then] == [line["defects"] for line in now]
+
+
 def test_the_manual_gives_the_format_of_a_recipe(recipe):
     data, place = recipe.read_bytes(), 0
 
@@ -153,12 +165,13 @@ def test_the_manual_gives_the_format_of_a_recipe(recipe):
         width, height = take("2i")
         return np.reshape(take(f"{width * height}h"), (height, width))
 
-    assert take("8sIQ") == (b"KEENRCP\n", 1, len(data))
+    assert take("8sIQ") == (b"KEENRCP\n", 2, len(data))
     assert take("8i")[:6] == (3, 1, 8, 400, 300, 8)
     take("17qi")
     assert [plane().shape for _ in range(5)] == [(0, 0)] * 4 + [(300, 400)]
     take(f"{12 + 2 + 2 + 33 + 69}i")
     assert plane().size == 0 and abs(plane()[3, 200] / 64 - 96) < 3
+    take("10q")
     assert take("I") == (zlib.crc32(data[:-4]),) and place == len(data)
 
 

@@ -154,9 +154,18 @@ def test_a_video_that_is_cut_short_is_not_converted(tmp_path):
         timeout=120,
     )
     assert run.returncode != 0 and b"is damaged" in run.stderr and not (tmp_path / "out.mp4").exists()
-    subprocess.run([*run.args, "--damaged"], cwd=tmp_path, check=True, timeout=120)
+    run = subprocess.run([*run.args, "--damaged"], cwd=tmp_path, check=True, capture_output=True, timeout=120)
+    assert b"the input is damaged" in run.stderr and b"/dev/fd" not in run.stderr
     decodable = ffmpeg("-i", tmp_path / "in.mp4", "-vsync passthrough -s 2x2 -pix_fmt gray -f rawvideo -")
     assert len(report(f"keensrc location={tmp_path}/out.mp4")) == len(decodable) // 4
+
+
+@pytest.mark.parametrize("name, warned", [("out.mkv", True), ("OUT.MP4", False)])
+def test_a_name_that_promises_another_format_gets_a_warning(tmp_path, name, warned):
+    ffmpeg("-f lavfi -i testsrc2=size=64x48:duration=0.2", tmp_path / "in.mp4")
+    words = [ROOT / "pipelines/video.py", "tracks", "in.mp4", name]
+    run = subprocess.run(words, cwd=tmp_path, check=True, capture_output=True, timeout=120)
+    assert (b"will be an MP4 file" in run.stderr) == warned
 
 
 @pytest.mark.parametrize("name", ["in.mkv", "in.ts", "in.mp4"])
