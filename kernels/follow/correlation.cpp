@@ -69,14 +69,20 @@ CorrelationFilter::CorrelationFilter(const FineBox& box)
       support_(kPatchCells, odd_cover(object_cells_.x), odd_cover(object_cells_.y)),
       fine_(kPatchCells, kFinePoints, kFinePoints, 0.5) {}
 
-void CorrelationFilter::read_patch(const FollowedFrame& frame, const FineBox& box, Floats& spectrum) {
-  const Executor& executor = frame.executor;
-  const Vec2 size{box.size.x / object_cells_.x, box.size.y / object_cells_.y};
+const uint16_t* CorrelationFilter::fetch_patches(const FollowedFrame& frame,
+                                                 std::span<const FineBox> boxes) const {
   ViewList& views = frame.scratch.views;
   views.clear();
-  add_cells_view(views, frame.pyramid, {box.centre, size * kPatchCells}, kPatchCells);
-  grid_.resize(size_t{kCellFeatures} * kPatchCells * kPatchCells);
-  describe_cells(executor, views.fetch(executor, frame.pyramid), kPatchCells, grid_.data());
+  for (const FineBox& box : boxes)
+    add_cells_view(views, frame.pyramid, {box.centre, cell_size(box) * kPatchCells}, kPatchCells);
+  return views.fetch(frame.executor, frame.pyramid);
+}
+
+void CorrelationFilter::read_patch(const FollowedFrame& frame, const uint16_t* levels, const FineBox& box,
+                                   Floats& spectrum, PatchScratch& scratch) const {
+  const Vec2 size = cell_size(box);
+  scratch.grid.resize(size_t{kCellFeatures} * kPatchCells * kPatchCells);
+  describe_cells(frame.executor, levels, kPatchCells, scratch.grid.data());
   // The window favours what lies near. What lies outside the frame is unknown, and counts as nothing.
   const auto window = [&](double centre, double cell, int length) {
     Floats weights(kPatchCells);
@@ -90,55 +96,79 @@ void CorrelationFilter::read_patch(const FollowedFrame& frame, const FineBox& bo
   };
   const Floats across = window(box.centre.x, size.x, frame.bounds().width),
                down = window(box.centre.y, size.y, frame.bounds().height);
-  float* cell = grid_.data();
+  float* cell = scratch.grid.data();
   for (const float row : down) {
     for (const float column : across) {
       for (int f = 0; f < kCellFeatures; ++f) *cell++ *= row * column;
     }
   }
-  whole_.forward(executor, grid_, spectrum);
+  whole_.forward(frame.executor, scratch.grid, spectrum, scratch.between);
 }
 
-void CorrelationFilter::look(const FollowedFrame& frame, const FineBox& expected, Sighting& sighting,
-                             bool as_trusted) {
-  const Executor& executor = frame.executor;
-  read_patch(frame, expected, sighting.spectrum);
-  respond(as_trusted ? trusted_ : filter_, sighting.spectrum, response_);
-  fine_.inverse(executor, response_, grid_);
-  const auto best = static_cast<int>(std::ranges::max_element(grid_) - grid_.begin());
+void CorrelationFilter::correlate(const Executor& executor, const Floats& filter, const Floats& patch,
+                                  PatchScratch& scratch) const {
+  respond(filter, patch, scratch.response);
+  fine_.inverse(executor, scratch.response, scratch.grid, scratch.between);
+}
+
+int CorrelationFilter::find_peak(const Floats& response, const FineBox& expected, Sighting& sighting) const {
+  const auto best = static_cast<int>(std::ranges::max_element(response) - response.begin());
   const auto refined = [&](int index, int step) {
     const double centred = index - (kFinePoints - 1) / 2.0;
     if (index == 0 || index == kFinePoints - 1) return centred / 2;
-    const double before = grid_[best - step], after = grid_[best + step];
-    return (centred + (after - before) / (2 * (2.0 * grid_[best] - before - after) + 1e-20)) / 2;
+    const double before = response[best - step], after = response[best + step];
+    return (centred + (after - before) / (2 * (2.0 * response[best] - before - after) + 1e-20)) / 2;
   };
   const Vec2 shift =
       sighting.shift = {refined(best % kFinePoints, 1), refined(best / kFinePoints, kFinePoints)};
-  sighting.peak = grid_[best];
-  sighting.box = {expected.centre + Vec2{shift.x * expected.size.x / object_cells_.x,
-                                         shift.y * expected.size.y / object_cells_.y},
-                  expected.size};
-  if (!as_trusted) {
-    respond(trusted_, sighting.spectrum, response_);
-    fine_.inverse(executor, response_, grid_);
-  }
-  sighting.trusted_peak = grid_[best];
+  const Vec2 cell = cell_size(expected);
+  sighting.peak = sighting.trusted_peak = response[best];
+  sighting.box = {expected.centre + Vec2{shift.x * cell.x, shift.y * cell.y}, expected.size};
+  return best;
 }
 
-void CorrelationFilter::descend(const Executor& executor, const Sighting& sighting, double rate) {
+void CorrelationFilter::look(const FollowedFrame& frame, const FineBox& expected, Sighting& sighting) const {
+  PatchScratch& scratch = frame.scratch.patches[0];
+  read_patch(frame, fetch_patches(frame, {&expected, 1}), expected, sighting.spectrum, scratch);
+  correlate(frame.executor, filter_, sighting.spectrum, scratch);
+  const int best = find_peak(scratch.grid, expected, sighting);
+  correlate(frame.executor, trusted_, sighting.spectrum, scratch);
+  sighting.trusted_peak = scratch.grid[best];
+}
+
+void CorrelationFilter::look_as_trusted(const FollowedFrame& frame, std::span<const FineBox> expected,
+                                        std::span<Sighting> sightings) const {
+  if (expected.empty()) return;
+  constexpr ptrdiff_t kSide = patch_for_cells(kPatchCells);
+  const uint16_t* levels = fetch_patches(frame, expected);
+  std::vector<PatchScratch>& patches = frame.scratch.patches;
+  patches.resize(std::max(patches.size(), expected.size()));
+  frame.executor.workers->split(static_cast<int>(expected.size()), 1, [&](int begin, int end) {
+    PatchScratch& scratch = patches[begin];
+    for (int i = begin; i < end; ++i) {
+      read_patch(frame, levels + i * kSide * kSide, expected[i], sightings[i].spectrum, scratch);
+      correlate(frame.executor, trusted_, sightings[i].spectrum, scratch);
+      find_peak(scratch.grid, expected[i], sightings[i]);
+    }
+  });
+}
+
+void CorrelationFilter::descend(const FollowedFrame& frame, const Sighting& sighting, double rate) {
+  PatchScratch& scratch = frame.scratch.patches[0];
+  Floats& errors = scratch.response;
   const Floats& patch = sighting.spectrum;
   const auto across = wanted_spectrum(sighting.shift.x), down = wanted_spectrum(sighting.shift.y);
-  respond(filter_, patch, response_);
+  respond(filter_, patch, errors);
   step_.resize(patch.size());
-  weights_.resize(response_.size());
+  weights_.resize(errors.size());
   constexpr float kNoise = kNoisePower * kPatchCells * kPatchCells;
   for_each_frequency([&](ptrdiff_t re, ptrdiff_t im) {
     const float *c = &patch[re * kCellFeatures], *d = &patch[im * kCellFeatures];
     const float weight = 1 / (over_features([=](int f) { return c[f] * c[f] + d[f] * d[f]; }) + kNoise);
     const std::complex<float> x = across[re % kPatchCells],
                               y = down[re / (2 * kPatchCells) + kPatchCells / 2];
-    const float p = response_[re] = x.real() * y.real() - x.imag() * y.imag() - response_[re];
-    const float q = response_[im] = x.real() * y.imag() + x.imag() * y.real() - response_[im];
+    const float p = errors[re] = x.real() * y.real() - x.imag() * y.imag() - errors[re];
+    const float q = errors[im] = x.real() * y.imag() + x.imag() * y.real() - errors[im];
     float* __restrict real = &step_[re * kCellFeatures], * __restrict imaginary = &step_[im * kCellFeatures];
     for (int f = 0; f < kCellFeatures; ++f) {
       real[f] = (c[f] * p + d[f] * q) * weight;
@@ -147,13 +177,13 @@ void CorrelationFilter::descend(const Executor& executor, const Sighting& sighti
     // The first block has no mirror image.
     weights_[re] = weights_[im] = re < kPatchCells ? weight / 2 : weight;
   });
-  support_.inverse(executor, step_, grid_);
-  support_.forward(executor, grid_, step_);
+  support_.inverse(frame.executor, step_, scratch.grid, scratch.between);
+  support_.forward(frame.executor, scratch.grid, step_, scratch.between);
   // The loss is quadratic, so the best length of the step is known.
   respond(step_, patch, change_);
   double along = 0, length = 1e-20;
   for (size_t i = 0; i < change_.size(); ++i) {
-    along += weights_[i] * change_[i] * response_[i];
+    along += weights_[i] * change_[i] * errors[i];
     length += weights_[i] * change_[i] * change_[i];
   }
   const auto pace = static_cast<float>(rate * along / length);
@@ -161,18 +191,17 @@ void CorrelationFilter::descend(const Executor& executor, const Sighting& sighti
 }
 
 void CorrelationFilter::learn_anew(const FollowedFrame& frame, const FineBox& box) {
-  const Executor& executor = frame.executor;
   memory_.assign(1, {box});
-  read_patch(frame, box, memory_[0].spectrum);
+  read_patch(frame, fetch_patches(frame, {&box, 1}), box, memory_[0].spectrum, frame.scratch.patches[0]);
   filter_.assign(memory_[0].spectrum.size(), 0);
-  for (int i = 0; i < kFirstSteps; ++i) descend(executor, memory_[0], 1);
+  for (int i = 0; i < kFirstSteps; ++i) descend(frame, memory_[0], 1);
   trusted_ = filter_;
 }
 
-void CorrelationFilter::learn(const Executor& executor, const Sighting& sighting, bool trusted) {
-  descend(executor, memory_[random_.one_in(kFirstPatchEvery) ? 0 : random_.next() % memory_.size()],
+void CorrelationFilter::learn(const FollowedFrame& frame, const Sighting& sighting, bool trusted) {
+  descend(frame, memory_[random_.one_in(kFirstPatchEvery) ? 0 : random_.next() % memory_.size()],
           kLearningRate);
-  descend(executor, sighting, kLearningRate);
+  descend(frame, sighting, kLearningRate);
   if (!trusted) return;
   trusted_ = filter_;
   learnt_ = (learnt_ + 1) % kRememberEvery;

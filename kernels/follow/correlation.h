@@ -25,16 +25,30 @@ class CorrelationFilter {
   /// The box gives the object's shape.
   explicit CorrelationFilter(const FineBox& box);
 
-  void look(const FollowedFrame& frame, const FineBox& expected, Sighting& sighting, bool as_trusted = false);
+  void look(const FollowedFrame& frame, const FineBox& expected, Sighting& sighting) const;
+  /// With the filter as it was last trusted. The places share one trip to a GPU, and have a thread each.
+  void look_as_trusted(const FollowedFrame& frame, std::span<const FineBox> expected,
+                       std::span<Sighting> sightings) const;
   /// Takes the object to be exactly in the box.
   void learn_anew(const FollowedFrame& frame, const FineBox& box);
-  void learn(const Executor& executor, const Sighting& sighting, bool trusted);
+  void learn(const FollowedFrame& frame, const Sighting& sighting, bool trusted);
   /// Forgets what it has learnt since it was last trusted.
   void revert() { filter_ = trusted_; }
 
  private:
-  void read_patch(const FollowedFrame& frame, const FineBox& box, Floats& spectrum);
-  void descend(const Executor& executor, const Sighting& sighting, double rate);
+  Vec2 cell_size(const FineBox& box) const {
+    return {box.size.x / object_cells_.x, box.size.y / object_cells_.y};
+  }
+  /// The levels round each box, one patch after another.
+  const uint16_t* fetch_patches(const FollowedFrame& frame, std::span<const FineBox> boxes) const;
+  void read_patch(const FollowedFrame& frame, const uint16_t* levels, const FineBox& box, Floats& spectrum,
+                  PatchScratch& scratch) const;
+  /// Leaves the response in the scratch's grid.
+  void correlate(const Executor& executor, const Floats& filter, const Floats& patch,
+                 PatchScratch& scratch) const;
+  /// Moves the box to the response's peak, and gives that point's index.
+  int find_peak(const Floats& response, const FineBox& expected, Sighting& sighting) const;
+  void descend(const FollowedFrame& frame, const Sighting& sighting, double rate);
 
   Vec2 object_cells_;
   GridTransform whole_, support_, fine_;
@@ -42,7 +56,7 @@ class CorrelationFilter {
   std::vector<Sighting> memory_;
   int learnt_ = 0;
   Random random_{1};
-  Floats grid_, response_, step_, change_, weights_;
+  Floats step_, change_, weights_;
 };
 
 }  // namespace keen

@@ -1,7 +1,6 @@
 #include "kernels/follow/follower.h"
 
 #include "common/error.h"
-#include "kernels/follow/tuning.h"
 
 namespace keen {
 
@@ -24,6 +23,16 @@ FineBox checked(const Rect& box, const Rect& frame) {
   return FineBox::of(box);
 }
 
+/// The best of the places, apart from one that is known.
+std::vector<FineBox> rivals_among(const std::vector<Lookalike>& places, const FineBox& known) {
+  std::vector<FineBox> boxes;
+  for (const Lookalike& place : places) {
+    if (place.likeness < kLeastLikeness || boxes.size() == kRivals) break;
+    if (overlap_of(place.box, known) <= kAgreeingOverlap) boxes.push_back(place.box);
+  }
+  return boxes;
+}
+
 }  // namespace
 
 Follower::Follower(const FollowedFrame& frame, const FineBox& box) : filter_(box) {
@@ -43,39 +52,52 @@ Follower::Follower(const FollowedFrame& frame, const Rect& box, uint64_t seed)
 }
 
 void Follower::follow(const FollowedFrame& frame) {
-  look_near(frame);
   std::vector<Lookalike> places;
-  const bool in_doubt = probation_ > 0 || quality() < kDoubtfulPeak;
-  if (finder_) places = finder_->search(frame.executor, frame.pyramid, trusted_.box, in_doubt);
-  judge(frame, in_doubt && try_rivals(frame, places));
+  std::vector<FineBox> rivals;
+  if (lost_) {
+    // It may be anywhere, so its last place is looked at together with the others.
+    places = search(frame, true);
+    rivals = rivals_among(places, now_.box);
+    rivals.push_back(now_.box);
+    filter_.look_as_trusted(frame, rivals, rivals_);
+    rivals.pop_back();
+    std::swap(sighting_, rivals_[rivals.size()]);
+    if (quality() >= kLostPeak) look_closer(frame);
+  } else {
+    filter_.look(frame, median_flow(frame, now_.box).value_or(now_.box), sighting_);
+    look_closer(frame);
+    const bool in_doubt = probation_ > 0 || quality() < kDoubtfulPeak;
+    places = search(frame, in_doubt);
+    if (in_doubt) rivals = rivals_among(places, sighting_.box);
+    filter_.look_as_trusted(frame, rivals, rivals_);
+  }
+  judge(frame, try_rivals(rivals));
   if (lost_) return revert();
   now_.box = sighting_.box;
   if (weak_frames_ == 0) learn(frame, places);
 }
 
-void Follower::look_near(const FollowedFrame& frame) {
-  const std::optional<FineBox> moved = lost_ ? std::nullopt : median_flow(frame, now_.box);
-  filter_.look(frame, moved.value_or(now_.box), sighting_, lost_);
-  if (sighting_.shift.length() <= kFarShift || (lost_ && quality() < kLostPeak)) return;
-  filter_.look(frame, sighting_.box, rival_);
-  if (rival_.peak > sighting_.peak) std::swap(sighting_, rival_);
+std::vector<Lookalike> Follower::search(const FollowedFrame& frame, bool every_scale) {
+  if (!finder_) return {};
+  return finder_->search(frame.executor, frame.pyramid, trusted_.box, every_scale);
 }
 
-bool Follower::try_rivals(const FollowedFrame& frame, const std::vector<Lookalike>& places) {
+void Follower::look_closer(const FollowedFrame& frame) {
+  if (sighting_.shift.length() <= kFarShift) return;
+  Sighting& closer = rivals_.back();
+  filter_.look(frame, sighting_.box, closer);
+  if (closer.peak > sighting_.peak) std::swap(sighting_, closer);
+}
+
+bool Follower::try_rivals(std::span<const FineBox> boxes) {
   double to_beat =
       std::max({sighting_.trusted_peak * kRivalLead, trusted_.usual_peak * kDoubtfulPeak, kChancePeak});
   bool jumped = false;
-  int tried = 0;
-  for (const Lookalike& place : places) {
-    if (place.likeness < kLeastLikeness || tried == kRivals) break;
-    if (overlap_of(place.box, sighting_.box) > kAgreeingOverlap) continue;
-    ++tried;
-    filter_.look(frame, place.box, rival_, true);
-    if (rival_.peak <=
-        to_beat * (1 + kRivalLeadBySize * std::abs(std::log(place.box.side() / trusted_.box.side()))))
-      continue;
-    to_beat = rival_.peak;
-    std::swap(sighting_, rival_);
+  for (size_t i = 0; i < boxes.size(); ++i) {
+    const double lead = 1 + kRivalLeadBySize * std::abs(std::log(boxes[i].side() / trusted_.box.side()));
+    if (overlap_of(boxes[i], sighting_.box) > kAgreeingOverlap || rivals_[i].peak <= to_beat * lead) continue;
+    to_beat = rivals_[i].peak;
+    std::swap(sighting_, rivals_[i]);
     jumped = true;
   }
   if (jumped) revert();
@@ -105,7 +127,7 @@ void Follower::learn(const FollowedFrame& frame, const std::vector<Lookalike>& p
   const double largest = std::max<double>(kLeastSide, FineBox::of(frame.bounds()).side());
   now_.box = now_.box.scaled(std::clamp<double>(side * factor, kLeastSide, largest) / side);
   scale_.learn(factor);
-  filter_.learn(frame.executor, sighting_, probation_ == 0);
+  filter_.learn(frame, sighting_, probation_ == 0);
   if (probation_ == 0) trusted_ = now_;
   if (finder_ && is_sure) finder_->learn(frame.executor, frame.pyramid, now_.box, places);
 }

@@ -5,6 +5,7 @@
 #include "kernels/follow/finder.h"
 #include "kernels/follow/median_flow.h"
 #include "kernels/follow/scale.h"
+#include "kernels/follow/tuning.h"
 
 namespace keen {
 
@@ -31,9 +32,11 @@ class Follower {
     double usual_peak = 0;
   };
 
-  void look_near(const FollowedFrame& frame);
-  /// True if one of the places is the object, rather than that of the sighting.
-  bool try_rivals(const FollowedFrame& frame, const std::vector<Lookalike>& places);
+  std::vector<Lookalike> search(const FollowedFrame& frame, bool every_scale);
+  void look_closer(const FollowedFrame& frame);
+  /// True if one of the rivals, which were looked for at these boxes, is the object, rather than the
+  /// sighting.
+  bool try_rivals(std::span<const FineBox> boxes);
   void judge(const FollowedFrame& frame, bool jumped);
   void learn(const FollowedFrame& frame, const std::vector<Lookalike>& places);
   void revert();
@@ -48,7 +51,9 @@ class Follower {
   CorrelationFilter filter_;
   ScaleFilter scale_;
   std::optional<ObjectFinder> finder_;
-  Sighting sighting_, rival_;
+  Sighting sighting_;
+  /// The last is room for a second look at the sighting.
+  std::array<Sighting, follow::kRivals + 1> rivals_;
 };
 
 }  // namespace keen

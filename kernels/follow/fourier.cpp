@@ -34,34 +34,36 @@ GridTransform::GridTransform(int period, int columns, int rows, double spacing)
   }
 }
 
-void GridTransform::forward(const Executor& executor, const Floats& grid, Floats& spectrum) {
+void GridTransform::forward(const Executor& executor, const Floats& grid, Floats& spectrum,
+                            Floats& between) const {
   const int depth = static_cast<int>(grid.size()) / (columns_ * rows_);
   const ptrdiff_t in_block = ptrdiff_t{2} * columns_ * depth, out_block = ptrdiff_t{2} * period_ * depth;
-  between_.resize(blocks_ * in_block);
+  between.resize(blocks_ * in_block);
   spectrum.resize(blocks_ * out_block);
-  SmallKernel::run(executor, MatrixProduct{down_.data(), grid.data(), between_.data(), 2 * blocks_, rows_,
+  SmallKernel::run(executor, MatrixProduct{down_.data(), grid.data(), between.data(), 2 * blocks_, rows_,
                                            columns_ * depth});
   for (int k = 0; k < blocks_; ++k) {
-    SmallKernel::run(executor, MatrixProduct{across_.data(), &between_[k * in_block],
-                                             &spectrum[k * out_block], 2 * period_, 2 * columns_, depth});
+    SmallKernel::run(executor, MatrixProduct{across_.data(), &between[k * in_block], &spectrum[k * out_block],
+                                             2 * period_, 2 * columns_, depth});
   }
 }
 
-void GridTransform::inverse(const Executor& executor, const Floats& spectrum, Floats& grid) {
+void GridTransform::inverse(const Executor& executor, const Floats& spectrum, Floats& grid,
+                            Floats& between) const {
   const int depth = static_cast<int>(spectrum.size()) / (2 * period_ * blocks_);
   const ptrdiff_t in_block = ptrdiff_t{2} * period_ * depth, out_block = ptrdiff_t{2} * columns_ * depth;
-  between_.resize(blocks_ * out_block);
+  between.resize(blocks_ * out_block);
   grid.resize(rows_ * out_block / 2);
   // With one feature the blocks are the rows of a matrix, and the product is wide enough for vectors.
   if (depth == 1)
-    SmallKernel::run(executor, MatrixProduct{spectrum.data(), across_.data(), between_.data(), blocks_,
+    SmallKernel::run(executor, MatrixProduct{spectrum.data(), across_.data(), between.data(), blocks_,
                                              2 * period_, 2 * columns_});
   for (int k = 0; depth > 1 && k < blocks_; ++k) {
     SmallKernel::run(executor, MatrixProduct{back_across_.data(), &spectrum[k * in_block],
-                                             &between_[k * out_block], 2 * columns_, 2 * period_, depth});
+                                             &between[k * out_block], 2 * columns_, 2 * period_, depth});
   }
-  SmallKernel::run(executor, MatrixProduct{back_down_.data(), between_.data(), grid.data(), rows_,
-                                           2 * blocks_, columns_ * depth});
+  SmallKernel::run(executor, MatrixProduct{back_down_.data(), between.data(), grid.data(), rows_, 2 * blocks_,
+                                           columns_ * depth});
 }
 
 }  // namespace keen

@@ -16,12 +16,13 @@ class GridTransform {
   /// cells.
   GridTransform(int period, int columns, int rows, double spacing = 1);
 
-  void forward(const Executor& executor, const Floats& grid, Floats& spectrum);
-  void inverse(const Executor& executor, const Floats& spectrum, Floats& grid);
+  /// `between` is room for the result of the first axis.
+  void forward(const Executor& executor, const Floats& grid, Floats& spectrum, Floats& between) const;
+  void inverse(const Executor& executor, const Floats& spectrum, Floats& grid, Floats& between) const;
 
  private:
   int period_, columns_, rows_, blocks_;
-  Floats down_, across_, back_across_, back_down_, between_;
+  Floats down_, across_, back_across_, back_down_;
 };
 
 }  // namespace keen

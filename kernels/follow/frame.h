@@ -4,9 +4,15 @@
 
 namespace keen {
 
+/// Room for one thread's work on a patch.
+struct PatchScratch {
+  std::vector<float> grid, between, response;
+};
+
 /// What the followers of a stream share, because allocating and freeing stall a GPU.
 struct FollowScratch {
   ViewList views;
+  std::vector<PatchScratch> patches = std::vector<PatchScratch>(1);
   DeviceArray<Feature> features{Placement::pinned_host};
 };
 

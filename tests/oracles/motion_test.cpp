@@ -29,11 +29,11 @@ TEST(Oracle, GridTransformEqualsDft) {
   cv::Mat_<cv::Vec2f> expected;
   cv::dft(centred, expected, cv::DFT_COMPLEX_OUTPUT);
   GridTransform transform(kSide, kSide, kSide);
-  Floats spectrum, back;
-  transform.forward(Executor::reference(), {grid.begin(), grid.end()}, spectrum);
+  Floats spectrum, back, between;
+  transform.forward(Executor::reference(), {grid.begin(), grid.end()}, spectrum, between);
   for (int i = 0; i < std::ssize(spectrum); ++i)
     EXPECT_NEAR(spectrum[i], expected(i / (2 * kSide), (i + kHalf + 1) % kSide)[i / kSide % 2], 1e-4) << i;
-  transform.inverse(Executor::reference(), spectrum, back);
+  transform.inverse(Executor::reference(), spectrum, back, between);
   EXPECT_LT(cv::norm(cv::Mat(back).reshape(1, kSide), grid, cv::NORM_INF), 1e-5);
 }
 
