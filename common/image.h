@@ -6,6 +6,7 @@
 #include <type_traits>
 #include <vector>
 
+#include "common/aligned_bytes.h"
 #include "common/geometry.h"
 
 namespace keen {
@@ -85,23 +86,6 @@ void with_sample_type(const Plane& plane, Body&& body) {
     body(uint8_t{});
   }
 }
-
-/// Host bytes on a cache line. They grow on demand, and are then zero.
-class AlignedBytes {
- public:
-  template <class T = uint8_t>
-  T* reserve(size_t count) {
-    const size_t lines = ceil_div(count * sizeof(T), sizeof(Line));
-    if (lines > lines_.size()) lines_.assign(lines, Line{});
-    return reinterpret_cast<T*>(lines_.data());
-  }
-
- private:
-  struct alignas(64) Line {
-    uint8_t bytes[64];
-  };
-  std::vector<Line> lines_;
-};
 
 class Image {
  public:

@@ -27,7 +27,8 @@ class MismatchMap {
 
   float at(int dx, int dy) const { return dy < 0 ? values_[index(-dx, -dy)] : values_[index(dx, dy)]; }
   float nearest(Vec2 shift) const {
-    return at(static_cast<int>(std::lround(shift.x)), static_cast<int>(std::lround(shift.y)));
+    const auto rounded = [](double value) { return static_cast<int>(value + std::copysign(0.5, value)); };
+    return at(rounded(shift.x), rounded(shift.y));
   }
   /// Lanczos interpolation, which follows a pitch of 3 px closely.
   double smooth(Vec2 shift) const;

@@ -10,6 +10,16 @@ namespace {
 constexpr size_t kPoints = 1000;
 constexpr size_t kDrawn = 20 * kPoints;
 
+/// The points are scattered, so each one's rows are asked for this many points before they are read.
+constexpr size_t kReadAhead = 6;
+
+/// The rows that interpolation at a place reads.
+void prefetch(const Plane& levels, Vec2 place) {
+  const int x = static_cast<int>(place.x), y = static_cast<int>(place.y);
+  if (x < 0 || x >= levels.width || y < 1 || y + 2 >= levels.height) return;
+  for (int row = y - 1; row <= y + 2; ++row) __builtin_prefetch(levels.row<uint16_t>(row) + x);
+}
+
 /// Leaves out the pixel itself, so that choosing pixels by it does not choose their noise.
 int range_around(const Plane& levels, Vec2 p) {
   const int x = floor_of(p.x + 0.5), y = floor_of(p.y + 0.5);
@@ -57,6 +67,10 @@ Probe::Probe(const Plane& levels, const LatticeField& field, const Plane& ignore
     for (int tries = 0; tries == 0 || (tries < 100 && !usable(point.position)); ++tries)
       point.position = {1.0 * random.between(0, levels.width - 1),
                         1.0 * random.between(0, levels.height - 1)};
+  }
+  for (size_t i = 0; i < kDrawn; ++i) {
+    if (i + kReadAhead < kDrawn) prefetch(levels, drawn[i + kReadAhead].position);
+    Drawn& point = drawn[i];
     point.own_range = point.repeating_range = range_around(levels, point.position);
     // An edge of the pattern is there in other cells too; the edge of a defect is not.
     for (const Steps steps : {Steps{cells, cells}, {-cells, -cells}, {cells, -cells}, {-cells, cells}}) {
@@ -89,8 +103,11 @@ template <class Offset, class Read>
 Mismatch Probe::compare(Pixels pixels, Offset offset, Read read) const {
   std::vector<float> squares(kPoints);
   size_t count = 0;
-  for (const Vec2 point : points_[static_cast<int>(pixels)]) {
+  const std::vector<Vec2>& points = points_[static_cast<int>(pixels)];
+  for (size_t i = 0; i < kPoints; ++i) {
+    const Vec2 point = points[i];
     Vec2 partner = point + offset(point, false);
+    if (i + kReadAhead < kPoints) prefetch(levels_, points[i + kReadAhead] + (partner - point));
     const bool backward = !usable(partner);
     if (backward && !usable(partner = point + offset(point, true))) continue;
     const auto x = static_cast<int>(point.x), y = static_cast<int>(point.y);

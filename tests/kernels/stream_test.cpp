@@ -58,6 +58,7 @@ TEST(Stream, WhileRelearningOnlyARoughBeltIsSearchedAndOnlyOnce) {
 /// Each kind of frame that makes work which was queued ahead useless.
 std::vector<Image> troubled_stream(const std::function<Image(int)>& draw) {
   std::vector<Image> frames;
+  frames.reserve(14);
   for (int i = 0; i < 14; ++i) {
     frames.push_back(i == 3    ? plain_belt(i)
                      : i == 5  ? dimmed(draw(i), 0.3)
