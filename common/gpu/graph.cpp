@@ -16,7 +16,7 @@ class Parameters {
   Parameters(const auto& list, size_t index) {
     const auto& node = list.nodes[index];
     for (size_t i = node.first_argument; i < list.offsets.size() && list.offsets[i] < node.end_byte; ++i)
-      arguments_.push_back(const_cast<uint8_t*>(&list.bytes[list.offsets[i]]));
+      arguments_.push_back(const_cast<std::byte*>(&list.bytes[list.offsets[i]]));
     const auto& [kernel, blocks, threads, shared_bytes] = node.launch;
     of = {const_cast<void*>(kernel), dim3(blocks[0], blocks[1], blocks[2]),
           dim3(threads[0], threads[1], threads[2]), shared_bytes, arguments_.data()};

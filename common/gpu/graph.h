@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <span>
 #include <vector>
 
 #include "common/gpu/device.h"
@@ -24,7 +25,7 @@ class Graph {
   template <class... Arguments>
   void add(const Launch& launch, const Arguments&... arguments) {
     noted_.nodes.push_back({launch, noted_.offsets.size(), noted_.bytes.size()});
-    (append(&arguments, sizeof arguments), ...);
+    (append(std::as_bytes(std::span(&arguments, 1))), ...);
     noted_.nodes.back().end_byte = noted_.bytes.size();
   }
 
@@ -42,14 +43,13 @@ class Graph {
   struct List {
     std::vector<Node> nodes;
     std::vector<size_t> offsets;  ///< of each argument
-    std::vector<uint8_t> bytes;
+    std::vector<std::byte> bytes;
   };
   class Built;
 
-  void append(const void* argument, size_t size) {
+  void append(std::span<const std::byte> argument) {
     noted_.offsets.push_back(noted_.bytes.size());
-    const auto* first = static_cast<const uint8_t*>(argument);
-    noted_.bytes.insert(noted_.bytes.end(), first, first + size);
+    noted_.bytes.insert(noted_.bytes.end(), argument.begin(), argument.end());
   }
 
   List noted_;

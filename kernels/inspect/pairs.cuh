@@ -1,6 +1,8 @@
 // On the GPU, 16-bit samples are loaded and worked on two at a time: the first in a word's low half.
 #pragma once
 
+#include <cstring>
+
 #include "kernels/inspect/planes.h"
 #include "kernels/support/launch.cuh"
 

@@ -33,7 +33,7 @@ T __shfl_xor_sync(unsigned, T, int);
 template <class T>
 T __shfl_up_sync(unsigned, T, int);
 template <class T>
-T __shfl_sync(unsigned, T, int);
+T __shfl_sync(unsigned, T, int, int = 32);
 template <class T, class U>
 T atomicAdd(T*, U);
 template <class T, class U>
