@@ -112,11 +112,21 @@ void time_motion() {
     }
   };
   const FineBox object{{900.5, 500.5}, {100, 100}};
-  std::vector<Image> small, large;
-  for (const double sway : {0, 3, 7}) {
-    small.push_back(test::footage(1920, 1080, FineBox{object.centre + Vec2{sway, 0}, object.size}));
-    large.push_back(test::footage(3840, 2160, {}, {sway, sway / 2}));
-  }
+  // Drawing takes longer than timing, so each frame has a thread.
+  const auto swaying = [](const auto& draw) {
+    std::vector<std::future<Image>> drawn;
+    for (const double sway : {0, 3, 7}) drawn.push_back(std::async(std::launch::async, draw, sway));
+    std::vector<Image> frames;
+    frames.reserve(drawn.size());
+    for (std::future<Image>& frame : drawn) frames.push_back(frame.get());
+    return frames;
+  };
+  const std::vector small = swaying([&](double sway) {
+    return test::footage(1920, 1080, FineBox{object.centre + Vec2{sway, 0}, object.size});
+  });
+  const std::vector large = swaying([](double sway) {
+    return test::footage(3840, 2160, {}, {sway, sway / 2});
+  });
   time("keenfollow box=851,451,100,100 post-messages=false", small);
   // The object is gone after the first frame, so every frame is searched at every scale.
   const Image empty = test::footage(1920, 1080, {});
@@ -133,6 +143,7 @@ void time_motion() {
 
 int main(int argc, char** argv) try {
   keen::test::start_gstreamer();
+  std::setvbuf(stdout, nullptr, _IOLBF, 0);
   const std::string only = argc > 1 ? argv[1] : "";
   if (only.empty() || only == "--vision") keen::bench::time_vision();
   if (only.empty() || only == "--motion") keen::bench::time_motion();
