@@ -2,9 +2,12 @@
 #include <cstdio>
 #include <future>
 
+#include "kernels/follow/finder.h"
+#include "kernels/follow/frame.h"
 #include "kernels/panel/panel.h"
 #include "tests/bench/stream.h"
 #include "tests/bench/vision.h"
+#include "tests/support/executors.h"
 #include "tests/support/footage.h"
 
 namespace keen::bench {
@@ -100,6 +103,32 @@ void time_all() {
   }
 }
 
+/// The variance test, ferns and nearest examples at every scale, from a frame on the GPU to places on the
+/// host.
+void time_search(const Image& with_object, const FineBox& object, const Image& without) {
+  constexpr int kSearches = 300;
+  const Executor executor = test::first_gpu();
+  DeviceArray<> memory;
+  LumaReader reader;
+  ImagePyramid pyramid;
+  const auto read = [&](const Plane& frame) {
+    reader.submit(executor, {frame}, pyramid.luma);
+    pyramid.rebuild(executor, pyramid_levels_for(frame.bounds()));
+  };
+  ObjectFinder finder(1);
+  read(test::placed(executor, with_object.plane(), memory));
+  finder.learn(executor, pyramid, object, {});
+  const Plane frame = test::placed(executor, without.plane(), memory);
+  std::vector<double> times(kSearches);
+  for (double& time : times) {
+    const auto start = Clock::now();
+    read(frame);
+    finder.search(executor, pyramid, object, true);
+    time = microseconds(Clock::now() - start);
+  }
+  std::printf("the search alone, on the device: %.0f us\n", quantile_of(times, 0.5, std::identity()));
+}
+
 /// Frames that sway to and fro, so that each follows from the one before.
 void time_motion() {
   const auto time = [](const std::string& element, const std::vector<Image>& frames) {
@@ -134,6 +163,7 @@ void time_motion() {
   lost.set_pictures({empty.plane()});
   lost.send(20);
   std::printf("keenfollow, searching the whole frame, from the host: %.0f us\n", lost.send(300));
+  time_search(small[0], object, empty);
   time("keenstabilize", large);
   time("keendiffuse", small);
 }
