@@ -103,8 +103,7 @@ class FollowElement final : public Analyser<FollowSettings, ImagePyramid> {
   Record collect(const Frame& frame, ImagePyramid& pyramid) override {
     if (reader_.check(frame.executor, pyramid.luma)) queue_pyramid(frame, pyramid);
     log_depth(pyramid.luma.depth());
-    jumped_ |= std::exchange(region_, frame.region) != frame.region;
-    const bool continues = !std::exchange(jumped_, false) && flow_.can_match(frame.executor, pyramid);
+    const bool continues = settle_in(frame.region) && flow_.can_match(frame.executor, pyramid);
     const FollowedFrame followed{frame.executor, pyramid, continues ? &flow_ : nullptr, scratch_};
     const bool escorts = !config().from.empty();
     const std::string label = valid_utf8(escorts ? config().from : config().label);
@@ -124,6 +123,17 @@ class FollowElement final : public Analyser<FollowSettings, ImagePyramid> {
     return Record(kInfo.name).set("label", label.c_str()).set("objects", std::move(objects));
   }
 
+  /// Boxes count from the region's corner. Says whether this frame follows from the last, in the same region.
+  bool settle_in(const Rect& region) {
+    jumped_ |= std::exchange(bounds_, format().bounds()) != format().bounds();
+    const Rect before = std::exchange(region_, region);
+    const Vec2 shift{1.0 * before.x - region.x, 1.0 * before.y - region.y};
+    if (follower_) follower_->move(shift);
+    escort_.move(shift);
+    if (jumped_) escort_ = {};
+    return !std::exchange(jumped_, false) && before == region;
+  }
+
   std::vector<FollowedObject> follow_box(const FollowedFrame& frame) {
     if (given_box_) {
       follower_.emplace(frame, given_box_->moved(-region_.x, -region_.y), config().seed);
@@ -140,7 +150,6 @@ class FollowElement final : public Analyser<FollowSettings, ImagePyramid> {
   }
 
   std::vector<FollowedObject> escort(const FollowedFrame& frame, GstBuffer* buffer) {
-    if (!frame.flow) escort_ = {};
     std::vector<Rect> boxes;
     for (const Rect& box :
          detections_.read(buffer, config().from, format().bounds(), config().assume_detector)) {
@@ -153,7 +162,7 @@ class FollowElement final : public Analyser<FollowSettings, ImagePyramid> {
   LumaReader reader_;
   OpticalFlow flow_;
   FollowScratch scratch_;
-  Rect region_;
+  Rect bounds_, region_;
   bool jumped_ = false;  ///< the next frame does not follow from the last
   std::optional<Rect> given_box_;
   std::optional<Follower> follower_;

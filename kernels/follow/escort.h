@@ -20,6 +20,9 @@ class Escort {
   /// which one is. New ids are taken from `next_id`.
   std::vector<FollowedObject> follow(const FollowedFrame& frame, std::span<const Rect> detections, int hold,
                                      uint64_t& next_id);
+  void move(Vec2 shift) {
+    for (Charge& charge : charges_) charge.follower.move(shift);
+  }
 
  private:
   struct Charge {

@@ -17,6 +17,8 @@ class Follower {
   Follower(const FollowedFrame& frame, const Rect& box, uint64_t seed);
 
   void follow(const FollowedFrame& frame);
+  /// For when frames are to be cut from another place.
+  void move(Vec2 shift) { now_.box.centre = now_.box.centre + shift; }
 
   /// Where it was last followed to.
   const FineBox& box() const { return now_.box; }

@@ -32,6 +32,19 @@ def test_a_box_is_set_while_playing_and_found_again():
     assert np.allclose(middles(moved) + middles(back), [(150, 100), (260, 100)], atol=2)
 
 
+@pytest.mark.parametrize("follower", ["", "from=face"])
+def test_a_box_stays_with_its_object_while_the_region_moves(follower):
+    with keen.Chain(f"keencascade name=c ! keenfollow name=f {follower}") as chain:
+        if not follower:
+            chain["f"].set_property("box", "100 60 80 80")
+        first = chain.analyse(portrait())["objects"][-1]
+        chain["c"].set_property("min-neighbors", 9999)
+        for left, top in (70, 0), (0, 30), (60, 20):
+            chain["f"].set_properties(roi_x=left, roi_y=top)
+            [later] = chain.analyse(portrait())["objects"]
+            assert later["id"] == first["id"] and np.allclose(boxes([later]), boxes([first]), atol=2)
+
+
 @pytest.mark.parametrize(
     "settings, cause",
     [
