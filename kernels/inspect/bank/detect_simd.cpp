@@ -61,9 +61,10 @@ void detect(const Scan& scan, const ScaledDetector& detector, int min_contrast, 
 template <MapName kMap, int kSlope>
 HWY_INLINE Levels largest_on_lines(const int16_t* at, ptrdiff_t stride) {
   constexpr MapSpec kSpec = kMapSpecs[kMap];
+  constexpr int kRows = 1 << std::max(0, kCellShift - kSpec.shift_y);
   Levels largest = all(0);
 #pragma GCC unroll 4
-  for (int y = 0; y < 1 << std::max(0, kCellShift - kSpec.shift_y); ++y, at += stride) {
+  for (int y = 0; y < kRows; ++y, at += stride) {
     Levels sum = load(at);
 #pragma GCC unroll 4
     for (int along = 1; along <= kLineReach; ++along) {
