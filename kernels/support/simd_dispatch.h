@@ -18,5 +18,5 @@
 #define HWY_COMPILE_ALL_ATTAINABLE
 #else
 #define KEEN_SIMD_TARGET (HWY_TARGET == HWY_NEON)
-#define KEEN_SIMD_PICK(level, function) (static_cast<void>(level), &N_NEON::function)
+#define KEEN_SIMD_PICK(level, function) [](::keen::SimdLevel) { return &N_NEON::function; }(level)
 #endif
