@@ -44,8 +44,7 @@ class Feed {
       while (gst_app_src_get_current_level_buffers(source) > queued) {
         while (const MiniPtr<GstMessage> message{gst_bus_pop(GST_ELEMENT_BUS(pipeline_.get()))}) {
           if (message->type == GST_MESSAGE_ERROR)
-            throw Error(Fault::format,
-                        take_string(gst_structure_to_string(gst_message_get_structure(message.get()))));
+            throw Error(Fault::format, test::text_of_message(message.get(), gst_message_parse_error));
         }
         g_usleep(100);
       }
@@ -81,7 +80,7 @@ const char* const kElements[] = {"keeninspect",
                                  "keeninspect line-scan=true span-lines=64",
                                  "keentrack max-features=20",
                                  "keencascade",
-                                 "keenfollow box=40,30,50,40",
+                                 "keenfollow box=40,30,16,16",
                                  "keenstabilize smoothing=2",
                                  "keenpitch pitch-x=6.3",
                                  "keenmedian",
@@ -124,7 +123,7 @@ void soak(const std::string& backend, int count, const char* only) {
   std::string chain;
   for (const char* element : only ? std::span<const char* const>(&only, 1) : kElements)
     chain += element + backend + " threads=1 ! ";
-  const Frames frames = panels(160, 120, 1009, 4);
+  const Frames frames = panels(160, 120, 1009, 3);
   Feed feed(chain + "keenoverlay ! keenreport location=/dev/null", frames);
   for (int tenth = 1; tenth <= 10; ++tenth) {
     const double time = feed.send(count / 10);

@@ -9,14 +9,14 @@ namespace {
 
 constexpr GstClockTime kPatience = 120 * GST_SECOND;
 
+}  // namespace
+
 std::string text_of_message(GstMessage* message, decltype(gst_message_parse_error) parse) {
   GError* error = nullptr;
   parse(message, &error, nullptr);
   const std::unique_ptr<GError, FreeWith<g_error_free>> owner(error);
   return error->message;
 }
-
-}  // namespace
 
 void start_gstreamer() {
   static const bool started = [] {

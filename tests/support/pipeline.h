@@ -14,6 +14,7 @@ using Bytes = std::vector<uint8_t>;
 
 /// Starts GStreamer and registers the elements, once. Warnings from GLib then abort.
 void start_gstreamer();
+std::string text_of_message(GstMessage* message, decltype(gst_message_parse_error) parse);
 
 Bytes bytes_of(GstBuffer* buffer);
 BufferPtr buffer_of(const Bytes& bytes);
