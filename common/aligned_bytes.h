@@ -13,7 +13,7 @@ class AlignedBytes {
   template <class T = uint8_t>
   T* reserve(size_t count) {
     if (!bytes_ || count * sizeof(T) > size_) allocate(count * sizeof(T));
-    return static_cast<T*>(bytes_.get());
+    return static_cast<T*>(start_);
   }
 
  private:
@@ -23,6 +23,7 @@ class AlignedBytes {
     void operator()(void* bytes) const { std::free(bytes); }
   };
   std::unique_ptr<void, Free> bytes_;
+  void* start_ = nullptr;  ///< within `bytes_`
   size_t size_ = 0;
 };
 

@@ -1,3 +1,4 @@
+#include "common/aligned_bytes.h"
 #include "common/number_table.h"
 #include "common/resources.h"
 #include "common/simd_level.h"
@@ -10,6 +11,20 @@ namespace keen::test {
 namespace {
 
 using namespace std::string_view_literals;
+
+TEST(AlignedBytes, LargePlanesStartApartWithinAHugePage) {
+  constexpr size_t kSize = 3 << 20;
+  AlignedBytes planes[4];
+  std::vector<int64_t> places;
+  for (AlignedBytes& plane : planes) {
+    const uint8_t* bytes = plane.reserve(kSize);
+    EXPECT_EQ(std::count(bytes, bytes + kSize, 0), kSize);
+    const auto place = static_cast<int64_t>(reinterpret_cast<uintptr_t>(bytes) % (1 << 20));
+    EXPECT_EQ(place % 64, 0);
+    for (const int64_t other : places) EXPECT_GT(std::abs(place - other), 4096);
+    places.push_back(place);
+  }
+}
 
 TEST(NumberTable, ReadsTextAsPeopleSaveIt) {
   const NumberTable expected{3, 2, {1, -2, 0.5, 4, 5, 60}};
