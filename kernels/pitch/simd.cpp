@@ -18,6 +18,9 @@ HWY_BEFORE_NAMESPACE();
 namespace keen::HWY_NAMESPACE {
 namespace {
 
+/// The hardware fetches no further than the end of a page, and a row alone is one stream.
+constexpr size_t kPrefetchBytes = 2048;
+
 /// The four pixels that one axis compares with, as distances in samples.
 struct Neighbours {
   ptrdiff_t near[2], far[2];
@@ -83,6 +86,7 @@ void span(const T* in, T* out, int begin, int end, const Neighbours first, const
     return;
   }
   const auto body = [&](int i) HWY_ATTR {
+    __builtin_prefetch(in + i + kPrefetchBytes / sizeof(T));
     auto smallest = difference(in + i, first);
     ((smallest = hn::Min(smallest, difference(in + i, others))), ...);
     store(smallest, out + i);

@@ -96,7 +96,11 @@ class BorderedRows {
 
   void repeat(const T* pixel, T* out, int count) const {
     if (plane_.channels == 1) return void(std::fill_n(out, count, *pixel));
-    for (int i = 0; i < count; ++i) out = std::copy_n(pixel, plane_.channels, out);
+    if (count == 0) return;
+    // Each copy is a call, so what is filled doubles every time.
+    std::copy_n(pixel, plane_.channels, out);
+    for (int done = plane_.channels, all = count * plane_.channels; done < all; done *= 2)
+      std::copy_n(out, std::min(done, all - done), out + done);
   }
 
   Plane plane_;
