@@ -67,10 +67,10 @@ class Feed {
 };
 
 /// Each has up to `most_defects`, in other places.
-Frames panels(int width, int height, int count = 2, int most_defects = 1) {
+Frames panels(int width, int height, double pitch_y, int count = 2, int most_defects = 1) {
   Frames frames;
   for (int i = 0; i < count; ++i)
-    draw_panel({.pitch_x = 6.3, .pitch_y = 5.1}, i,
+    draw_panel({.pitch_x = 6.3, .pitch_y = pitch_y}, i,
                plant_defects({.defects = most_defects - i / 2 % (most_defects + 1)}, i, width, height),
                frames.emplace_back(width, height).plane());
   return frames;
@@ -100,7 +100,9 @@ void time_tracking(const std::string& backend) {
 }
 
 void compare_sizes(const std::string& backend) {
-  const Frames sizes[] = {panels(640, 480), panels(2048, 1500)};
+  // It divides both heights. A web that jumped between frames would time the refitting of its lattice.
+  constexpr double kPitchY = 60.0 / 11;
+  const Frames sizes[] = {panels(640, 480, kPitchY), panels(2048, 1500, kPitchY)};
   for (const char* element : kElements) {
     double times[2], memory[2];
     for (const int i : {0, 1}) {
@@ -123,7 +125,7 @@ void soak(const std::string& backend, int count, const char* only) {
   std::string chain;
   for (const char* element : only ? std::span<const char* const>(&only, 1) : kElements)
     chain += element + backend + " threads=1 ! ";
-  const Frames frames = panels(160, 120, 1009, 3);
+  const Frames frames = panels(160, 120, 5.1, 1009, 3);
   Feed feed(chain + "keenoverlay ! keenreport location=/dev/null", frames);
   for (int tenth = 1; tenth <= 10; ++tenth) {
     const double time = feed.send(count / 10);
