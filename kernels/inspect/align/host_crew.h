@@ -14,9 +14,16 @@ namespace keen::align {
 
 class HostCrew {
  public:
-  using ScorePoses = void (*)(const AlignLevel& level, float* scores);
+  /// Of some of the grid's rows, counted through all its turns.
+  using ScoreRows = void (*)(const AlignLevel& level, float* scores, int begin, int end);
 
-  explicit HostCrew(ScorePoses score) : score_poses(score) {}
+  HostCrew(Workers& workers, ScoreRows score_rows) : workers_(workers), score_rows_(score_rows) {}
+
+  void score_poses(const AlignLevel& level, float* scores) {
+    constexpr int kRowsWorthAThread = 4;
+    workers_.split(level.poses.count() / level.poses.columns(), kRowsWorthAThread,
+                   [&](int begin, int end) { score_rows_(level, scores, begin, end); });
+  }
 
   template <class Body>
   static void each(int count, Body body) {
@@ -74,18 +81,21 @@ class HostCrew {
   static bool leads() { return true; }
   Seen& memory() { return seen_; }
 
-  ScorePoses score_poses;
-
  private:
+  Workers& workers_;
+  ScoreRows score_rows_;
   alignas(64) Seen seen_;
 };
 
 template <class Crew>
-void find_with(Crew& crew, const AlignJob& job) {
+void find_with(Workers& workers, HostCrew::ScoreRows score_rows, const AlignJob& job) {
+  Crew crew(workers, score_rows);
   crew.score_poses(job.levels[job.count - 1], job.scores);
-  PartSearch search(crew, job);
-  for (int i = 0; i < job.start_count(); ++i) search.start(i);
-  search.run();
+  workers.split(job.start_count(), 1, [&](int begin, int end) {
+    Crew own(workers, score_rows);
+    for (int i = begin; i < end; ++i) PartSearch(own, job).start(i);
+  });
+  PartSearch(crew, job).run();
 }
 
 }  // namespace keen::align

@@ -3,11 +3,12 @@
 namespace keen {
 
 void AlignKernel::reference(const AlignJob& job) {
-  align::HostCrew crew([](const AlignLevel& level, float* scores) {
-    for (int pose = 0; pose < level.poses.count(); ++pose)
+  const auto score_rows = [](const AlignLevel& level, float* scores, int begin, int end) {
+    for (int pose = begin * level.poses.columns(); pose < end * level.poses.columns(); ++pose)
       scores[pose] = align::WholePose(level, pose).score();
-  });
-  align::find_with(crew, job);
+  };
+  Workers alone(1);
+  align::find_with<align::HostCrew>(alone, score_rows, job);
 }
 
 }  // namespace keen

@@ -45,13 +45,14 @@ void sum_shifts(const AlignLevel& level, int run, const int* xs, const int* ys, 
     store(load(lanes[j]) + sum, lanes[j]), ++j;
 }
 
-void score_poses(const AlignLevel& level, float* scores) {
+void score_rows(const AlignLevel& level, float* scores, int begin, int end) {
   const PoseGrid& grid = level.poses;
-  for (int turn = -grid.turns; turn <= grid.turns; ++turn) {
-    const align::TurnedWindow window(level, turn);
+  scores += ptrdiff_t{begin} * grid.columns();
+  for (int row = begin; row < end;) {
+    const align::TurnedWindow window(level, row / grid.rows() - grid.turns);
     int xs[kMostGridPoints], ys[kMostGridPoints];
     for (int i = 0; i < level.window.count; ++i) xs[i] = window.x(i), ys[i] = window.y(i);
-    for (int dy = -grid.down; dy <= grid.down; ++dy) {
+    for (int dy = row % grid.rows() - grid.down; dy <= grid.down && row < end; ++dy, ++row) {
       for (int dx = -grid.across; dx <= grid.across; dx += kShifts) {
         float lanes[6][kShifts] = {};
         for (int run = 0; run < align::kWindowRuns; ++run) sum_shifts(level, run, xs, ys, dx, dy, lanes);
@@ -79,9 +80,8 @@ class VectorCrew : public align::HostCrew {
 
 }  // namespace
 
-void find_part(const AlignJob& job) {
-  VectorCrew crew(score_poses);
-  align::find_with(crew, job);
+void find_part(Workers& workers, const AlignJob& job) {
+  align::find_with<VectorCrew>(workers, score_rows, job);
 }
 
 }  // namespace keen::HWY_NAMESPACE
@@ -91,8 +91,8 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace keen {
 
-void AlignKernel::simd([[maybe_unused]] const Executor& executor, const AlignJob& job) {
-  KEEN_SIMD_PICK(executor.simd, find_part)(job);
+void AlignKernel::simd(const Executor& executor, const AlignJob& job) {
+  KEEN_SIMD_PICK(executor.simd, find_part)(*executor.workers, job);
 }
 
 }  // namespace keen
