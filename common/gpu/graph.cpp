@@ -1,7 +1,7 @@
 #include "common/gpu/graph.h"
 
 #include <algorithm>
-#include <span>
+#include <string_view>
 
 #include "common/gpu/cuda_check.h"
 
@@ -16,7 +16,7 @@ class Parameters {
   Parameters(const auto& list, size_t index) {
     const auto& node = list.nodes[index];
     for (size_t i = node.first_argument; i < list.offsets.size() && list.offsets[i] < node.end_byte; ++i)
-      arguments_.push_back(const_cast<std::byte*>(&list.bytes[list.offsets[i]]));
+      arguments_.push_back(const_cast<char*>(&list.bytes[list.offsets[i]]));
     const auto& [kernel, blocks, threads, shared_bytes] = node.launch;
     of = {const_cast<void*>(kernel), dim3(blocks[0], blocks[1], blocks[2]),
           dim3(threads[0], threads[1], threads[2]), shared_bytes, arguments_.data()};
@@ -26,6 +26,30 @@ class Parameters {
 
  private:
   std::vector<void*> arguments_;
+};
+
+/// A GPU hands out all blocks of one kernel before any of the next, so a frame's small kernels would each
+/// wait behind a large one of another frame. They go first. Of large ones the earliest in its frame goes
+/// first, which keeps many frames under way, so that their small kernels fill the gaps.
+class Priorities {
+ public:
+  explicit Priorities(const Device& device) {
+    check(cudaDeviceGetStreamPriorityRange(&lowest_, &highest_), kDoing);
+    check(cudaDeviceGetAttribute(&processors_, cudaDevAttrMultiProcessorCount, device.ordinal()), kDoing);
+  }
+
+  /// Lower numbers go first.
+  int of(const Graph::Launch& launch, size_t index, size_t count) const {
+    // For each multiprocessor: about two rounds of blocks, which are over in some 10 us.
+    constexpr int64_t kMostThreadsOfASmallKernel = 1360;
+    int64_t threads = 1;
+    for (int i = 0; i < 3; ++i) threads *= int64_t{launch.blocks[i]} * launch.threads[i];
+    if (threads <= kMostThreadsOfASmallKernel * processors_) return highest_;
+    return lowest_ - (lowest_ - highest_) * static_cast<int>(count - 1 - index) / static_cast<int>(count);
+  }
+
+ private:
+  int lowest_ = 0, highest_ = 0, processors_ = 0;
 };
 
 }  // namespace
@@ -46,6 +70,7 @@ class Graph::Built {
 
   void build(const List& list) {
     check(cudaGraphCreate(&graph_, 0), kDoing);
+    const Priorities priorities(*device_);
     for (size_t i = 0; i < list.nodes.size(); ++i) {
       cudaGraphNode_t node = nullptr;
       const Parameters parameters(list, i);
@@ -53,8 +78,11 @@ class Graph::Built {
                                    &parameters.of),
             kDoing);
       nodes_.push_back(node);
+      cudaLaunchAttributeValue attribute{};
+      attribute.priority = priorities.of(list.nodes[i].launch, i, list.nodes.size());
+      check(cudaGraphKernelNodeSetAttribute(node, cudaLaunchAttributePriority, &attribute), kDoing);
     }
-    check(cudaGraphInstantiate(&executable_, graph_, 0), kDoing);
+    check(cudaGraphInstantiate(&executable_, graph_, cudaGraphInstantiateFlagUseNodePriority), kDoing);
     list_ = list;
   }
 
@@ -68,10 +96,10 @@ class Graph::Built {
   void start(const Stream& stream, List& list) {
     for (size_t i = 0; i < nodes_.size(); ++i) {
       const auto bytes = [i](const List& of) {
-        return std::span(of.bytes.data() + of.nodes[i].first_byte, of.bytes.data() + of.nodes[i].end_byte);
+        return std::string_view(of.bytes.data() + of.nodes[i].first_byte,
+                                of.bytes.data() + of.nodes[i].end_byte);
       };
-      if (list.nodes[i].launch == list_.nodes[i].launch && std::ranges::equal(bytes(list), bytes(list_)))
-        continue;
+      if (list.nodes[i].launch == list_.nodes[i].launch && bytes(list) == bytes(list_)) continue;
       const Parameters parameters(list, i);
       check(cudaGraphExecKernelNodeSetParams(executable_, nodes_[i], &parameters.of), kDoing);
     }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <array>
-#include <span>
+#include <string>
 #include <vector>
 
 #include "common/gpu/device.h"
@@ -25,7 +25,7 @@ class Graph {
   template <class... Arguments>
   void add(const Launch& launch, const Arguments&... arguments) {
     noted_.nodes.push_back({launch, noted_.offsets.size(), noted_.bytes.size()});
-    (append(std::as_bytes(std::span(&arguments, 1))), ...);
+    (append(&arguments, sizeof arguments), ...);
     noted_.nodes.back().end_byte = noted_.bytes.size();
   }
 
@@ -43,13 +43,13 @@ class Graph {
   struct List {
     std::vector<Node> nodes;
     std::vector<size_t> offsets;  ///< of each argument
-    std::vector<std::byte> bytes;
+    std::string bytes;            ///< which compares far faster than a vector of `std::byte`
   };
   class Built;
 
-  void append(std::span<const std::byte> argument) {
+  void append(const void* argument, size_t size) {
     noted_.offsets.push_back(noted_.bytes.size());
-    noted_.bytes.insert(noted_.bytes.end(), argument.begin(), argument.end());
+    noted_.bytes.append(static_cast<const char*>(argument), size);
   }
 
   List noted_;

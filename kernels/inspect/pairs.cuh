@@ -65,12 +65,13 @@ __device__ inline PairRun<kWords> aligned_run_at(const int16_t* first) {
 /// Of the pair that starts at `x`, the bits that lie before `end`.
 __device__ inline Pair bits_before(int x, int end) { return x + 1 < end ? ~0U : x < end ? 0xFFFF : 0; }
 
-/// Likewise aligned. The plane's border stays zero.
+/// Likewise aligned. The plane's border stays zero. Rows past its end must lie in that: writing zeros
+/// there costs less than a branch.
 template <int kWords>
 __device__ inline void put_run(const Plane& plane, int x, int y, PairRun<kWords> run) {
-  if (y >= plane.height) return;
+  const Pair inside = y < plane.height ? ~0U : 0;
 #pragma unroll
-  for (int i = 0; i < kWords; ++i) run.pairs[i] &= bits_before(x + 2 * i, plane.width);
+  for (int i = 0; i < kWords; ++i) run.pairs[i] &= bits_before(x + 2 * i, plane.width) & inside;
   Words<kWords> words;
   memcpy(&words, &run, sizeof run);
   *reinterpret_cast<Words<kWords>*>(plane.row<int16_t>(y) + x) = words;

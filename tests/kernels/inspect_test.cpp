@@ -1,8 +1,27 @@
+#include "kernels/inspect/float_taps.h"
 #include "tests/support/errors.h"
 #include "tests/support/scenes.h"
 
 namespace keen::test {
 namespace {
+
+TEST(FloatTaps, RoundEachProductAsIntegersDo) {
+  Random random(1);
+  for (int round = 0; round < 20000; ++round) {
+    int16_t weights[4];
+    int values[4], expected = 0;
+    for (int i = 0; i < 4; ++i) {
+      weights[i] = static_cast<int16_t>(random.between(-kWhole, kWhole) | 1);
+      // With an odd weight, only these lie half way between two results.
+      values[i] = random.one_in(4) ? random.one_in(2) ? 16384 : -16384 : random.between(INT16_MIN, INT16_MAX);
+      expected += scale(values[i], weights[i]);
+    }
+    const Lifted first = Lifted::of(values[0] + values[1] / 4) - Lifted::of(values[1] / 4);
+    ASSERT_EQ(FloatTaps<4>(weights).sum(
+                  {first, Lifted::of(values[1]), Lifted::of(values[2]), Lifted::of(values[3])}),
+              expected);
+  }
+}
 
 TEST(Inspection, GivesOneExactBoxInCornersAndForLines) {
   const std::vector<std::vector<Rect>> scenes{

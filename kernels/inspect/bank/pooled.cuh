@@ -43,7 +43,13 @@ class BlockShares {
 inline constexpr Pair kBias = 2048;
 static_assert(kMostPooled < kBias);
 
-__device__ inline Pair biased(Pair pair) { return (pair ^ kBias * kBoth) & (2 * kBias - 1) * kBoth; }
+/// Flips a bit and masks. nvcc would make two instructions of that, one for each constant.
+__device__ inline Pair biased(Pair pair) {
+  asm("lop3.b32 %0, %0, %1, %2, (0xF0 ^ 0xCC) & 0xAA;"
+      : "+r"(pair)
+      : "n"(kBias * kBoth), "n"((2 * kBias - 1) * kBoth));
+  return pair;
+}
 __device__ inline Pair unbiased(Pair pair) { return (pair + (0x8000 - kBias) * kBoth) ^ 0x8000 * kBoth; }
 
 /// Eight aligned samples, with the pairs before and after them.

@@ -1,5 +1,6 @@
 // A warp compares 32 x 32 pixels, and a thread a patch of them, with one neighbour after another. It keeps
 // the sum, the least and the most of them, which give the median of four.
+#include "kernels/inspect/float_taps.h"
 #include "kernels/inspect/pairs.cuh"
 #include "kernels/inspect/pitch/compare.h"
 
@@ -22,32 +23,36 @@ struct Median {
 /// Row by row. Of an array with two dimensions, nvcc 13.0 would initialise only the first row.
 using Medians = Median[kRows * kWords];
 
-/// Where it is not cubic, a neighbour's last two weights are 0, and across its second is 1.
+/// One instruction takes a sample out of its pair, and lifts it.
+template <int kWordsRead>
+__device__ inline Lifted lifted_from(const PairRun<kWordsRead>& run, int index) {
+  return {static_cast<unsigned>(
+      __dp2a_lo(static_cast<int>(run.pairs[index / 2]), Lifted::kOne << index % 2 * 8, int{Lifted::kZero}))};
+}
+
+/// Where it is not cubic, a neighbour's last two weights are 0.
 template <bool kCubicAcross, bool kCubicDown>
 __device__ inline void add_neighbour(const int16_t* own, ptrdiff_t stride, const Neighbour& n,
                                      Medians& medians) {
-  const int across[] = {n.across[0], n.across[1], n.across[2], n.across[3]};
-  const int down[] = {n.down[0], n.down[1], kCubicDown ? n.down[2] : 0, kCubicDown ? n.down[3] : 0};
-  const int16_t* first = own + (n.dy - 1) * stride + n.dx - 1;
-  const RunReader reader(first);
+  const FloatTaps<kCubicAcross ? 4 : 2> across(n.across);
+  const FloatTaps<kCubicDown ? 4 : 2> down(n.down);
+  const auto weighed = [](const auto& taps, auto at) {
+    return taps.sum({at(0) - at(2), at(1), at(2), at(3)});
+  };
+  const RunReader reader(own + (n.dy - 1) * stride + n.dx - 1);
   constexpr int kMore = kCubicDown ? 3 : 2;
-  int rows[kRows + 3][kColumns] = {};
+  Lifted rows[(kRows + 3) * kColumns];
 #pragma unroll
   for (int y = 0; y < kRows + kMore; ++y) {
     const auto run = reader.at<kColumns + (kCubicAcross ? 3 : 2)>(y * stride);
 #pragma unroll
-    for (int x = 0; x < kColumns; ++x) {
-      if constexpr (kCubicAcross) {
-        rows[y][x] = weigh(across, run[x], run[x + 1], run[x + 2], run[x + 3]);
-      } else {
-        rows[y][x] = scale(run[x] - run[x + 2], across[0]) + run[x + 1];
-      }
-    }
+    for (int x = 0; x < kColumns; ++x)
+      rows[y * kColumns + x] = Lifted::of(
+          weighed(across, [&](int i) { return lifted_from(run, x + std::min(i, kCubicAcross ? 3 : 2)); }));
     if (y < kMore) continue;
     const int top = y - kMore;
-    const auto halves = run_of<kWords>([&](int x) {
-      return weigh(down, rows[top][x], rows[top + 1][x], rows[top + 2][x], rows[top + 3][x]);
-    });
+    const auto halves = run_of<kWords>(
+        [&](int x) { return weighed(down, [&](int i) { return rows[(top + i) * kColumns + x]; }); });
 #pragma unroll
     for (int i = 0; i < kWords; ++i) medians[top * kWords + i].add(halves.pairs[i]);
   }

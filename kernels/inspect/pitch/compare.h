@@ -14,6 +14,7 @@ struct Shift {
 
 /// A point at a fixed offset from each pixel of a tile. With pixels a, b, c and d at -1, 0, 1 and 2, the
 /// weights, of 2^15, are for a - c, b, c and d. Close to b the first two are enough, and the others are 0.
+/// Those in use are odd, as `FloatTaps` needs.
 struct Neighbour : Shift {
   int16_t across[4] = {};
   int16_t down[4] = {};  ///< halved, which leaves them room to make up for uneven light

@@ -98,7 +98,7 @@ Shift nearest_pixel(Vec2 offset) {
 /// and elsewhere a cubic.
 int set_weights(double position, double near, double total, int16_t (&weights)[4]) {
   const auto fixed = [&](double weight) {
-    return static_cast<int16_t>(std::min(floor_of(weight * total + 0.5), 32767));
+    return static_cast<int16_t>(std::min(floor_of(weight * total) | 1, 32767));
   };
   const double nearest = std::round(position);
   if (std::abs(position - nearest) <= near) {
