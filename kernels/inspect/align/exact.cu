@@ -33,6 +33,17 @@ class BlockCrew {
     for (int i = first + lane(); i < count; i += kPointLanes) body(i);
   }
 
+  template <bool kCubic, class PlaceOf, class Take>
+  __device__ static void read(int count, const Plane& plane, PlaceOf place_of, Take take) {
+    const ReadOnly<int16_t> samples{plane.row<int16_t>(0)};
+    const auto stride = static_cast<int>(plane.stride / 2);
+    each(count, [&](int i) {
+      const align::Place place = place_of(i);
+      take(i, align::value_between<kCubic>(
+                  place, [&](int dx, int dy) { return samples[place.sample + dy * stride + dx]; }));
+    });
+  }
+
   template <size_t kCount, class Term>
   __device__ static align::Sums<kCount> sum(int count, Term term) {
     align::Sums<kCount> sums{};

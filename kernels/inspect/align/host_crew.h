@@ -1,6 +1,9 @@
 // One thread that does the work of a crew, in loops that compilers turn into vector code.
 #pragma once
 
+#include <bit>
+#include <cstring>
+
 #include "kernels/inspect/align/search.h"
 
 /// Before a loop whose rounds touch none of each other's memory.
@@ -25,10 +28,35 @@ class HostCrew {
                    [&](int begin, int end) { score_rows_(level, scores, begin, end); });
   }
 
-  template <class Body>
-  static void each(int count, Body body) {
-    KEEN_INDEPENDENT
-    for (int i = 0; i < count; ++i) body(i);
+  /// Only the fetching is left to scalar code, and it takes two samples at a time.
+  template <bool kCubic, class PlaceOf, class Take>
+  static void read(int count, const Plane& plane, PlaceOf place_of, Take take) {
+    constexpr int kBefore = kCubic ? 1 : 0, kSide = 2 + 2 * kBefore;
+    static_assert(std::endian::native == std::endian::little);
+    const ptrdiff_t stride = plane.stride / 2;
+    const int16_t* corner = plane.row<int16_t>(-kBefore) - kBefore;
+    alignas(64) int samples[kPointLanes], pairs[kSide * kSide / 2][kPointLanes];
+    alignas(64) float across[kPointLanes], down[kPointLanes];
+    for (int first = 0; first < count; first += kPointLanes) {
+      KEEN_INDEPENDENT
+      for (int lane = 0; lane < kPointLanes; ++lane) {
+        const Place place = place_of(first + lane);
+        samples[lane] = place.sample, across[lane] = place.across, down[lane] = place.down;
+      }
+      for (int lane = 0; lane < kPointLanes; ++lane) {
+        KEEN_UNROLL_ALWAYS
+        for (int i = 0; i < kSide * kSide; i += 2)
+          std::memcpy(&pairs[i / 2][lane], corner + samples[lane] + i / kSide * stride + i % kSide,
+                      sizeof(int));
+      }
+      KEEN_INDEPENDENT
+      for (int lane = 0; lane < kPointLanes; ++lane) {
+        take(first + lane, value_between<kCubic>({0, across[lane], down[lane]}, [&](int dx, int dy) {
+               const int i = (dy + kBefore) * kSide + dx + kBefore, pair = pairs[i / 2][lane];
+               return (i % 2 == 0 ? pair << 16 : pair) >> 16;
+             }));
+      }
+    }
   }
 
   template <size_t kCount, class Term>

@@ -1,7 +1,7 @@
 // Compares the template's points with one level of a frame, at one pose.
 //
 // A `Crew` of threads does that together; they all take the same branches. It has
-//   each(count, body)        calls body(i) for each point
+//   read<cubic>(count, plane, place, take)   calls take(i, value) with the plane's value at each place(i)
 //   sum<n>(count, term)      adds up the n figures of term(i)
 //   quantile(count, share, value)   of the value(i) that are not negative; negative if there is none
 //   memory()                 their `Seen`
@@ -95,9 +95,15 @@ class Regression {
   float match = 0;     ///< the correlation, or 0 if that is negative
 };
 
-template <bool kCubic>
-KEEN_HD float value_between(const int16_t* samples, int stride, float x, float y) {
-  const int column = static_cast<int>(x), row = static_cast<int>(y), at = row * stride + column;
+/// A place in a plane: the sample before it, and how far past that it lies.
+struct Place {
+  int sample;
+  float across, down;
+};
+
+/// `at(dx, dy)` gives the samples round the place.
+template <bool kCubic, class At>
+KEEN_HD float value_between(const Place& place, At at) {
   const auto blend = [](float t, auto value) {
     const float b = value(0), c = value(1);
     if constexpr (kCubic) {
@@ -107,10 +113,8 @@ KEEN_HD float value_between(const int16_t* samples, int stride, float x, float y
       return b + (c - b) * t;
     }
   };
-  return blend(y - static_cast<float>(row), [&](int dy) {
-    return blend(x - static_cast<float>(column), [&](int dx) {
-      return static_cast<float>(ReadOnly<int16_t>{samples}[at + dy * stride + dx]);
-    });
+  return blend(place.down, [&](int dy) {
+    return blend(place.across, [&](int dx) { return static_cast<float>(at(dx, dy)); });
   });
 }
 
@@ -121,7 +125,6 @@ template <class Crew>
 KEEN_HD Regression sight(Crew& crew, const AlignLevel& level, const Points& points, const Move& move,
                          float radius = kEverywhere) {
   const Mover mover(move, level);
-  const int16_t* samples = level.plane.row<int16_t>(0);
   const auto stride = static_cast<int>(level.plane.stride / 2);
   const auto right = static_cast<float>(level.plane.width - kRim - 1),
              bottom = static_cast<float>(level.plane.height - kRim - 1);
@@ -129,17 +132,19 @@ KEEN_HD Regression sight(Crew& crew, const AlignLevel& level, const Points& poin
              weights = points[Points::kWeight];
   const float mean = level.mean;
   Seen& seen = crew.memory();
-  const auto read = [&](auto cubic) {
-    crew.each(points.count, [&](int i) {
-      const float x = mover.x(xs[i], ys[i]), y = mover.y(xs[i], ys[i]), weight = weights[i];
-      const bool counts = (x >= kRim) & (y >= kRim) & (x < right) & (y < bottom) &
-                          (xs[i] * xs[i] + ys[i] * ys[i] <= radius * radius);
-      const float kept = counts ? 1 : 0;
-      seen.weights[i] = weight * kept;
-      seen.values[i] = value_between<cubic.value>(samples, stride, x * kept, y * kept) - mean;
-    });
+  const auto place = [&](int i) {
+    const float x = mover.x(xs[i], ys[i]), y = mover.y(xs[i], ys[i]), weight = weights[i];
+    const bool counts = (x >= kRim) & (y >= kRim) & (x < right) & (y < bottom) &
+                        (xs[i] * xs[i] + ys[i] * ys[i] <= radius * radius);
+    const float kept = counts ? 1 : 0;
+    seen.weights[i] = weight * kept;
+    const int column = static_cast<int>(x * kept), row = static_cast<int>(y * kept);
+    return Place{row * stride + column, x * kept - static_cast<float>(column),
+                 y * kept - static_cast<float>(row)};
   };
-  level.step == 1 ? read(std::true_type()) : read(std::false_type());
+  const auto take = [&](int i, float value) { seen.values[i] = value - mean; };
+  level.step == 1 ? crew.template read<true>(points.count, level.plane, place, take)
+                  : crew.template read<false>(points.count, level.plane, place, take);
   return Regression(crew.template sum<6>(
       points.count, [&](int i) { return Regression::terms(own[i], seen.values[i], seen.weights[i]); }));
 }

@@ -68,9 +68,9 @@ class VectorCrew : public align::HostCrew {
  public:
   using HostCrew::HostCrew;
 
-  template <class Body>
-  HWY_FLATTEN HWY_NOINLINE static void each(int count, Body body) {
-    HostCrew::each(count, body);
+  template <bool kCubic, class PlaceOf, class Take>
+  HWY_FLATTEN HWY_NOINLINE static void read(int count, const Plane& plane, PlaceOf place_of, Take take) {
+    HostCrew::read<kCubic>(count, plane, place_of, take);
   }
   template <size_t kCount, class Term>
   HWY_FLATTEN HWY_NOINLINE static align::Sums<kCount> sum(int count, Term term) {
