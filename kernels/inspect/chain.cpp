@@ -89,6 +89,7 @@ void InspectionChain::judge(const Executor& executor, const Picture& picture, co
     job.plans = predictor_.plans(), job.tiles = cells->plan.grid;
     job.link_distance = cells->plan.link_distance;
   }
+  job.seeks_part = scene_.landmarks != nullptr;
   job.summary = summary_.data();
   job.keys = keys_.data();
   dispatch<GroupKernel>(executor, job, group_memory_, findings_);

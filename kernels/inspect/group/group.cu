@@ -66,7 +66,7 @@ __global__ void score_kernel(const __grid_constant__ GroupJob job, Cells cells) 
 /// Calls `body(team, index)`.
 template <class Team, class Body>
 __device__ inline void for_each_suspect(const GroupJob& job, const Cells& cells, Body body) {
-  const int count = job.summary->top_score < job.threshold ? 0 : job.summary->suspects;
+  const int count = job.has_defects(job.summary->top_score) ? job.summary->suspects : 0;
   for (int i = thread_x() / Team::step(); i < count; i += kSuspectBlocks * kThreads / Team::step())
     body(Team(), cells.suspects[i]);
 }

@@ -77,12 +77,17 @@ struct GroupJob : GroupLimits {
   Plane weights;  ///< that the residual has been given; may have no pixels
 
   int link_distance = kLinkDistance;
+  bool seeks_part = false;
 
   FrameSummary* summary = nullptr;
   const AreaMaxima* claims = nullptr;  ///< on the host, to look up many cells' claims at once
   int* keys = nullptr;                 ///< for each cell, its highest score and then the scan that gave it
 
   KEEN_HD const Scan& scan_of(int key) const { return scans[scan_in(key)]; }
+  /// Where no part is found, all differs from the template, and none of it is reported.
+  KEEN_HD bool has_defects(int top_score) const {
+    return top_score >= threshold && (!seeks_part || summary->fit.alignment.found);
+  }
 };
 
 struct Findings {
