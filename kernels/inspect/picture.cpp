@@ -34,8 +34,10 @@ void Picture::read(const Executor& executor, const LumaSource& source, int depth
   if (source.plane.bits > 8) executor.zero(range_.data(), sizeof(SampleRange));
   if (source.mosaic.present) return demosaic(executor, source, depth);
   dispatch<LumaKernel>(executor, LumaJob{source, depth, planes_[0], range_.data()});
+  Sweep sweep(executor);
   for (int i = 1; i < channels; ++i)
-    run_stage(executor, ChromaJob{with_border(planes_[i]), source, planes_[0], depth, i - 1});
+    add_stage(sweep, ChromaJob{with_border(planes_[i]), source, planes_[0], depth, i - 1});
+  sweep.finish();
 }
 
 void Picture::demosaic(const Executor& executor, const LumaSource& source, int depth) {

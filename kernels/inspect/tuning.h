@@ -114,6 +114,27 @@ inline constexpr double kEdgeScatters = 6, kMostAutoTolerance = 3.5;
 /// Nor is it then known how parts differ, so limits follow the frame's residual much further.
 inline constexpr double kMostUntaughtChange = 8;
 
+// Finding a part. Floats, as on the GPU.
+
+/// The side of the picture that is searched, in samples.
+inline constexpr int kSearchedSide = 64;
+/// Only a picture that is far longer than wide is searched in more samples than this, or at more turns.
+inline constexpr int kMostShifts = 128, kMostTurns = 16;
+/// The poses that a search adds, and one more are followed from one level to the next.
+inline constexpr int kSearched = 3;
+/// Of each kind on a level. A thousand edges place a part to a few hundredths of a pixel.
+inline constexpr int kAlignedPoints = 1024;
+/// Poses may lie a little past the stated limits, so that a part at them is found.
+inline constexpr float kPoseSlack = 1.2F;
+/// Under this correlation, a level is searched afresh: the coarser ones may have shown too little.
+inline constexpr float kSureMatch = 0.8F;
+/// A pose that is far from matching, and gains less than this in a step, is in no part's basin.
+inline constexpr float kLeastMatchGain = 0.01F;
+/// A pose has settled when a step moves no corner by this share of a sample. A coarser level need only lead
+/// into the basin of the next. A pose in its basin takes two or three steps, so more than these are wasted.
+inline constexpr float kSettledFinest = 0.02F, kSettled = 0.05F;
+inline constexpr int kMostAlignSteps = 8;
+
 // The supervisor. Each is a ratio to what was learnt; teaching widens it to `kUsualDeviations`.
 
 /// At half the light a defect has half its contrast.

@@ -5,13 +5,6 @@
 namespace keen {
 namespace {
 
-/// The side of the picture that is searched, in samples.
-constexpr int kSearchedSide = 64;
-/// Of each kind on a level. A thousand edges place a part to a few hundredths of a pixel.
-constexpr int kPoints = 1024;
-/// Only a picture that is far longer than wide is searched in more samples than this, or at more turns.
-constexpr int kMostShifts = 128, kMostTurns = 16;
-
 using Point = std::array<float, Points::kFigures>;
 
 /// Chooses the points of one level of the template.
@@ -24,13 +17,13 @@ class PointChooser {
   /// Points wander within their squares, or they could all fall on one phase of a pattern.
   std::vector<Point> scattered(const Rect& area) const {
     std::vector<Point> points;
-    in_squares(area, kPoints, [&](const Rect& square, int i) {
+    in_squares(area, kAlignedPoints, [&](const Rect& square, int i) {
       add(points, square.x + (i * 40503 & 0xFFFF) * square.width / 65536,
           square.y + (i * 27146 & 0xFFFF) * square.height / 65536);
     });
     // The squares of a thin area are cut short, and so more.
     const size_t kept =
-        std::min<size_t>(points.size(), points.size() > kMostGridPoints ? kPoints : kMostGridPoints);
+        std::min<size_t>(points.size(), points.size() > kMostGridPoints ? kAlignedPoints : kMostGridPoints);
     for (size_t i = 0; i < kept; ++i) points[i] = points[i * points.size() / kept];
     points.resize(kept);
     return points;
@@ -38,7 +31,7 @@ class PointChooser {
 
   std::vector<Point> edges(const Rect& area) const {
     std::vector<Point> points;
-    in_squares(area, 4 * kPoints, [&](const Rect& square, int) {
+    in_squares(area, 4 * kAlignedPoints, [&](const Rect& square, int) {
       std::tuple<int, int, int> steepest{-1, 0, 0};
       for (int y = square.y; y < square.bottom(); ++y) {
         for (int x = square.x; x < square.right(); ++x) {
@@ -52,7 +45,7 @@ class PointChooser {
       const Vec2 gradient{point[Points::kSlopeX], point[Points::kSlopeY]};
       return dot(gradient, gradient) * point[Points::kWeight];
     });
-    points.resize(std::min<size_t>(points.size(), kPoints));
+    points.resize(std::min<size_t>(points.size(), kAlignedPoints));
     std::ranges::stable_sort(points, {}, [](const Point& point) { return point[Points::kY]; });
     return points;
   }

@@ -12,9 +12,6 @@ inline constexpr int kMostGridPoints = 5 * kPointLanes, kMostPoints = 9 * kPoint
 /// Halving darkens this many samples at the rim.
 inline constexpr int kRim = 2;
 
-/// The poses that a search adds, and one more are followed from one level to the next.
-inline constexpr int kSearched = 3;
-
 /// Lets a GPU start these loads ahead of earlier stores.
 template <class Item>
 struct ReadOnly {

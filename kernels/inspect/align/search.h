@@ -46,12 +46,8 @@ class PartSearch {
   }
 
  private:
-  /// Under this correlation, a level is searched afresh: the coarser ones may have shown too little.
-  static constexpr float kSureMatch = 0.8F;
-
-  /// A little past the stated limits, so that a part at them is found.
   KEEN_HD static bool allows(const AlignLevel& level, const Move& move) {
-    constexpr float kSlack = 1.2F, kTurn = kSlack * float{kMostTurn}, kShift = 2 * kSlack * float{kMostShift};
+    constexpr float kTurn = kPoseSlack * float{kMostTurn}, kShift = 2 * kPoseSlack * float{kMostShift};
     return magnitude(move.sine) <= kTurn && magnitude(move.x) <= kShift * level.half_x &&
            magnitude(move.y) <= kShift * level.half_y;
   }
@@ -67,16 +63,13 @@ class PartSearch {
 
   KEEN_OUT_OF_LINE PoseMatch refined(const AlignLevel& level, const Points& points, Move move,
                                      float most_stretch, float radius = kEverywhere) {
-    constexpr int kMostSteps = 8;
-    // A pose that is far from matching, and gains less than this in a step, is in no part's basin.
-    constexpr float kLeastGain = 0.01F;
     const float arm = std::min(radius, std::sqrt(squared_radius(level))),
-                settled = level.step == 1 ? 0.02F : 0.05F;
+                settled = level.step == 1 ? kSettledFinest : kSettled;
     float match = -1;
-    for (int round = 0; round < kMostSteps; ++round) {
+    for (int round = 0; round < kMostAlignSteps; ++round) {
       const Regression line = seen(level, points, move, radius);
       const bool hopeless =
-          line.match == 0 || (line.match < float{kLeastMatch} / 2 && line.match < match + kLeastGain);
+          line.match == 0 || (line.match < float{kLeastMatch} / 2 && line.match < match + kLeastMatchGain);
       match = line.match;
       if (hopeless) break;
       const Move last = move;
