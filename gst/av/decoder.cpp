@@ -97,7 +97,9 @@ Decoded Decoder::next() {
     }
   }
   if (!demuxer_->shortfall().empty()) note_damage(demuxer_->shortfall());
-  if (!seen_frame_) throw Error(Fault::decode, "no picture could be decoded from \"", demuxer_->name(), "\"");
+  // A seek may land after the last key frame.
+  if (!seen_frame_ && !sought_)
+    throw Error(Fault::decode, "no picture could be decoded from \"", demuxer_->name(), "\"");
   return {};
 }
 
@@ -117,7 +119,7 @@ void Decoder::feed() {
   }
   if (packet && (packet->flags & AV_PKT_FLAG_CORRUPT)) note_damage("a packet is cut short or corrupt");
   const int status = avcodec_send_packet(codec_.get(), packet);
-  // A recording may start between key frames, and a still may have other data after it.
+  // A recording or a seek may start between key frames, and a still may have other data after it.
   const bool harmless = demuxer_->is_still() == seen_frame_;
   if (status >= 0 || harmless) return;
   note_damage(describe(status) +
@@ -163,7 +165,8 @@ Decoded Decoder::finish(FramePtr frame) {
 bool Decoder::seek(int64_t time) {
   if (!demuxer_->seek(time)) return false;
   avcodec_flush_buffers(codec_.get());
-  draining_ = false;
+  sought_ = true;
+  seen_frame_ = draining_ = false;
   return true;
 }
 

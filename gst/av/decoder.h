@@ -25,7 +25,8 @@ class Decoder final : public FrameReader {
   DirectFrames& direct_;
   CodecPtr codec_;
   int64_t next_time_ = 0;
-  bool seen_frame_ = false, draining_ = false;
+  bool seen_frame_ = false;  ///< since the start or the last seek
+  bool sought_ = false, draining_ = false;
   const char* png_orientation_ = nullptr;
   std::string damage_;
 };

@@ -131,6 +131,19 @@ def test_video_has_right_times_pixels_and_seeks(tmp_path, name):
             assert (pixels(sample) == truth[index]).all()
 
 
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.ts"])
+def test_a_seek_may_cut_another_short(tmp_path, name):
+    with Playing(video(tmp_path / name)) as playing:
+        assert playing.pull()
+        for round_ in range(40):
+            playing.seek(40 * MS * 59)
+            time.sleep(round_ % 8 / 2000)
+            # In MPEG-TS this lands after the last key frame.
+            playing.seek(40 * MS * 99)
+            assert [s.get_buffer().pts for s in playing.all()] == [40 * MS * 99]
+        assert not playing.pipeline.get_bus().pop_filtered(Gst.MessageType.ERROR | Gst.MessageType.WARNING)
+
+
 def test_a_decoder_writes_into_the_pool_and_is_safe_from_writers(tmp_path):
     path = video(tmp_path / "a.mp4")
     chain = "keeninspect roi-width=4 ! keenoverlay ! keenpitch pitch-x=3"
