@@ -90,9 +90,11 @@ class CudaDevice final : public Device {
   }
 
   Handle create_stream(Priority priority) override {
+    int lowest = 0, highest = 0;
+    call("creating a stream", cudaDeviceGetStreamPriorityRange, &lowest, &highest);
     cudaStream_t stream = nullptr;
     call("creating a stream", cudaStreamCreateWithPriority, &stream, cudaStreamNonBlocking,
-         priority == Priority::urgent ? -1 : 0);
+         priority == Priority::urgent ? highest : lowest);
     return stream;
   }
   void destroy_stream(Handle stream) noexcept override { attempt(cudaStreamDestroy, stream_of(stream)); }

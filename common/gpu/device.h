@@ -84,10 +84,13 @@ struct Deleter {
 class Stream {
  public:
   explicit Stream(const DevicePtr& device, Priority priority = Priority::normal)
-      : device_(device), handle_(device->create_stream(priority), Deleter<&Device::destroy_stream>{device}) {}
+      : device_(device),
+        handle_(device->create_stream(priority), Deleter<&Device::destroy_stream>{device}),
+        priority_(priority) {}
 
   Handle handle() const { return handle_.get(); }
   const DevicePtr& device() const { return device_; }
+  Priority priority() const { return priority_; }
   void copy(const Copy& copy) const { device()->copy(handle(), copy); }
   void zero(void* memory, size_t bytes) const { device()->zero(handle(), memory, bytes); }
   void wait() const { device()->wait_for_stream(handle()); }
@@ -95,6 +98,7 @@ class Stream {
  private:
   DevicePtr device_;
   std::shared_ptr<void> handle_;
+  Priority priority_;
 };
 
 /// A point in a stream. Until it is first recorded, it counts as reached.

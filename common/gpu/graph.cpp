@@ -35,6 +35,7 @@ class Priorities {
  public:
   explicit Priorities(const Device& device) {
     check(cudaDeviceGetStreamPriorityRange(&lowest_, &highest_), kDoing);
+    highest_ = std::min(highest_ + 1, lowest_);  // the very highest is that of urgent streams
     check(cudaDeviceGetAttribute(&processors_, cudaDevAttrMultiProcessorCount, device.ordinal()), kDoing);
   }
 
@@ -68,7 +69,8 @@ class Graph::Built {
     return;  // the context has taken them with it
   }
 
-  void build(const List& list) {
+  /// On an urgent stream, the kernels keep its priority.
+  void build(const List& list, bool urgent) {
     check(cudaGraphCreate(&graph_, 0), kDoing);
     const Priorities priorities(*device_);
     for (size_t i = 0; i < list.nodes.size(); ++i) {
@@ -82,14 +84,13 @@ class Graph::Built {
       attribute.priority = priorities.of(list.nodes[i].launch, i, list.nodes.size());
       check(cudaGraphKernelNodeSetAttribute(node, cudaLaunchAttributePriority, &attribute), kDoing);
     }
-    check(cudaGraphInstantiate(&executable_, graph_, cudaGraphInstantiateFlagUseNodePriority), kDoing);
+    check(cudaGraphInstantiate(&executable_, graph_, urgent ? 0 : cudaGraphInstantiateFlagUseNodePriority),
+          kDoing);
     list_ = list;
   }
 
   bool suits(const DevicePtr& device, const List& list) const {
-    return device == device_ && std::ranges::equal(list.nodes, list_.nodes, [](const Node& a, const Node& b) {
-             return a.launch.kernel == b.launch.kernel;
-           });
+    return device == device_ && std::ranges::equal(list.nodes, list_.nodes, {}, &Node::launch, &Node::launch);
   }
 
   /// Takes the list, and leaves another in its place.
@@ -99,7 +100,7 @@ class Graph::Built {
         return std::string_view(of.bytes.data() + of.nodes[i].first_byte,
                                 of.bytes.data() + of.nodes[i].end_byte);
       };
-      if (list.nodes[i].launch == list_.nodes[i].launch && bytes(list) == bytes(list_)) continue;
+      if (bytes(list) == bytes(list_)) continue;
       const Parameters parameters(list, i);
       check(cudaGraphExecKernelNodeSetParams(executable_, nodes_[i], &parameters.of), kDoing);
     }
@@ -118,11 +119,13 @@ class Graph::Built {
 void Graph::start(const Stream& stream) {
   if (noted_.nodes.empty()) return;
   const ContextScope scope(*stream.device());
-  if (!built_ || !built_->suits(stream.device(), noted_)) {
-    built_ = std::make_shared<Built>(stream.device());
-    built_->build(noted_);
+  const bool urgent = stream.priority() == Priority::urgent;
+  std::shared_ptr<Built>& built = urgent ? built_urgent_ : built_;
+  if (!built || !built->suits(stream.device(), noted_)) {
+    built = std::make_shared<Built>(stream.device());
+    built->build(noted_, urgent);
   }
-  built_->start(stream, noted_);
+  built->start(stream, noted_);
   discard();
 }
 

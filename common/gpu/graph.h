@@ -9,7 +9,7 @@
 
 namespace keen::gpu {
 
-/// Launches are noted afresh for every frame. While they name the same kernels as before, one CUDA graph
+/// Launches are noted afresh for every frame. While their kernels and grids stay the same, one CUDA graph
 /// serves, and only the arguments that have changed are sent. Nothing is captured from a stream, so other
 /// users of the context cannot disturb it.
 class Graph {
@@ -53,7 +53,7 @@ class Graph {
   }
 
   List noted_;
-  std::shared_ptr<Built> built_;
+  std::shared_ptr<Built> built_, built_urgent_;
 };
 
 }  // namespace keen::gpu

@@ -1,4 +1,5 @@
-// One thread that does the work of a crew, in loops that compilers turn into vector code.
+// On the host a crew is one thread, with loops that compilers turn into vector code. Several crews make the
+// starts side by side.
 #pragma once
 
 #include <bit>
