@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -25,7 +26,7 @@ class Graph {
   template <class... Arguments>
   void add(const Launch& launch, const Arguments&... arguments) {
     noted_.nodes.push_back({launch, noted_.offsets.size(), noted_.bytes.size()});
-    (append(&arguments, sizeof arguments), ...);
+    (append(std::as_bytes(std::span(&arguments, 1))), ...);
     noted_.nodes.back().end_byte = noted_.bytes.size();
   }
 
@@ -47,9 +48,9 @@ class Graph {
   };
   class Built;
 
-  void append(const void* argument, size_t size) {
+  void append(std::span<const std::byte> argument) {
     noted_.offsets.push_back(noted_.bytes.size());
-    noted_.bytes.append(static_cast<const char*>(argument), size);
+    noted_.bytes.append(reinterpret_cast<const char*>(argument.data()), argument.size());
   }
 
   List noted_;
