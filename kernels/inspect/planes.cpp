@@ -3,12 +3,15 @@
 namespace keen {
 
 const Plane& WorkPlane::shape(const Executor& executor, int width, int height) {
-  // The end of each row is the start of the next one's border. Spare rows take the vectors that overrun.
+  // The end of each row is the start of the next one's border. Spare rows take what overruns the last.
   constexpr int kSpareRows = 4;
+  // Halving reads two of the widest vectors. None may reach into the next row, which another thread may
+  // write.
+  constexpr int kWidestRead = 64;
   const bool same = plane_.data && plane_.width == width && plane_.height == height &&
                     memory_.device() == executor.device();
-  const Plane all = memory_.plane_like(
-      executor, {nullptr, 0, width + 2 * kBorder, height + 2 * (kBorder + kSpareRows), 1, kLevelBits});
+  const Plane all = memory_.plane_like(executor, {nullptr, 0, round_up(width, kWidestRead) + 2 * kBorder,
+                                                  height + 2 * (kBorder + kSpareRows), 1, kLevelBits});
   if (!same) executor.zero(all.data, all.span_bytes());
   return plane_ = all.crop({0, kBorder + kSpareRows, width, height});
 }
