@@ -10,6 +10,7 @@ It needs Debian's python3-gi, gir1.2-gstreamer-1.0 and python3-numpy.
 """
 
 import ctypes
+import functools
 import json
 import re
 import sys
@@ -182,26 +183,28 @@ def _attach(buffer: Gst.Buffer, records: Iterable[Gst.Structure]) -> None:
         _gst.gst_structure_set(results, record.get_name().encode(), kind, ctypes.c_void_p(hash(record)), None)
 
 
+def _answer(live: bool, pad: Gst.Pad, parent: Gst.Object, query: Gst.Query) -> bool:
+    if query.type != Gst.QueryType.LATENCY:
+        return bool(pad.query_default(parent, query))
+    query.set_latency(live, 0, Gst.CLOCK_TIME_NONE)
+    return True
+
+
 class Feed(Pipeline):
     """A line with no source, whose frames the caller sends. The line works on the caller's thread."""
 
     def __init__(self, line: str, live: bool = False) -> None:
         super().__init__(line)
-        self._live, self._caps, self._ended = live, "", False
+        self._caps, self._ended = "", False
         self._pool: Gst.BufferPool | None = None
         self._pad = Gst.Pad.new("src", Gst.PadDirection.SRC)
-        self._pad.set_query_function_full(self._answer)
+        # A method would tie the feed to its pad, in a cycle that Python cannot see or free.
+        self._pad.set_query_function_full(functools.partial(_answer, live))
         first = self.gst.find_unlinked_pad(Gst.PadDirection.SINK)
         if not first:
             raise Error("the line must start with an element that takes frames")
         self._pad.link_full(first, Gst.PadLinkCheck.NOTHING)
         self._pad.set_active(True)
-
-    def _answer(self, pad: Gst.Pad, parent: Gst.Object, query: Gst.Query) -> bool:
-        if query.type != Gst.QueryType.LATENCY:
-            return bool(pad.query_default(parent, query))
-        query.set_latency(self._live, 0, Gst.CLOCK_TIME_NONE)
-        return True
 
     def __exit__(self, failure: object = None, *_: object) -> None:
         """Ends the stream first, which finishes teaching and judges the last lines of a web."""

@@ -1,5 +1,7 @@
 """keen.py, on NumPy arrays."""
 
+import tempfile
+
 import keen
 import numpy as np
 import pytest
@@ -31,6 +33,16 @@ def test_tags_reach_the_report():
         )
     assert [(defect["x"], defect["y"], defect["class"]) for defect in line["defects"]] == [(50, 60, "spot")]
     assert line["records"][0]["fields"] == {"part-id": '="A1', "encoder": 2**40, "mm": -1}
+
+
+def test_a_chain_that_is_dropped_leaves_no_file_and_no_element(tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    with keen.Chain("keeninspect name=inspector") as chain:
+        chain.analyse(mesh())
+    inspector = chain["inspector"].weak_ref()
+    assert inspector() and len(list(tmp_path.iterdir())) == 1
+    del chain
+    assert not inspector() and not list(tmp_path.iterdir())
 
 
 def test_a_chain_that_looks_ahead_gives_every_frame():
