@@ -46,8 +46,7 @@ struct CompareKernel {
   static void cuda(const Executor& executor, const CompareJob& job);
 };
 
-template <class Weight>
-KEEN_HD int weigh(const Weight (&weights)[4], int a, int b, int c, int d) {
+KEEN_HD int weigh(const int16_t (&weights)[4], int a, int b, int c, int d) {
   return scale(a - c, weights[0]) + scale(b, weights[1]) + scale(c, weights[2]) + scale(d, weights[3]);
 }
 
