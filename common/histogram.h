@@ -1,19 +1,25 @@
 #pragma once
 
 #include <numeric>
+#include <span>
 
 #include "common/image.h"
 
 namespace keen {
 
-/// The cumulative histogram of a plane of 16-bit samples, in one channel.
+/// How often each value occurs in a plane of 16-bit samples, in one channel.
+inline std::vector<int> histogram_of(const Plane& plane) {
+  std::vector<int> counts(plane.max_value() + 1);
+  for (int y = 0; y < plane.height; ++y) {
+    for (const uint16_t value : std::span(plane.row<uint16_t>(y), plane.width)) ++counts[value];
+  }
+  return counts;
+}
+
 class CumulativeHistogram {
  public:
-  explicit CumulativeHistogram(const Plane& plane) : up_to_(plane.max_value() + 1) {
-    for (int y = 0; y < plane.height; ++y) {
-      for (int x = 0; x < plane.width; ++x) ++up_to_[plane.row<uint16_t>(y)[x]];
-    }
-    std::partial_sum(up_to_.begin(), up_to_.end(), up_to_.begin());
+  explicit CumulativeHistogram(std::span<const int> counts) : up_to_(counts.size()) {
+    std::partial_sum(counts.begin(), counts.end(), up_to_.begin());
   }
 
   int count() const { return up_to_.back(); }

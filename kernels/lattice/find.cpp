@@ -58,7 +58,7 @@ Image shrunk(const Plane& levels, int side) {
 
 /// A copy in which a few outliers cannot outweigh the pattern; nothing if the rest is flat.
 std::optional<Image> without_outliers(const Plane& sample) {
-  const CumulativeHistogram histogram(sample);
+  const CumulativeHistogram histogram(histogram_of(sample));
   const int outliers = histogram.count() / 5000;
   int low = histogram.value_of_rank(outliers + 1);
   int high = histogram.value_of_rank(histogram.count() - outliers);

@@ -5,6 +5,7 @@
 
 #include "common/error.h"
 #include "common/histogram.h"
+#include "kernels/luma/level_counts.h"
 
 namespace keen {
 namespace {
@@ -54,13 +55,15 @@ bool DepthEstimator::needs_estimate(const SampleRange& range, int depth) {
 
 int DepthEstimator::estimate(const Executor& executor, const LumaSource& source, int present,
                              bool unchanged) {
-  const Plane placed = level_plane(executor, levels_, source.plane.width, source.plane.height);
+  const Plane levels = level_plane(executor, levels_, source.plane.width, source.plane.height);
   executor.zero(range_.resize(executor, 1), sizeof(SampleRange));
-  dispatch<LumaKernel>(executor, LumaJob{source, 16, placed, range_.data()});
+  dispatch<LumaKernel>(executor, LumaJob{source, 16, levels, range_.data()});
+  executor.zero(counts_.resize(executor, kLevelCount), kLevelCount * sizeof(int));
+  dispatch<LevelCountKernel>(executor, LevelCountJob{levels, counts_.data()});
   const SampleRange& range = range_.download(executor, 1)[0];
-  const Image levels(placed.width, placed.height, 1, kLevelBits);
-  executor.download(copy_between(placed, levels.plane()));
-  const CumulativeHistogram histogram(levels.plane());
+  const std::span<const int> counts = counts_.download(executor, kLevelCount);
+  executor.wait();
+  const CumulativeHistogram histogram(counts);
 
   // With no outliers the OR counts, since a colour may be far brighter than its luma.
   const int inliers = count_inliers(histogram);

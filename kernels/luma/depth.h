@@ -36,6 +36,7 @@ class DepthEstimator {
   uint64_t frames_since_change_ = 0;
   DeviceArray<> levels_;
   DeviceArray<SampleRange> range_;
+  DeviceArray<int> counts_;
 };
 
 }  // namespace keen

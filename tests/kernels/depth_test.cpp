@@ -1,6 +1,7 @@
 // The depth of 16-bit samples, where nothing states it.
 #include "kernels/luma/reader.h"
 
+#include "kernels/luma/level_counts.h"
 #include "tests/support/errors.h"
 #include "tests/support/harness.h"
 #include "tests/support/material.h"
@@ -71,6 +72,31 @@ TEST_P(Depth, CountsEachPixelOverWhiteOnce) {
   executor().wait();
   EXPECT_EQ(found.bits, 65535U);
   EXPECT_EQ(found.over_white, 21U);
+}
+
+TEST_P(Depth, CountsEachLevel) {
+  Random random(1);
+  DeviceArray<> memory;
+  DeviceArray<int> counts;
+  for (const auto& [width, height] : {std::pair{1, 1}, {511, 33}, {1100, 700}}) {
+    // A frame of one level puts the most that can be into one count.
+    for (const auto& [low, high] : {std::pair{0, kLevelCount - 1}, {6, 6}, {7, 7}, {250, 255}}) {
+      const Image levels(width, height, 1, kLevelBits);
+      std::vector<int> drawn(kLevelCount);
+      for (int i = 0; i < width * height; ++i) {
+        const int level = random.between(low, high);
+        levels.plane().set(i % width, i / width, 0, level);
+        ++drawn[level];
+      }
+      for (const Executor& on : {Executor::reference(), executor()}) {
+        on.zero(counts.resize(on, kLevelCount), kLevelCount * sizeof(int));
+        dispatch<LevelCountKernel>(on, LevelCountJob{placed(on, levels.plane(), memory), counts.data()});
+        const std::span<const int> found = counts.download(on, kLevelCount);
+        on.wait();
+        EXPECT_TRUE(std::ranges::equal(found, drawn)) << on.name() << ", " << width << " wide, from " << low;
+      }
+    }
+  }
 }
 
 TEST(DepthEstimator, LooksAtALastingHotPixelOnce) {
