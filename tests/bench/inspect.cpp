@@ -18,6 +18,8 @@ LumaSource source_of(const Plane& plane) {
   return {plane, plane.channels == 3, {0, plane.channels / 3, plane.channels - 1}};
 }
 
+Executor on_threads(int count) { return Executor::cpu(default_simd_level(), count); }
+
 template <class Draw>
 Frames drawn(int count, Draw draw) {
   std::vector<std::future<Image>> drawing(count);
@@ -51,14 +53,17 @@ struct Material {
   Frames frames(int defects = 3) const {
     return drawn(3, [&](int i) { return draw(10 + i, defects); });
   }
-  InspectSettings taught() const {
-    const Executor all = Executor::cpu(default_simd_level(), 0);
+  Frames good_frames(int count) const {
+    return drawn(count, [&](int i) { return draw(i); });
+  }
+  InspectSettings taught(const Executor& executor, const Frames& good) const {
     Teacher teacher;
     Inspector inspector;
-    for (const Image& image : drawn(6, [&](int i) { return draw(i); }))
-      inspector.inspect(all, source_of(image.plane()), {.teacher = &teacher});
-    return {.model = std::make_shared<const Model>(teacher.teach(all, {method}).model)};
+    for (const Image& image : good)
+      inspector.inspect(executor, source_of(image.plane()), {.teacher = &teacher});
+    return {.model = std::make_shared<const Model>(teacher.teach(executor, {method}).model)};
   }
+  InspectSettings taught() const { return taught(on_threads(0), good_frames(6)); }
   /// Only a part must be taught.
   InspectSettings settings() const {
     return method == Method::part_template ? taught() : InspectSettings{.method = method};
@@ -99,8 +104,6 @@ Times time_frames(const Executor& executor, const Frames& frames, const InspectS
   times.median = median_of(spans, std::identity()), times.worst = std::ranges::max(spans);
   return times;
 }
-
-Executor on_threads(int count) { return Executor::cpu(default_simd_level(), count); }
 
 void time_one_core() {
   for (const Method method : kMethods) {
@@ -169,6 +172,16 @@ void time_learning() {
   };
   time("a panel", Material{Method::pitch}.frames());
   time("a weave", drawn(3, [](int i) { return test::weave(1920, 1080, i); }));
+  for (const Method method : kMethods) {
+    for (const bool colour : {false, true}) {
+      const Material material{.method = method, .colour = colour};
+      const Frames good = material.good_frames(30);
+      const auto start = Clock::now();
+      material.taught(on_threads(1), good);
+      std::printf("teaching %s from thirty %s frames: %.1f s\n", name_of(method), colour ? "colour" : "grey",
+                  microseconds(Clock::now() - start) / 1e6);
+    }
+  }
 }
 
 void time_scale() {
