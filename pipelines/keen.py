@@ -13,10 +13,12 @@ import ctypes
 import functools
 import json
 import re
+import signal
 import sys
 import tempfile
 import threading
 import warnings
+import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NoReturn, TypeVar
 
@@ -94,6 +96,8 @@ class Pipeline:
 
     def __init__(self, line: str) -> None:
         self.gst = _parse(line)
+        # Freed while it plays, a pipeline takes its elements from under their threads.
+        weakref.finalize(self, self.gst.set_state, Gst.State.NULL)
 
     def __getitem__(self, name: str) -> Gst.Element:
         return self.gst.get_by_name(name)
@@ -387,8 +391,15 @@ def array_of(sample: Gst.Sample) -> Array:
     raise Error(f"the chain gives {layout}, which is no plain array; end it with videoconvert and a format")
 
 
+def _unwind(number: int, _: object) -> NoReturn:
+    sys.exit(128 + number)
+
+
 def run_script(main: Callable[[], None]) -> None:
-    """Ends a command with a plain message in place of a traceback."""
+    """Ends a command with a plain message in place of a traceback, and with its temporary files removed."""
+    for stop in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(stop) == signal.SIG_DFL:  # nohup must still work
+            signal.signal(stop, _unwind)
     warnings.showwarning = lambda message, *_, **__: print(f"warning: {message}", file=sys.stderr)
     try:
         main()

@@ -1,6 +1,8 @@
 """keenfollow, turned faces, other detectors' boxes, and anonymising."""
 
+import signal
 import subprocess
+import time
 
 import faces
 import gi
@@ -180,6 +182,17 @@ def test_anonymising_follows_both_ways_and_lists_what_it_lost(tmp_path):
     found = report(f"keensrc location={tmp_path}/out.mp4 ! keencascade turns=-90")
     assert len(found) == 32 and not any(line["objects"] for line in found)
     assert report(f"keensrc location={tmp_path}/in.mp4 ! keencascade turns=-90")[0]["objects"]
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+def test_anonymising_that_is_stopped_leaves_no_copy_of_the_input(tmp_path, stop):
+    words = ["env", "--default-signal", ROOT / "pipelines/video.py", "anonymise", "/dev/stdin", "out.mp4"]
+    with subprocess.Popen(words, cwd=tmp_path, stdin=subprocess.PIPE) as process:
+        while not list(tmp_path.glob("*/in")):
+            assert process.poll() is None
+            time.sleep(0.01)
+        process.send_signal(stop)
+    assert process.returncode == 128 + stop and not list(tmp_path.iterdir())
 
 
 def test_the_loss_of_one_face_among_two_is_listed():

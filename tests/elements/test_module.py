@@ -6,7 +6,7 @@ import keen
 import numpy as np
 import pytest
 from scipy import ndimage
-from support import mesh
+from support import Gst, mesh
 
 
 def test_arrays_of_any_width_and_layout_come_back_filtered():
@@ -43,6 +43,14 @@ def test_a_chain_that_is_dropped_leaves_no_file_and_no_element(tmp_path, monkeyp
     assert inspector() and len(list(tmp_path.iterdir())) == 1
     del chain
     assert not inspector() and not list(tmp_path.iterdir())
+
+
+def test_a_chain_that_is_dropped_while_playing_is_stopped():
+    chain = keen.Chain("keenmedian ! queue ! keeninspect").__enter__()
+    pipeline = chain.gst
+    assert pipeline.target_state == Gst.State.PLAYING
+    del chain
+    assert pipeline.target_state == pipeline.current_state == Gst.State.NULL
 
 
 def test_a_chain_that_looks_ahead_gives_every_frame():
