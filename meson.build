@@ -6,8 +6,6 @@ project('gst-keen', 'cpp',
 
 cpp = meson.get_compiler('cpp')
 root_include = include_directories('.')
-# Sources are found, not listed. scripts/build.sh has Meson look again when a folder has changed.
-sources = [find_program('scripts/sources.sh'), meson.project_source_root()]
 
 nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', required: get_option('cuda'))
 have_cuda = nvcc.found()

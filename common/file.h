@@ -7,7 +7,7 @@
 namespace keen {
 
 /// A whole regular file. Errors call it by the `property` that named it.
-std::string read_file(const std::string& path, const char* property, int most_mebibytes);
+std::string read_file(const std::string& path, const char* property, int max_mebibytes);
 
 /// A new file that takes the place of `path` when it is committed, and otherwise leaves no trace.
 class ReplacingFile {

@@ -22,7 +22,7 @@ constexpr auto kRowSums = [] {
 void Footprint::add_block(int left, int top, uint64_t pixels) {
   Footprint block;
   block.move(left, top);
-  block.reach_.fill(INT32_MIN);
+  block.support_.fill(INT32_MIN);
   for (int64_t y = 0; pixels != 0; ++y, pixels >>= 8) {
     const auto row = static_cast<uint8_t>(pixels);
     if (row == 0) continue;
@@ -31,7 +31,7 @@ void Footprint::add_block(int left, int top, uint64_t pixels) {
     block.x_ += kRowSums[row][0], block.xy_ += kRowSums[row][0] * y, block.xx_ += kRowSums[row][1];
     for (int i = 0; i < kSides; ++i) {
       const int across = kNormals[i][0] * (kNormals[i][0] > 0 ? last : first);
-      block.reach_[i] = std::max(block.reach_[i], across + kNormals[i][1] * y);
+      block.support_[i] = std::max(block.support_[i], across + kNormals[i][1] * y);
     }
   }
   add(block);
@@ -48,7 +48,7 @@ void Footprint::add(const Footprint& other) {
   yy_ += other.yy_ + 2 * dy * other.y_ + count * dy * dy;
   x_ += other.x_ + count * dx, y_ += other.y_ + count * dy, count_ += count;
   for (int i = 0; i < kSides; ++i)
-    reach_[i] = std::max(reach_[i], other.reach_[i] + kNormals[i][0] * dx + kNormals[i][1] * dy);
+    support_[i] = std::max(support_[i], other.support_[i] + kNormals[i][0] * dx + kNormals[i][1] * dy);
 }
 
 Vec2 Footprint::centre() const {
@@ -74,14 +74,15 @@ Axes Footprint::axes(Vec2 pixel) const {
 
   const auto size_along = [&](Vec2 way) {
     const Vec2 step{way.x * pixel.x, way.y * pixel.y};
-    double least = INFINITY, most = -INFINITY;
+    double minimum = INFINITY, maximum = -INFINITY;
     for (int i = 0; i < kSides; ++i) {
       const int next = (i + 1) % kSides;
-      const Vec2 corner{static_cast<double>(reach_[i] * kNormals[next][1] - reach_[next] * kNormals[i][1]),
-                        static_cast<double>(reach_[next] * kNormals[i][0] - reach_[i] * kNormals[next][0])};
-      least = std::min(least, dot(corner, step)), most = std::max(most, dot(corner, step));
+      const Vec2 corner{
+          static_cast<double>(support_[i] * kNormals[next][1] - support_[next] * kNormals[i][1]),
+          static_cast<double>(support_[next] * kNormals[i][0] - support_[i] * kNormals[next][0])};
+      minimum = std::min(minimum, dot(corner, step)), maximum = std::max(maximum, dot(corner, step));
     }
-    return most - least + step.length();
+    return maximum - minimum + step.length();
   };
   const Vec2 axis{std::cos(angle), std::sin(angle)};
   const double length = size_along(axis);

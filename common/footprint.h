@@ -37,7 +37,7 @@ class Footprint {
   /// All counts from here, and in integers, so the order in which blocks come does not show in the axes.
   int64_t left_ = 0, top_ = 0;
   int64_t count_ = 0, x_ = 0, y_ = 0, xx_ = 0, xy_ = 0, yy_ = 0;
-  std::array<int64_t, kSides> reach_{};
+  std::array<int64_t, kSides> support_{};
 };
 
 }  // namespace keen

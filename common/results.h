@@ -56,13 +56,13 @@ enum class Reason {
 /// What says how a pixel should be: other cells, its surroundings, or a good part.
 enum class Method { automatic, pitch, texture, part_template };
 
-/// How a part lies, against where it was taught: a stretch and a turn about the frame's centre, and then a
+/// How a part lies, against where it was taught: a strain and a rotation about the frame's centre, and then a
 /// shift.
 struct Pose {
   Vec2 shift;
-  double sine = 0;  ///< of the turn, clockwise on screen
+  double sine = 0;  ///< of the rotation, clockwise on screen
 
-  std::array<double, 3> stretch{};  ///< across, down, and the shear; all 0 for a rigid part
+  std::array<double, 3> strain{};  ///< across, down, and the shear; all 0 for a rigid part
 
   bool operator==(const Pose&) const = default;
 };
@@ -104,7 +104,7 @@ struct Track {
 };
 static_assert(sizeof(Track) == 32);
 
-/// What most tracks have in common: a shift of the frame's centre, and a turn and a zoom about it.
+/// What most tracks have in common: a shift of the frame's centre, and a rotation and a zoom about it.
 struct Motion {
   Vec2 shift;
   double degrees = 0;  ///< clockwise on screen

@@ -24,11 +24,22 @@ if have_cuda and cpp.check_header('gst/cuda/gstcudamemory.h', dependencies: depe
                                   args: ['-DGST_USE_UNSTABLE_API', '-idirafter', cuda_root / 'include'])
   element_arguments += ['-DKEEN_HAVE_GST_CUDA_HEADER', '-DGST_USE_UNSTABLE_API']
 endif
-element_sources = []
-foreach source : run_command(sources, 'gst/base/*.cpp', 'gst/memory/*.cpp', 'gst/results/*.cpp', 'gst/elements/*.cpp',
-                             check: true).stdout().split()
-  element_sources += source in base_sources ? [] : source
-endforeach
+element_sources = files(
+  'base/analyser.cpp', 'base/backend.cpp', 'base/compute.cpp', 'base/filter.cpp',
+  'base/look_ahead_filter.cpp', 'base/native_planes.cpp', 'base/producer.cpp', 'base/transform.cpp',
+  'base/upright.cpp',
+  'elements/blur.cpp', 'elements/cascade.cpp', 'elements/convolve.cpp', 'elements/follow.cpp',
+  'elements/list.cpp', 'elements/median.cpp', 'elements/overlay.cpp', 'elements/panelsrc.cpp',
+  'elements/pitch.cpp', 'elements/report.cpp', 'elements/stabilize.cpp', 'elements/track.cpp',
+  'elements/inspect/crops.cpp', 'elements/inspect/element.cpp', 'elements/inspect/kind.cpp',
+  'elements/inspect/mask.cpp', 'elements/inspect/product.cpp', 'elements/inspect/record.cpp',
+  'elements/volume/diffuse.cpp', 'elements/volume/mrcsink.cpp', 'elements/volume/mrcsrc.cpp',
+  'elements/volume/slice_format.cpp',
+  'memory/allocator.cpp', 'memory/frame_access.cpp', 'memory/gst_cuda.cpp', 'memory/gst_cuda_layout.cpp',
+  'memory/pool.cpp', 'memory/stager.cpp',
+  'results/boxes.cpp', 'results/canvas.cpp', 'results/kind.cpp', 'results/line_file.cpp',
+  'results/marker.cpp', 'results/report_csv.cpp', 'results/report_json.cpp',
+)
 elements_lib = static_library('keen-elements', element_sources, dependencies: element_deps,
   cpp_args: element_arguments, cpp_pch: pch)
 elements_dep = declare_dependency(link_with: elements_lib, dependencies: element_deps)
@@ -64,5 +75,8 @@ foreach name : ['libavformat', 'libavcodec', 'libavutil', 'libswscale', 'libexif
   av_deps += dependency(name, include_type: 'system')
 endforeach
 keenav_plugin = shared_library('gstkeenav',
-  run_command(sources, 'gst/av/*.cpp', check: true).stdout().split(),
+  'av/av.cpp', 'av/converter.cpp', 'av/decoder.cpp', 'av/demuxer.cpp', 'av/direct_frames.cpp',
+  'av/joints.cpp', 'av/levels.cpp', 'av/orientation.cpp', 'av/pixels.cpp', 'av/player.cpp', 'av/playlist.cpp',
+  'av/reader.cpp', 'av/src.cpp', 'av/stills.cpp', 'av/tiff_file.cpp', 'av/tiff_page.cpp',
+  'av/tiff_reader.cpp',
   dependencies: [base_dep, av_deps], cpp_pch: pch, kwargs: plugin_options)

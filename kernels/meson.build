@@ -1,14 +1,80 @@
 kernel_deps = [common_dep, dependency('kissfft-float', include_type: 'system'),
                dependency('pugixml', include_type: 'system')]
-kernel_sources = run_command(sources, 'kernels/*.cpp', check: true).stdout().split()
-if have_cuda
-  foreach source : run_command(sources, 'kernels/*.cu', check: true).stdout().split()
-    name = source.split('/')[-2] + '-' + source.split('/')[-1]
-    unfused = source.endswith('/exact.cu') ? ['-fmad=false'] : []
-    kernel_sources += custom_target(input: source, output: name + '.o', depfile: name + '.d',
-      command: nvcc_command + unfused)
-  endforeach
-endif
+kernel_sources = files(
+  'blur/blur.cpp', 'blur/reference.cpp', 'blur/simd.cpp',
+  'cascade/classify_simd.cpp', 'cascade/detector.cpp', 'cascade/group.cpp', 'cascade/parse.cpp',
+  'cascade/program.cpp', 'cascade/reference.cpp', 'cascade/scales.cpp', 'cascade/shrink_simd.cpp',
+  'cascade/turns.cpp',
+  'convolve/convolver.cpp', 'convolve/dense_simd.cpp', 'convolve/quantise.cpp', 'convolve/reference.cpp',
+  'convolve/separable_simd.cpp', 'convolve/tiny.cpp', 'convolve/tiny_simd.cpp', 'convolve/whole.cpp',
+  'convolve/whole_simd.cpp',
+  'diffuse/averager.cpp', 'diffuse/diffuser.cpp', 'diffuse/estimate.cpp', 'diffuse/passes.cpp',
+  'diffuse/paths.cpp', 'diffuse/paths_simd.cpp', 'diffuse/reference.cpp', 'diffuse/samples.cpp',
+  'diffuse/simd.cpp', 'diffuse/slabs.cpp',
+  'follow/correlation.cpp', 'follow/dense.cpp', 'follow/dense_simd.cpp', 'follow/detection_tracker.cpp',
+  'follow/features.cpp', 'follow/ferns.cpp', 'follow/finder.cpp', 'follow/follower.cpp', 'follow/fourier.cpp',
+  'follow/median_flow.cpp', 'follow/scale.cpp', 'follow/search_simd.cpp', 'follow/subpixel_box.cpp',
+  'follow/views.cpp',
+  'inspect/chain.cpp', 'inspect/inspector.cpp', 'inspect/pass.cpp',
+  'inspect/base/picture.cpp', 'inspect/base/planes.cpp', 'inspect/base/sweep.cpp',
+  'inspect/group/defects.cpp', 'inspect/group/group.cpp', 'inspect/group/score_simd.cpp',
+  'inspect/health/monitor.cpp', 'inspect/health/sums.cpp', 'inspect/health/sums_simd.cpp',
+  'inspect/line_scan/repeats.cpp', 'inspect/line_scan/scanner.cpp', 'inspect/line_scan/windows.cpp',
+  'inspect/locate/lattice/edges.cpp', 'inspect/locate/lattice/equalise.cpp', 'inspect/locate/lattice/fit.cpp',
+  'inspect/locate/lattice/material.cpp', 'inspect/locate/lattice/plan.cpp',
+  'inspect/locate/lattice/surroundings.cpp', 'inspect/locate/lattice/verify.cpp',
+  'inspect/locate/part/aligner.cpp', 'inspect/locate/part/reference.cpp', 'inspect/locate/part/simd.cpp',
+  'inspect/predict/predictor.cpp', 'inspect/predict/stages_simd.cpp',
+  'inspect/recipe/recipe.cpp',
+  'inspect/score/bank/blocks.cpp', 'inspect/score/bank/calibrate.cpp', 'inspect/score/bank/detect_simd.cpp',
+  'inspect/score/bank/evaluator.cpp', 'inspect/score/bank/maps.cpp', 'inspect/score/bank/maps_simd.cpp',
+  'inspect/score/bank/reference.cpp',
+  'inspect/score/pitch/compare_reference.cpp', 'inspect/score/pitch/compare_simd.cpp',
+  'inspect/score/surface/camera.cpp', 'inspect/score/surface/train.cpp',
+  'inspect/score/template/train.cpp',
+  'inspect/train/choose.cpp', 'inspect/train/teacher.cpp',
+  'lattice/basis.cpp', 'lattice/field.cpp', 'lattice/find.cpp', 'lattice/light.cpp',
+  'lattice/mismatch_map.cpp', 'lattice/patch_match.cpp', 'lattice/probe.cpp',
+  'luma/depth.cpp', 'luma/level_counts.cpp', 'luma/luma.cpp', 'luma/reader.cpp', 'luma/reference.cpp',
+  'luma/simd.cpp',
+  'median/histogram_simd.cpp', 'median/levels_simd.cpp', 'median/ranks_simd.cpp', 'median/reference.cpp',
+  'median/simd.cpp',
+  'panel/draw.cpp', 'panel/plant.cpp',
+  'pitch/reference.cpp', 'pitch/simd.cpp',
+  'recode/reference.cpp', 'recode/simd.cpp', 'recode/streaming_simd.cpp',
+  'resample/reference.cpp', 'resample/simd.cpp',
+  'stabilize/meter.cpp', 'stabilize/path.cpp',
+  'track/corners_simd.cpp', 'track/flow.cpp', 'track/motion.cpp', 'track/reference.cpp', 'track/select.cpp',
+  'track/simd.cpp', 'track/tracker.cpp',
+  'unpack/reference.cpp', 'unpack/simd.cpp',
+)
+cuda_sources = [
+  'blur/cuda.cu',
+  'cascade/cuda.cu',
+  'convolve/banded.cu', 'convolve/dense.cu', 'convolve/separable.cu',
+  'diffuse/cuda.cu', 'diffuse/paths.cu', 'diffuse/samples.cu',
+  'follow/search.cu',
+  'inspect/group/group.cu',
+  'inspect/health/sums.cu',
+  'inspect/predict/stages.cu',
+  'inspect/score/bank/detect.cu', 'inspect/score/bank/maps.cu',
+  'inspect/score/pitch/compare.cu',
+  'luma/cuda.cu', 'luma/level_counts.cu',
+  'median/cuda.cu', 'median/histogram.cu', 'median/ranks.cu',
+  'pitch/cuda.cu',
+  'recode/cuda.cu',
+  'resample/cuda.cu',
+  'track/corners.cu', 'track/cuda.cu',
+  'unpack/cuda.cu',
+]
+# Without fused multiply-adds, these round as the host does.
+unfused_cuda_sources = ['inspect/locate/part/cuda.cu']
+
+foreach source : have_cuda ? cuda_sources + unfused_cuda_sources : []
+  kernel_sources += custom_target(input: source, output: source.underscorify() + '.o',
+    depfile: source.underscorify() + '.d',
+    command: nvcc_command + (source in unfused_cuda_sources ? ['-fmad=false'] : []))
+endforeach
 # Watching the scope of every small temporary makes AddressSanitizer several times slower on numeric code,
 # both to compile and to run.
 numeric_arguments = get_option('b_sanitize').contains('address') ? ['-fno-sanitize-address-use-after-scope'] : []

@@ -8,7 +8,7 @@ build=${KEEN_BUILD:-build}
 scripts/install-packages.sh build
 if [[ ! -f $build/build.ninja ]]; then
   meson setup "$build" "$@"
-elif (($#)) || [[ $(find kernels gst tests -type d -newer "$build/build.ninja") ]]; then
+elif (($#)); then
   meson setup --reconfigure "$build" "$@"
 fi
 ninja -C "$build"

@@ -11,7 +11,12 @@ support_dep = declare_dependency(link_whole: support_lib, link_with: pictures_li
 
 # kernel-tests and element-tests need neither OpenCV nor FFmpeg, so they can be taken to a bare GPU host.
 test('kernels', executable('kernel-tests',
-  run_command(sources, 'tests/kernels/*_test.cpp', check: true).stdout().split(),
+  'kernels/cascade_test.cpp', 'kernels/common_test.cpp', 'kernels/defect_test.cpp', 'kernels/depth_test.cpp',
+  'kernels/diffuse_test.cpp', 'kernels/follow_test.cpp', 'kernels/health_test.cpp',
+  'kernels/inspect_test.cpp', 'kernels/line_scan_test.cpp', 'kernels/material_test.cpp',
+  'kernels/mirror_test.cpp', 'kernels/motion_test.cpp', 'kernels/panels_test.cpp', 'kernels/pitch_test.cpp',
+  'kernels/sensor_test.cpp', 'kernels/short_cut_test.cpp', 'kernels/stream_test.cpp',
+  'kernels/teach_test.cpp', 'kernels/track_test.cpp', 'kernels/window_test.cpp',
   'fuzz/parsers.cpp', 'fuzz/replay_test.cpp',
   cpp_args: numeric_arguments, cpp_pch: '../scripts/pch/tests.h',
   dependencies: support_dep, override_options: quick_build), timeout: 900)
@@ -32,7 +37,9 @@ pipeline_lib = static_library('test-pipeline', 'support/pipeline.cpp',
   dependencies: pipeline_deps, override_options: quick_build)
 pipeline_dep = declare_dependency(link_with: pipeline_lib, dependencies: pipeline_deps)
 test('elements', executable('element-tests',
-  run_command(sources, 'tests/elements/*_test.cpp', check: true).stdout().split(), 'support/sanitizers.cpp',
+  'elements/filter_test.cpp', 'elements/inspect_test.cpp', 'elements/meta_test.cpp',
+  'elements/overlap_test.cpp', 'elements/report_test.cpp', 'elements/residency_test.cpp',
+  'elements/survival_test.cpp', 'elements/vision_test.cpp', 'support/sanitizers.cpp',
   export_dynamic: true, cpp_pch: '../scripts/pch/tests.h',
   dependencies: [support_dep, pipeline_dep], override_options: quick_build), timeout: 900)
 
@@ -44,7 +51,8 @@ if get_option('peers')
   endforeach
   opencv_dep = declare_dependency(dependencies: opencv_libraries,
     include_directories: include_directories('/usr/include/opencv4', is_system: true))
-  test('oracle', executable('oracle-tests', run_command(sources, 'tests/oracles/*_test.cpp', check: true).stdout().split(),
+  test('oracle', executable('oracle-tests',
+    'oracles/filter_test.cpp', 'oracles/motion_test.cpp', 'oracles/vision_test.cpp',
     dependencies: [support_dep, opencv_dep], override_options: quick_build), timeout: 900)
   subdir('bench')
 endif

@@ -42,10 +42,10 @@ class Priorities {
   /// Lower numbers go first.
   int of(const Graph::Launch& launch, size_t index, size_t count) const {
     // For each multiprocessor: about two rounds of blocks, which are over in some 10 us.
-    constexpr int64_t kMostThreadsOfASmallKernel = 1360;
+    constexpr int64_t kMaxThreadsOfASmallKernel = 1360;
     int64_t threads = 1;
     for (int i = 0; i < 3; ++i) threads *= int64_t{launch.blocks[i]} * launch.threads[i];
-    if (threads <= kMostThreadsOfASmallKernel * processors_) return highest_;
+    if (threads <= kMaxThreadsOfASmallKernel * processors_) return highest_;
     return lowest_ - (lowest_ - highest_) * static_cast<int>(count - 1 - index) / static_cast<int>(count);
   }
 

@@ -51,7 +51,7 @@ std::string fault_in(const Header& header) {
 
 bool Header::has_unsigned_bytes() const {
   if (is_from_imod(*this)) return !has_imod_flag(*this, kSignedBytes);
-  return least >= 0 && most > INT8_MAX;
+  return minimum >= 0 && maximum > INT8_MAX;
 }
 
 int Header::slices_of_stack_item() const {

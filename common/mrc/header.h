@@ -18,7 +18,7 @@ struct Header {
   std::array<float, 6> cell{0, 0, 0, 90, 90, 90};  ///< sides in angstroms, and angles
   std::array<int32_t, 3> axes{
       1, 2, 3};  ///< which of x, y and z are columns, rows and slices; -2 is y, top row first
-  float least = 0, most = -1, mean = -2;  ///< in this order they mean "not known"
+  float minimum = 0, maximum = -1, mean = -2;  ///< in this order they mean "not known"
   int32_t space_group = 1;
   int32_t extended_bytes = 0;
   std::array<int32_t, 2> spare{};

@@ -16,7 +16,7 @@ namespace {
 
 constexpr size_t kChunk = 1 << 20;
 /// The most that deflate can pack into a byte.
-constexpr uint64_t kMostPacked = 1032;
+constexpr uint64_t kMaxPacked = 1032;
 
 template <class T, class Convert>
 void decode(const uint8_t* bytes, bool swapped, std::span<float> values, Convert convert) {
@@ -46,7 +46,7 @@ Reader::Reader(std::string path) : path_(std::move(path)), file_(nullptr, gzclos
   const uint64_t size = std::filesystem::file_size(path_), promised = data_start() + header_.data_bytes();
   verified_ = gzdirect(file_.get()) != 0;
   if (verified_ && size < promised) refuse_as_short(text_of(size));
-  if (size * kMostPacked < promised) refuse_as_short(text_of("at most ", size * kMostPacked));
+  if (size * kMaxPacked < promised) refuse_as_short(text_of("at most ", size * kMaxPacked));
 }
 
 void Reader::refuse_as_short(const std::string& holds) const {
@@ -101,16 +101,16 @@ void Reader::read(int slice, std::span<float> values) {
 }
 
 std::optional<std::pair<float, float>> Reader::range(const std::atomic<bool>& stopped) {
-  float least = INFINITY, most = -INFINITY;
+  float minimum = INFINITY, maximum = -INFINITY;
   std::vector<float> values(header_.area());
   for (int slice = 0; slice < header_.size[2]; ++slice) {
     if (stopped) return {};
     read(slice, values);
     for (const float value : values) {
-      if (std::isfinite(value)) least = std::min(least, value), most = std::max(most, value);
+      if (std::isfinite(value)) minimum = std::min(minimum, value), maximum = std::max(maximum, value);
     }
   }
-  return std::pair{least, most};
+  return std::pair{minimum, maximum};
 }
 
 }  // namespace keen::mrc

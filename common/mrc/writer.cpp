@@ -23,8 +23,8 @@ void Writer::add(std::span<const float> slice) {
                mean = std::accumulate(slice.begin(), slice.end(), 0.0) / count;
   double squares = 0;
   for (const float value : slice) {
-    least_ = std::min(least_, value);
-    most_ = std::max(most_, value);
+    minimum_ = std::min(minimum_, value);
+    maximum_ = std::max(maximum_, value);
     squares += (value - mean) * (value - mean);
   }
   const double before = header_.size[2]++, step = mean - mean_;
@@ -35,13 +35,13 @@ void Writer::add(std::span<const float> slice) {
 void Writer::finish() {
   const auto voxels = static_cast<double>(header_.area()) * slices();
   if (const double deviation = std::sqrt(squares_ / voxels); std::isfinite(deviation)) {
-    header_.least = least_;
-    header_.most = most_;
+    header_.minimum = minimum_;
+    header_.maximum = maximum_;
     // Validators recompute these in floats. A value that their rounding would change is marked as unknown.
     header_.deviation =
         deviation > 1e-5 * std::abs(mean_) && deviation < 1e14 ? static_cast<float>(deviation) : -1;
     header_.mean =
-        std::abs(mean_) >= 1e-4 * deviation ? static_cast<float>(mean_) : least_ - std::abs(least_) - 1;
+        std::abs(mean_) >= 1e-4 * deviation ? static_cast<float>(mean_) : minimum_ - std::abs(minimum_) - 1;
   }
   if (header_.grid == std::array{0, 0, 0}) header_.grid = header_.size;
   make_standard(header_);

@@ -23,7 +23,7 @@ class Writer {
  private:
   ReplacingFile file_;
   Header header_;
-  float least_ = INFINITY, most_ = -INFINITY;
+  float minimum_ = INFINITY, maximum_ = -INFINITY;
   double mean_ = 0, squares_ = 0;  ///< the latter about the mean
 };
 

@@ -13,14 +13,14 @@ namespace keen::av {
 namespace {
 
 /// Each thread holds a frame from downstream's pool.
-constexpr int kMostThreads = 8;
+constexpr int kMaxThreads = 8;
 
 /// The H.264 decoder conceals damage, and flags the frame. It does not do so on slice threads, and before
 /// FFmpeg 6.1 it loses the flag between frame threads.
 int thread_count_for(AVCodecID codec, bool frame_threads) {
   if (codec == AV_CODEC_ID_H264 && (!frame_threads || LIBAVCODEC_VERSION_INT < AV_VERSION_INT(60, 31, 0)))
     return 1;
-  return std::min({av_cpu_count(), host_core_limit(), kMostThreads});
+  return std::min({av_cpu_count(), host_core_limit(), kMaxThreads});
 }
 
 int64_t ticks_shown(const AVFrame& frame) {

@@ -58,14 +58,14 @@ void DirectFrames::pad(const VideoFormat& format, bool takes_video_meta, GstBuff
 }
 
 void DirectFrames::use(ObjectPtr<GstBufferPool> pool, const VideoFormat& format) {
-  guint most = 0;
+  guint maximum = 0;
   if (pool) {
     const StructurePtr config(gst_buffer_pool_get_config(pool.get()));
-    gst_buffer_pool_config_get_params(config.get(), nullptr, nullptr, nullptr, &most);
+    gst_buffer_pool_config_get_params(config.get(), nullptr, nullptr, nullptr, &maximum);
   }
   const std::lock_guard lock(mutex_);
   // A decoder's reference frames could use up a small pool.
-  pool_ = most == 0 || most >= 32 ? std::move(pool) : nullptr;
+  pool_ = maximum == 0 || maximum >= 32 ? std::move(pool) : nullptr;
   format_ = format;
 }
 

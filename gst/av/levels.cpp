@@ -42,17 +42,17 @@ AVPixelFormat packed_format(int channels, int sample_bytes) {
 
 void map_to_levels(const WideImage& image, const std::string& source, Decoded& result) {
   const int colours = image.channels < 3 ? 1 : 3;
-  double least = 0, most = image.white;
+  double minimum = 0, maximum = image.white;
   bool finite = true;
   for (size_t pixel = 0; pixel < image.samples.size(); pixel += image.channels) {
     for (const double value : std::span(image.samples).subspan(pixel, colours)) {
       finite &= std::isfinite(value);
-      if (std::isfinite(value)) least = std::min(least, value), most = std::max(most, value);
+      if (std::isfinite(value)) minimum = std::min(minimum, value), maximum = std::max(maximum, value);
     }
   }
-  if (least < 0 || most > image.white) {
-    result.warning = text_of("\"", source, "\" has samples outside 0 to ", image.white, ", so ", least,
-                             " is read as black and ", most, " as white");
+  if (minimum < 0 || maximum > image.white) {
+    result.warning = text_of("\"", source, "\" has samples outside 0 to ", image.white, ", so ", minimum,
+                             " is read as black and ", maximum, " as white");
   } else if (!finite) {
     result.warning = text_of("\"", source, "\" has samples that are infinite or NaN; NaN is read as black");
   }
@@ -64,7 +64,7 @@ void map_to_levels(const WideImage& image, const std::string& source, Decoded& r
     auto* out = reinterpret_cast<uint16_t*>(frame->data[0] + ptrdiff_t{y} * frame->linesize[0]);
     for (int x = 0; x < image.width; ++x) {
       for (int channel = 0; channel < image.channels; ++channel, ++in) {
-        const double share = channel < colours ? (*in - least) / (most - least) : *in / image.white;
+        const double share = channel < colours ? (*in - minimum) / (maximum - minimum) : *in / image.white;
         *out++ = share > 0 ? static_cast<uint16_t>(std::lrint(std::min(share, 1.0) * UINT16_MAX)) : 0;
       }
     }

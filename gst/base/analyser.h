@@ -75,7 +75,7 @@ class AnalyserBase : public Compute {
   };
   /// Every later frame waits for `collect`, so its kernels go ahead of other work.
   gpu::StreamPoolPtr collect_streams_;
-  std::array<Slot, kMostFramesInFlight> slots_;
+  std::array<Slot, kMaxFramesInFlight> slots_;
   int logged_depth_ = 0;
 };
 
@@ -104,7 +104,7 @@ class Analyser : public Configured<AnalyserBase, Settings> {
   void submit_slot(const Frame& frame, int slot) final { submit(frame, contexts_[slot]); }
   Record collect_slot(const Frame& frame, int slot) final { return collect(frame, contexts_[slot]); }
 
-  std::array<Context, kMostFramesInFlight> contexts_;
+  std::array<Context, kMaxFramesInFlight> contexts_;
 };
 
 }  // namespace keen

@@ -93,15 +93,15 @@ void Compute::propose_allocation(GstQuery* query) {
   ObjectPtr<GstBufferPool> pool =
       proposed.cuda_memory ? cuda_context_.new_pool(latest_backend_settings().cuda_device_id, query)
                            : new_keen_pool();
-  const guint least = least_buffers(query) +
-                      (latest_backend_settings().backend == Backend::cuda ? frames_in_flight(proposed) : 0);
-  const guint size = configure_pool(pool.get(), caps, least,
+  const guint minimum = min_buffers(query) +
+                        (latest_backend_settings().backend == Backend::cuda ? frames_in_flight(proposed) : 0);
+  const guint size = configure_pool(pool.get(), caps, minimum,
                                     gst_query_find_allocation_meta(query, GST_VIDEO_META_API_TYPE, nullptr));
-  log().info("pool offered upstream: ", G_OBJECT_TYPE_NAME(pool.get()), ", at least ", least, " buffers of ",
-             size, " bytes");
+  log().info("pool offered upstream: ", G_OBJECT_TYPE_NAME(pool.get()), ", at least ", minimum,
+             " buffers of ", size, " bytes");
   remove_allocation_offers(query);
   // No maximum is stated, or decoders would ignore the pool; it sets its own.
-  gst_query_add_allocation_pool(query, pool.get(), size, least, 0);
+  gst_query_add_allocation_pool(query, pool.get(), size, minimum, 0);
   if (!proposed.cuda_memory) gst_query_add_allocation_param(query, new_keen_allocator().get(), nullptr);
 }
 

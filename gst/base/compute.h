@@ -82,7 +82,7 @@ class Compute : public Transform {
 
   /// One frame's work, for `backend=auto`.
   virtual Workload workload() const = 0;
-  /// Up to `kMostFramesInFlight`.
+  /// Up to `kMaxFramesInFlight`.
   virtual int frames_in_flight(const VideoFormat& /*format*/) const { return kFramesInFlight; }
   /// Where a frame's pixels are read, given where the work runs.
   virtual Executor input_executor(const Executor& worker) { return worker; }

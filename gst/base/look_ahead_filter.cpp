@@ -62,10 +62,10 @@ bool LookAheadFilter::on_query(GstQuery* query) {
   if (GST_QUERY_TYPE(query) != GST_QUERY_LATENCY) return Producer::on_query(query);
   if (!gst_pad_peer_query(base()->sinkpad, query)) return false;
   gboolean live = FALSE;
-  GstClockTime least = 0, most = 0;
-  gst_query_parse_latency(query, &live, &least, &most);
-  gst_query_set_latency(query, live, least + latency_,
-                        GST_CLOCK_TIME_IS_VALID(most) ? most + latency_ : most);
+  GstClockTime minimum = 0, maximum = 0;
+  gst_query_parse_latency(query, &live, &minimum, &maximum);
+  gst_query_set_latency(query, live, minimum + latency_,
+                        GST_CLOCK_TIME_IS_VALID(maximum) ? maximum + latency_ : maximum);
   return true;
 }
 

@@ -42,10 +42,10 @@ void Producer::decide_allocation(GstQuery* query) {
   const int device_id = latest_backend_settings().cuda_device_id;
   const bool cuda = output_format_.cuda_memory;
   pool_.replace(started_pool(cuda ? cuda_context().new_pool(device_id, query) : new_keen_pool(),
-                             output_format_, least_buffers(query)));
+                             output_format_, min_buffers(query)));
   output_device_ = cuda ? cuda_context().device(device_id) : nullptr;
-  log().info("pool for the output: ", cuda ? "CUDAMemory" : "keen memory", ", at least ",
-             least_buffers(query), " buffers");
+  log().info("pool for the output: ", cuda ? "CUDAMemory" : "keen memory", ", at least ", min_buffers(query),
+             " buffers");
   remove_allocation_offers(query);
 }
 

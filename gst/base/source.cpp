@@ -89,15 +89,15 @@ void Source::decide_allocation(GstQuery* query) {
   gst_query_parse_allocation(query, &caps, nullptr);
   if (!caps || !uses_pool()) return;
   GstBufferPool* offered = nullptr;
-  guint size = 0, least = 0, most = 0;
+  guint size = 0, minimum = 0, maximum = 0;
   if (gst_query_get_n_allocation_pools(query) > 0)
-    gst_query_parse_nth_allocation_pool(query, 0, &offered, &size, &least, &most);
+    gst_query_parse_nth_allocation_pool(query, 0, &offered, &size, &minimum, &maximum);
   size = std::max<guint>(size, format_.info.size);
 
   ObjectPtr<GstBufferPool> pool(offered);
   const auto configure = [&] {
     GstStructure* config = gst_buffer_pool_get_config(pool.get());
-    gst_buffer_pool_config_set_params(config, caps, size, least, most);
+    gst_buffer_pool_config_set_params(config, caps, size, minimum, maximum);
     if (gst_query_find_allocation_meta(query, GST_VIDEO_META_API_TYPE, nullptr)) {
       gst_buffer_pool_config_add_option(config, GST_BUFFER_POOL_OPTION_VIDEO_META);
     }
@@ -110,9 +110,9 @@ void Source::decide_allocation(GstQuery* query) {
   }
   log().info("pool: ", pool.get() == offered ? "downstream's " : "its own ", G_OBJECT_TYPE_NAME(pool.get()));
   if (gst_query_get_n_allocation_pools(query) > 0) {
-    gst_query_set_nth_allocation_pool(query, 0, pool.get(), size, least, most);
+    gst_query_set_nth_allocation_pool(query, 0, pool.get(), size, minimum, maximum);
   } else {
-    gst_query_add_allocation_pool(query, pool.get(), size, least, most);
+    gst_query_add_allocation_pool(query, pool.get(), size, minimum, maximum);
   }
 }
 

@@ -13,9 +13,9 @@ namespace {
 /// applied.
 std::vector<GstVideoOrientationMethod> flips_upstream(GstPad* sink) {
   std::vector<GstVideoOrientationMethod> flips;
-  constexpr int kMostPads = 1000;  // a pipeline may have a loop
+  constexpr int kMaxPads = 1000;  // a pipeline may have a loop
   ObjectPtr<GstPad> pad(gst_pad_get_peer(sink));
-  for (int i = 0; pad && i < kMostPads; ++i) {
+  for (int i = 0; pad && i < kMaxPads; ++i) {
     const ObjectPtr<GstElement> element(gst_pad_get_parent_element(pad.get()));
     GstVideoOrientationMethod direction = GST_VIDEO_ORIENTATION_IDENTITY;
     if (element && GST_IS_VIDEO_DIRECTION(element.get()))

@@ -40,9 +40,9 @@ class BlurElement final : public Configured<WindowFilter, BlurSettings> {
  private:
   void configure(const Settings& settings) override {
     // Three sigmas each way, or the box that has that deviation.
-    const double reach = settings.sigma * (settings.type == BlurType::gaussian ? 3 : std::sqrt(3));
+    const double radius = settings.sigma * (settings.type == BlurType::gaussian ? 3 : std::sqrt(3));
     axis_ = {settings.size > 0    ? settings.size
-             : settings.sigma > 0 ? static_cast<int>(std::lround(2 * reach + 1)) | 1
+             : settings.sigma > 0 ? static_cast<int>(std::lround(2 * radius + 1)) | 1
                                   : 5,
              settings.sigma};
     if (axis_.size > kMaxBlurSize) {

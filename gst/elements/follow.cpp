@@ -2,7 +2,7 @@
 #include "common/number_table.h"
 #include "gst/base/analyser.h"
 #include "gst/results/boxes.h"
-#include "kernels/follow/escort.h"
+#include "kernels/follow/detection_tracker.h"
 
 namespace keen {
 namespace {
@@ -64,7 +64,7 @@ class FollowElement final : public Analyser<FollowSettings, ImagePyramid> {
     if (!settings.box.empty() && !settings.from.empty())
       throw Error(Fault::settings, "set box or from, but not both");
     if (settings.label.empty()) throw Error(Fault::settings, "label is empty");
-    if (settings.from != config().from) escort_ = {};
+    if (settings.from != config().from) tracker_ = {};
     if (settings.boxes_set == config().boxes_set) return;
     given_box_ = settings.box.empty() ? std::nullopt : std::optional(parse_box(settings.box));
     follower_.reset();
@@ -74,7 +74,7 @@ class FollowElement final : public Analyser<FollowSettings, ImagePyramid> {
     Analyser::stop();
     follower_.reset();
     given_box_.reset();
-    escort_ = {};
+    tracker_ = {};
     flow_ = {};
     scratch_ = {};
     reader_ = {};
@@ -108,7 +108,7 @@ class FollowElement final : public Analyser<FollowSettings, ImagePyramid> {
     const bool escorts = !config().from.empty();
     const std::string label = valid_utf8(escorts ? config().from : config().label);
     std::vector<Record> objects;
-    for (const FollowedObject& object : escorts ? escort(followed, frame.buffer) : follow_box(followed)) {
+    for (const FollowedObject& object : escorts ? tracker(followed, frame.buffer) : follow_box(followed)) {
       const Rect box = intersection(object.box.moved(region_.x, region_.y), format().bounds());
       if (box.empty()) continue;
       objects.push_back(Record("object")
@@ -129,8 +129,8 @@ class FollowElement final : public Analyser<FollowSettings, ImagePyramid> {
     const Rect before = std::exchange(region_, region);
     const Vec2 shift{1.0 * before.x - region.x, 1.0 * before.y - region.y};
     if (follower_) follower_->move(shift);
-    escort_.move(shift);
-    if (jumped_) escort_ = {};
+    tracker_.move(shift);
+    if (jumped_) tracker_ = {};
     return !std::exchange(jumped_, false) && before == region;
   }
 
@@ -149,14 +149,14 @@ class FollowElement final : public Analyser<FollowSettings, ImagePyramid> {
     return {{id_, follower_->box().rounded(), follower_->confidence()}};
   }
 
-  std::vector<FollowedObject> escort(const FollowedFrame& frame, GstBuffer* buffer) {
+  std::vector<FollowedObject> tracker(const FollowedFrame& frame, GstBuffer* buffer) {
     std::vector<Rect> boxes;
     for (const Rect& box :
          detections_.read(buffer, config().from, format().bounds(), config().assume_detector)) {
       if (!intersection(box, region_).empty())
         boxes.push_back(intersection(box, format().bounds()).moved(-region_.x, -region_.y));
     }
-    return escort_.follow(frame, boxes, config().hold, next_id_);
+    return tracker_.follow(frame, boxes, config().hold, next_id_);
   }
 
   LumaReader reader_;
@@ -167,7 +167,7 @@ class FollowElement final : public Analyser<FollowSettings, ImagePyramid> {
   std::optional<Rect> given_box_;
   std::optional<Follower> follower_;
   BoxReader detections_;
-  Escort escort_;
+  DetectionTracker tracker_;
   uint64_t id_ = 0, next_id_ = 0;
 };
 

@@ -54,7 +54,7 @@ class OverlayElement final : public WithSettings<Transform, OverlaySettings> {
         kind_of(named.record)->draw({marker, named.record, fits(named), memories_[named.element]});
     }
     for (const auto& [label, box] : foreign)
-      marker.mark(box, foreign.size() <= kMostLabels ? valid_utf8(label) : "", kBlue);
+      marker.mark(box, foreign.size() <= kMaxLabels ? valid_utf8(label) : "", kBlue);
     return frame;
   }
 

@@ -35,7 +35,7 @@ class PitchElement final : public Configured<Filter, PitchSettings> {
     y_ = PitchAxis::of(settings.pitch_y);
   }
 
-  double cpu_nanoseconds_per_byte() const override { return x_.reach() > 0 && y_.reach() > 0 ? 0.2 : 0.12; }
+  double cpu_nanoseconds_per_byte() const override { return x_.radius() > 0 && y_.radius() > 0 ? 0.2 : 0.12; }
   bool keeps_alpha() const override { return true; }
 
   void filter(const PlaneJob& job) override {
@@ -46,7 +46,7 @@ class PitchElement final : public Configured<Filter, PitchSettings> {
     }
     // A black picture would look like perfect material.
     const auto compares = [](const PitchAxis& axis, int size) {
-      return axis.reach() > 0 && axis.reach() < size;
+      return axis.radius() > 0 && axis.radius() < size;
     };
     const bool idle = !compares(x_, job.region.width) && !compares(y_, job.region.height);
     if (idle && !was_idle_)

@@ -25,11 +25,11 @@ class SpareBlocks {
     block->discard();
     const std::lock_guard lock(mutex_);
     blocks_.push_back(std::move(block));
-    if (blocks_.size() > kMost) blocks_.pop_front();
+    if (blocks_.size() > kMax) blocks_.pop_front();
   }
 
  private:
-  static constexpr size_t kMost = 8;
+  static constexpr size_t kMax = 8;
   std::mutex mutex_;
   std::deque<std::unique_ptr<gpu::Mirror>> blocks_;
 };

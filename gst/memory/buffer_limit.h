@@ -13,10 +13,10 @@ namespace keen {
 /// may be a delay line that needs more, so the limit then rises slowly, to a quarter of all memory.
 class BufferLimit {
  public:
-  void reset(size_t buffer_bytes, size_t least) {
+  void reset(size_t buffer_bytes, size_t minimum) {
     const std::lock_guard lock(mutex_);
     const size_t bytes = std::max<size_t>(buffer_bytes, 4096);
-    allowed_ = std::max(least + 40, (size_t{256} << 20) / bytes);
+    allowed_ = std::max(minimum + 40, (size_t{256} << 20) / bytes);
     ceiling_ = host_memory_limit() / 4 / bytes;
   }
 

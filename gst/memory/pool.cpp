@@ -22,9 +22,9 @@ GstBufferPoolClass* parent() {
 
 gboolean set_config(GstBufferPool* pool, GstStructure* config) {
   GstCaps* caps = nullptr;
-  guint size = 0, least = 0, most = 0;
-  if (!gst_buffer_pool_config_get_params(config, &caps, &size, &least, &most) || !caps) return FALSE;
-  limit_of(pool).reset(size, least);
+  guint size = 0, minimum = 0, maximum = 0;
+  if (!gst_buffer_pool_config_get_params(config, &caps, &size, &minimum, &maximum) || !caps) return FALSE;
+  limit_of(pool).reset(size, minimum);
 
   // Elements put whichever allocator the query listed into the configuration, or none.
   GstAllocationParams params;
@@ -75,9 +75,9 @@ ObjectPtr<GstBufferPool> new_keen_pool() {
   return ObjectPtr<GstBufferPool>(GST_BUFFER_POOL(gst_object_ref_sink(g_object_new(type, nullptr))));
 }
 
-guint configure_pool(GstBufferPool* pool, GstCaps* caps, guint least, bool video_meta) {
+guint configure_pool(GstBufferPool* pool, GstCaps* caps, guint minimum, bool video_meta) {
   GstStructure* config = gst_buffer_pool_get_config(pool);
-  gst_buffer_pool_config_set_params(config, caps, VideoFormat::of(caps).info.size, least, 0);
+  gst_buffer_pool_config_set_params(config, caps, VideoFormat::of(caps).info.size, minimum, 0);
   if (video_meta) gst_buffer_pool_config_add_option(config, GST_BUFFER_POOL_OPTION_VIDEO_META);
   if (!gst_buffer_pool_set_config(pool, config)) {
     throw Error(Fault::format, "no buffer pool takes ", caps_text(caps));
@@ -88,18 +88,19 @@ guint configure_pool(GstBufferPool* pool, GstCaps* caps, guint least, bool video
   return size;
 }
 
-ObjectPtr<GstBufferPool> started_pool(ObjectPtr<GstBufferPool> pool, const VideoFormat& format, guint least) {
-  configure_pool(pool.get(), format.pool_caps().get(), least, !format.floats);
+ObjectPtr<GstBufferPool> started_pool(ObjectPtr<GstBufferPool> pool, const VideoFormat& format,
+                                      guint minimum) {
+  configure_pool(pool.get(), format.pool_caps().get(), minimum, !format.floats);
   if (!gst_buffer_pool_set_active(pool.get(), TRUE))
     throw Error(Fault::gpu, "out of memory for a pool of frames");
   return pool;
 }
 
-guint least_buffers(GstQuery* query) {
-  guint least = 0;
+guint min_buffers(GstQuery* query) {
+  guint minimum = 0;
   if (gst_query_get_n_allocation_pools(query) > 0)
-    gst_query_parse_nth_allocation_pool(query, 0, nullptr, nullptr, &least, nullptr);
-  return least;
+    gst_query_parse_nth_allocation_pool(query, 0, nullptr, nullptr, &minimum, nullptr);
+  return minimum;
 }
 
 void remove_allocation_offers(GstQuery* query) {

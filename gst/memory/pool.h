@@ -10,11 +10,12 @@ namespace keen {
 ObjectPtr<GstBufferPool> new_keen_pool();
 
 /// Returns the size of a buffer.
-guint configure_pool(GstBufferPool* pool, GstCaps* caps, guint least, bool video_meta);
-ObjectPtr<GstBufferPool> started_pool(ObjectPtr<GstBufferPool> pool, const VideoFormat& format, guint least);
+guint configure_pool(GstBufferPool* pool, GstCaps* caps, guint minimum, bool video_meta);
+ObjectPtr<GstBufferPool> started_pool(ObjectPtr<GstBufferPool> pool, const VideoFormat& format,
+                                      guint minimum);
 
 /// How many buffers those who answered an allocation query will hold.
-guint least_buffers(GstQuery* query);
+guint min_buffers(GstQuery* query);
 void remove_allocation_offers(GstQuery* query);
 /// For an element that works on the pixels as they lie: takes out the metas with which upstream could leave
 /// cropping, turning or uploading to downstream.

@@ -8,7 +8,7 @@ namespace keen {
 namespace {
 
 /// These copy faster than the bus takes it. More only get in the way of the threads that feed the GPU.
-constexpr int kMostCopiers = 8;
+constexpr int kMaxCopiers = 8;
 /// Enough for all of those, and the bus is busy after a quarter of a 4K frame.
 constexpr int kBytesInAPart = 1 << 21;
 
@@ -28,14 +28,14 @@ BufferPtr Stager::copy(GstBuffer* frame, const VideoFormat& format, const Execut
 
 void Stager::copy_and_upload(const Plane& from, const Plane& to, const Executor& reader, GstBuffer* staged,
                              const uint8_t* first_byte) {
-  if (const int count = std::min(reader.workers->count(), kMostCopiers);
+  if (const int count = std::min(reader.workers->count(), kMaxCopiers);
       !copiers_ || copiers_->count() != count)
     copiers_.emplace(count);
   const int rows = ceil_div(kBytesInAPart, to.row_bytes());
   for (int top = 0; top < to.height; top += rows) {
     if (top > 0) mirror_of(staged)->upload_written(reader.streams, to.row(top) - first_byte);
     const int height = std::min(rows, to.height - top);
-    copiers_->split(height, std::max(1, rows / kMostCopiers), [&](int begin, int end) {
+    copiers_->split(height, std::max(1, rows / kMaxCopiers), [&](int begin, int end) {
       const Rect part{0, top + begin, to.width, end - begin};
       copy_past_caches(reader.simd, from.crop(part), to.crop(part));
     });

@@ -45,7 +45,7 @@ void draw_labelled_boxes(const Drawing& drawing) {
   const auto items = list_in(drawing.record, kind_of(drawing.record)->list);
   for (const GstStructure* item : items)
     drawing.marker.mark(box_of(item),
-                        items.size() <= kMostLabels ? text_in(item, "label", label_of(drawing.record)) : "",
+                        items.size() <= kMaxLabels ? text_in(item, "label", label_of(drawing.record)) : "",
                         kBlue);
 }
 

@@ -7,7 +7,7 @@ namespace keen {
 
 inline constexpr Colour kRed{1, 0.1, 0.1}, kGreen{0, 0.55, 0.15}, kAmber{0.8, 0.45, 0}, kBlue{0.1, 0.5, 1};
 /// More labels than this would hide the picture.
-inline constexpr size_t kMostLabels = 32;
+inline constexpr size_t kMaxLabels = 32;
 
 class Marker {
  public:

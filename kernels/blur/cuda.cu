@@ -12,7 +12,7 @@ namespace {
 
 /// Running sums are quicker than a sliding window for a box with more bytes than this. No smaller box drops
 /// bits.
-constexpr int kMostSlidingBytes = 25000;
+constexpr int kMaxSlidingBytes = 25000;
 
 template <class T>
 struct BoxRule {
@@ -124,12 +124,12 @@ __global__ void row_kernel(BoxJob job, SumRows columns, int outputs, uint32_t re
 
 void run_running_sums(const Executor& executor, const BoxJob& job, DeviceArray<uint32_t>& scratch) {
   const int channels = job.source.channels;
-  const Rect reach = intersection(job.region.grown(job.width / 2), job.source.bounds());
-  const int length = reach.width * channels;
+  const Rect radius = intersection(job.region.grown(job.width / 2), job.source.bounds());
+  const int length = radius.width * channels;
   const int strips = ceil_div(job.region.height, kBand);
   const int band_count = strips + job.height / kBand + 1;
   auto* memory = scratch.resize(executor, static_cast<size_t>(length) * (band_count + job.region.height));
-  const SumRows bands{memory, reach.x * channels, length};
+  const SumRows bands{memory, radius.x * channels, length};
   const SumRows columns{memory + static_cast<size_t>(length) * band_count, bands.first, length};
   const int pieces = ceil_div(job.region.width, kScanLength - job.width);
   with_sample_type(job.source, [&]<class T>(T) {
@@ -146,7 +146,7 @@ void run_running_sums(const Executor& executor, const BoxJob& job, DeviceArray<u
 void BoxKernel::cuda(const Executor& executor, const BoxJob& job, DeviceArray<uint32_t>& scratch) {
   const int side = std::max(job.width, job.height);
   with_sample_type(job.source, [&]<class T>(T) {
-    if (side * side * job.source.pixel_bytes() > kMostSlidingBytes ||
+    if (side * side * job.source.pixel_bytes() > kMaxSlidingBytes ||
         !run_sliding(executor, job, BoxRule<T>{job.width, job.height, job.reciprocal()}))
       run_running_sums(executor, job, scratch);
   });

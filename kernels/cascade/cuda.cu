@@ -3,7 +3,7 @@
 // last few have a warp each, whose lanes share a stage's features.
 #include <cstring>
 
-#include "kernels/cascade/scan.h"
+#include "kernels/cascade/classify.h"
 #include "kernels/support/launch.cuh"
 
 namespace keen {
@@ -161,7 +161,7 @@ __device__ inline void append_if(bool wanted, int window, uint16_t* list, int* c
 }
 
 template <bool kLbp>
-__global__ void __launch_bounds__(kThreads) scan_kernel(const __grid_constant__ ScanJob job) {
+__global__ void __launch_bounds__(kThreads) classify_kernel(const __grid_constant__ ClassifyJob job) {
   int* counts = tile_memory;  // stage n reads count n % 3, fills the next, and clears the third
   const auto thread = static_cast<int>(threadIdx.x);
   const TileStart start = job.tiles[blockIdx.x];
@@ -206,7 +206,7 @@ __global__ void __launch_bounds__(kThreads) scan_kernel(const __grid_constant__ 
         const int64_t squares = __float_as_uint(norms[window]);
         norm = norms[window] = std::sqrt(static_cast<float>(squares * program.norm_pixels - sum * sum));
       }
-      const bool tried = kLbp || norm > static_cast<float>(kLeastDeviation * program.norm_pixels);
+      const bool tried = kLbp || norm > static_cast<float>(kMinDeviation * program.norm_pixels);
       const PackedStage stage = program.stages[0];
       lives = tried && Window<kLbp>{program, table_of(window), norm}.votes(stage, 0, 1) >= stage.threshold;
       const Hit hit = hit_of(window);
@@ -250,7 +250,7 @@ __global__ void __launch_bounds__(kThreads) scan_kernel(const __grid_constant__ 
 
 /// Cancels the hits that a scan from the left would have skipped: those after an odd number of rejected
 /// ones.
-__global__ void skip_kernel(const __grid_constant__ ScanJob job) {
+__global__ void skip_kernel(const __grid_constant__ ClassifyJob job) {
   const auto count = static_cast<int>(std::min(job.hits->count, unsigned{kMaxHits}));
   for (int i = thread_x(); i < count; i += static_cast<int>(gridDim.x) * kThreads) {
     Hit& hit = job.hits->items[i];
@@ -268,14 +268,14 @@ void ShrinkKernel::cuda(const Executor& executor, const ShrinkJob& job) {
   launch(executor, {static_cast<unsigned>(job.rows), kThreads}, shrink_kernel, job);
 }
 
-void ScanKernel::cuda(const Executor& executor, const ScanJob& job) {
+void ClassifyKernel::cuda(const Executor& executor, const ClassifyJob& job) {
   size_t words = 0;
   for (const Program& program : job.programs) {
     const TileLayout& tile = program.tile;
     words = std::max<size_t>(words, tile.entries() + kGpuWordsPerWindow * tile.columns * tile.rows);
   }
   launch(executor, {static_cast<unsigned>(job.tile_count), kThreads, 4 * (3 + words)},
-         job.programs[0].lbp ? scan_kernel<true> : scan_kernel<false>, job);
+         job.programs[0].lbp ? classify_kernel<true> : classify_kernel<false>, job);
   launch(executor, {16, kThreads}, skip_kernel, job);
 }
 

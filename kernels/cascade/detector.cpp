@@ -48,11 +48,11 @@ void Detector::plan(const Executor& executor, const ScaleSettings& settings, Sea
                    .taps = search.taps.assign(executor, plan.taps),
                    .count = count,
                    .rows = plan.rows};
-  search.scan = {.programs = {programs_[0], programs_[1]},
-                 .scales = search.shrink.scales,
-                 .scale_count = count,
-                 .tiles = search.tiles.assign(executor, tiles),
-                 .tile_count = static_cast<int>(tiles.size())};
+  search.classify = {.programs = {programs_[0], programs_[1]},
+                     .scales = search.shrink.scales,
+                     .scale_count = count,
+                     .tiles = search.tiles.assign(executor, tiles),
+                     .tile_count = static_cast<int>(tiles.size())};
 }
 
 void Detector::queue_searches(const Executor& executor, Context& context) const {
@@ -62,7 +62,7 @@ void Detector::queue_searches(const Executor& executor, Context& context) const 
   for (Context::Found& found : context.found) {
     const Search& search = searches_[found.turn];
     ShrinkJob shrink = search.shrink;
-    ScanJob scan = search.scan;
+    ClassifyJob classify = search.classify;
     shrink.levels = context.luma.levels();
     if (search.view.to_frame != AffineMap{}) {
       shrink.levels =
@@ -72,14 +72,14 @@ void Detector::queue_searches(const Executor& executor, Context& context) const 
                                ResampleJob(context.luma.levels(), bordered,
                                            search.view.to_frame.after({{-kLevelBorder, -kLevelBorder}})));
     }
-    scan.pixels = shrink.pixels = context.pixels.resize(executor, bytes);
-    scan.cascade = &cascade_;
-    scan.rejected = executor.on_gpu() ? context.rejected.resize(executor, bytes) : nullptr;
-    scan.hits = reinterpret_cast<Hits*>(found.hits.resize(executor, sizeof(Hits)));
-    executor.zero(&scan.hits->count, sizeof(unsigned));
+    classify.pixels = shrink.pixels = context.pixels.resize(executor, bytes);
+    classify.cascade = &cascade_;
+    classify.rejected = executor.on_gpu() ? context.rejected.resize(executor, bytes) : nullptr;
+    classify.hits = reinterpret_cast<Hits*>(found.hits.resize(executor, sizeof(Hits)));
+    executor.zero(&classify.hits->count, sizeof(unsigned));
     if (shrink.count > 0) {
       dispatch<ShrinkKernel>(executor, shrink);
-      dispatch<ScanKernel>(executor, scan);
+      dispatch<ClassifyKernel>(executor, classify);
     }
     found.on_host = download_hits(executor, found.hits, kUsualHits);
   }

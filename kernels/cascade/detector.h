@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/results.h"
-#include "kernels/cascade/scan.h"
+#include "kernels/cascade/classify.h"
 #include "kernels/cascade/turns.h"
 #include "kernels/luma/reader.h"
 
@@ -45,7 +45,7 @@ class Detector {
     TurnedView view;
     ScalePlan plan;
     ShrinkJob shrink;
-    ScanJob scan;
+    ClassifyJob classify;
     DeviceArray<Scale> scales;
     DeviceArray<Tap> taps;
     DeviceArray<TileStart> tiles;

@@ -28,8 +28,8 @@ std::vector<int> leaders_of(const std::vector<Rect>& windows, int Rect::*axis) {
   std::sort(order.begin(), order.end(), [&](int a, int b) { return windows[a].*axis < windows[b].*axis; });
   for (auto own = order.begin(); own != order.end(); ++own) {
     const Rect& window = windows[*own];
-    const double reach = window.*axis + tolerance_for(window.width, window.height);
-    for (auto other = own + 1; other != order.end() && windows[*other].*axis <= reach; ++other) {
+    const double radius = window.*axis + tolerance_for(window.width, window.height);
+    for (auto other = own + 1; other != order.end() && windows[*other].*axis <= radius; ++other) {
       if (!are_alike(window, windows[*other])) continue;
       const int a = leader_of(*own), b = leader_of(*other);
       leaders[std::max(a, b)] = std::min(a, b);
@@ -40,7 +40,7 @@ std::vector<int> leaders_of(const std::vector<Rect>& windows, int Rect::*axis) {
 }
 
 std::vector<Detection> averages_of(const std::vector<Rect>& windows, const std::vector<int>& leaders,
-                                   int least) {
+                                   int minimum) {
   struct Total {
     int64_t x = 0, y = 0, width = 0, height = 0;
     int count = 0;
@@ -57,7 +57,8 @@ std::vector<Detection> averages_of(const std::vector<Rect>& windows, const std::
     const auto mean = [&](int64_t sum) {
       return static_cast<int>(std::lrint(static_cast<float>(sum) * (1 / static_cast<float>(t.count))));
     };
-    if (t.count >= least) groups.push_back({{mean(t.x), mean(t.y), mean(t.width), mean(t.height)}, t.count});
+    if (t.count >= minimum)
+      groups.push_back({{mean(t.x), mean(t.y), mean(t.width), mean(t.height)}, t.count});
   }
   return groups;
 }

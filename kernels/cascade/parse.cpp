@@ -54,9 +54,9 @@ class CascadeParser {
       fail("<stageNum> says ", whole(root, "stageNum"), ", but there are ", stages.size(), " stages");
     for (const Xml stage : stages) read_stage(stage, old);
     place_.clear();
-    const int most_area = kMaxCascadeArea / (cascade_.tilted ? 2 : 1);
-    if (cascade_.width * cascade_.height > most_area)
-      fail("its window of ", cascade_.width, "x", cascade_.height, " is past the limit of ", most_area,
+    const int max_area = kMaxCascadeArea / (cascade_.tilted ? 2 : 1);
+    if (cascade_.width * cascade_.height > max_area)
+      fail("its window of ", cascade_.width, "x", cascade_.height, " is past the limit of ", max_area,
            " pixels");
     return std::move(cascade_);
   }
@@ -130,11 +130,11 @@ class CascadeParser {
     place_.clear();
   }
 
-  /// `reach` is what the rectangle covers, once it is turned or repeated.
-  template <class Reach>
-  Rect checked_rect(const std::vector<double>& numbers, Reach reach) const {
+  /// `coverage` is what the rectangle covers, once it is turned or repeated.
+  template <class Coverage>
+  Rect checked_rect(const std::vector<double>& numbers, Coverage coverage) const {
     const Rect r{whole(numbers[0]), whole(numbers[1]), whole(numbers[2]), whole(numbers[3])};
-    if (r.empty() || intersection(reach(r), {0, 0, cascade_.width, cascade_.height}) != reach(r)) {
+    if (r.empty() || intersection(coverage(r), {0, 0, cascade_.width, cascade_.height}) != coverage(r)) {
       fail("the rectangle ", r.x, " ", r.y, " ", r.width, " ", r.height, " is empty or leaves the window of ",
            cascade_.width, "x", cascade_.height);
     }
@@ -142,21 +142,21 @@ class CascadeParser {
   }
 
   CascadeFeature lbp_feature(Xml element) const {
-    const auto reach = [](const Rect& r) { return Rect{r.x, r.y, 3 * r.width, 3 * r.height}; };
-    return {{checked_rect(numbers_of(required(element, "rect"), 4), reach)}};
+    const auto coverage = [](const Rect& r) { return Rect{r.x, r.y, 3 * r.width, 3 * r.height}; };
+    return {{checked_rect(numbers_of(required(element, "rect"), 4), coverage)}};
   }
 
   CascadeFeature haar_feature(Xml element) {
     CascadeFeature feature{.tilted = element.child("tilted") && whole(element, "tilted") != 0};
     cascade_.tilted |= feature.tilted;
-    const auto reach = [&](const Rect& r) {
+    const auto coverage = [&](const Rect& r) {
       return feature.tilted ? Rect{r.x - r.height, r.y, r.width + r.height, r.width + r.height} : r;
     };
     const std::vector<Xml> rects = items_of(required(element, "rects"));
     if (rects.empty() || rects.size() > 3) fail("it has ", rects.size(), " rectangles, not 1 to 3");
     for (size_t i = 0; i < rects.size(); ++i) {
       const std::vector<double> numbers = numbers_of(rects[i], 5);
-      feature.rects[i] = checked_rect(numbers, reach);
+      feature.rects[i] = checked_rect(numbers, coverage);
       feature.weights[i] = static_cast<float>(numbers[4]);
     }
     return feature;

@@ -35,14 +35,14 @@ void set_corners(uint16_t* corners, const TileLayout& tile, const Rect& r, bool 
 
 /// The power of two that brings the stage's largest sum near 2^29.
 double vote_scale(const Stage& stage) {
-  double most = 1e-20;
+  double maximum = 1e-20;
   for (const auto& tree : stage.trees) {
     float largest = 0;
     for (const TreeNode& node : tree)
       largest = std::max({largest, std::abs(node.vote[0]), std::abs(node.vote[1])});
-    most += largest;
+    maximum += largest;
   }
-  return std::ldexp(1, 28 - std::ilogb(most));
+  return std::ldexp(1, 28 - std::ilogb(maximum));
 }
 
 struct Packer {

@@ -1,7 +1,7 @@
 #include <span>
 
+#include "kernels/cascade/classify.h"
 #include "kernels/cascade/integral.h"
-#include "kernels/cascade/scan.h"
 
 namespace keen {
 
@@ -42,7 +42,7 @@ class Window {
     const Rect area = placed(cascade.norm_area());
     const double pixels = area.width * area.height, sum = integrals.sum(area);
     norm_ = std::sqrt(pixels * integrals.squares(area) - sum * sum);
-    flat_ = !cascade.lbp && norm_ <= kLeastDeviation * pixels;
+    flat_ = !cascade.lbp && norm_ <= kMinDeviation * pixels;
   }
 
   bool is_flat() const { return flat_; }
@@ -110,7 +110,7 @@ void ShrinkKernel::reference(const ShrinkJob& job) {
   }
 }
 
-void ScanKernel::reference(const ScanJob& job) {
+void ClassifyKernel::reference(const ClassifyJob& job) {
   for (int index = 0; index < job.scale_count; ++index) {
     const Scale& scale = job.scales[index];
     const Integrals integrals({job.pixels + scale.offset, scale.stride, scale.width, scale.height},

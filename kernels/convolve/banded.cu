@@ -36,7 +36,7 @@ static_assert(8 * stride_for(kChunksInParts - 1) * (kWarpHeight + kTallestWhole 
 
 // Rows g and g + 8 of a product are outputs 2g and 2g + 1. A thread's weights then depend only on 2t - g, so
 // a band is stored once for each value of that.
-constexpr int kBandEntries = 16, kLeastEntry = -7;
+constexpr int kBandEntries = 16, kMinEntry = -7;
 
 struct BandedPlan {
   int first_x;       ///< in pixels
@@ -92,7 +92,7 @@ class WarpSums {
  public:
   __device__ void add_row(const DenseJob& job, const BandedPlan& plan, int row, uint32_t address) {
     const int lane = static_cast<int>(threadIdx.x);
-    const auto* entries = reinterpret_cast<const uint4*>(job.bands) + (lane % 4 * 2 - lane / 4 - kLeastEntry);
+    const auto* entries = reinterpret_cast<const uint4*>(job.bands) + (lane % 4 * 2 - lane / 4 - kMinEntry);
     uint4 bands[kSteps][2];
 #pragma unroll
     for (int i = 0; i < 2 * kSteps; ++i)
@@ -245,7 +245,7 @@ std::vector<uint32_t> band_matrices(const DenseJob& job) {
     const auto weight = [&](int tap) -> int { return tap >= 0 && tap < job.width ? job.row(row)[tap] : 0; };
     for (int chunk = 0; chunk < chunks; chunk += 2) {
       for (int i = 0; i < 2 * kBandEntries * 4; ++i) {
-        const int plane = i / 4 / kBandEntries, entry = i / 4 % kBandEntries + kLeastEntry, word = i % 4;
+        const int plane = i / 4 / kBandEntries, entry = i / 4 % kBandEntries + kMinEntry, word = i % 4;
         const int tap =
             (chunk + word / 2) * kChunkBytes + 2 * entry - word % 2 - margin_for(chunks) + job.width / 2;
         words.push_back(byte_plane(plane, weight(tap), weight(tap + 1), weight(tap + 2), weight(tap + 3)));

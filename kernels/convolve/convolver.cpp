@@ -29,9 +29,9 @@ NumberTable kernel_weights(std::string_view text, double divisor, std::string_vi
 }
 
 NumberTable subsampled_kernel(const NumberTable& weights, int halvings_x, int halvings_y) {
-  const int reach_x = (weights.columns / 2 + halvings_x) >> halvings_x;
-  const int reach_y = (weights.rows / 2 + halvings_y) >> halvings_y;
-  NumberTable result{2 * reach_x + 1, 2 * reach_y + 1};
+  const int radius_x = (weights.columns / 2 + halvings_x) >> halvings_x;
+  const int radius_y = (weights.rows / 2 + halvings_y) >> halvings_y;
+  NumberTable result{2 * radius_x + 1, 2 * radius_y + 1};
   result.values.resize(static_cast<size_t>(result.columns) * result.rows);
   for (int i = 0; i < weights.rows * weights.columns; ++i) {
     const int dx = i % weights.columns - weights.columns / 2;
@@ -39,7 +39,7 @@ NumberTable subsampled_kernel(const NumberTable& weights, int halvings_x, int ha
     // A weight that falls between two samples is shared by them.
     for (const int y : {dy >> halvings_y, (dy + halvings_y) >> halvings_y}) {
       for (const int x : {dx >> halvings_x, (dx + halvings_x) >> halvings_x}) {
-        result.values[(y + reach_y) * result.columns + x + reach_x] += weights.values[i] / 4;
+        result.values[(y + radius_y) * result.columns + x + radius_x] += weights.values[i] / 4;
       }
     }
   }

@@ -42,7 +42,7 @@ HWY_INLINE void add_scaled_line(const int32_t* taps, const TapGroups& groups, in
 template <class T, bool kScaledRows, bool kDot, int kSide = 0>
 __attribute__((flatten)) void dense_strip(const DenseJob& job, const Rect& strip) {
   // Scaled rows need a second set of sums.
-  constexpr int kRows = kScaledRows ? 2 : kMostBlockRows;
+  constexpr int kRows = kScaledRows ? 2 : kMaxBlockRows;
   constexpr int kGroups = (kSide + 1) / 2;
   const int height = kSide != 0 ? kSide : job.height, layers = kScaledRows ? job.layers : 1;
   const int step = job.source.channels, samples = strip.width * step;
@@ -89,9 +89,9 @@ __attribute__((flatten)) void dense_strip(const DenseJob& job, const Rect& strip
 template <bool kDot>
 void dense_strip(const DenseJob& job, const Rect& strip) {
   // A low kernel has too few rows for a tall block. Its shifts are 0.
-  const bool scaled = job.scaled_rows || job.height < kMostBlockRows - 1;
+  const bool scaled = job.scaled_rows || job.height < kMaxBlockRows - 1;
   // Low blocks of small kernels would spend much of their time in starting loops.
-  if constexpr (kMostBlockRows == 2) {
+  if constexpr (kMaxBlockRows == 2) {
     const int side = !scaled && job.source.bits == 8 && job.width == job.height ? job.width : 0;
     if (side == 5) return dense_strip<uint8_t, false, kDot, 5>(job, strip);
     if (side == 7) return dense_strip<uint8_t, false, kDot, 7>(job, strip);

@@ -10,7 +10,7 @@ namespace {
 
 using Reals = std::vector<double>;
 constexpr double kSumLimit = 0x1p31 - 1;
-constexpr int kMostFractionBits = 30;
+constexpr int kMaxFractionBits = 30;
 
 double total_magnitude(std::span<const double> values) {
   return std::accumulate(values.begin(), values.end(), 0.0,
@@ -19,12 +19,12 @@ double total_magnitude(std::span<const double> values) {
 
 double largest_magnitude(std::span<const double> values) {
   return std::accumulate(values.begin(), values.end(), 0.0,
-                         [](double most, double v) { return std::max(most, std::abs(v)); });
+                         [](double maximum, double v) { return std::max(maximum, std::abs(v)); });
 }
 
 /// The largest e, up to a limit, for which value * 2^e <= limit.
 int bits_that_fit(double value, double limit) {
-  return value > 0 ? std::clamp(std::ilogb(limit / value), -100, kMostFractionBits) : kMostFractionBits;
+  return value > 0 ? std::clamp(std::ilogb(limit / value), -100, kMaxFractionBits) : kMaxFractionBits;
 }
 
 /// The most that weights' errors can add up to, over all pictures.
@@ -46,10 +46,10 @@ void take_integers(std::span<double> values, int bits, int16_t* integers) {
   }
 }
 
-/// The fraction bits with which a row fits 16-bit weights, and its sum over samples up to `most` fits 32.
-int row_bits(std::span<const double> row, double most) {
+/// The fraction bits with which a row fits 16-bit weights, and its sum over samples up to `maximum` fits 32.
+int row_bits(std::span<const double> row, double maximum) {
   return std::min(bits_that_fit(largest_magnitude(row), 32766),
-                  bits_that_fit(total_magnitude(row), kSumLimit / most - static_cast<double>(row.size())));
+                  bits_that_fit(total_magnitude(row), kSumLimit / maximum - static_cast<double>(row.size())));
 }
 
 Finish finish_for(const Convolution& convolution, int shift) {
@@ -183,9 +183,9 @@ std::optional<SeparableWeights> quantise_if_separable(const Convolution& convolu
   for (int y = 0; y < kernel.rows; ++y) down[y] = kernel.at(index % kernel.columns, y) / *pivot;
 
   // Scaled so that its smallest weight is 1, a row of small integers is exact; else it is scaled to sum to 1.
-  const double smallest = std::accumulate(across.begin(), across.end(), HUGE_VAL, [](double least, double v) {
-    return v != 0 ? std::min(least, std::abs(v)) : least;
-  });
+  const double smallest = std::accumulate(
+      across.begin(), across.end(), HUGE_VAL,
+      [](double minimum, double v) { return v != 0 ? std::min(minimum, std::abs(v)) : minimum; });
   std::optional<SeparableWeights> best;
   double best_error = allowed_error(bits);
   for (const double unit : {total_magnitude(across), std::max(smallest, std::abs(*pivot) / 1024), 1.0}) {

@@ -79,9 +79,9 @@ class Finisher {
     if constexpr (sizeof(T) == 1) {
       store_up_to(bytes_of(sums[0], sums[1], sums[2], sums[3]), out, count);
     } else {
-      const auto most = splat<uint16_t>(max_value_);
-      store_up_to(hn::Min(words_of(sums[0], sums[1]), most), out, count);
-      store_up_to(hn::Min(words_of(sums[2], sums[3]), most), out + kStep, count - kStep);
+      const auto maximum = splat<uint16_t>(max_value_);
+      store_up_to(hn::Min(words_of(sums[0], sums[1]), maximum), out, count);
+      store_up_to(hn::Min(words_of(sums[2], sums[3]), maximum), out + kStep, count - kStep);
     }
   }
 

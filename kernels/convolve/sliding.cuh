@@ -24,9 +24,9 @@ struct SlidingPlan {
   using Feed = RowFeed<kBatch, kThreads / kBatch>;
 
   SlidingPlan(const WindowJob& job, const Rule& rule) {
-    const int reach = rule.across_count() / 2 * job.source.channels;
-    lead = round_up(reach, 8);
-    across_steps = ceil_div(lead + kMmaOutputs + reach, kMmaDepth);
+    const int radius = rule.across_count() / 2 * job.source.channels;
+    lead = round_up(radius, 8);
+    across_steps = ceil_div(lead + kMmaOutputs + radius, kMmaDepth);
     batches_held = ceil_div(rule.down_count() + kBatch - 1, kBatch);
     down_steps = ceil_div(batches_held, 2);
     margin = round_up(std::max(1, lead * kSampleBytes), kChunkBytes);
@@ -249,7 +249,7 @@ bool run_sliding(const Executor& executor, const WindowJob& job, const Rule& rul
             Plan::kThreads,
             plan.shared_bytes(),
             attribute_of(executor, cudaDevAttrMaxSharedMemoryPerBlockOptin)};
-  if (grid.shared_bytes > static_cast<size_t>(grid.most_shared_bytes)) return false;
+  if (grid.shared_bytes > static_cast<size_t>(grid.max_shared_bytes)) return false;
   // Each cut of a strip filters the window's height again, so there are only as many as fill the GPU. Long
   // walks end at different times, and a second wave evens that out.
   const int strips = ceil_div(job.region.right() * job.source.pixel_bytes() - plan.first_x,

@@ -19,7 +19,7 @@ namespace keen::HWY_NAMESPACE {
 constexpr int kBlockVectors = 4, kBlockSamples = kBlockVectors * kLanes<int32_t>;
 /// The rows of a block that leave registers for its samples and weights. More rows matter most for AVX-512,
 /// where a load that crosses a cache line takes as long as six multiplications.
-constexpr int kMostBlockRows = HWY_TARGET == HWY_AVX3 ? 6 : HWY_TARGET == HWY_NEON ? 4 : 2;
+constexpr int kMaxBlockRows = HWY_TARGET == HWY_AVX3 ? 6 : HWY_TARGET == HWY_NEON ? 4 : 2;
 
 /// Samples of type `T`, `kTaps` to a lane, with the bits of `kFlipped` inverted in each lane.
 template <class T, int kTaps, uint32_t kFlipped, int kRows>

@@ -138,8 +138,8 @@ struct QuadColumn {
   using Word = QuadWord<kLayout>;
   static constexpr int kWarps = 4;
   static constexpr dim3 threads() { return {kWarp, kWarps}; }
-  static Tiling tiling_for(const WindowJob& job, int reach_x, int reach_y) {
-    return {job, kWarp * sizeof(Word), kWarps * kRows, reach_x, reach_y};
+  static Tiling tiling_for(const WindowJob& job, int radius_x, int radius_y) {
+    return {job, kWarp * sizeof(Word), kWarps * kRows, radius_x, radius_y};
   }
 
   __device__ QuadColumn(const WindowJob& job, const Tiling& tiling)

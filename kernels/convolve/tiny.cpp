@@ -12,10 +12,11 @@ bool always_agrees(const TinyWeights& tiny, const WholeForm& form, const Finish&
     return std::clamp(std::floor(std::ldexp(sum + finish.bias, -finish.shift)), 0.0, double{UINT8_MAX});
   };
   for (int sum = form.lowest_sum; sum <= form.highest_sum; ++sum) {
-    double least = std::floor(sum * form.unit + form.least), most = std::ceil(sum * form.unit + form.most);
+    double minimum = std::floor(sum * form.unit + form.minimum),
+           maximum = std::ceil(sum * form.unit + form.maximum);
     if (finish.absolute)
-      std::tie(least, most) = std::pair(std::max({least, -most, 0.0}), std::max(most, -least));
-    if (level(least) != tiny.finish(sum) || level(most) != tiny.finish(sum)) return false;
+      std::tie(minimum, maximum) = std::pair(std::max({minimum, -maximum, 0.0}), std::max(maximum, -minimum));
+    if (level(minimum) != tiny.finish(sum) || level(maximum) != tiny.finish(sum)) return false;
   }
   return true;
 }
@@ -38,16 +39,16 @@ void find_factors(TinyWeights& tiny) {
   std::copy_n(down, 3, tiny.down);
 }
 
-/// The defining sum has a further part, between `least` and `most`, that does not follow the weights.
+/// The defining sum has a further part, between `minimum` and `maximum`, that does not follow the weights.
 std::optional<TinyWeights> find_tiny(const NumberTable& exact, const std::vector<double>& defining,
-                                     double least, double most, const Finish& finish) {
+                                     double minimum, double maximum, const Finish& finish) {
   for (const double step : possible_steps(exact)) {
     auto form = WholeForm::of(exact, step, defining, finish);
     if (!form || step > 1) continue;
     const double bias = std::floor(finish.bias / form->unit);
     if (form->highest_sum - form->lowest_sum + std::abs(bias) > INT16_MAX) break;
-    form->least += least;
-    form->most += most;
+    form->minimum += minimum;
+    form->maximum += maximum;
     TinyWeights tiny{.absolute = finish.absolute, .bias = static_cast<int>(bias), .shift = -std::ilogb(step)};
     if (std::ldexp(step, tiny.shift) != 1) {
       tiny.shift -= 2;  // which leaves the multiplier 15 bits
@@ -80,9 +81,9 @@ std::optional<TinyWeights> as_tiny(const NumberTable& exact, const SeparableWeig
   // Unless the pass along rows is exact, its shift takes up to 1 off each middle value.
   const bool is_exact = (across[0] | across[1] | across[2]) % (1 << shift) == 0;
   const double start = is_exact ? rounded.across.start >> shift : std::ldexp(rounded.across.start, -shift);
-  double least = rounded.down.start + start * (down[0] + down[1] + down[2]), most = least;
-  for (int i = 0; i < 3 && !is_exact; ++i) (down[i] > 0 ? least : most) -= down[i];
-  return find_tiny(exact, defining, least, most, rounded.finish);
+  double minimum = rounded.down.start + start * (down[0] + down[1] + down[2]), maximum = minimum;
+  for (int i = 0; i < 3 && !is_exact; ++i) (down[i] > 0 ? minimum : maximum) -= down[i];
+  return find_tiny(exact, defining, minimum, maximum, rounded.finish);
 }
 
 }  // namespace keen

@@ -39,7 +39,7 @@ std::optional<WholeForm> WholeForm::of(const NumberTable& exact, double step,
     const int weight = form.weights.emplace_back(std::lround(multiple));
     (weight < 0 ? form.lowest_sum : form.highest_sum) += weight * kWhite;
     const double error = defining[i] - weight * form.unit;
-    (error < 0 ? form.least : form.most) += error * kWhite;
+    (error < 0 ? form.minimum : form.maximum) += error * kWhite;
   }
   return form;
 }
@@ -88,7 +88,7 @@ std::optional<WholeWeights> as_whole(const NumberTable& exact, const DenseWeight
   whole.total = std::accumulate(form->weights.begin(), form->weights.end(), 0);
   whole.rows_in_words = rows_that_fit_words(whole);
   whole.scale = static_cast<float>(scale);
-  const double error = std::max(-form->least, form->most),
+  const double error = std::max(-form->minimum, form->maximum),
                steps_in_bias = std::floor(finish.bias / form->unit);
   if (error == 0 && scale >= 1 && scale == std::exp2(std::ilogb(scale)) &&
       largest_sum + std::abs(steps_in_bias) < 0x1p24) {
@@ -96,12 +96,13 @@ std::optional<WholeWeights> as_whole(const NumberTable& exact, const DenseWeight
     return whole;
   }
   // Floats round a few times, by 2^-24 of no more than this, in any sample that is not clamped.
-  const double reach = std::ldexp(kWhite + 2, WholeWeights::kFractionBits) + 2 * std::abs(fixed(finish.bias));
-  whole.slack = reach * 0x1p-22 + 1;
+  const double radius =
+      std::ldexp(kWhite + 2, WholeWeights::kFractionBits) + 2 * std::abs(fixed(finish.bias));
+  whole.slack = radius * 0x1p-22 + 1;
   whole.bias = fixed(finish.bias);
-  whole.over = fixed(form->most) / kWhite;
-  whole.under = fixed(-form->least) / kWhite;
-  if (share_in_doubt(whole) > kMostDoubts) return {};
+  whole.over = fixed(form->maximum) / kWhite;
+  whole.under = fixed(-form->minimum) / kWhite;
+  if (share_in_doubt(whole) > kMaxDoubts) return {};
   return whole;
 }
 

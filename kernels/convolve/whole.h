@@ -7,7 +7,8 @@
 
 namespace keen {
 
-/// The defining sum is `unit` times the sum with whole weights, plus something between `least` and `most`.
+/// The defining sum is `unit` times the sum with whole weights, plus something between `minimum` and
+/// `maximum`.
 struct WholeForm {
   /// `exact` has odd sides. `defining` is its weights as they were rounded, in units of the finished sum.
   /// Nothing unless `exact` is whole multiples of `step` that fit a byte.
@@ -15,7 +16,7 @@ struct WholeForm {
                                      const std::vector<double>& defining, const Finish& finish);
 
   std::vector<int> weights;
-  double unit = 0, least = 0, most = 0;
+  double unit = 0, minimum = 0, maximum = 0;
   int lowest_sum = 0, highest_sum = 0;  ///< with whole weights
 };
 
@@ -49,7 +50,7 @@ struct WholeWeights {
 std::optional<WholeWeights> as_whole(const NumberTable& exact, const DenseWeights& dense);
 
 /// Past this share of samples in doubt, working them out again takes longer than the short cut saves.
-inline constexpr double kMostDoubts = 0.03;
+inline constexpr double kMaxDoubts = 0.03;
 
 /// Makes the strip's rows from the top, and returns how many. It gives up on a picture with too many doubts.
 int convolve_whole(SimdLevel level, const DenseJob& job, const Rect& strip);

@@ -27,8 +27,8 @@ class ExactSamples {
  public:
   HWY_INLINE explicit ExactSamples(const DenseJob& job)
       : job_(job),
-        reach_(job.width / 2 * job.source.channels),
-        length_(round_up(2 * reach_ + 1, kStep)),
+        radius_(job.width / 2 * job.source.channels),
+        length_(round_up(2 * radius_ + 1, kStep)),
         weights_(static_cast<size_t>(length_) * job.height) {
     // Spread out to meet their channel in a plain load, and stored a column of vectors at a time.
     for (int y = 0; y < job.height; ++y) {
@@ -41,13 +41,13 @@ class ExactSamples {
   HWY_NOINLINE void work_out(Place* places, int count, int end) const {
     const Plane source = job_.source, target = job_.target;
     const Finish finish = job_.finish;
-    const int reach = reach_, length = length_, height = job_.height, above = height / 2;
+    const int radius = radius_, length = length_, height = job_.height, above = height / 2;
     // A load may run on into the next row, but not past the last.
-    const int end_x = length <= source.stride ? std::min(end, source.row_samples() - reach) : 0,
+    const int end_x = length <= source.stride ? std::min(end, source.row_samples() - radius) : 0,
               end_y = source.height - above - 1;
     int inner = 0;
     for (const Place place : std::span(places, count)) {
-      if (HWY_LIKELY(place.index >= reach && place.index < end_x && place.y >= above && place.y < end_y)) {
+      if (HWY_LIKELY(place.index >= radius && place.index < end_x && place.y >= above && place.y < end_y)) {
         places[inner++] = place;
       } else if (place.index < end) {
         target.row(place.y)[place.index] = at_border(place.index, place.y);
@@ -60,7 +60,7 @@ class ExactSamples {
       Sums sums[4];
       for_each_sum<1>([&](int, int i) HWY_ATTR {
         const Place place = places[std::min(first + i, inner - 1)];
-        in[i] = source.row(place.y - above) + place.index - reach;
+        in[i] = source.row(place.y - above) + place.index - radius;
         out[i] = target.row(place.y) + place.index;
         sums[i] = splat<int32_t>(0);
       });
@@ -96,7 +96,7 @@ class ExactSamples {
   }
 
   const DenseJob& job_;
-  int reach_, length_;
+  int radius_, length_;
   std::vector<int16_t> weights_;
 };
 
@@ -129,16 +129,16 @@ class SampleRange {
  public:
   HWY_INLINE SampleRange(const DenseJob& job, const Rect& strip)
       : source_(job.source), job_(job), next_y_(strip.y - job.height / 2) {
-    const Rect reach = intersection(strip.grown(job.width / 2), source_.bounds());
-    begin_ = reach.x * source_.channels;
-    end_ = reach.right() * source_.channels;
-    for (int y = 0; y < job.height - 1; y += kMostBlockRows)
-      take_in(std::min(kMostBlockRows, job.height - 1 - y));
+    const Rect radius = intersection(strip.grown(job.width / 2), source_.bounds());
+    begin_ = radius.x * source_.channels;
+    end_ = radius.right() * source_.channels;
+    for (int y = 0; y < job.height - 1; y += kMaxBlockRows)
+      take_in(std::min(kMaxBlockRows, job.height - 1 - y));
     held_ = static_cast<int>(batches_.size()) + 1;
   }
 
   HWY_INLINE int margin_for_next_block() {
-    take_in(kMostBlockRows);
+    take_in(kMaxBlockRows);
     if (std::ssize(batches_) > held_) batches_.erase(batches_.begin());
     Batch all;
     for (const Batch batch : batches_)
@@ -247,7 +247,7 @@ HWY_INLINE void sum_block(const Ring& ring, const RowsAhead<uint8_t, kRows>& ahe
 template <bool kDot, int kSide>
 __attribute__((flatten)) int whole_strip(const DenseJob& job, const Rect& strip) {
   constexpr int kGroups = (kSide + 3) / 4;
-  constexpr int kRows = kMostBlockRows, kCentre = kDot ? kQuadCentre : 0;
+  constexpr int kRows = kMaxBlockRows, kCentre = kDot ? kQuadCentre : 0;
   const WholeWeights& whole = *job.whole;
   const int height = kSide != 0 ? kSide : job.height, step = job.source.channels,
             samples = strip.width * step;
@@ -258,9 +258,9 @@ __attribute__((flatten)) int whole_strip(const DenseJob& job, const Rect& strip)
   const ExactSamples<kDot && kMayDotPairs> exact(job);
   std::vector<uint64_t> doubts(kRows * ceil_div(samples, kBlockSamples));
   // The picture may be twice as doubtful as the worst kernel, and a few rows of it worse still.
-  const int allowed_each_block = 1 + static_cast<int>(2 * kMostDoubts * kRows * samples);
-  const int most_allowed = 8 * allowed_each_block;
-  int allowed = most_allowed;
+  const int allowed_each_block = 1 + static_cast<int>(2 * kMaxDoubts * kRows * samples);
+  const int max_allowed = 8 * allowed_each_block;
+  int allowed = max_allowed;
   thread_local AlignedBytes memory;
   Place* const places = memory.reserve<Place>(doubts.size() * kBlockSamples + 2);
   const int left = strip.x * step;
@@ -286,7 +286,7 @@ __attribute__((flatten)) int whole_strip(const DenseJob& job, const Rect& strip)
     }
     Place* end = places;
     for (int y = 0; y < rows; ++y) end = list_doubts(&doubts[y], kRows, {left, top + y}, left + samples, end);
-    allowed = std::min(most_allowed, allowed + allowed_each_block) - static_cast<int>(end - places);
+    allowed = std::min(max_allowed, allowed + allowed_each_block) - static_cast<int>(end - places);
     if (allowed < 0) return top - strip.y;
     exact.work_out(places, static_cast<int>(end - places), left + samples);
   }
@@ -296,10 +296,10 @@ __attribute__((flatten)) int whole_strip(const DenseJob& job, const Rect& strip)
 }  // namespace
 
 int whole_rows(const DenseJob& job, bool dot, const Rect& strip) {
-  if (job.height < kMostBlockRows - 1) return 0;
+  if (job.height < kMaxBlockRows - 1) return 0;
   // Without dot products, a smaller kernel saves less than its doubts cost.
-  constexpr int kFewestTaps = 49;
-  if (!dot && (job.whole->rows_in_words == 0 || job.width * job.height < kFewestTaps)) return 0;
+  constexpr int kMinTaps = 49;
+  if (!dot && (job.whole->rows_in_words == 0 || job.width * job.height < kMinTaps)) return 0;
   if (!dot) return whole_strip<false, 0>(job, strip);
   // Small kernels would spend much of their time in starting loops.
   const int side = job.width == job.height ? job.width : 0;

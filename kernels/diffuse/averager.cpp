@@ -27,9 +27,9 @@ double variance_in(std::span<const PathMatch> sample, int frames, int frame) {
 
 }  // namespace
 
-void PathAverager::start(const Executor& executor, const Volume& slab, int reach) {
-  reach_ = std::min(reach, kMostPathFrames / 2);
-  ring_ = 2 * reach_ + 1;
+void PathAverager::start(const Executor& executor, const Volume& slab, int halo) {
+  halo_ = std::min(halo, kMaxPathFrames / 2);
+  ring_ = 2 * halo_ + 1;
   added_ = 0;
   for (int i = 0; i < kPathLevels; ++i) {
     PathLevel& level = levels_[i] = {nullptr, ceil_div(slab.width, 1 << i), ceil_div(slab.height, 1 << i)};
@@ -64,8 +64,8 @@ std::vector<PathMatch> PathAverager::sample_matches(const Executor& executor, in
 
 DiffusionStrength PathAverager::average(const Executor& executor, const Volume& slab, int index,
                                         const DiffuseSettings& settings, float* result) {
-  const int first = std::max(0, index - reach_),
-            end = std::min(static_cast<int>(slab.slices.size()), index + reach_ + 1);
+  const int first = std::max(0, index - halo_),
+            end = std::min(static_cast<int>(slab.slices.size()), index + halo_ + 1);
   for (added_ = std::max(added_, first); added_ < end; ++added_) add_to_ring(executor, slab, added_);
   PathFrames frames{1, {index % ring_}};
   for (int other = first; other < end; ++other) {
@@ -96,7 +96,7 @@ DiffusionStrength PathAverager::average(const Executor& executor, const Volume& 
   const double averaged = weights * frames.count / static_cast<double>(sample.size()),
                contrast = kContrastInSigmas * std::sqrt(variance);
   return {contrast, contrast,
-          std::min(kMostMeasuredIterations,
+          std::min(kMaxMeasuredIterations,
                    static_cast<int>(std::min(
                        1e6, std::ceil(kTimeForOneFrame / std::sqrt(averaged) / settings.time_step))))};
 }

@@ -9,9 +9,9 @@ namespace keen {
 
 class PathAverager {
  public:
-  /// For the slices of one slab, which all lie where the executor works. Each is averaged with up to `reach`
+  /// For the slices of one slab, which all lie where the executor works. Each is averaged with up to `halo`
   /// on each side.
-  void start(const Executor& executor, const Volume& slab, int reach);
+  void start(const Executor& executor, const Volume& slab, int halo);
   /// For rising indices. Gives the strength that suits the noise that is left.
   DiffusionStrength average(const Executor& executor, const Volume& slab, int index,
                             const DiffuseSettings& settings, float* result);
@@ -20,7 +20,7 @@ class PathAverager {
   void add_to_ring(const Executor& executor, const Volume& slab, int index);
   std::vector<PathMatch> sample_matches(const Executor& executor, int frames) const;
 
-  int reach_ = 0, ring_ = 1, added_ = 0;
+  int halo_ = 0, ring_ = 1, added_ = 0;
   std::array<PathLevel, kPathLevels> levels_;
   std::array<DeviceArray<float>, kPathLevels> values_;
   std::array<DeviceArray<PathMatch>, kPathLevels> matches_;

@@ -15,8 +15,8 @@ namespace {
 using Real = float;
 
 KEEN_STAGE Real quotient(Real a, Real b) { return __fdividef(a, b); }
-KEEN_STAGE Real least(Real a, Real b) { return fminf(a, b); }
-KEEN_STAGE Real most(Real a, Real b) { return fmaxf(a, b); }
+KEEN_STAGE Real minimum(Real a, Real b) { return fminf(a, b); }
+KEEN_STAGE Real maximum(Real a, Real b) { return fmaxf(a, b); }
 KEEN_STAGE Real root(Real a) { return a * rsqrtf(a); }
 KEEN_STAGE Real exponential(Real a) { return __expf(a); }
 KEEN_STAGE Real if_less(Real a, Real b, Real yes, Real no) { return a < b ? yes : no; }
@@ -117,15 +117,15 @@ template <DiffusionStage kFirst, DiffusionStage kLast>
 void launch_pass(const Executor& executor, const PassJob& job) {
   const PassNeeds needs = needs_of(job);
   const int halo = needs.halo(), processors = attribute_of(executor, cudaDevAttrMultiProcessorCount);
-  const int most_shared = attribute_of(executor, cudaDevAttrMaxSharedMemoryPerBlockOptin);
-  const auto fits = [&](int columns, int rows) { return 4 * needs.planes() * columns * rows <= most_shared; };
+  const int max_shared = attribute_of(executor, cudaDevAttrMaxSharedMemoryPerBlockOptin);
+  const auto fits = [&](int columns, int rows) { return 4 * needs.planes() * columns * rows <= max_shared; };
   const auto start = [&]<class Shape>(Shape shape) {
     const VolumeTiling tiling(job.extent, shape.columns - 2 * halo, shape.rows - 2 * halo, halo,
                               16 * processors);
     const size_t floats = static_cast<size_t>(needs.planes()) * shape.columns * shape.rows;
     const bool shared = fits(shape.columns, shape.rows);
     const unsigned blocks = shared ? tiling.count() : std::min(tiling.count(), processors);
-    launch(executor, {blocks, {kWarp, kWarps}, shared ? 4 * floats : 0, most_shared},
+    launch(executor, {blocks, {kWarp, kWarps}, shared ? 4 * floats : 0, max_shared},
            pass_kernel<kFirst, kLast, Shape>, job, shape, tiling,
            shared ? nullptr : job.spare->resize(executor, blocks * floats));
   };

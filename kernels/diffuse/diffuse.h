@@ -38,7 +38,7 @@ struct DiffusionRule {
   float time_step = 0.125F;
 
   /// How far an iteration looks.
-  int reach() const { return sigma.radius + rho.radius + 2; }
+  int halo() const { return sigma.radius + rho.radius + 2; }
 };
 
 struct VolumeSize {

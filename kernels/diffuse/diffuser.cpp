@@ -56,14 +56,14 @@ int Diffuser::capacity(const Executor& executor, const VolumeSize& extent,
                        const DiffuseSettings& settings) const {
   const DiffusionRule rule = rule_of(settings, {});
   const size_t slice_bytes = extent.area() * PassRunner::bytes_per_voxel(executor, settings.passes, rule);
-  const size_t least = std::min(extent.depth, 2 * rule.reach() + 1);
+  const size_t minimum = std::min(extent.depth, 2 * rule.halo() + 1);
   size_t budget = executor.on_gpu()
                       ? (executor.device()->free_bytes() + runner_.gpu_bytes()) / 10 * 8
-                      : std::min(host_memory_limit() / 3, std::max(kAmpleOnHost, 8 * least * slice_bytes));
+                      : std::min(host_memory_limit() / 3, std::max(kAmpleOnHost, 8 * minimum * slice_bytes));
   if (settings.max_memory > 0) budget = std::min(budget, settings.max_memory * kMebibyte);
-  if (budget / slice_bytes < least) {
+  if (budget / slice_bytes < minimum) {
     throw Error(Fault::no_space, "slices of ", extent.width, "x", extent.height, " need ",
-                ceil_div(least * slice_bytes, kMebibyte), " MiB of working memory on the ",
+                ceil_div(minimum * slice_bytes, kMebibyte), " MiB of working memory on the ",
                 executor.on_gpu() ? "GPU" : "host", ", and ", budget / kMebibyte,
                 " may be used; lower sigma or rho, set passes=1, or raise max-memory");
   }
@@ -86,10 +86,10 @@ bool Diffuser::run(const Executor& executor, Volume& volume, const DiffuseSettin
   const int room = capacity(executor, whole, settings);
   // A part is exact only for as many iterations as its overlap covers. Overlaps get about a quarter of the
   // room.
-  const int per_round = room == whole.depth ? strength.iterations : std::max(1, room / (8 * rule.reach()));
+  const int per_round = room == whole.depth ? strength.iterations : std::max(1, room / (8 * rule.halo()));
   for (int done = 0; done < strength.iterations; done += per_round) {
     const int iterations = std::min(per_round, strength.iterations - done);
-    const int overlap = room == whole.depth ? 0 : iterations * rule.reach();
+    const int overlap = room == whole.depth ? 0 : iterations * rule.halo();
     std::vector<Slice> before = std::exchange(volume.slices, {});
     for (int begin = 0, end = 0; begin < whole.depth; begin = end) {
       const int low = std::max(0, begin - overlap), high = std::min(whole.depth, low + room);

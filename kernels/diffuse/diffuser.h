@@ -15,7 +15,7 @@ struct DiffuseSettings {
   int max_memory = 0;  ///< in MiB; 0 is most of what is free
 };
 
-inline constexpr int kMostMeasuredIterations = 40;
+inline constexpr int kMaxMeasuredIterations = 40;
 
 /// The settings that can be measured on the data. Gradients are in the data's units per voxel.
 struct DiffusionStrength {

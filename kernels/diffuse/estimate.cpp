@@ -12,15 +12,15 @@ namespace {
 constexpr int kBlockSide = 4, kBlocks = 384, kFewVoxels = 1 << 18;
 
 /// A few voxels along one axis, and all that their tensors depend on.
-struct Stretch {
+struct Interval {
   int first, begin, end, size;
 
-  Stretch(Random& random, int length, int side, int reach) {
+  Interval(Random& random, int length, int side, int halo) {
     const int start = random.between(0, std::max(0, length - side));
-    first = std::max(0, start - reach);
+    first = std::max(0, start - halo);
     begin = start - first;
     end = std::min(length, start + side) - first;
-    size = std::min(length, start + side + reach) - first;
+    size = std::min(length, start + side + halo) - first;
   }
 };
 
@@ -36,17 +36,17 @@ struct Samples {
 
 Samples sample(const Volume& volume, const DiffusionRule& rule) {
   const VolumeSize whole = volume.extent();
-  const int reach = rule.reach() - 1;
+  const int halo = rule.halo() - 1;
   const bool all_of_it = whole.voxels() <= kFewVoxels;
   const int side = all_of_it ? kFewVoxels : kBlockSide, wanted = all_of_it ? 1 : kBlocks;
-  const int most_tries = all_of_it ? 1 : 16 * kBlocks;
+  const int max_tries = all_of_it ? 1 : 16 * kBlocks;
   Random random(1);
   Samples samples;
   std::vector<float> block;
   // Flat blocks, as in a mask or a black bar, say nothing of the noise, and others are tried in their place.
-  for (int tried = 0, taken = 0; taken < wanted && tried < most_tries; ++tried) {
-    const Stretch x(random, whole.width, side, reach), y(random, whole.height, side, reach),
-        z(random, whole.depth, side, reach);
+  for (int tried = 0, taken = 0; taken < wanted && tried < max_tries; ++tried) {
+    const Interval x(random, whole.width, side, halo), y(random, whole.height, side, halo),
+        z(random, whole.depth, side, halo);
     block.clear();
     for (int i = 0; i < z.size * y.size; ++i) {
       const float* row = volume.slices[z.first + i / y.size]->data() +
@@ -97,7 +97,7 @@ MeasuredStrength measure_strength(const Volume& volume, const DiffuseSettings& s
   return {{(0.95 + 0.35 * std::min(1.0, edges / 1.5)) * std::sqrt(samples.quiet_trace()),
            1.4 * std::sqrt(quantile_of(samples.spreads, 0.25, std::identity())),
            static_cast<int>(
-               std::lround(std::clamp<double>(time / settings.time_step, 2, kMostMeasuredIterations)))},
+               std::lround(std::clamp<double>(time / settings.time_step, 2, kMaxMeasuredIterations)))},
           edges > 0.3};
 }
 

@@ -8,7 +8,7 @@ std::vector<DiffusionStage> ends_of(const Executor& executor, Passes passes, con
   if (!executor.on_gpu() && executor.simd == SimdLevel::none) passes = Passes::one;
   // Wide halos waste most of a GPU's tile, unless smoothing has a pass of its own.
   if (passes == Passes::fastest)
-    passes = executor.on_gpu() && rule.reach() > 5 ? Passes::three_prime : Passes::one;
+    passes = executor.on_gpu() && rule.halo() > 5 ? Passes::three_prime : Passes::one;
   switch (passes) {
     case Passes::two:
       return {kStructure, kUpdate};

@@ -10,10 +10,10 @@ namespace keen {
 
 inline constexpr int kPathBlock = 16, kPathStride = kPathBlock / 2;
 /// Motion of up to about 60 px from the frame itself is found.
-inline constexpr int kPathLevels = 4, kCoarsestReach = 6;
+inline constexpr int kPathLevels = 4, kCoarsestRadius = 6;
 /// A block may lie wholly in the replicated border.
 inline constexpr int kPathBorder = kPathBlock;
-inline constexpr int kMostPathFrames = 17;
+inline constexpr int kMaxPathFrames = 17;
 
 /// One size of all the frames in a ring.
 struct PathLevel {
@@ -63,7 +63,7 @@ struct PathMatch {
 /// The frame itself comes first. It is matched with itself two pixels along, which bounds its noise.
 struct PathFrames {
   int count = 0;
-  int slots[kMostPathFrames] = {};
+  int slots[kMaxPathFrames] = {};
 };
 
 struct PathMatchJob {
@@ -81,11 +81,11 @@ struct PathMatchJob {
     int x = frame == 0 ? 2 : 0, y = 0;
     if (frame > 0) {
       // Standing still is favoured, or flat places would be matched with the noise that is most like theirs.
-      float least = 0.97F * sums.magnitudes(own, other(0, 0), level.stride());
+      float minimum = 0.97F * sums.magnitudes(own, other(0, 0), level.stride());
       const auto attempt = [&](int dx, int dy) {
         if (dx == x && dy == y) return;
-        if (const float cost = sums.magnitudes(own, other(dx, dy), level.stride()); cost < least)
-          least = cost, x = dx, y = dy;
+        if (const float cost = sums.magnitudes(own, other(dx, dy), level.stride()); cost < minimum)
+          minimum = cost, x = dx, y = dy;
       };
       // The block above, and its four neighbours.
       for (int i = 0; coarser && i < 5; ++i) {
@@ -95,9 +95,9 @@ struct PathMatchJob {
             coarser[(ptrdiff_t{above_y} * above.block_columns() + above_x) * frames.count + frame];
         if (guess.dx != 0 || guess.dy != 0) attempt(2 * guess.dx, 2 * guess.dy);
       }
-      const int reach = !coarser ? kCoarsestReach : is_finest ? 1 : 2, centre_x = x, centre_y = y;
-      for (int dy = -reach; dy <= reach; ++dy) {
-        for (int dx = -reach; dx <= reach; ++dx) attempt(centre_x + dx, centre_y + dy);
+      const int halo = !coarser ? kCoarsestRadius : is_finest ? 1 : 2, centre_x = x, centre_y = y;
+      for (int dy = -halo; dy <= halo; ++dy) {
+        for (int dx = -halo; dx <= halo; ++dx) attempt(centre_x + dx, centre_y + dy);
       }
     }
     return {static_cast<int16_t>(x), static_cast<int16_t>(y),

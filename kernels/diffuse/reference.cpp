@@ -99,8 +99,8 @@ Eigen eigen_of(Matrix3 matrix) {
   Matrix3 vectors{{{1, 0, 0}, {0, 1, 0}, {0, 0, 1}}};
   const double negligible =
       1e-13 * (std::abs(matrix[0][0]) + std::abs(matrix[1][1]) + std::abs(matrix[2][2]));
-  for (int turn = 0, idle = 0; idle < 3 && turn < 100; ++turn) {
-    const int p = turn % 3, q = (turn + 1) % 3;
+  for (int rotation = 0, idle = 0; idle < 3 && rotation < 100; ++rotation) {
+    const int p = rotation % 3, q = (rotation + 1) % 3;
     idle = std::abs(matrix[p][q]) > negligible ? 0 : idle + 1;
     if (idle > 0) continue;
     const double ratio = (matrix[q][q] - matrix[p][p]) / (2 * matrix[p][q]);

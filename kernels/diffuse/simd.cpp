@@ -57,11 +57,11 @@ HWY_INLINE Real operator-(const Real& c, const Product& p) {
   return both(KEEN_LANES(hn::NegMulAdd), p.a, p.b, c);
 }
 HWY_INLINE Real quotient(const Real& a, const Real& b) { return both(KEEN_LANES(hn::Div), a, b); }
-HWY_INLINE Real least(const Real& a, const Real& b) { return both(KEEN_LANES(hn::Min), a, b); }
-HWY_INLINE Real most(const Real& a, const Real& b) { return both(KEEN_LANES(hn::Max), a, b); }
+HWY_INLINE Real minimum(const Real& a, const Real& b) { return both(KEEN_LANES(hn::Min), a, b); }
+HWY_INLINE Real maximum(const Real& a, const Real& b) { return both(KEEN_LANES(hn::Max), a, b); }
 HWY_INLINE Real root(const Real& a) { return both(KEEN_LANES(hn::Sqrt), a); }
 HWY_INLINE Real exponential(const Real& a) {
-  return both([](Vec<float> power) HWY_ATTR { return hn::Exp(Tag<float>(), power); }, most(a, -40.0F));
+  return both([](Vec<float> power) HWY_ATTR { return hn::Exp(Tag<float>(), power); }, maximum(a, -40.0F));
 }
 HWY_INLINE Real if_less(const Real& a, const Real& b, const Real& yes, const Real& no) {
   return {hn::IfThenElse(a.low < b.low, yes.low, no.low), hn::IfThenElse(a.high < b.high, yes.high, no.high)};

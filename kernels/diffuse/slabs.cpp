@@ -5,10 +5,10 @@
 namespace keen {
 
 int ample_overlap(const DiffuseSettings& settings, int iterations) {
-  const int reach = rule_of(settings, {}).reach();
-  if (iterations < 0) iterations = kMostMeasuredIterations;
+  const int halo = rule_of(settings, {}).halo();
+  if (iterations < 0) iterations = kMaxMeasuredIterations;
   const double length = std::sqrt(2 * settings.time_step * iterations);
-  return std::min(iterations * reach, static_cast<int>(std::ceil(3 * length)) + reach);
+  return std::min(iterations * halo, static_cast<int>(std::ceil(3 * length)) + halo);
 }
 
 void Slabs::clear() {
@@ -21,7 +21,7 @@ void Slabs::clear() {
 /// slab with no flat slice, and the iterations by the first that is seen to have edges.
 void Slabs::measure(const Executor& executor, Volume slab, const DiffuseSettings& settings,
                     bool iterations_too) {
-  constexpr int kMostTries = 8;
+  constexpr int kMaxTries = 8;
   if (estimate_.contrast_fixed &&
       (!iterations_too || estimate_.strength.saw_edges || estimate_.slabs_to_skip-- > 0))
     return;
@@ -32,14 +32,14 @@ void Slabs::measure(const Executor& executor, Volume slab, const DiffuseSettings
   }
   const MeasuredStrength now = measure_strength(slab, settings);
   if (now.contrast == 0) return;
-  estimate_.tries = std::min(estimate_.tries + 1, kMostTries);
+  estimate_.tries = std::min(estimate_.tries + 1, kMaxTries);
   const bool has_flat = std::any_of(slab.slices.begin(), slab.slices.end(), [](const Slice& slice) {
     const std::span values = slice->on_host();
     return std::ranges::adjacent_find(values, std::not_equal_to()) == values.end();
   });
   const DiffusionStrength& kept = estimate_.contrast_fixed ? estimate_.strength : now;
   estimate_.strength = {{kept.contrast, kept.noise, now.iterations}, now.saw_edges};
-  estimate_.contrast_fixed |= !has_flat || estimate_.tries == kMostTries;
+  estimate_.contrast_fixed |= !has_flat || estimate_.tries == kMaxTries;
   estimate_.slabs_to_skip = estimate_.tries;
 }
 
@@ -80,11 +80,11 @@ std::vector<Slice> Slabs::take(Diffuser& diffuser, const Executor& executor, con
 
 std::vector<Slice> Slabs::take_moving(Diffuser& diffuser, const Executor& executor,
                                       const DiffuseSettings& settings, const DiffusionStrength& given,
-                                      int count, int reach, const Diffuser::Monitor& monitor) {
+                                      int count, int halo, const Diffuser::Monitor& monitor) {
   int first = 0;
-  const Volume slab = cut_slab(executor, count, reach, first);
+  const Volume slab = cut_slab(executor, count, halo, first);
   const Executor storage = slab.slices[0]->device() ? executor : Executor{executor.simd, executor.workers};
-  averager_.start(storage, slab, reach);
+  averager_.start(storage, slab, halo);
   std::vector<Slice> made;
   for (int i = first; i < first + count; ++i) {
     Volume frame{slab.width, slab.height, {diffuser.new_slice(storage, slab.extent().area())}, slab.peak};

@@ -31,11 +31,11 @@ class Slabs {
                           const DiffusionStrength& given, int count, int overlap,
                           const Diffuser::Monitor& monitor);
 
-  /// Likewise for video. Each slice is averaged with `reach` others on each side along their motion, and then
+  /// Likewise for video. Each slice is averaged with `halo` others on each side along their motion, and then
   /// diffused alone.
   std::vector<Slice> take_moving(Diffuser& diffuser, const Executor& executor,
                                  const DiffuseSettings& settings, const DiffusionStrength& given, int count,
-                                 int reach, const Diffuser::Monitor& monitor);
+                                 int halo, const Diffuser::Monitor& monitor);
 
  private:
   /// The slab for the next `count` slices, which start at its index `first`.

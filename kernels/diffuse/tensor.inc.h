@@ -8,7 +8,7 @@ struct Tensor {
   Real v[6];
 };
 
-KEEN_STAGE Real ramp(Real value) { return least(most(value, 0.0F), 1.0F); }
+KEEN_STAGE Real ramp(Real value) { return minimum(maximum(value, 0.0F), 1.0F); }
 KEEN_STAGE Real mix(Real from, Real to, Real share) { return from + (to - from) * share; }
 
 struct Gaps {
@@ -21,10 +21,10 @@ KEEN_STAGE Gaps gaps_of(const Tensor& n) {
   const auto& [xx, yy, zz, xy, xz, yz] = n.v;
   const Real half_determinant =
       0.5F * (xx * (yy * zz - yz * yz) - xy * xy * zz - xz * xz * yy) + xy * xz * yz;
-  const Real r = least(most(half_determinant, 0.0F - half_determinant), 1.0F);
+  const Real r = minimum(maximum(half_determinant, 0.0F - half_determinant), 1.0F);
   const Real guess = 0.8660254F + r * (0.16070F - r * 0.0267254F), square = guess * guess;
   const Real cosine = quotient(8.0F * square * guess + r, 12.0F * square - 3.0F);
-  const Real near = root(most(12.0F - 12.0F * cosine * cosine, 1e-12F)), far = 3.0F * cosine - 0.5F * near;
+  const Real near = root(maximum(12.0F - 12.0F * cosine * cosine, 1e-12F)), far = 3.0F * cosine - 0.5F * near;
   return {if_less(half_determinant, 0.0F, near, far), if_less(half_determinant, 0.0F, far, near)};
 }
 
@@ -54,7 +54,7 @@ KEEN_STAGE Tensor diffusion_tensor(const Tensor& structure, const DiffusionRule&
     const auto coherent = [&](Real gap) KEEN_LAMBDA {
       return (1 - kAlpha) * exponential(quotient(-1.0F, gap * over_noise * (gap * over_noise) + 1e-6F));
     };
-    const Real sheet = ramp((upper - most(lower, third * per_unit + n3)) * per_spread * (1 / kRampWidth));
+    const Real sheet = ramp((upper - maximum(lower, third * per_unit + n3)) * per_spread * (1 / kRampWidth));
     const Real structured =
         rule.mode == DiffusionMode::ced ? Real(1.0F) : ramp((spread * over_noise - 1.0F) * (1 / kRampWidth));
     first = mix(first, kAlpha, structured);
@@ -64,7 +64,7 @@ KEEN_STAGE Tensor diffusion_tensor(const Tensor& structure, const DiffusionRule&
 
   // Newton's form of the quadratic. A floor under the lower gap is what evens out a repeated pair.
   const Real pair = 0.5F * (second + last), all = (first + second + last) * (1.0F / 3);
-  const Real low_slope = quotient(second - last, most(lower, kRepeatedWithin * spread));
+  const Real low_slope = quotient(second - last, maximum(lower, kRepeatedWithin * spread));
   const Real at_n2 = if_less(lower, kRepeatedWithin * spread, pair + 0.5F * lower * low_slope, second);
   const Real distinct = ramp(spread * unit * (1 / kRepeatedWithin));
   const Real bend = (quotient(first - at_n2, upper) - low_slope) * per_spread * distinct;

@@ -15,10 +15,10 @@ constexpr int kBlocks = kPatchCells / 2 + 1;
 /// The response is sampled at every half cell.
 constexpr int kFinePoints = 2 * kPatchCells - 1;
 
-Vec2 cells_of(const FineBox& box) {
-  const double stretch =
-      std::clamp(std::pow(box.size.x / box.size.y, kShapeKept), 1 / kMostStretch, kMostStretch);
-  return {kObjectCells * stretch, kObjectCells / stretch};
+Vec2 cells_of(const SubpixelBox& box) {
+  const double elongation =
+      std::clamp(std::pow(box.size.x / box.size.y, kShapeKept), 1 / kMaxElongation, kMaxElongation);
+  return {kObjectCells * elongation, kObjectCells / elongation};
 }
 
 int odd_cover(double cells) { return static_cast<int>(cells) | 1; }
@@ -63,22 +63,22 @@ std::vector<std::complex<float>> wanted_spectrum(double shift) {
 
 }  // namespace
 
-CorrelationFilter::CorrelationFilter(const FineBox& box)
+CorrelationFilter::CorrelationFilter(const SubpixelBox& box)
     : object_cells_(cells_of(box)),
       whole_(kPatchCells, kPatchCells, kPatchCells),
       support_(kPatchCells, odd_cover(object_cells_.x), odd_cover(object_cells_.y)),
       fine_(kPatchCells, kFinePoints, kFinePoints, 0.5) {}
 
 const uint16_t* CorrelationFilter::fetch_patches(const FollowedFrame& frame,
-                                                 std::span<const FineBox> boxes) const {
+                                                 std::span<const SubpixelBox> boxes) const {
   ViewList& views = frame.scratch.views;
   views.clear();
-  for (const FineBox& box : boxes)
+  for (const SubpixelBox& box : boxes)
     add_cells_view(views, frame.pyramid, {box.centre, cell_size(box) * kPatchCells}, kPatchCells);
   return views.fetch(frame.executor, frame.pyramid);
 }
 
-void CorrelationFilter::read_patch(const FollowedFrame& frame, const uint16_t* levels, const FineBox& box,
+void CorrelationFilter::read_patch(const FollowedFrame& frame, const uint16_t* levels, const SubpixelBox& box,
                                    Floats& spectrum, PatchScratch& scratch) const {
   const Vec2 size = cell_size(box);
   scratch.grid.resize(size_t{kCellFeatures} * kPatchCells * kPatchCells);
@@ -111,7 +111,8 @@ void CorrelationFilter::correlate(const Executor& executor, const Floats& filter
   fine_.inverse(executor, scratch.response, scratch.grid, scratch.between);
 }
 
-int CorrelationFilter::find_peak(const Floats& response, const FineBox& expected, Sighting& sighting) const {
+int CorrelationFilter::find_peak(const Floats& response, const SubpixelBox& expected,
+                                 Sighting& sighting) const {
   const auto best = static_cast<int>(std::ranges::max_element(response) - response.begin());
   const auto refined = [&](int index, int step) {
     const double centred = index - (kFinePoints - 1) / 2.0;
@@ -127,7 +128,8 @@ int CorrelationFilter::find_peak(const Floats& response, const FineBox& expected
   return best;
 }
 
-void CorrelationFilter::look(const FollowedFrame& frame, const FineBox& expected, Sighting& sighting) const {
+void CorrelationFilter::look(const FollowedFrame& frame, const SubpixelBox& expected,
+                             Sighting& sighting) const {
   PatchScratch& scratch = frame.scratch.patches[0];
   read_patch(frame, fetch_patches(frame, {&expected, 1}), expected, sighting.spectrum, scratch);
   correlate(frame.executor, filter_, sighting.spectrum, scratch);
@@ -136,7 +138,7 @@ void CorrelationFilter::look(const FollowedFrame& frame, const FineBox& expected
   sighting.trusted_peak = scratch.grid[best];
 }
 
-void CorrelationFilter::look_as_trusted(const FollowedFrame& frame, std::span<const FineBox> expected,
+void CorrelationFilter::look_as_trusted(const FollowedFrame& frame, std::span<const SubpixelBox> expected,
                                         std::span<Sighting> sightings) const {
   if (expected.empty()) return;
   constexpr ptrdiff_t kSide = patch_for_cells(kPatchCells);
@@ -190,7 +192,7 @@ void CorrelationFilter::descend(const FollowedFrame& frame, const Sighting& sigh
   for (size_t i = 0; i < filter_.size(); ++i) filter_[i] += pace * step_[i];
 }
 
-void CorrelationFilter::learn_anew(const FollowedFrame& frame, const FineBox& box) {
+void CorrelationFilter::learn_anew(const FollowedFrame& frame, const SubpixelBox& box) {
   memory_.assign(1, {box});
   read_patch(frame, fetch_patches(frame, {&box, 1}), box, memory_[0].spectrum, frame.scratch.patches[0]);
   filter_.assign(memory_[0].spectrum.size(), 0);

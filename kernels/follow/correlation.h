@@ -13,7 +13,7 @@ namespace keen {
 
 /// The patch round one place, and the filter's best response in it.
 struct Sighting {
-  FineBox box;
+  SubpixelBox box;
   double peak = 0;          ///< about 1 for a patch that has been learnt
   double trusted_peak = 0;  ///< at that place, of the filter as it was last trusted
   Vec2 shift;               ///< of the box from the patch's centre, in cells
@@ -23,31 +23,31 @@ struct Sighting {
 class CorrelationFilter {
  public:
   /// The box gives the object's shape.
-  explicit CorrelationFilter(const FineBox& box);
+  explicit CorrelationFilter(const SubpixelBox& box);
 
-  void look(const FollowedFrame& frame, const FineBox& expected, Sighting& sighting) const;
+  void look(const FollowedFrame& frame, const SubpixelBox& expected, Sighting& sighting) const;
   /// With the filter as it was last trusted. The places share one trip to a GPU, and have a thread each.
-  void look_as_trusted(const FollowedFrame& frame, std::span<const FineBox> expected,
+  void look_as_trusted(const FollowedFrame& frame, std::span<const SubpixelBox> expected,
                        std::span<Sighting> sightings) const;
   /// Takes the object to be exactly in the box.
-  void learn_anew(const FollowedFrame& frame, const FineBox& box);
+  void learn_anew(const FollowedFrame& frame, const SubpixelBox& box);
   void learn(const FollowedFrame& frame, const Sighting& sighting, bool trusted);
   /// Forgets what it has learnt since it was last trusted.
   void revert() { filter_ = trusted_; }
 
  private:
-  Vec2 cell_size(const FineBox& box) const {
+  Vec2 cell_size(const SubpixelBox& box) const {
     return {box.size.x / object_cells_.x, box.size.y / object_cells_.y};
   }
   /// The levels round each box, one patch after another.
-  const uint16_t* fetch_patches(const FollowedFrame& frame, std::span<const FineBox> boxes) const;
-  void read_patch(const FollowedFrame& frame, const uint16_t* levels, const FineBox& box, Floats& spectrum,
-                  PatchScratch& scratch) const;
+  const uint16_t* fetch_patches(const FollowedFrame& frame, std::span<const SubpixelBox> boxes) const;
+  void read_patch(const FollowedFrame& frame, const uint16_t* levels, const SubpixelBox& box,
+                  Floats& spectrum, PatchScratch& scratch) const;
   /// Leaves the response in the scratch's grid.
   void correlate(const Executor& executor, const Floats& filter, const Floats& patch,
                  PatchScratch& scratch) const;
   /// Moves the box to the response's peak, and gives that point's index.
-  int find_peak(const Floats& response, const FineBox& expected, Sighting& sighting) const;
+  int find_peak(const Floats& response, const SubpixelBox& expected, Sighting& sighting) const;
   void descend(const FollowedFrame& frame, const Sighting& sighting, double rate);
 
   Vec2 object_cells_;

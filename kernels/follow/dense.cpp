@@ -9,12 +9,12 @@ namespace keen {
 const FeatureWeights& feature_weights() {
   static const FeatureWeights kWeights = [] {
     constexpr double kApart = 2 * std::numbers::pi / kMagnitudeFeature;
-    const double least = std::cos(follow::kDirectionReach * kApart);
+    const double minimum = std::cos(follow::kDirectionRadius * kApart);
     FeatureWeights weights{};
     for (int i = 0; i < kMagnitudeFeature; ++i) {
-      weights.across[i] = static_cast<float>(std::cos(i * kApart) / (1 - least));
-      weights.down[i] = static_cast<float>(std::sin(i * kApart) / (1 - least));
-      weights.magnitude[i] = static_cast<float>(-least / (1 - least));
+      weights.across[i] = static_cast<float>(std::cos(i * kApart) / (1 - minimum));
+      weights.down[i] = static_cast<float>(std::sin(i * kApart) / (1 - minimum));
+      weights.magnitude[i] = static_cast<float>(-minimum / (1 - minimum));
     }
     weights.magnitude[kMagnitudeFeature] = weights.level[kGreyFeature] = 1;
     return weights;

@@ -6,7 +6,7 @@ namespace keen {
 
 using namespace follow;
 
-void add_cells_view(ViewList& views, const ImagePyramid& frame, const FineBox& area, int cells) {
+void add_cells_view(ViewList& views, const ImagePyramid& frame, const SubpixelBox& area, int cells) {
   const int side = patch_for_cells(cells);
   views.add(frame, area.scaled(1.0 * side / (cells * kCellPixels)), side, side);
 }

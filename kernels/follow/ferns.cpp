@@ -25,7 +25,7 @@ void FernKernel::reference(const FernJob& job) {
     for (int y = 0; y < fern_windows(view.down); ++y) {
       for (int x = 0; x < fern_windows(view.across); ++x) {
         const FernReading window(job.shapes, job.views.levels + view.offset + y * stride + x, stride);
-        if (window.spread < job.least_spread) continue;
+        if (window.spread < job.min_spread) continue;
         int votes = 0;
         for (const int leaf : window.leaves) votes += job.votes[leaf];
         uint32_t& best = cells[y / kFernCell * columns + x / kFernCell];

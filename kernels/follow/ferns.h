@@ -58,14 +58,14 @@ KEEN_HD int fern_windows(const ViewAxis& axis) { return axis.count - kFernWindow
 KEEN_HD int fern_cells(const ViewAxis& axis) { return ceil_div(fern_windows(axis), kFernCell); }
 
 struct FernJob {
-  static constexpr int kMostViews = 16;
+  static constexpr int kMaxViews = 16;
 
   ViewsJob views;
   FernShapes shapes{};
   const uint8_t* votes = nullptr;  ///< for each leaf
-  int least_spread = 0;
-  uint32_t* cells = nullptr;        ///< all are written
-  int first_cell[kMostViews] = {};  ///< of each view
+  int min_spread = 0;
+  uint32_t* cells = nullptr;       ///< all are written
+  int first_cell[kMaxViews] = {};  ///< of each view
 };
 
 struct FernKernel {

@@ -7,20 +7,20 @@ namespace keen {
 using namespace follow;
 
 void ObjectFinder::Examples::add(const float* window, Random& random) {
-  columns_.resize(size_t{kFernPixels} * kMostExamples);
-  const int column = count_ < kMostExamples ? count_++ : random.between(kKeptExamples, kMostExamples - 1);
-  for (int i = 0; i < kFernPixels; ++i) columns_[i * kMostExamples + column] = window[i];
+  columns_.resize(size_t{kFernPixels} * kMaxExamples);
+  const int column = count_ < kMaxExamples ? count_++ : random.between(kKeptExamples, kMaxExamples - 1);
+  for (int i = 0; i < kFernPixels; ++i) columns_[i * kMaxExamples + column] = window[i];
 }
 
 Floats ObjectFinder::Examples::distances(const Executor& executor, const Floats& windows) const {
   const int count = static_cast<int>(windows.size()) / kFernPixels;
-  Floats least(count, 1), products(size_t{kMostExamples} * count);
-  if (count_ == 0) return least;
+  Floats minimum(count, 1), products(size_t{kMaxExamples} * count);
+  if (count_ == 0) return minimum;
   SmallKernel::run(executor, MatrixProduct{windows.data(), columns_.data(), products.data(), count,
-                                           kFernPixels, kMostExamples});
+                                           kFernPixels, kMaxExamples});
   for (ptrdiff_t i = 0; i < count; ++i)
-    least[i] = std::max(0.0F, 1 - std::ranges::max(std::span(&products[i * kMostExamples], count_)));
-  return least;
+    minimum[i] = std::max(0.0F, 1 - std::ranges::max(std::span(&products[i * kMaxExamples], count_)));
+  return minimum;
 }
 
 ObjectFinder::ObjectFinder(uint64_t seed)
@@ -33,18 +33,18 @@ ObjectFinder::ObjectFinder(uint64_t seed)
   }
 }
 
-void ObjectFinder::queue_ferns(const Executor& executor, const ImagePyramid& frame, const FineBox& usual,
+void ObjectFinder::queue_ferns(const Executor& executor, const ImagePyramid& frame, const SubpixelBox& usual,
                                bool every_scale) {
-  static_assert(kLargestScale - kSmallestScale < FernJob::kMostViews);
-  const FineBox whole = FineBox::of(frame.luma.levels().bounds());
-  turn_ = (turn_ + 1) % kScalesInTurn;
+  static_assert(kLargestScale - kSmallestScale < FernJob::kMaxViews);
+  const SubpixelBox whole = SubpixelBox::of(frame.luma.levels().bounds());
+  next_scale_ = (next_scale_ + 1) % kScaleCycle;
   scales_.clear();
   scale_views_.clear();
   int cells = 0;
   for (int scale = kSmallestScale; scale <= kLargestScale; ++scale) {
-    const FineBox window = usual.scaled(std::pow(kSearchStep, scale));
-    if (!every_scale && scale != turn_ - 1) continue;
-    if (scale < 0 && window.side() < kLeastSearchedSide) continue;
+    const SubpixelBox window = usual.scaled(std::pow(kSearchStep, scale));
+    if (!every_scale && scale != next_scale_ - 1) continue;
+    if (scale < 0 && window.side() < kMinSearchedSide) continue;
     const Vec2 pixel = window.size * (1.0 / kFernWindow);
     // Windows may stick out of the frame a little.
     const Rect view{0, 0, static_cast<int>(whole.size.x / pixel.x) + 2,
@@ -52,7 +52,7 @@ void ObjectFinder::queue_ferns(const Executor& executor, const ImagePyramid& fra
     if (std::min(view.width, view.height) < kFernWindow) break;
     job_.first_cell[scales_.size()] = cells;
     cells += fern_cells({.count = view.width}) * fern_cells({.count = view.height});
-    scales_.emplace_back(FineBox{whole.centre, {pixel.x * view.width, pixel.y * view.height}}, view);
+    scales_.emplace_back(SubpixelBox{whole.centre, {pixel.x * view.width, pixel.y * view.height}}, view);
     scale_views_.add(frame, scales_.back().first, view.width, view.height);
   }
   if (scales_.empty()) return;
@@ -60,13 +60,13 @@ void ObjectFinder::queue_ferns(const Executor& executor, const ImagePyramid& fra
   job_.votes = device_votes_.resize(executor, votes_.size());
   std::ranges::copy(votes_, device_votes_.on_host().begin());
   device_votes_.upload(executor);
-  job_.least_spread = static_cast<int>(spread_ * kLeastVarianceShare) + 1;
+  job_.min_spread = static_cast<int>(spread_ * kMinVarianceShare) + 1;
   job_.cells = cells_.resize(executor, cells);
   dispatch<FernKernel>(executor, job_);
   cells_.download(executor, cells);
 }
 
-std::vector<Lookalike> ObjectFinder::best_windows() {
+std::vector<Candidate> ObjectFinder::best_windows() {
   if (scales_.empty()) return {};
   // A heap of the best so far, with the least of them on top.
   const size_t wanted = scales_.size() > 1 ? kCandidates : kCandidatesOfOneScale;
@@ -78,7 +78,7 @@ std::vector<Lookalike> ObjectFinder::best_windows() {
     best.back() = {cells[i], i};
     std::ranges::push_heap(best, std::greater());
   }
-  std::vector<Lookalike> places;
+  std::vector<Candidate> places;
   for (const auto& [key, index] : best) {
     if (key == 0) continue;
     const auto scale = std::ranges::upper_bound(job_.first_cell, job_.first_cell + scales_.size(), index) -
@@ -95,28 +95,28 @@ std::vector<Lookalike> ObjectFinder::best_windows() {
   return places;
 }
 
-std::vector<Lookalike> ObjectFinder::search(const Executor& executor, const ImagePyramid& frame,
-                                            const FineBox& usual, bool every_scale) {
+std::vector<Candidate> ObjectFinder::search(const Executor& executor, const ImagePyramid& frame,
+                                            const SubpixelBox& usual, bool every_scale) {
   queue_ferns(executor, frame, usual, every_scale);
   executor.wait();
-  std::vector<Lookalike> places = best_windows();
+  std::vector<Candidate> places = best_windows();
   if (places.empty()) return {};
   read_windows(executor, frame, places);
   rate(executor, places);
-  std::ranges::stable_sort(places, std::greater(), &Lookalike::likeness);
-  std::vector<Lookalike> apart;
-  for (const Lookalike& place : places) {
+  std::ranges::stable_sort(places, std::greater(), &Candidate::likeness);
+  std::vector<Candidate> apart;
+  for (const Candidate& place : places) {
     if (std::ranges::none_of(
-            apart, [&](const Lookalike& better) { return overlap_of(better.box, place.box) > kSameOverlap; }))
+            apart, [&](const Candidate& better) { return iou(better.box, place.box) > kSameOverlap; }))
       apart.push_back(place);
   }
   return apart;
 }
 
 const uint16_t* ObjectFinder::read_windows(const Executor& executor, const ImagePyramid& frame,
-                                           std::span<const Lookalike> places) {
+                                           std::span<const Candidate> places) {
   window_views_.clear();
-  for (const Lookalike& place : places) window_views_.add(frame, place.box, kFernWindow, kFernWindow);
+  for (const Candidate& place : places) window_views_.add(frame, place.box, kFernWindow, kFernWindow);
   const uint16_t* levels = window_views_.fetch(executor, frame);
   windows_.resize(places.size() * kFernPixels);
   for (size_t first = 0; first < windows_.size(); first += kFernPixels) {
@@ -132,7 +132,7 @@ const uint16_t* ObjectFinder::read_windows(const Executor& executor, const Image
   return levels;
 }
 
-void ObjectFinder::rate(const Executor& executor, std::span<Lookalike> places) const {
+void ObjectFinder::rate(const Executor& executor, std::span<Candidate> places) const {
   const Floats object = object_.distances(executor, windows_),
                background = background_.distances(executor, windows_);
   for (size_t i = 0; i < places.size(); ++i)
@@ -148,21 +148,21 @@ void ObjectFinder::count(const FernReading& window, bool is_object) {
   }
 }
 
-void ObjectFinder::learn(const Executor& executor, const ImagePyramid& frame, const FineBox& box,
-                         std::span<const Lookalike> others) {
+void ObjectFinder::learn(const Executor& executor, const ImagePyramid& frame, const SubpixelBox& box,
+                         std::span<const Candidate> others) {
   const bool first = object_.count() == 0;
   const size_t copies = first ? kFirstCopies : kCopies;
   // The search's grid meets the object up to half a step off, in place and in scale.
-  std::vector<Lookalike> places{{box}};
+  std::vector<Candidate> places{{box}};
   while (places.size() < copies) {
     const auto off = [&](double size) { return size * random_.uniform(-0.6, 0.6) / kFernWindow; };
     places.push_back({{box.centre + Vec2{off(box.size.x), off(box.size.y)},
                        box.size * std::pow(kSearchStep, random_.uniform(-0.5, 0.5))}});
   }
-  const auto add_background = [&](const FineBox& other) {
-    if (overlap_of(other, box) < kBackgroundOverlap) places.push_back({other});
+  const auto add_background = [&](const SubpixelBox& other) {
+    if (iou(other, box) < kBackgroundOverlap) places.push_back({other});
   };
-  for (const Lookalike& other : others.first(std::min(others.size(), kCopies))) add_background(other.box);
+  for (const Candidate& other : others.first(std::min(others.size(), kCopies))) add_background(other.box);
   const Plane& whole = frame.luma.levels();
   for (size_t i = 0; i < copies; ++i)
     add_background({{random_.uniform(0, whole.width), random_.uniform(0, whole.height)}, box.size});
@@ -175,7 +175,7 @@ void ObjectFinder::learn(const Executor& executor, const ImagePyramid& frame, co
     count(window, i < copies);
     if (i == 0 && (first || places[i].likeness < kSureLikeness))
       object_.add(&windows_[i * kFernPixels], random_);
-    if (i >= copies && places[i].likeness > kLeastLikeness)
+    if (i >= copies && places[i].likeness > kMinLikeness)
       background_.add(&windows_[i * kFernPixels], random_);
   }
 }

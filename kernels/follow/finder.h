@@ -8,8 +8,8 @@
 
 namespace keen {
 
-struct Lookalike {
-  FineBox box;
+struct Candidate {
+  SubpixelBox box;
   double likeness = 0;  ///< over 0.5 if it is nearer to the object than to the background
 };
 
@@ -19,11 +19,11 @@ class ObjectFinder {
 
   /// Round the size of `usual`: at every scale, or else at the next in turn. The places come best first, and
   /// do not overlap much.
-  std::vector<Lookalike> search(const Executor& executor, const ImagePyramid& frame, const FineBox& usual,
+  std::vector<Candidate> search(const Executor& executor, const ImagePyramid& frame, const SubpixelBox& usual,
                                 bool every_scale);
   /// Learns that the object is in the box, and so is none of the others that lie away from it.
-  void learn(const Executor& executor, const ImagePyramid& frame, const FineBox& box,
-             std::span<const Lookalike> others);
+  void learn(const Executor& executor, const ImagePyramid& frame, const SubpixelBox& box,
+             std::span<const Candidate> others);
   /// The standard deviation of the object's grey levels.
   double deviation() const { return std::sqrt(spread_) / kFernPixels; }
 
@@ -44,12 +44,12 @@ class ObjectFinder {
     uint8_t object = 0, background = 0;
   };
 
-  void queue_ferns(const Executor& executor, const ImagePyramid& frame, const FineBox& usual,
+  void queue_ferns(const Executor& executor, const ImagePyramid& frame, const SubpixelBox& usual,
                    bool every_scale);
-  std::vector<Lookalike> best_windows();
+  std::vector<Candidate> best_windows();
   const uint16_t* read_windows(const Executor& executor, const ImagePyramid& frame,
-                               std::span<const Lookalike> places);
-  void rate(const Executor& executor, std::span<Lookalike> places) const;
+                               std::span<const Candidate> places);
+  void rate(const Executor& executor, std::span<Candidate> places) const;
   void count(const FernReading& window, bool is_object);
 
   Random random_;
@@ -58,9 +58,9 @@ class ObjectFinder {
   std::vector<uint8_t> votes_;
   Examples object_, background_;
   double spread_ = 0;
-  int turn_ = 0;
+  int next_scale_ = 0;
   /// Of each scale that is being searched: the area that its view covers, and that view's size.
-  std::vector<std::pair<FineBox, Rect>> scales_;
+  std::vector<std::pair<SubpixelBox, Rect>> scales_;
   ViewList scale_views_, window_views_;
   DeviceArray<> device_votes_;
   DeviceArray<uint32_t> cells_;

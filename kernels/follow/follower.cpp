@@ -8,34 +8,34 @@ using namespace follow;
 
 namespace {
 
-bool is_in_frame(const FineBox& box, const Rect& frame) {
-  return shared_area(box, FineBox::of(frame)) >=
-         kLeastShareInside * std::min(box.size.x * box.size.y, 1.0 * frame.width * frame.height);
+bool is_in_frame(const SubpixelBox& box, const Rect& frame) {
+  return shared_area(box, SubpixelBox::of(frame)) >=
+         kMinShareInside * std::min(box.size.x * box.size.y, 1.0 * frame.width * frame.height);
 }
 
-FineBox checked(const Rect& box, const Rect& frame) {
-  if (std::min(box.width, box.height) < kLeastSide)
+SubpixelBox checked(const Rect& box, const Rect& frame) {
+  if (std::min(box.width, box.height) < kMinBoxSide)
     throw Error(Fault::settings, "a box of ", box.width, "x", box.height,
-                " is too small to follow; it must be ", kLeastSide, " px or more each way");
-  if (shared_area(FineBox::of(box), FineBox::of(frame)) < kLeastShareInside * box.width * box.height)
+                " is too small to follow; it must be ", kMinBoxSide, " px or more each way");
+  if (shared_area(SubpixelBox::of(box), SubpixelBox::of(frame)) < kMinShareInside * box.width * box.height)
     throw Error(Fault::settings, "over half of the box lies outside the frame or region, which is ",
                 frame.width, "x", frame.height);
-  return FineBox::of(box);
+  return SubpixelBox::of(box);
 }
 
 /// The best of the places, apart from one that is known.
-std::vector<FineBox> rivals_among(const std::vector<Lookalike>& places, const FineBox& known) {
-  std::vector<FineBox> boxes;
-  for (const Lookalike& place : places) {
-    if (place.likeness < kLeastLikeness || boxes.size() == kRivals) break;
-    if (overlap_of(place.box, known) <= kAgreeingOverlap) boxes.push_back(place.box);
+std::vector<SubpixelBox> rivals_among(const std::vector<Candidate>& places, const SubpixelBox& known) {
+  std::vector<SubpixelBox> boxes;
+  for (const Candidate& place : places) {
+    if (place.likeness < kMinLikeness || boxes.size() == kRivals) break;
+    if (iou(place.box, known) <= kAgreeingOverlap) boxes.push_back(place.box);
   }
   return boxes;
 }
 
 }  // namespace
 
-Follower::Follower(const FollowedFrame& frame, const FineBox& box) : filter_(box) {
+Follower::Follower(const FollowedFrame& frame, const SubpixelBox& box) : filter_(box) {
   filter_.learn_anew(frame, box);
   scale_.learn(scale_.measure(frame, box));
   filter_.look(frame, box, sighting_);
@@ -46,14 +46,14 @@ Follower::Follower(const FollowedFrame& frame, const Rect& box, uint64_t seed)
     : Follower(frame, checked(box, frame.bounds())) {
   ObjectFinder& finder = finder_.emplace(seed);
   finder.learn(frame.executor, frame.pyramid, now_.box, {});
-  if (finder.deviation() < kLeastDeviation)
+  if (finder.deviation() < kMinDeviation)
     throw Error(Fault::settings,
                 "the box is featureless, so there is nothing to follow; let it take in the object's outline");
 }
 
 void Follower::follow(const FollowedFrame& frame) {
-  std::vector<Lookalike> places;
-  std::vector<FineBox> rivals;
+  std::vector<Candidate> places;
+  std::vector<SubpixelBox> rivals;
   if (lost_) {
     // It may be anywhere, so its last place is looked at together with the others.
     places = search(frame, true);
@@ -77,7 +77,7 @@ void Follower::follow(const FollowedFrame& frame) {
   if (weak_frames_ == 0) learn(frame, places);
 }
 
-std::vector<Lookalike> Follower::search(const FollowedFrame& frame, bool every_scale) {
+std::vector<Candidate> Follower::search(const FollowedFrame& frame, bool every_scale) {
   if (!finder_) return {};
   return finder_->search(frame.executor, frame.pyramid, trusted_.box, every_scale);
 }
@@ -89,13 +89,13 @@ void Follower::look_closer(const FollowedFrame& frame) {
   if (closer.peak > sighting_.peak) std::swap(sighting_, closer);
 }
 
-bool Follower::try_rivals(std::span<const FineBox> boxes) {
+bool Follower::try_rivals(std::span<const SubpixelBox> boxes) {
   double to_beat =
       std::max({sighting_.trusted_peak * kRivalLead, trusted_.usual_peak * kDoubtfulPeak, kChancePeak});
   bool jumped = false;
   for (size_t i = 0; i < boxes.size(); ++i) {
     const double lead = 1 + kRivalLeadBySize * std::abs(std::log(boxes[i].side() / trusted_.box.side()));
-    if (overlap_of(boxes[i], sighting_.box) > kAgreeingOverlap || rivals_[i].peak <= to_beat * lead) continue;
+    if (iou(boxes[i], sighting_.box) > kAgreeingOverlap || rivals_[i].peak <= to_beat * lead) continue;
     to_beat = rivals_[i].peak;
     std::swap(sighting_, rivals_[i]);
     jumped = true;
@@ -105,9 +105,9 @@ bool Follower::try_rivals(std::span<const FineBox> boxes) {
 }
 
 void Follower::judge(const FollowedFrame& frame, bool jumped) {
-  weak_frames_ = quality() < kWeakPeak ? std::min(weak_frames_, kMostWeakFrames) + 1 : 0;
+  weak_frames_ = quality() < kWeakPeak ? std::min(weak_frames_, kMaxWeakFrames) + 1 : 0;
   const bool held = lost_ ? quality() >= kTrustedPeak && sighting_.peak > kChancePeak
-                          : quality() >= kLostPeak && weak_frames_ <= kMostWeakFrames;
+                          : quality() >= kLostPeak && weak_frames_ <= kMaxWeakFrames;
   lost_ = !(held || jumped) || !is_in_frame(sighting_.box, frame.bounds());
   if (jumped || lost_ || quality() < kTrustedPeak) {
     probation_ = kProbationFrames;
@@ -119,13 +119,13 @@ void Follower::judge(const FollowedFrame& frame, bool jumped) {
   in_sight_ = !lost_ && confidence_ >= (in_sight_ ? kHiddenConfidence : kShownConfidence);
 }
 
-void Follower::learn(const FollowedFrame& frame, const std::vector<Lookalike>& places) {
+void Follower::learn(const FollowedFrame& frame, const std::vector<Candidate>& places) {
   const bool is_sure = probation_ == 0 && quality() >= kDoubtfulPeak;
   // The first estimate counts as three frames.
   now_.usual_peak += (sighting_.peak - now_.usual_peak) * std::max(kUsualLearningRate, 1 / (++learnt_ + 3));
   const double factor = scale_.measure(frame, now_.box), side = now_.box.side();
-  const double largest = std::max<double>(kLeastSide, FineBox::of(frame.bounds()).side());
-  now_.box = now_.box.scaled(std::clamp<double>(side * factor, kLeastSide, largest) / side);
+  const double largest = std::max<double>(kMinBoxSide, SubpixelBox::of(frame.bounds()).side());
+  now_.box = now_.box.scaled(std::clamp<double>(side * factor, kMinBoxSide, largest) / side);
   scale_.learn(factor);
   filter_.learn(frame, sighting_, probation_ == 0);
   if (probation_ == 0) trusted_ = now_;

@@ -12,7 +12,7 @@ namespace keen {
 class Follower {
  public:
   /// It looks only near the object's last place.
-  Follower(const FollowedFrame& frame, const FineBox& box);
+  Follower(const FollowedFrame& frame, const SubpixelBox& box);
   /// It also searches the whole frame. Throws if the box is outside the frame, too small or featureless.
   Follower(const FollowedFrame& frame, const Rect& box, uint64_t seed);
 
@@ -21,7 +21,7 @@ class Follower {
   void move(Vec2 shift) { now_.box.centre = now_.box.centre + shift; }
 
   /// Where it was last followed to.
-  const FineBox& box() const { return now_.box; }
+  const SubpixelBox& box() const { return now_.box; }
   bool is_lost() const { return lost_; }
   /// One that is half hidden is still followed, but is not in sight.
   bool in_sight() const { return in_sight_; }
@@ -30,17 +30,17 @@ class Follower {
 
  private:
   struct Estimate {
-    FineBox box;
+    SubpixelBox box;
     double usual_peak = 0;
   };
 
-  std::vector<Lookalike> search(const FollowedFrame& frame, bool every_scale);
+  std::vector<Candidate> search(const FollowedFrame& frame, bool every_scale);
   void look_closer(const FollowedFrame& frame);
   /// True if one of the rivals, which were looked for at these boxes, is the object, rather than the
   /// sighting.
-  bool try_rivals(std::span<const FineBox> boxes);
+  bool try_rivals(std::span<const SubpixelBox> boxes);
   void judge(const FollowedFrame& frame, bool jumped);
-  void learn(const FollowedFrame& frame, const std::vector<Lookalike>& places);
+  void learn(const FollowedFrame& frame, const std::vector<Candidate>& places);
   void revert();
   double quality() const { return sighting_.peak / now_.usual_peak; }
 

@@ -7,7 +7,7 @@
 
 namespace keen {
 
-std::optional<FineBox> median_flow(const FollowedFrame& frame, const FineBox& box) {
+std::optional<SubpixelBox> median_flow(const FollowedFrame& frame, const SubpixelBox& box) {
   constexpr int kSide = follow::kFlowGrid;
   if (!frame.flow) return {};
   const Plane& levels = frame.pyramid.luma.levels();
@@ -34,7 +34,7 @@ std::optional<FineBox> median_flow(const FollowedFrame& frame, const FineBox& bo
     if (points[i].residual >= 0) moves.push_back(Vec2{points[i].at.x, points[i].at.y} - places[i]);
   }
   if (4 * std::ssize(moves) < ptrdiff_t{kSide} * kSide) return {};
-  return FineBox{
+  return SubpixelBox{
       box.centre +
           Vec2{median_of(moves, std::mem_fn(&Vec2::x)), median_of(moves, std::mem_fn(&Vec2::y))}.rounded(),
       box.size};

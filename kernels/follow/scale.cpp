@@ -35,7 +35,7 @@ const Floats& transform() {
 
 }  // namespace
 
-double ScaleFilter::measure(const FollowedFrame& frame, const FineBox& box) {
+double ScaleFilter::measure(const FollowedFrame& frame, const SubpixelBox& box) {
   const Executor& executor = frame.executor;
   ViewList& views = frame.scratch.views;
   views.clear();

@@ -11,7 +11,7 @@ namespace keen {
 class ScaleFilter {
  public:
   /// The factor by which the object is larger than the box; 1 before anything is learnt.
-  double measure(const FollowedFrame& frame, const FineBox& box);
+  double measure(const FollowedFrame& frame, const SubpixelBox& box);
   /// From what was last measured, in which the object was `factor` times the box.
   void learn(double factor);
 

@@ -53,7 +53,7 @@ __global__ void fern_kernel(const __grid_constant__ FernJob job) {
       return table[at] - table[at + kFernWindow] - table[at + kFernWindow * kTileStride] +
              table[at + kFernWindow * (kTileStride + 1)];
     };
-    if (fern_spread(over_window(sums), over_window(squares)) < job.least_spread) continue;
+    if (fern_spread(over_window(sums), over_window(squares)) < job.min_spread) continue;
     int votes = 0;
     for (int fern = 0; fern < kFerns; ++fern)
       votes += __ldg(job.votes +

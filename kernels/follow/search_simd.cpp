@@ -62,7 +62,7 @@ struct FernIntegrals {
   }
 
   /// A bit for each of a vector of windows.
-  HWY_INLINE uint64_t varied(int x, int y, int least_spread) const {
+  HWY_INLINE uint64_t varied(int x, int y, int min_spread) const {
     const auto over_window = [&](const auto& table, int at) HWY_ATTR {
       return load(&table[y][at]) - load(&table[y][at + kFernWindow]) - load(&table[y + kFernWindow][at]) +
              load(&table[y + kFernWindow][at + kFernWindow]);
@@ -73,7 +73,7 @@ struct FernIntegrals {
     for (int i = 0; i < kLanes<uint16_t>; i += kLanes<int32_t>) {
       const auto sum = load_widened<int32_t>(totals + i);
       const auto spread = as<int32_t>(over_window(squares, x + i)) * splat<int32_t>(kFernPixels) - sum * sum;
-      bits |= bits_of<int32_t>(spread > splat<int32_t>(least_spread - 1)) << i;
+      bits |= bits_of<int32_t>(spread > splat<int32_t>(min_spread - 1)) << i;
     }
     return bits;
   }
@@ -119,7 +119,7 @@ void search_strips(const FernJob& job, int index, int begin, int end) {
       for (int y = 0; y < rows; ++y) {
         for (int x = 0; x < columns; x += kStep) {
           uint64_t varied =
-              integrals.varied(x, y, job.least_spread) & ((uint64_t{1} << std::min(kStep, columns - x)) - 1);
+              integrals.varied(x, y, job.min_spread) & ((uint64_t{1} << std::min(kStep, columns - x)) - 1);
           if (varied == 0) continue;
           int16_t leaves[kFerns][kStep];
           for (int fern = 0; fern < kFerns; ++fern)

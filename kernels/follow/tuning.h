@@ -8,16 +8,16 @@ namespace keen::follow {
 // What can be followed.
 
 /// A smaller box has fewer pixels than the filter has cells.
-inline constexpr int kLeastSide = 8;
+inline constexpr int kMinBoxSide = 8;
 /// In grey levels, over the shrunken object. A camera's noise alone stays under it.
-inline constexpr double kLeastDeviation = 1;
+inline constexpr double kMinDeviation = 1;
 /// With less of it in the frame, an object is out of sight.
-inline constexpr double kLeastShareInside = 0.5;
+inline constexpr double kMinShareInside = 0.5;
 
 // Features.
 
-/// A direction answers to gradients this many directions off, so that a slight turn changes little.
-inline constexpr double kDirectionReach = 1.2;
+/// A direction answers to gradients this many directions off, so that a slight rotation changes little.
+inline constexpr double kDirectionRadius = 1.2;
 /// An edge may change its sign as the background passes, so opposite directions share this much.
 inline constexpr float kOppositeShare = 0.4F;
 /// One strong edge must not outweigh the rest.
@@ -32,7 +32,7 @@ inline constexpr double kFaintContrast = 0.5, kFaintShare = 0.1;
 /// The object may move one and a half times its size in a frame. More cells fit detail that does not last.
 inline constexpr int kPatchCells = 33, kObjectCells = 8;
 /// A long object is squeezed towards a square, and so keeps room to move along its length.
-inline constexpr double kShapeKept = 0.35, kMostStretch = 1.67;
+inline constexpr double kShapeKept = 0.35, kMaxElongation = 1.67;
 /// The power of the sine that fades the patch out.
 inline constexpr double kWindowPower = 1.5;
 /// Of the wanted response, in cells. A wider one fits parts of the object that are half hidden.
@@ -63,13 +63,13 @@ inline constexpr double kFlowCover = 0.8;
 
 /// An object may come back half as large as it left, or three times. Smaller windows would be most of the
 /// work.
-inline constexpr double kSearchStep = 1.2, kLeastSearchedSide = 16;
+inline constexpr double kSearchStep = 1.2, kMinSearchedSide = 16;
 inline constexpr int kSmallestScale = -4, kLargestScale = 6;
 /// While the object is in sight, the search only looks for lookalikes to learn from, at so many scales in
 /// turn.
-inline constexpr int kScalesInTurn = 5;
+inline constexpr int kScaleCycle = 5;
 /// The light may fall by half before a window has too little variance.
-inline constexpr double kLeastVarianceShare = 0.2, kVarianceLearningRate = 0.05;
+inline constexpr double kMinVarianceShare = 0.2, kVarianceLearningRate = 0.05;
 /// Larger patterns would all say the same.
 inline constexpr int kLargestHalfPattern = 4;
 /// A leaf that has been met only once or twice votes weakly.
@@ -77,14 +77,14 @@ inline constexpr int kLeafPrior = 2;
 /// The ferns' best windows that go on to the nearest neighbours: of all scales, and of one.
 inline constexpr size_t kCandidates = 48, kCandidatesOfOneScale = 8;
 /// Of the object and of the background each. The first few are never replaced.
-inline constexpr int kMostExamples = 96, kKeptExamples = 8;
+inline constexpr int kMaxExamples = 96, kKeptExamples = 8;
 /// Shifted copies of the object that the ferns learn: at first, and from each frame.
 inline constexpr size_t kFirstCopies = 100, kCopies = 8;
 /// Windows that overlap the object less are background, and those that overlap each other more are one.
 inline constexpr double kBackgroundOverlap = 0.2, kSameOverlap = 0.5;
 /// An example is added only if it is not yet well told from the other kind. So is a window worth the filter's
 /// look.
-inline constexpr double kSureLikeness = 0.7, kLeastLikeness = 0.45;
+inline constexpr double kSureLikeness = 0.7, kMinLikeness = 0.45;
 inline constexpr int kRivals = 2;
 
 // Decisions. Peaks are given as shares of the usual one, which differs much from object to object.
@@ -98,7 +98,7 @@ inline constexpr double kTrustedPeak = 0.55;
 /// Under this nothing is learnt. The object is lost if that lasts for some frames, or at once under the
 /// second.
 inline constexpr double kWeakPeak = 0.4, kLostPeak = 0.25;
-inline constexpr int kMostWeakFrames = 8;
+inline constexpr int kMaxWeakFrames = 8;
 /// Background reaches this plain peak somewhere in most frames.
 inline constexpr double kChancePeak = 0.28;
 /// A rival must beat the present place by this factor, and by more for each factor of e in its size.
@@ -120,6 +120,6 @@ inline constexpr int kFramesEarned = 8;
 /// A lost box is still given for so many frames, which covers a flash or a jolt.
 inline constexpr int kFramesOfGrace = 3;
 /// Each takes 2 MiB, and half a millisecond a frame.
-inline constexpr size_t kMostEscorted = 256;
+inline constexpr size_t kMaxTargets = 256;
 
 }  // namespace keen::follow

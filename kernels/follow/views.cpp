@@ -18,7 +18,7 @@ size_t ViewList::pixels() const {
   return last.offset + static_cast<size_t>(last.across.count) * last.down.count;
 }
 
-void ViewList::add(const ImagePyramid& frame, const FineBox& area, int width, int height) {
+void ViewList::add(const ImagePyramid& frame, const SubpixelBox& area, int width, int height) {
   // Longer steps through a level would alias.
   constexpr double kLongestStep = 1.7;
   const double step = area.side() / std::sqrt(1.0 * width * height);

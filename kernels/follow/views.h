@@ -1,7 +1,7 @@
 // Resamples upright rectangles of a frame to given sizes. All that following looks at is such a view.
 #pragma once
 
-#include "kernels/follow/fine_box.h"
+#include "kernels/follow/subpixel_box.h"
 #include "kernels/track/flow.h"
 
 namespace keen {
@@ -53,7 +53,7 @@ struct ViewsKernel {
 class ViewList {
  public:
   void clear() { views_.clear(); }
-  void add(const ImagePyramid& frame, const FineBox& area, int width, int height);
+  void add(const ImagePyramid& frame, const SubpixelBox& area, int width, int height);
   /// Queues the work. The job's addresses are where the executor works.
   ViewsJob make(const Executor& executor, const ImagePyramid& frame);
   /// The views' levels on the host, one after another. It waits for them.

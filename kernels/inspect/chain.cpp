@@ -5,13 +5,14 @@
 namespace keen {
 namespace {
 
-Traits traits_of(const SiteSums& sums, int run_width) {
+Traits traits_of(const HealthSums& sums, int run_width) {
   const auto total = [&](int index) { return static_cast<double>(static_cast<int64_t>(sums.of[index])); };
-  const double runs = std::max(1.0, total(SiteSums::kRuns)), pixels = runs * run_width;
-  const double deviation = std::sqrt(total(SiteSums::kSquares) / pixels + 1);
-  const double light = total(SiteSums::kLight) + pixels * kTintlessLight * kLevelsPerGrey;
-  return {std::log(deviation * kLevelsPerGrey), total(SiteSums::kCubes) / pixels / std::pow(deviation, 3),
-          total(SiteSums::kBald) / runs, total(SiteSums::kBlue) / light, total(SiteSums::kRed) / light};
+  const double runs = std::max(1.0, total(HealthSums::kRuns)), pixels = runs * run_width;
+  const double deviation = std::sqrt(total(HealthSums::kSquares) / pixels + 1);
+  const double light = total(HealthSums::kLight) + pixels * kTintlessLight * kLevelsPerGrey;
+  return {std::log(deviation * kLevelsPerGrey), total(HealthSums::kCubes) / pixels / std::pow(deviation, 3),
+          total(HealthSums::kSmooth) / runs, total(HealthSums::kBlue) / light,
+          total(HealthSums::kRed) / light};
 }
 
 }  // namespace
@@ -44,7 +45,7 @@ void InspectionChain::add_prediction(Sweep& sweep, const Picture& picture) {
   run_stage(sweep.executor(),
             ClearJob{{reinterpret_cast<uint8_t*>(summary_.data()), 0, sizeof(FrameSummary) / 2, 1}});
   predictor_.predict(sweep, picture, scene_, bank_, &summary_.data()->light, &summary_.data()->fit);
-  sites_ = {picture[0].crop(scene_.location.area), predictor_.weights()};
+  runs_ = {picture[0].crop(scene_.location.area), predictor_.weights()};
 }
 
 void InspectionChain::predict(const Executor& executor, const Picture& picture) {
@@ -58,33 +59,33 @@ void InspectionChain::measure(const Executor& executor, const Picture& picture,
   Sweep sweep(executor);
   add_prediction(sweep, picture);
   bank_.derive(sweep);
-  if (min_contrast) sweep.add<DetectKernel>(DetectJob{bank_.scans(), *min_contrast});
+  if (min_contrast) sweep.add<DetectKernel>(DetectJob{bank_.layers(), *min_contrast});
   sweep.finish();
 
-  const CellFitPtr& cells = scene_.location.cells;
+  const LatticeFitPtr& cells = scene_.location.cells;
   const int outlier =
-      std::min(static_cast<int>(bank_.scans()[0].usual_size * kSigmaPerSize * kOutlierSigmas / 16), kWhite);
+      std::min(static_cast<int>(bank_.layers()[0].usual_size * kSigmaPerSize * kOutlierSigmas / 16), kWhite);
   const auto chroma = [&](int channel) {
     return channel < scene_.model->channel_count() ? picture[channel].crop(scene_.location.area) : Plane{};
   };
-  dispatch<SiteSumKernel>(
-      executor, SiteSumJob{sites_, bank_.map(0, kErrorMap), outlier, picture.tones().black,
-                           picture.tones().white, cells ? predictor_.plans() : nullptr,
-                           cells ? cells->plan.grid : TileGrid{}, &summary_.data()->sums,
-                           static_cast<int>(outlier * kBaldDetail / kOutlierSigmas), chroma(1), chroma(2)});
-  dispatch<SiteMedianKernel<SizeJob>>(
-      executor, SizeJob{sites_, bank_.placed_scans(), static_cast<int>(bank_.scans().size()),
+  dispatch<HealthKernel>(
+      executor, HealthJob{runs_, bank_.map(0, kErrorMap), outlier, picture.tones().black,
+                          picture.tones().white, cells ? predictor_.plans() : nullptr,
+                          cells ? cells->plan.grid : TileGrid{}, &summary_.data()->sums,
+                          static_cast<int>(outlier * kSmoothDetail / kOutlierSigmas), chroma(1), chroma(2)});
+  dispatch<RunMedianKernel<SizeJob>>(
+      executor, SizeJob{runs_, bank_.placed_layers(), static_cast<int>(bank_.layers().size()),
                         scene_.model->noise_range, &summary_.data()->fit.tolerance, summary_.data()->scales});
 }
 
 void InspectionChain::judge(const Executor& executor, const Picture& picture, const GroupLimits& limits) {
   measure(executor, picture, limits.min_contrast);
   GroupJob job{limits};
-  job.cells = {kCellSide, sites_.levels.width, sites_.levels.height};
-  job.scans = bank_.placed_scans();
-  job.scan_count = static_cast<int>(bank_.scans().size());
+  job.cells = {kCellSide, runs_.levels.width, runs_.levels.height};
+  job.layers = bank_.placed_layers();
+  job.layer_count = static_cast<int>(bank_.layers().size());
   job.channels = scene_.model->channel_count();
-  job.weights = sites_.weights;
+  job.weights = runs_.weights;
   if (const auto& cells = scene_.location.cells) {
     job.plans = predictor_.plans(), job.tiles = cells->plan.grid;
     job.link_distance = cells->plan.link_distance;
@@ -111,23 +112,24 @@ Condition InspectionChain::condition(const FrameSummary& summary) const {
   };
   // The few inliers of a frame that fits nowhere say nothing of it.
   const auto detail = [&](int sum) {
-    return mean(SiteSums::kInliers, SiteSums::kPixels) < 0.1 ? -1 : std::sqrt(mean(sum, SiteSums::kInliers));
+    return mean(HealthSums::kInliers, HealthSums::kPixels) < 0.1 ? -1
+                                                                 : std::sqrt(mean(sum, HealthSums::kInliers));
   };
-  const double size = std::max(summary.scales[0].size, bank_.scans()[0].least_size) / 16.0;
+  const double size = std::max(summary.scales[0].size, bank_.layers()[0].min_size) / 16.0;
   double slip = 0;
-  for (int i = 0; i < SiteSums::kSlips; ++i)
-    slip += std::pow(static_cast<int64_t>(sums[SiteSums::kSlip + i]), 2) /
-            static_cast<double>(std::max(sums[SiteSums::kSlipSquares + i], 1ULL));
+  for (int i = 0; i < HealthSums::kSlips; ++i)
+    slip += std::pow(static_cast<int64_t>(sums[HealthSums::kSlip + i]), 2) /
+            static_cast<double>(std::max(sums[HealthSums::kSlipSquares + i], 1ULL));
   const auto& [area, cells, alignment] = scene_.location;
-  return {.light = mean(SiteSums::kLight, SiteSums::kPixels),
-          .across = detail(SiteSums::kAcross),
-          .down = detail(SiteSums::kDown),
-          .clipped = mean(SiteSums::kClipped, SiteSums::kPixels),
+  return {.light = mean(HealthSums::kLight, HealthSums::kPixels),
+          .across = detail(HealthSums::kAcross),
+          .down = detail(HealthSums::kDown),
+          .clipped = mean(HealthSums::kClipped, HealthSums::kPixels),
           .noise = size * kSigmaPerSize,
-          .slip = std::sqrt(slip / static_cast<double>(std::max(sums[SiteSums::kCompared], 1ULL))) /
+          .slip = std::sqrt(slip / static_cast<double>(std::max(sums[HealthSums::kCompared], 1ULL))) /
                   (size * kSigmaPerSize),
           .width = cells ? area.width + cells->masked_width : 0,
-          .traits = traits_of(summary.sums, sites_.run(0).width)};
+          .traits = traits_of(summary.sums, runs_.run(0).width)};
 }
 
 std::vector<uint8_t> InspectionChain::download_heat(const Executor& executor, int threshold) const {

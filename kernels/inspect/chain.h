@@ -24,8 +24,8 @@ class InspectionChain {
   /// Of the last `judge`. It waits for the GPU.
   const Findings& findings(const Executor& executor);
 
-  const Bank& bank() const { return bank_; }
-  const Sites& sites() const { return sites_; }
+  const DetectorBank& bank() const { return bank_; }
+  const SampledRuns& runs() const { return runs_; }
   /// Where the executor works.
   const FrameSummary& summary() const { return *summary_.data(); }
   Condition condition(const FrameSummary& summary) const;
@@ -40,8 +40,8 @@ class InspectionChain {
   std::shared_ptr<const Model> gains_of_;
   WorkPlane gains_;
   Predictor predictor_;
-  Bank bank_;
-  Sites sites_;
+  DetectorBank bank_;
+  SampledRuns runs_;
   DeviceArray<FrameSummary> summary_;
   DeviceArray<int> keys_;
   GroupScratch group_memory_;

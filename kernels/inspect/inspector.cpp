@@ -3,8 +3,8 @@
 #include "common/error.h"
 #include "kernels/inspect/group/components.h"
 #include "kernels/inspect/group/defects.h"
-#include "kernels/inspect/learn/surface.h"
-#include "kernels/inspect/pitch/bearing.h"
+#include "kernels/inspect/locate/lattice/verify.h"
+#include "kernels/inspect/score/surface/train.h"
 
 namespace keen {
 namespace {
@@ -33,15 +33,15 @@ int Inspector::Frame::channels() const {
 void Inspector::submit(const Executor& executor, const LumaSource& source, InspectionPass& pass) const {
   pass.clear();
   if (!executor.on_gpu()) return;
-  const std::optional<Forecast> forecast = [&] {
-    const std::lock_guard lock(forecast_mutex_);
-    return forecast_;
+  const std::optional<Speculation> speculation = [&] {
+    const std::lock_guard lock(speculation_mutex_);
+    return speculation_;
   }();
-  if (!forecast || forecast->bounds != source.plane.bounds() ||
-      (forecast->reading.channels > 1 && !source.has_colour()))
+  if (!speculation || speculation->bounds != source.plane.bounds() ||
+      (speculation->reading.channels > 1 && !source.has_colour()))
     return;
-  pass.read(executor, source, forecast->reading);
-  pass.judge(executor, forecast->judging);
+  pass.read(executor, source, speculation->reading);
+  pass.judge(executor, speculation->setup);
 }
 
 const Inspection& Inspector::inspect(const Executor& executor, const LumaSource& source,
@@ -53,9 +53,9 @@ const Inspection& Inspector::inspect(const Executor& executor, const LumaSource&
 const Inspection& Inspector::collect(const Executor& executor, const LumaSource& source,
                                      const InspectSettings& settings, InspectionPass& pass, Rows rows) {
   const Frame frame{executor, source, settings, pass, rows};
-  if ((settings.teacher || frame.method() != Method::pitch) && source.plane.width < kLeastLearntSide)
+  if ((settings.teacher || frame.method() != Method::pitch) && source.plane.width < kMinLearntSide)
     throw Error(Fault::settings, "the frame or region is ", source.plane.width,
-                " px wide; teaching, texture and template need ", kLeastLearntSide);
+                " px wide; teaching, texture and template need ", kMinLearntSide);
   result_ = {.method = frame.method()};
   findings_ = nullptr;
   if (const Product product{settings.model, frame.method(), settings.lattice}; product != product_) {
@@ -64,7 +64,7 @@ const Inspection& Inspector::collect(const Executor& executor, const LumaSource&
     belt_.reset(), first_belt_.reset();
     scene_ = {settings.model};
     pattern_ = settings.model ? settings.model->pattern : Pattern{};
-    if (settings.model) supervisor_ = Supervisor(*settings.model);
+    if (settings.model) health_ = HealthMonitor(*settings.model);
   }
   if (settings.teacher) {
     teach(frame);
@@ -86,7 +86,7 @@ void Inspector::inspect_part(const Frame& frame) {
   const View view = frame.view();
   if (view != view_) {
     scene_.landmarks =
-        std::make_shared<const Landmarks>(Study(frame.executor).executor(), model.channels[0].picture,
+        std::make_shared<const Landmarks>(Evaluator(frame.executor).executor(), model.channels[0].picture,
                                           model.weights, mask_plane(view.mask.get(), model.height));
   }
   settle_depth(frame, false, false);
@@ -98,7 +98,7 @@ void Inspector::inspect_part(const Frame& frame) {
   const Alignment& alignment = findings_->summary.fit.alignment;
   if (alignment.found) {
     result_.pose = alignment.pose;
-    result_.reason = supervisor_.diagnose(condition_, false);
+    result_.reason = health_.diagnose(condition_, false);
     report(frame);
   } else if (!alignment.empty) {
     result_.verdict = Verdict::fail;
@@ -113,7 +113,7 @@ void Inspector::inspect_surface(const Frame& frame) {
     if (!product_.taught) depth_ = scene_.model->depth;
     read(frame);
     scan(frame, scene_);
-    const std::optional<Supervisor::Outcome> known = supervisor_.recall(condition_);
+    const std::optional<HealthMonitor::Outcome> known = health_.recall(condition_);
     if (known && known->verdict != Verdict::pass) {
       result_.verdict = known->verdict;
       result_.reason = known->verdict == Verdict::fail ? Reason::pattern_changed : Reason::none;
@@ -121,7 +121,7 @@ void Inspector::inspect_surface(const Frame& frame) {
       return;
     }
     need = need_of(frame, known.has_value());
-    troubled = need == Need::search || (need == Need::bearing && is_trouble(result_.reason));
+    troubled = need == Need::search || (need == Need::match && is_trouble(result_.reason));
   }
   settle_depth(frame, findings_ != nullptr, !troubled);
   if (!findings_ && shows_first_belt(frame)) return;
@@ -129,27 +129,27 @@ void Inspector::inspect_surface(const Frame& frame) {
   const std::optional<Condition> before = findings_ ? std::optional(condition_) : std::nullopt;
 
   const bool looked = need != Need::nothing;
-  if (need == Need::bearing) need = take_bearing(frame);
+  if (need == Need::match) need = verify(frame);
   if (need == Need::pattern || (need != Need::nothing && !measure(frame, need))) {
     if (need == Need::pattern) result_.reason = Reason::none;
-    if (before) supervisor_.remember(*before, {result_.verdict, result_.lattice});
+    if (before) health_.remember(*before, {result_.verdict, result_.lattice});
     if (before && need != Need::pattern && result_.verdict == Verdict::no_pattern) belt_ = before;
     if (!before && result_.reason != Reason::too_dark && result_.reason != Reason::clipped)
       learn_first_belt(frame);
     return;
   }
   if (looked && result_.reason != Reason::none && !result_.relearned)
-    supervisor_.remember(condition_, {Verdict::pass});
+    health_.remember(condition_, {Verdict::pass});
   report(frame);
 }
 
 /// While no plan suits the frames, one with no pattern is judged as a texture. That gives it a score, and
 /// tells whether the next is the same belt.
 void Inspector::learn_first_belt(const Frame& frame) {
-  Study study(frame.executor);
+  Evaluator evaluator(frame.executor);
   const Still still = this->still(frame);
   const Example whole{&still, {still.bounds()}};
-  const Scene scene{std::make_shared<const Model>(learn_untaught(study, Method::texture, whole)), nullptr,
+  const Scene scene{std::make_shared<const Model>(learn_untaught(evaluator, Method::texture, whole)), nullptr,
                     whole.location};
   scan(frame, scene);
   first_belt_.reset();
@@ -163,12 +163,12 @@ bool Inspector::shows_first_belt(const Frame& frame) {
   scan(frame, first_belt_->scene);
   findings_ = nullptr;
   return are_alike(condition_, first_belt_->condition) &&
-         (++first_belt_->frames % (kTroubleBelieved + 1) != 0 || !glimpses_cells(luma(frame)));
+         (++first_belt_->frames % (kTroubleBelieved + 1) != 0 || !shows_any_lattice(luma(frame)));
 }
 
 Inspector::Need Inspector::need_of(const Frame& frame, bool known_trouble) {
-  const Reason reason = result_.reason = supervisor_.diagnose(condition_, frame.settings.line_scan);
-  const bool misfits = adapts(frame) && supervisor_.misfits(condition_, reason);
+  const Reason reason = result_.reason = health_.diagnose(condition_, frame.settings.line_scan);
+  const bool misfits = adapts(frame) && health_.misfits(condition_, reason);
   if (!scene_.location.cells)
     return misfits || (reason == Reason::clipped && !known_trouble) ? Need::search : Need::nothing;
 
@@ -176,22 +176,22 @@ Inspector::Need Inspector::need_of(const Frame& frame, bool known_trouble) {
   if (condition_.noise <= kRefitResidual * fitted_.noise) excused_noise_ = 0;
   // A stalled web would be found to be stripes.
   if (!known_trouble && reason != Reason::stalled) {
-    if (is_trouble(reason)) return Need::bearing;
+    if (is_trouble(reason)) return Need::match;
     // Cloth always slips a little, so that is put right only where it could raise a false alarm.
     const bool slipped = has_slipped(condition_, fitted_, result_.score);
     if (misfits || (slipped && (!pattern_.is_rough() || !findings_->components.empty()))) return Need::refit;
     if (slipped || condition_.noise > kRefitResidual * std::max(fitted_.noise, excused_noise_))
-      return Need::bearing;
+      return Need::match;
   }
   return edges_in_doubt_ ? Need::edges : Need::nothing;
 }
 
-Inspector::Need Inspector::take_bearing(const Frame& frame) {
+Inspector::Need Inspector::verify(const Frame& frame) {
   const Luma luma = this->luma(frame);
-  const Bearing bearing = bearing_of(luma, *scene_.location.cells);
+  const LatticeMatch match = verify_lattice(luma, *scene_.location.cells);
   const bool troubled = is_trouble(result_.reason);
   const double noise = pattern_.is_rough() ? 0 : fitted_.noise;  // the camera's
-  if (bearing == Bearing::in_place) {
+  if (match == LatticeMatch::in_place) {
     if (adapts(frame) && result_.reason == Reason::noise_rose) return Need::refit;
     // A lamp's flicker may happen to repeat on the lattice.
     const bool faded = result_.reason == Reason::out_of_focus || result_.reason == Reason::pattern_changed;
@@ -201,12 +201,12 @@ Inspector::Need Inspector::take_bearing(const Frame& frame) {
   }
   if (!troubled) return Need::refit;
   const bool is_fixed = !adapts(frame) && !pattern_.is_rough();
-  if (bearing == Bearing::in_part && is_fixed) return Need::edges;
-  if (bearing != Bearing::gone) return Need::search;
+  if (match == LatticeMatch::in_part && is_fixed) return Need::edges;
+  if (match != LatticeMatch::gone) return Need::search;
   if (is_featureless(luma, pattern_, noise)) return Need::pattern;
   // Only a search can tell a rough belt from another product that is as rough, but it need do so only once.
   const bool is_belt = is_fixed || (belt_ && are_alike(condition_, *belt_));
-  return is_belt && !glimpses_cells(luma) ? Need::pattern : Need::search;
+  return is_belt && !shows_any_lattice(luma) ? Need::pattern : Need::search;
 }
 
 Luma Inspector::luma(const Frame& frame) {
@@ -227,9 +227,9 @@ Still Inspector::still(const Frame& frame) {
   return still;
 }
 
-bool Inspector::locate_cells(const Frame& frame, Need need, CellFitPtr& cells) {
+bool Inspector::locate_cells(const Frame& frame, Need need, LatticeFitPtr& cells) {
   const Luma luma = this->luma(frame);
-  const CellFitPtr& last = scene_.location.cells;
+  const LatticeFitPtr& last = scene_.location.cells;
   const auto is_known = [&] {
     return cells && !pattern_.lattice.empty() && repeats_on(pattern_, cells->pattern.lattice);
   };
@@ -239,9 +239,9 @@ bool Inspector::locate_cells(const Frame& frame, Need need, CellFitPtr& cells) {
                     : !findings_                      ? "the frame's size, depth or mask changed"
                     : need == Need::edges             ? "the material's edges have moved"
                                                       : "the light, noise or fit changed";
-  if (need != Need::search) cells = fit_cells(luma, last->pattern.lattice, pattern_);
+  if (need != Need::search) cells = fit_lattice(luma, last->pattern.lattice, pattern_);
   if (!is_known() && findings_ && need == Need::edges) return cells = last, true;
-  if (!is_known()) cells = find_cells(luma, product_.given, pattern_);
+  if (!is_known()) cells = find_lattice_fit(luma, product_.given, pattern_);
 
   const bool changed = cells && !is_known() && !pattern_.lattice.empty() && !adapts(frame);
   if (!cells || changed) {
@@ -258,7 +258,7 @@ bool Inspector::locate_cells(const Frame& frame, Need need, CellFitPtr& cells) {
 }
 
 bool Inspector::measure(const Frame& frame, Need need) {
-  CellFitPtr cells;
+  LatticeFitPtr cells;
   if (frame.method() == Method::pitch && !locate_cells(frame, need, cells)) return false;
   const Location location{cells ? cells->material : frame.source.plane.bounds(), cells};
   const View view = frame.view();
@@ -271,14 +271,13 @@ bool Inspector::measure(const Frame& frame, Need need) {
   const auto learn = [&] {
     if (!learning_cause_)
       learning_cause_ = view_.width == 0 ? "nothing is known yet" : "the frames have changed";
-    Study study(frame.executor);
+    Evaluator evaluator(frame.executor);
     const Still still = this->still(frame);
-    return std::make_shared<const Model>(learn_untaught(study, frame.method(), {&still, location}));
+    return std::make_shared<const Model>(learn_untaught(evaluator, frame.method(), {&still, location}));
   };
   if (anew || (!product_.taught && depth_ != scene_.model->depth)) {
     const auto model = learn();
-    if (anew && !cells &&
-        (result_.reason = plain_trouble(model->expectation.usual, depth_)) != Reason::none) {
+    if (anew && !cells && (result_.reason = plain_trouble(model->baseline.usual, depth_)) != Reason::none) {
       result_.verdict = Verdict::fail;
       return false;
     }
@@ -290,22 +289,22 @@ bool Inspector::measure(const Frame& frame, Need need) {
   scene_.location = location;
   view_ = view, height_ = frame.source.plane.height;
   first_belt_.reset();
-  const Supervisor before = supervisor_;
-  if (anew) belt_.reset(), supervisor_ = Supervisor(*scene_.model, level_scale());
+  const HealthMonitor before = health_;
+  if (anew) belt_.reset(), health_ = HealthMonitor(*scene_.model, level_scale());
   result_.relearned = other_pattern;
 
   scan(frame, scene_);
-  result_.reason = supervisor_.diagnose(condition_, frame.settings.line_scan);
-  const bool misfits = supervisor_.misfits(condition_, result_.reason);
+  result_.reason = health_.diagnose(condition_, frame.settings.line_scan);
+  const bool misfits = health_.misfits(condition_, result_.reason);
   // The frame fails, since learning these in silence would pass a torn web, or one that is spoilt all over.
   if (adapts(frame) && (misfits || result_.reason == Reason::material_narrowed)) {
     if (misfits) scene_.model = learn(), scan(frame, scene_);
-    supervisor_.accept(condition_);
+    health_.accept(condition_);
     result_.relearned = true;
   }
   if (follows_on && result_.reason == Reason::none)
     result_.reason = is_overlaid ? Reason::pattern_changed : before.diagnose_change(condition_);
-  if (!product_.taught) supervisor_.widen(condition_.width);
+  if (!product_.taught) health_.widen(condition_.width);
   if (need != Need::edges || moved) fitted_ = condition_, excused_noise_ = 0;
   if (cells) edges_.looked(edge_view(frame), moved);
   return true;
@@ -354,13 +353,13 @@ void Inspector::scan(const Frame& frame, Scene scene) {
   const InspectSettings& settings = frame.settings;
   const int top = scene.location.area.y;
   scene.mask = settings.mask;
-  const Judging judging{std::move(scene),
-                        {threshold_of(settings), min_contrast_of(settings), settings.min_area,
-                         settings.max_defects, frame.rows.first - top, frame.rows.end - top}};
-  frame.pass.judge(frame.executor, judging);
+  const ScoringSetup setup{std::move(scene),
+                           {threshold_of(settings), min_contrast_of(settings), settings.min_area,
+                            settings.max_defects, frame.rows.first - top, frame.rows.end - top}};
+  frame.pass.judge(frame.executor, setup);
   {
-    const std::lock_guard lock(forecast_mutex_);
-    forecast_ = {frame.source.plane.bounds(), reading(frame), judging};
+    const std::lock_guard lock(speculation_mutex_);
+    speculation_ = {frame.source.plane.bounds(), reading(frame), setup};
   }
   findings_ = &frame.pass.findings(frame.executor);
   condition_ = scaled(frame.pass.chain().condition(findings_->summary), level_scale());

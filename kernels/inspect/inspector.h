@@ -5,10 +5,10 @@
 #include <mutex>
 #include <utility>
 
-#include "kernels/inspect/learn/teacher.h"
+#include "kernels/inspect/health/monitor.h"
+#include "kernels/inspect/locate/lattice/edges.h"
 #include "kernels/inspect/pass.h"
-#include "kernels/inspect/pitch/edges.h"
-#include "kernels/inspect/supervisor.h"
+#include "kernels/inspect/train/teacher.h"
 #include "kernels/luma/depth.h"
 
 namespace keen {
@@ -94,10 +94,10 @@ class Inspector {
   };
 
   /// What was done with the last frame, and the frames that it can be done with.
-  struct Forecast {
+  struct Speculation {
     Rect bounds;
     Reading reading;
-    Judging judging;
+    ScoringSetup setup;
   };
 
   /// What frames with no pattern look like, before one has had any.
@@ -109,7 +109,7 @@ class Inspector {
   };
 
   /// What a frame needs before it has its verdict. One that lacks a `pattern` has it.
-  enum class Need { nothing, bearing, edges, refit, search, pattern };
+  enum class Need { nothing, match, edges, refit, search, pattern };
 
   bool adapts(const Frame& frame) const { return frame.settings.relearn && !product_.taught; }
   void teach(const Frame& frame);
@@ -118,10 +118,10 @@ class Inspector {
   void learn_first_belt(const Frame& frame);
   bool shows_first_belt(const Frame& frame);
   Need need_of(const Frame& frame, bool known_trouble);
-  Need take_bearing(const Frame& frame);
+  Need verify(const Frame& frame);
   /// These return false if the frame has its verdict, and no findings to report.
   bool measure(const Frame& frame, Need need);
-  bool locate_cells(const Frame& frame, Need need, CellFitPtr& cells);
+  bool locate_cells(const Frame& frame, Need need, LatticeFitPtr& cells);
 
   /// It lasts until the next call.
   Luma luma(const Frame& frame);
@@ -143,14 +143,14 @@ class Inspector {
   double excused_noise_ = 0;       ///< of a later frame, in which the lattice was still in place
   std::optional<Condition> belt_;  ///< of a frame in which a search has found no pattern
   std::optional<FirstBelt> first_belt_;
-  Supervisor supervisor_;
+  HealthMonitor health_;
   EdgeWatch edges_;
   bool edges_in_doubt_ = false;
   int depth_ = 0;
   DepthEstimator depth_estimator_;
 
-  mutable std::mutex forecast_mutex_;
-  std::optional<Forecast> forecast_;
+  mutable std::mutex speculation_mutex_;
+  std::optional<Speculation> speculation_;
   InspectionPass own_pass_;
   std::optional<gpu::HostBytes> luma_memory_;
   const Findings* findings_ = nullptr;  ///< of this frame's last scan

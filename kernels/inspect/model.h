@@ -2,12 +2,12 @@
 #pragma once
 
 #include "common/results.h"
-#include "kernels/inspect/measure/sites.h"
+#include "kernels/inspect/health/sums.h"
 
 namespace keen {
 
 /// Limits and sizes stay within this, so that products of them do not overflow.
-inline constexpr int kMostLimit = 1 << 19;
+inline constexpr int kMaxLimit = 1 << 19;
 
 /// How one channel's residual is pooled, and what each detector may see on good material.
 struct Calibration {
@@ -30,10 +30,10 @@ struct ChannelModel {
 
 /// What the material looks like all over. A prediction from the frame itself cannot show a change in that.
 enum Trait {
-  kCellContrast,  ///< the logarithm of the levels' deviation within short runs
-  kCellSkew,      ///< their skewness there
-  kBaldShare,     ///< of the runs, those with far less detail than the residual has on good material
-  kBlueTint,      ///< the mean colour differences, over the light
+  kPatternContrast,  ///< the logarithm of the levels' deviation within short runs
+  kPatternSkew,      ///< their skewness there
+  kSmoothShare,      ///< of the runs, those with far less detail than the residual has on good material
+  kBlueTint,         ///< the mean colour differences, over the light
   kRedTint,
   kTraits
 };
@@ -53,17 +53,17 @@ struct Condition {
 };
 
 /// What the supervisor holds frames against. Tolerances are ratios, but for the share that is clipped.
-struct Expectation {
+struct Baseline {
   Condition usual;
   double light_tolerance = kLightTolerance, detail_tolerance = kDetailTolerance;
-  double noise_tolerance = kMostNoiseChange, clipped_tolerance = kClippedTolerance;
+  double noise_tolerance = kMaxNoiseChange, clipped_tolerance = kClippedTolerance;
   Traits trait_tolerances{};  ///< as differences; 0 if a trait is not held
 
-  bool operator==(const Expectation&) const = default;
+  bool operator==(const Baseline&) const = default;
 };
 
 /// More offsets than a plan ever tries.
-inline constexpr int kMostRanked = 256;
+inline constexpr int kMaxRanked = 256;
 
 /// How material repeats.
 struct Pattern {
@@ -74,7 +74,7 @@ struct Pattern {
   /// Many match about as well, but leave other grain, so limits hold only while the same ones are chosen.
   Samples ranking;
 
-  bool is_rough() const { return misfit > kRoughCells; }
+  bool is_rough() const { return misfit > kRoughMisfit; }
   bool operator==(const Pattern&) const = default;
 };
 
@@ -89,10 +89,10 @@ struct Model {
   Samples column_weights, row_weights;  ///< one row each, or none
   Samples weights;                      ///< of a template's pixels
   double edge_tolerance = 0;            ///< in pixels; if negative, each frame's own edges set it
-  double most_stretch = kMostStretch;   ///< of a template
-  NoiseRange noise_range{static_cast<int>(256 / kMostNoiseChange), static_cast<int>(256 * kMostNoiseChange)};
+  double max_strain = kMaxStrain;       ///< of a template
+  NoiseRange noise_range{static_cast<int>(256 / kMaxNoiseChange), static_cast<int>(256 * kMaxNoiseChange)};
   std::vector<ChannelModel> channels;  ///< luma, and perhaps the two colour differences
-  Expectation expectation;
+  Baseline baseline;
 
   int channel_count() const { return static_cast<int>(channels.size()); }
   /// Whether the residual is the material's own grain, more than the camera's noise.

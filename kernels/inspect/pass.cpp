@@ -10,12 +10,12 @@ void InspectionPass::read(const Executor& executor, const LumaSource& source, co
   reading_ = reading;
 }
 
-void InspectionPass::judge(const Executor& executor, const Judging& judging) {
-  if (judging == judging_) return;
-  judging_.reset();
-  chain_.install(executor, judging.scene);
-  as_graph(executor, graph_, [&](const Executor& noting) { chain_.judge(noting, picture_, judging.limits); });
-  judging_ = judging;
+void InspectionPass::judge(const Executor& executor, const ScoringSetup& setup) {
+  if (setup == setup_) return;
+  setup_.reset();
+  chain_.install(executor, setup.scene);
+  as_graph(executor, graph_, [&](const Executor& noting) { chain_.judge(noting, picture_, setup.limits); });
+  setup_ = setup;
 }
 
 }  // namespace keen

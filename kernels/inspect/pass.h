@@ -16,20 +16,20 @@ struct Reading {
 };
 
 /// All that its findings depend on, besides its levels.
-struct Judging {
+struct ScoringSetup {
   Scene scene;
   GroupLimits limits;
 
-  bool operator==(const Judging&) const = default;
+  bool operator==(const ScoringSetup&) const = default;
 };
 
 class InspectionPass {
  public:
   /// Before each frame.
-  void clear() { reading_.reset(), judging_.reset(); }
+  void clear() { reading_.reset(), setup_.reset(); }
   /// These two only queue work on a GPU.
   void read(const Executor& executor, const LumaSource& source, const Reading& reading);
-  void judge(const Executor& executor, const Judging& judging);
+  void judge(const Executor& executor, const ScoringSetup& setup);
   /// Waits for the last `judge`.
   const Findings& findings(const Executor& executor) { return chain_.findings(executor); }
 
@@ -38,7 +38,7 @@ class InspectionPass {
 
  private:
   std::optional<Reading> reading_;
-  std::optional<Judging> judging_;
+  std::optional<ScoringSetup> setup_;
   Picture picture_;
   InspectionChain chain_;
   gpu::Graph graph_;

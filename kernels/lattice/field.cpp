@@ -1,4 +1,4 @@
-// Each vector is measured on patches all over the plane, across ever more cells: the error of a match is
+// Each vector is measured on patches all over the plane, across ever more repeats: the error of a match is
 // about the same at any distance, so the farthest that still matches gives the finest value.
 #include "common/numerics.h"
 #include "kernels/lattice/lattice.h"
@@ -43,26 +43,26 @@ Coefficients robust_fit(const LatticeField& field, const std::vector<PatchMatch>
   return fit;
 }
 
-/// In pixels. A rough lattice is still good to a small part of a cell this far away.
-constexpr double kNearestReach = 10;
+/// In pixels. A rough lattice is still good to a small part of a repeat this far away.
+constexpr double kNearestDistance = 10;
 
-Steps steps_reaching(const LatticeField& field, int axis, double distance) {
-  const int cells = std::max(1, static_cast<int>(std::lround(distance / field.vectors[axis][0].length())));
-  return axis == 0 ? Steps{cells, 0} : Steps{0, cells};
+Steps steps_spanning(const LatticeField& field, int axis, double distance) {
+  const int repeats = std::max(1, static_cast<int>(std::lround(distance / field.vectors[axis][0].length())));
+  return axis == 0 ? Steps{repeats, 0} : Steps{0, repeats};
 }
 
 void refine_vector(const Plane& levels, LatticeField& field, int axis, bool drifting) {
   field.drifts = drifting;
-  int previous_cells = 0;
+  int previous_repeats = 0;
   double first_mismatch = 0;
   const Vec2 direction = field.vectors[axis][0].unit();
   const double extent = std::min(levels.width / std::abs(direction.x), levels.height / std::abs(direction.y));
-  for (const double wanted : {kNearestReach, 36.0, 140.0, 560.0}) {
+  for (const double wanted : {kNearestDistance, 36.0, 140.0, 560.0}) {
     const double distance = std::min(wanted, 0.5 * extent);
-    const Steps steps = steps_reaching(field, axis, distance);
-    const int cells = steps.a + steps.b;
-    if (cells == previous_cells || (drifting && wanted > 40)) continue;
-    PatchSearch search = search_for(field, steps, previous_cells == 0);
+    const Steps steps = steps_spanning(field, axis, distance);
+    const int repeats = steps.a + steps.b;
+    if (repeats == previous_repeats || (drifting && wanted > 40)) continue;
+    PatchSearch search = search_for(field, steps, previous_repeats == 0);
 
     std::vector<PatchMatch> matches;
     const std::vector<Rect> patches = patches_for(levels, search);
@@ -73,7 +73,7 @@ void refine_vector(const Plane& levels, LatticeField& field, int axis, bool drif
     }
     if (matches.empty()) return;
     const double mismatch = median_of(matches, [](const PatchMatch& m) { return m.mismatch; });
-    if (previous_cells == 0) first_mismatch = mismatch;
+    if (previous_repeats == 0) first_mismatch = mismatch;
     // Beyond where the material keeps its phase, a match is chance. Sharp edges alone can double the
     // mismatch.
     if (mismatch > 3 * first_mismatch + 16) return;
@@ -81,16 +81,16 @@ void refine_vector(const Plane& levels, LatticeField& field, int axis, bool drif
     const auto scatter = [&](const PatchMatch& m) {
       return (m.offset - evaluate(fit, field.terms_at(m.midpoint))).length();
     };
-    if (previous_cells != 0 && median_of(matches, scatter) > 0.3) return;
-    for (size_t i = 0; i < kTerms; ++i) field.vectors[axis][i] = fit[i] * (1.0 / cells);
-    previous_cells = cells;
+    if (previous_repeats != 0 && median_of(matches, scatter) > 0.3) return;
+    for (size_t i = 0; i < kTerms; ++i) field.vectors[axis][i] = fit[i] * (1.0 / repeats);
+    previous_repeats = repeats;
   }
 }
 
 }  // namespace
 
 Steps nearest_steps(const LatticeField& field, int axis) {
-  return steps_reaching(field, axis, kNearestReach);
+  return steps_spanning(field, axis, kNearestDistance);
 }
 
 LatticeField::Terms LatticeField::terms_at(Vec2 position) const {
@@ -113,7 +113,7 @@ LatticeField fit_lattice_field(const Plane& levels, const Lattice& rough) {
 
   const Probe probe(levels, start);
   const auto misfit = [&](const LatticeField& field, int axis) {
-    const Steps steps = steps_reaching(start, axis, 24);
+    const Steps steps = steps_spanning(start, axis, 24);
     return probe.mismatch(Probe::Pixels::any, field, steps).capped() +
            probe.mismatch(Probe::Pixels::edges, field, steps).capped();
   };
@@ -123,11 +123,11 @@ LatticeField fit_lattice_field(const Plane& levels, const Lattice& rough) {
     LatticeField drifting = start;
     refine_vector(levels, rigid, axis, false);
     refine_vector(levels, drifting, axis, true);
-    const double rigid_misfit = misfit(rigid, axis), least = std::min(rigid_misfit, misfit(start, axis));
-    if (misfit(drifting, axis) < 0.9 * least) {
+    const double rigid_misfit = misfit(rigid, axis), minimum = std::min(rigid_misfit, misfit(start, axis));
+    if (misfit(drifting, axis) < 0.9 * minimum) {
       best.drifts = true;
       best.vectors[axis] = drifting.vectors[axis];
-    } else if (rigid_misfit <= 1.2 * least) {
+    } else if (rigid_misfit <= 1.2 * minimum) {
       best.vectors[axis][0] = rigid.vectors[axis][0];
     }
   }

@@ -14,7 +14,7 @@ namespace keen {
 namespace {
 
 constexpr int kSampleSide = 1024;
-/// A sample of this side takes a thirtieth of the time, and shows cells of up to about 60 px.
+/// A sample of this side takes a thirtieth of the time, and shows repeats of up to about 60 px.
 constexpr int kSmallSide = 192;
 constexpr int kMinSide = 8;
 constexpr size_t kDipsExamined = 200, kDipsGlimpsed = 24;
@@ -65,8 +65,8 @@ std::optional<Image> without_outliers(const Plane& sample) {
   // A faulty line has more pixels than that. So has a sparse pattern, which stays strong enough when cut.
   const int dark = histogram.value_of_rank(histogram.count() / 100 + 1);
   const int bright = histogram.value_of_rank(histogram.count() - histogram.count() / 100);
-  if (const int reach = 3 * (bright - dark); reach > 0)
-    low = std::max(low, dark - reach), high = std::min(high, bright + reach);
+  if (const int radius = 3 * (bright - dark); radius > 0)
+    low = std::max(low, dark - radius), high = std::min(high, bright + radius);
   if (low == high) return {};
   Image clamped(sample.width, sample.height, 1, sample.bits);
   for (int y = 0; y < sample.height; ++y) {
@@ -115,7 +115,7 @@ class DipFinder {
   /// The most that a true repeat may mismatch, given the best one: noise varies, defects add a little, and
   /// sharp edges cannot be interpolated exactly.
   double acceptable(double best, double rim, Vec2 shift = {}) const {
-    // Small cells alias, so that they match worst at half a pixel.
+    // Small repeats alias, so that they match worst at half a pixel.
     const double aliasing = shift.length() < 11 ? 0.35 * (shift - shift.rounded()).length() : 0;
     const double one_pixel = std::max(map_.at(1, 0), map_.at(0, 1));
     return 1.4 * best + 0.01 * rim + (0.08 + aliasing) * std::max(0.0, one_pixel - best);
@@ -131,7 +131,7 @@ class DipFinder {
     for (const Dip& dip : dips) {
       const double limit = std::min(acceptable(best.mismatch, best.rim, dip.shift), at_most);
       if (dip.mismatch > limit || dip.shift.length() >= shortest.length()) continue;
-      // A short step inside a long cell nearly matches too, but on rigid material its multiples drift off.
+      // A short step inside a long repeat nearly matches too, but on rigid material its multiples drift off.
       const Vec2 multiple = dip.shift * std::ceil(20 / dip.shift.length());
       if (best.depth() < 0.9 || !map_.covers(multiple) ||
           descend(multiple, kAxes).mismatch <= 2 * dip.mismatch + limit)
@@ -176,8 +176,8 @@ class DipFinder {
 
   std::vector<Dip> dips_anywhere() const {
     std::vector<Dip> minima;
-    for (int dy = 0; dy < map_.reach_y(); ++dy) {
-      for (int dx = dy == 0 ? 2 : 1 - map_.reach_x(); dx < map_.reach_x(); ++dx) {
+    for (int dy = 0; dy < map_.radius_y(); ++dy) {
+      for (int dx = dy == 0 ? 2 : 1 - map_.radius_x(); dx < map_.radius_x(); ++dx) {
         const Vec2 shift{1.0 * dx, 1.0 * dy};
         const float value = map_.at(dx, dy);
         // Diagonal neighbours do not count: at a pitch of 3 px they may belong to the next dip.
@@ -187,7 +187,7 @@ class DipFinder {
         }
       }
     }
-    // Rough material repeats best nearby; a fine texture inside large cells has its true repeats far away.
+    // Rough material repeats best nearby; a fine texture inside large repeats has its true repeats far away.
     std::vector<Dip> dips;
 
     const auto examine_first_by = [&](auto key) {
@@ -215,7 +215,7 @@ class DipFinder {
   /// The direction in which no shift changes the picture, if there is one.
   std::optional<Vec2> stripe_direction() const {
     const auto unit = [](double angle) { return Vec2{std::cos(angle), std::sin(angle)}; };
-    const int length = std::min({48, map_.reach_x() - 3, map_.reach_y() - 3});
+    const int length = std::min({48, map_.radius_x() - 3, map_.radius_y() - 3});
     const auto worst_on_path = [&](double angle) {
       double worst = 0;
       for (double distance = length; distance >= 1.5;
@@ -239,8 +239,8 @@ class DipFinder {
 
     double best = worst;
     double highest = 0;
-    for (int dy = 0; dy <= map_.reach_y(); ++dy) {
-      for (int dx = dy == 0 ? 1 : -map_.reach_x(); dx <= map_.reach_x(); ++dx) {
+    for (int dy = 0; dy <= map_.radius_y(); ++dy) {
+      for (int dx = dy == 0 ? 1 : -map_.radius_x(); dx <= map_.radius_x(); ++dx) {
         if (dx * dx + dy * dy > 8) best = std::min<double>(best, map_.at(dx, dy));
         highest = std::max<double>(highest, map_.at(dx, dy));
       }
@@ -271,7 +271,7 @@ std::optional<Lattice> find_lattice(const Plane& levels) {
   // In a smaller frame, a look that leaves doubt would cost too much of what one saves.
   if (std::min(sample.width, sample.height) >= kSampleSide / 2) {
     const std::optional<DipFinder> near = dips_of(middle_of(sample, kSmallSide, kSmallSide), kDipsExamined);
-    // Stripes may be the inside of long cells.
+    // Stripes may be the inside of long repeats.
     if (const std::optional<Lattice> lattice = lattice_of(near); lattice && !lattice->stripes() &&
                                                                  near->is_beyond_doubt(sample, lattice->a) &&
                                                                  near->is_beyond_doubt(sample, lattice->b))
@@ -281,7 +281,7 @@ std::optional<Lattice> find_lattice(const Plane& levels) {
 }
 
 bool glimpses_lattice(const Plane& levels) {
-  // Cells of up to 40 px show in the first look, and those from 20 px on in the second.
+  // Repeats of up to 40 px show in the first look, and those from 20 px on in the second.
   constexpr int kSide = 128, kShrinking = kSampleSide / kSide;
   if (lattice_of(dips_of(middle_of(levels, kSide, kSide), kDipsGlimpsed))) return true;
   const Plane sample = middle_of(levels, kSampleSide, kSampleSide);

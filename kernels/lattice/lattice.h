@@ -50,7 +50,7 @@ struct LatticeField {
   bool drifts = false;  ///< if not, only the first coefficient of each vector counts
 
   Terms terms_at(Vec2 position) const;
-  /// From `position` to the matching point some cells away.
+  /// From `position` to the matching point some repeats away.
   Vec2 offset(Steps steps, Vec2 position) const;
   Vec2 a() const { return vectors[0][0]; }
   Vec2 b() const { return vectors[1][0]; }
@@ -79,7 +79,7 @@ inline Vec2 LatticeField::offset(Steps steps, Vec2 position) const {
   return drifts ? Displacement(*this, steps)(position) : a() * steps.a + b() * steps.b;
 }
 
-/// The fewest cells along one vector that patches are matched across.
+/// The fewest repeats along one vector that patches are matched across.
 Steps nearest_steps(const LatticeField& field, int axis);
 
 /// Refines a rough lattice by matching patches. Drift is kept only where it explains the plane better.

@@ -37,13 +37,13 @@ std::vector<Ratio> ratios_of(const Plane& levels, const LatticeField& field) {
   const int columns = std::min(kPatchesEachWay, corners.width / kPatch + 1);
   const int rows = std::min(kPatchesEachWay, corners.height / kPatch + 1);
   const Vec2 middle{0.5 * kPatch, 0.5 * kPatch};
-  const auto cells = [](Vec2 vector) { return static_cast<int>(std::ceil(40 / vector.length())); };
+  const auto repeats = [](Vec2 vector) { return static_cast<int>(std::ceil(40 / vector.length())); };
   std::vector<Ratio> ratios;
   for (int i = 0; columns > 1 && rows > 1 && i < columns * rows; ++i) {
     const auto [row, column] = std::div(i, columns);
     const Vec2 from{std::floor((corners.width - 1.0) * column / (columns - 1)),
                     std::floor((corners.height - 1.0) * row / (rows - 1))};
-    for (const Steps steps : {Steps{cells(field.a()), 0}, Steps{0, cells(field.b())}}) {
+    for (const Steps steps : {Steps{repeats(field.a()), 0}, Steps{0, repeats(field.b())}}) {
       Vec2 to = from + field.offset(steps, from + middle);
       if (!inside(corners, to)) to = from + field.offset(-steps, from + middle);
       if (inside(corners, to))

@@ -1,4 +1,4 @@
-// How the light varies across a plane. It is told from patches that lie whole cells apart, so the pattern
+// How the light varies across a plane. It is told from patches that lie whole repeats apart, so the pattern
 // has no part in it, and it has too few terms to take on the shape of a defect.
 #pragma once
 

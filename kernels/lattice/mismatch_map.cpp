@@ -10,7 +10,7 @@
 namespace keen {
 namespace {
 
-constexpr int kMaxReach = 512;
+constexpr int kMaxRadius = 512;
 
 template <class State>
 auto owned(State* plan) {
@@ -18,10 +18,10 @@ auto owned(State* plan) {
   return std::unique_ptr<State, void (*)(void*)>(plan, std::free);
 }
 
-/// Rows 0 to `reach_y` of the circular autocorrelation of a plane padded with zeros. Going row by row and
+/// Rows 0 to `radius_y` of the circular autocorrelation of a plane padded with zeros. Going row by row and
 /// column by column skips the rows that are all padding on the way in, and those not wanted on the way out.
-std::vector<float> autocorrelation(const Plane& sample, float mean, int padded_width, int reach_y) {
-  const int padded_height = kiss_fft_next_fast_size(sample.height + reach_y);
+std::vector<float> autocorrelation(const Plane& sample, float mean, int padded_width, int radius_y) {
+  const int padded_height = kiss_fft_next_fast_size(sample.height + radius_y);
   const size_t columns = padded_width / 2 + 1;
   std::vector<kiss_fft_cpx> spectrum(columns * sample.height);
   std::vector<float> row(padded_width);
@@ -45,16 +45,16 @@ std::vector<float> autocorrelation(const Plane& sample, float mean, int padded_w
         powers[y].*part = (waves[y].r * waves[y].r + waves[y].i * waves[y].i) * scale;
     }
     kiss_fft(backward.get(), powers.data(), waves.data());
-    for (int y = 0; y <= reach_y; ++y) {
+    for (int y = 0; y <= radius_y; ++y) {
       const kiss_fft_cpx own = waves[y], mirrored = waves[y > 0 ? padded_height - y : 0];
       spectrum[y * columns + x] = {own.r + mirrored.r, own.i - mirrored.i};
       spectrum[y * columns + next] = {own.i + mirrored.i, mirrored.r - own.r};
     }
   }
 
-  std::vector<float> result(static_cast<size_t>(padded_width) * (reach_y + 1));
+  std::vector<float> result(static_cast<size_t>(padded_width) * (radius_y + 1));
   const auto rows_backward = owned(kiss_fftr_alloc(padded_width, 1, nullptr, nullptr));
-  for (size_t y = 0; y <= static_cast<size_t>(reach_y); ++y) {
+  for (size_t y = 0; y <= static_cast<size_t>(radius_y); ++y) {
     kiss_fftri(rows_backward.get(), &spectrum[y * columns], &result[y * padded_width]);
   }
   return result;
@@ -65,9 +65,9 @@ std::vector<float> autocorrelation(const Plane& sample, float mean, int padded_w
 MismatchMap::MismatchMap(const Plane& sample)
     : width_(sample.width),
       height_(sample.height),
-      reach_x_(std::min(kMaxReach, width_ * 2 / 3)),
-      reach_y_(std::min(kMaxReach, height_ * 2 / 3)),
-      values_(index(reach_x_, reach_y_) + 1) {
+      radius_x_(std::min(kMaxRadius, width_ * 2 / 3)),
+      radius_y_(std::min(kMaxRadius, height_ * 2 / 3)),
+      values_(index(radius_x_, radius_y_) + 1) {
   // Each column's sums over the rows that overlap, in the upper part and in the lower.
   struct Sums {
     int64_t levels = 0, squares = 0;
@@ -87,10 +87,10 @@ MismatchMap::MismatchMap(const Plane& sample)
   for (int y = 0; y < height_; ++y) add_row(upper, y, 1, mean);
   std::vector<Sums> lower = upper;
 
-  const int padded_width = kiss_fftr_next_fast_size_real(width_ + reach_x_ + 2);
+  const int padded_width = kiss_fftr_next_fast_size_real(width_ + radius_x_ + 2);
   const std::vector<float> products =
-      autocorrelation(sample, static_cast<float>(mean), padded_width, reach_y_);
-  for (int dy = 0; dy <= reach_y_; ++dy) {
+      autocorrelation(sample, static_cast<float>(mean), padded_width, radius_y_);
+  for (int dy = 0; dy <= radius_y_; ++dy) {
     // The first part starts at the left if dx is positive, and the second if it is negative.
     for (const int sign : {-1, 1}) {
       int64_t step = 0, squares = 0;
@@ -98,7 +98,7 @@ MismatchMap::MismatchMap(const Plane& sample)
         const int left = columns - 1, right = width_ - columns, dx = sign * right;
         const Sums &from = upper[sign > 0 ? left : right], &to = lower[sign > 0 ? right : left];
         step += from.levels - to.levels, squares += from.squares + to.squares;
-        if (right > reach_x_) continue;
+        if (right > radius_x_) continue;
         const double share = 1.0 / (columns * (height_ - dy)), mean_step = static_cast<double>(step) * share;
         const double product =
             products[static_cast<size_t>(dy) * padded_width + (dx < 0 ? dx + padded_width : dx)];
@@ -118,12 +118,12 @@ double MismatchMap::smooth(Vec2 shift) const {
                  angle = std::numbers::pi * (part + kLobes - 1) / kLobes;
     std::array<double, size_t{2} * kLobes> taps{};
     if (part < 1e-9 || part > 1 - 1e-9) return taps[part < 0.5 ? kLobes - 1 : kLobes] = 1, taps;
-    Vec2 turn{std::cos(angle), std::sin(angle)};
+    Vec2 phasor{std::cos(angle), std::sin(angle)};
     double sum = 0;
     for (int i = 0; i < 2 * kLobes; ++i) {
       const double distance = part + (kLobes - 1 - i);
-      sum += taps[i] = (i % 2 == 0 ? turn.y : -turn.y) / (distance * distance);
-      turn = turn * 0.5 - turn.perpendicular() * (std::numbers::sqrt3 / 2);
+      sum += taps[i] = (i % 2 == 0 ? phasor.y : -phasor.y) / (distance * distance);
+      phasor = phasor * 0.5 - phasor.perpendicular() * (std::numbers::sqrt3 / 2);
     }
     for (double& tap : taps) tap *= 1 / sum;
     return taps;

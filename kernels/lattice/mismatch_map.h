@@ -12,11 +12,11 @@ class MismatchMap {
  public:
   explicit MismatchMap(const Plane& sample);
 
-  int reach_x() const { return reach_x_; }
-  int reach_y() const { return reach_y_; }
+  int radius_x() const { return radius_x_; }
+  int radius_y() const { return radius_y_; }
   /// Whether `smooth` can be asked for this shift.
   bool covers(Vec2 shift) const {
-    return std::abs(shift.x) <= reach_x_ - kLobes && std::abs(shift.y) <= reach_y_ - kLobes;
+    return std::abs(shift.x) <= radius_x_ - kLobes && std::abs(shift.y) <= radius_y_ - kLobes;
   }
   /// A longer shift leaves out the middle of the plane, and any defect there.
   bool spans_all(Vec2 shift) const {
@@ -35,10 +35,12 @@ class MismatchMap {
 
  private:
   static constexpr int kLobes = 3;
-  size_t index(int dx, int dy) const { return static_cast<size_t>(dy) * (2 * reach_x_ + 1) + dx + reach_x_; }
+  size_t index(int dx, int dy) const {
+    return static_cast<size_t>(dy) * (2 * radius_x_ + 1) + dx + radius_x_;
+  }
 
   int width_, height_;
-  int reach_x_, reach_y_;
+  int radius_x_, radius_y_;
   std::vector<float> values_;
 };
 

@@ -8,7 +8,7 @@
 namespace keen {
 namespace {
 
-constexpr int kMostPatchesASide = 7;
+constexpr int kMaxPatchesASide = 7;
 
 /// In four parts, which compilers can keep in one vector.
 template <size_t kCount, class Value>
@@ -117,8 +117,8 @@ std::vector<Rect> patches_for(const Plane& levels, const PatchSearch& search) {
   if (room.width < 4 || room.height < 4) return {};
   const int width = std::min(search.side, room.width);
   const int height = std::min(search.side, room.height);
-  const int columns = std::min(kMostPatchesASide, 2 * room.width / width - 1);
-  const int rows = std::min(kMostPatchesASide, 2 * room.height / height - 1);
+  const int columns = std::min(kMaxPatchesASide, 2 * room.width / width - 1);
+  const int rows = std::min(kMaxPatchesASide, 2 * room.height / height - 1);
   const auto place = [](int spare, int index, int count) {
     return count > 1 ? spare * index / (count - 1) : spare / 2;
   };

@@ -62,7 +62,7 @@ Probe::Probe(const Plane& levels, const LatticeField& field, const Plane& ignore
   };
   Random random(1);
   std::vector<Drawn> drawn(kDrawn);
-  const int cells = 1 + static_cast<int>(8 / std::min(field.a().length(), field.b().length()));
+  const int repeats = 1 + static_cast<int>(8 / std::min(field.a().length(), field.b().length()));
   for (Drawn& point : drawn) {
     for (int tries = 0; tries == 0 || (tries < 100 && !usable(point.position)); ++tries)
       point.position = {1.0 * random.between(0, levels.width - 1),
@@ -72,8 +72,9 @@ Probe::Probe(const Plane& levels, const LatticeField& field, const Plane& ignore
     if (i + kReadAhead < kDrawn) prefetch(levels, drawn[i + kReadAhead].position);
     Drawn& point = drawn[i];
     point.own_range = point.repeating_range = range_around(levels, point.position);
-    // An edge of the pattern is there in other cells too; the edge of a defect is not.
-    for (const Steps steps : {Steps{cells, cells}, {-cells, -cells}, {cells, -cells}, {-cells, cells}}) {
+    // An edge of the pattern is there in other repeats too; the edge of a defect is not.
+    for (const Steps steps :
+         {Steps{repeats, repeats}, {-repeats, -repeats}, {repeats, -repeats}, {-repeats, repeats}}) {
       const Vec2 partner = point.position + field.offset(steps, point.position);
       if (!usable(partner)) continue;
       point.repeating_range = std::min(point.own_range, range_around(levels, partner));

@@ -1,4 +1,4 @@
-// How well a plane matches itself some cells away, judged on a fixed sample of its pixels.
+// How well a plane matches itself some repeats away, judged on a fixed sample of its pixels.
 #pragma once
 
 #include <array>

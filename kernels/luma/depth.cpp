@@ -10,14 +10,14 @@
 namespace keen {
 namespace {
 
-constexpr int kLeastDepth = 10, kDepthStep = 2;
+constexpr int kMinDepth = 10, kDepthStep = 2;
 /// At most one sample in this many is an outlier.
 constexpr int kOutlierOneIn = 1000;
 /// The low bits that a level lacks, when it was read at a depth of 16.
 constexpr int kDroppedBits = 16 - kLevelBits;
 
 int depth_holding(uint32_t sample_bits) {
-  return std::max(kLeastDepth, round_up(static_cast<int>(std::bit_width(sample_bits)), kDepthStep));
+  return std::max(kMinDepth, round_up(static_cast<int>(std::bit_width(sample_bits)), kDepthStep));
 }
 
 /// How many samples are no outliers. Noise and highlights reach a little above the bulk of a picture, and
@@ -49,7 +49,7 @@ bool DepthEstimator::needs_estimate(const SampleRange& range, int depth) {
   const bool rose = std::exchange(last_over_white_, range.over_white) != range.over_white && needed > depth;
   // The OR cannot show that the picture has darkened under a hot pixel, so a new depth is checked again, at
   // intervals that double.
-  const bool due = std::has_single_bit(++frames_since_change_) && depth > kLeastDepth;
+  const bool due = std::has_single_bit(++frames_since_change_) && depth > kMinDepth;
   return rose || fell || due;
 }
 

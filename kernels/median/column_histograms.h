@@ -129,7 +129,7 @@ class ColumnHistograms {
   template <class Found>
   HWY_INLINE void search(Found found) const {
     const int vectors = ceil_div(width_, kPerVector);
-    if (vectors * height_ > UINT8_MAX || vectors > kMostVectors) return search_lazily(found);
+    if (vectors * height_ > UINT8_MAX || vectors > kMaxVectors) return search_lazily(found);
     if (vectors <= 4 && vectors > 2)
       return vectors == 4 ? search_afresh<4>(4, found) : search_afresh<3>(3, found);
     search_afresh<0>(vectors, found);
@@ -138,7 +138,7 @@ class ColumnHistograms {
  private:
   static constexpr int kPerVector = kLanes<uint8_t> / kBins;
   /// Past this, adding up a window's columns takes longer than the branches that would avoid it.
-  static constexpr int kMostVectors = std::min(12, kWidestAfresh / kPerVector);
+  static constexpr int kMaxVectors = std::min(12, kWidestAfresh / kPerVector);
 
   /// `fine_window(bin, x)` sums the fine counts in that coarse bin. Where that has no branches, two passes
   /// over a batch are quicker than one, which would be a chain too long for the core to overlap.

@@ -59,19 +59,19 @@ __global__ void __launch_bounds__(kHistogramThreads, 12)
             left = x - job.width / 2;
   const bool inside = __all_sync(kWholeWarp, left >= 0 && left + job.width <= job.source.width);
   if (x >= job.region.right()) return;
-  const int top = job.region.y + static_cast<int>(blockIdx.y) * rows_per_thread, reach = job.height / 2;
+  const int top = job.region.y + static_cast<int>(blockIdx.y) * rows_per_thread, radius = job.height / 2;
   const int bottom = min(top + rows_per_thread, job.region.bottom());
   Histogram histogram(counts);
   const auto slide_down = [&](const auto& rows) {
-    for (int y = top - reach; y <= top + reach; ++y)
+    for (int y = top - radius; y <= top + radius; ++y)
       histogram.template exchange<false>(job.width, rows.high_bytes(y), nullptr);
     for (int y = top;; ++y) {
       RankedBin found = histogram.find(job.rank());
       if constexpr (sizeof(T) > 1) found.bin = with_low_byte(job, rows, y, found);
       job.target.row<T>(y)[x * channels + channel] = found.bin;
       if (y + 1 == bottom) return;
-      histogram.template exchange<true>(job.width, rows.high_bytes(y + 1 + reach),
-                                        rows.high_bytes(y - reach));
+      histogram.template exchange<true>(job.width, rows.high_bytes(y + 1 + radius),
+                                        rows.high_bytes(y - radius));
     }
   };
   if (kChannels != 0 && inside) return slide_down(WindowRows<T, kChannels>{job.source, left, channel});

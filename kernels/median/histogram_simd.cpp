@@ -15,13 +15,13 @@ HWY_BEFORE_NAMESPACE();
 namespace keen::HWY_NAMESPACE {
 
 __attribute__((flatten)) void histogram_strip(const MedianJob& job, const Rect& strip, int channel) {
-  const int used = strip.width + job.width - 1, step = job.source.channels, reach = job.height / 2;
+  const int used = strip.width + job.width - 1, step = job.source.channels, radius = job.height / 2;
   const ColumnHistograms histograms(job, strip.width);
   const BorderedRows<uint8_t> entering(job.source, strip.x - job.width / 2, used, used * step, 0);
   const BorderedRows<uint8_t> leaving(job.source, strip.x - job.width / 2, used, used * step, 1);
-  for (int y = strip.y - 2 * reach; y < strip.bottom(); ++y) {
-    histograms.slide_down(entering.row(y + reach).at(0) + channel,
-                          y > strip.y ? leaving.row(y - reach - 1).at(0) + channel : nullptr, step);
+  for (int y = strip.y - 2 * radius; y < strip.bottom(); ++y) {
+    histograms.slide_down(entering.row(y + radius).at(0) + channel,
+                          y > strip.y ? leaving.row(y - radius - 1).at(0) + channel : nullptr, step);
     if (y < strip.y) continue;
     uint8_t* out = job.target.row(y) + strip.x * step + channel;
     histograms.search([out, step](int x, RankedBin found)

@@ -10,7 +10,7 @@
 
 namespace keen::network {
 
-inline constexpr int kMostWires = 112;
+inline constexpr int kMaxWires = 112;
 
 struct Comparator {
   uint8_t low, high;
@@ -19,7 +19,7 @@ struct Comparator {
 
 /// Wires in ascending order of their values.
 struct Run {
-  uint8_t wires[kMostWires] = {};
+  uint8_t wires[kMaxWires] = {};
   int size = 0;
 
   constexpr void add(int wire) { wires[size++] = static_cast<uint8_t>(wire); }
@@ -96,7 +96,7 @@ struct SharedMiddle {
 };
 
 constexpr Network with_uses_marked(Network network) {
-  bool used[kMostWires] = {};
+  bool used[kMaxWires] = {};
   for (int i = 0; i < network.result.size; ++i) used[network.result.wires[i]] = true;
   for (int i = network.size - 1; i >= 0; --i) {
     const auto [low, high, ignored] = network.exchanges[i];

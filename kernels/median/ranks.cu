@@ -15,7 +15,7 @@ namespace {
 constexpr int kTileSide = 96, kTileSamples = kTileSide * kTileSide;
 constexpr int kRankThreads = 256, kKeysPerThread = kTileSamples / kRankThreads;
 /// With fewer outputs each way than this, sorting a tile costs more than counting each window.
-constexpr int kLeastOutputs = 6;
+constexpr int kMinOutputs = 6;
 
 template <class Count>
 struct RankedTile {
@@ -118,7 +118,7 @@ __global__ void __launch_bounds__(kRankThreads, 3)
 
 bool median_by_ranks_on_gpu(const Executor& executor, const MedianJob& job) {
   const int2 outputs{kTileSide - job.width + 1, kTileSide - job.height + 1};
-  if (std::min(outputs.x, outputs.y) < kLeastOutputs) return false;
+  if (std::min(outputs.x, outputs.y) < kMinOutputs) return false;
   with_count_type(job, [&]<class Count>(Count) {
     static_assert(sizeof(RankedTile<Count>) <= kSharedBytesOnRequest);
     launch(executor,

@@ -33,8 +33,8 @@ Pixels pixels_of(Shape shape, const PanelSpec& spec, const Rect& frame, Random& 
   } else if (shape == Shape::line) {
     Vec2 step = random.one_in(2) ? spec.x_axis() : spec.x_axis().perpendicular();
     step = step * (1 / std::max(std::abs(step.x), std::abs(step.y)));
-    const int reach = random.one_in(2) ? random.between(10, 60) : std::max(frame.width, frame.height);
-    for (int i = -reach; i <= reach; ++i)
+    const int half_length = random.one_in(2) ? random.between(10, 60) : std::max(frame.width, frame.height);
+    for (int i = -half_length; i <= half_length; ++i)
       pixels.emplace_back(x + std::lround(step.x * i), y + std::lround(step.y * i));
   }
   std::erase_if(pixels, [&](const auto& pixel) { return !frame.contains(pixel.first, pixel.second); });

@@ -136,7 +136,7 @@ __device__ inline Chunk chunk_difference(const PitchJob& job, const RowLayout& l
   if constexpr (kAlongY) {
     const auto neighbour = [&](int side) {
       return Neighbour{load_chunk(job.source.row(y + side * job.y.whole) + at),
-                       load_chunk(job.source.row(y + side * job.y.reach()) + at)};
+                       load_chunk(job.source.row(y + side * job.y.radius()) + at)};
     };
     along_y = difference<T>(centre, neighbour(sides.first), neighbour(sides.second), job.y);
   }
@@ -179,12 +179,12 @@ void PitchKernel::cuda(const Executor& executor, const PitchJob& job) {
   }
   const int pixel = target.pixel_bytes();
   const RowLayout layout{job.region.x * pixel, job.region.right() * pixel, job.x.whole * pixel,
-                         job.x.reach() * pixel, target.row_bytes()};
+                         job.x.radius() * pixel, target.row_bytes()};
   const Grid grid = grid_over(ceil_div(layout.bytes, kChunkBytes), target.height, {16, 8});
   with_sample_type(target, [&]<class T>(T) {
-    const auto kernel = job.x.reach() == 0   ? chunk_kernel<T, false, true>
-                        : job.y.reach() == 0 ? chunk_kernel<T, true, false>
-                                             : chunk_kernel<T, true, true>;
+    const auto kernel = job.x.radius() == 0   ? chunk_kernel<T, false, true>
+                        : job.y.radius() == 0 ? chunk_kernel<T, true, false>
+                                              : chunk_kernel<T, true, true>;
     launch(executor, grid, kernel, job, layout);
   });
 }

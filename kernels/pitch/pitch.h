@@ -17,7 +17,7 @@ struct PitchAxis {
   }
 
   /// The distance to the farther of the two pixels; 0 if the axis is off.
-  KEEN_HD int reach() const { return whole + (fraction != 0); }
+  KEEN_HD int radius() const { return whole + (fraction != 0); }
 
   /// Which way from `position` each of the two neighbours lies, in a line of `size` pixels. A neighbour that
   /// is outside is replaced by the one on the other side. Both are 0 where the axis has nothing to compare
@@ -26,8 +26,8 @@ struct PitchAxis {
     int first, second;
   };
   KEEN_HD Sides sides(int position, int size) const {
-    const bool before = reach() > 0 && position >= reach();
-    const bool after = reach() > 0 && position + reach() < size;
+    const bool before = radius() > 0 && position >= radius();
+    const bool after = radius() > 0 && position + radius() < size;
     return {before ? -1 : after, after ? 1 : -before};
   }
 
@@ -52,7 +52,7 @@ KEEN_HD int pitch_difference(const PitchJob& job, int x, int y, int channel) {
       return job.source.sample(x + sides.first * distance * dx, y + sides.first * distance * dy, channel) +
              job.source.sample(x + sides.second * distance * dx, y + sides.second * distance * dy, channel);
     };
-    return magnitude(job.source.sample(x, y, channel) - axis.expected(both(axis.whole), both(axis.reach())));
+    return magnitude(job.source.sample(x, y, channel) - axis.expected(both(axis.whole), both(axis.radius())));
   };
   const int smaller = std::min(along(job.x, job.x.sides(x - job.region.x, job.region.width), 1, 0),
                                along(job.y, job.y.sides(y - job.region.y, job.region.height), 0, 1));

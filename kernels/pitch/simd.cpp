@@ -30,7 +30,7 @@ struct Neighbours {
 /// The two pixels swap roles if need be, so that the fraction is at most a half and its double fits 16 bits.
 Neighbours neighbours(PitchAxis axis, PitchAxis::Sides sides, ptrdiff_t step) {
   ptrdiff_t near = step * axis.whole;
-  ptrdiff_t far = step * axis.reach();
+  ptrdiff_t far = step * axis.radius();
   if (axis.fraction > PitchAxis::kOne / 2) {
     std::swap(near, far);
     axis.fraction = PitchAxis::kOne - axis.fraction;
@@ -103,11 +103,11 @@ void region_row(const PitchJob& job, int y) {
   const auto sides_y = job.y.sides(y - region.y, region.height);
   const Neighbours vertical = neighbours(job.y, sides_y, job.source.stride / static_cast<int>(sizeof(T)));
 
-  const int reach = std::min(job.x.reach(), region.width);
-  const int inner = std::min(reach, region.width - reach);
+  const int radius = std::min(job.x.radius(), region.width);
+  const int inner = std::min(radius, region.width - radius);
   const std::array edges{0, inner, region.width - inner, region.width};
   // A short border span runs on for a whole vector where it can; the interior, done last, overwrites that.
-  const bool roomy = (region.width - 2 * reach) * channels >= kLanes<T>;
+  const bool roomy = (region.width - 2 * radius) * channels >= kLanes<T>;
   for (const int part : {0, 2, 1}) {
     int begin = edges[part] * channels;
     int end = edges[part + 1] * channels;

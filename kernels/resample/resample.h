@@ -1,5 +1,5 @@
-// Turns, shifts and zooms a plane, with bilinear interpolation and a replicated border. It is exact on every
-// back end.
+// Rotates, shifts and zooms a plane, with bilinear interpolation and a replicated border. It is exact on
+// every back end.
 #pragma once
 
 #include "common/executor.h"

@@ -6,21 +6,21 @@ namespace keen {
 namespace {
 
 /// Tracks on so many pixels give the motion to a few hundredths of one of them.
-constexpr int kMostPixels = 700 * 500;
+constexpr int kMaxTrackedPixels = 700 * 500;
 /// Corners are kept as far apart as this many would lie on a grid, so that a detailed object in front cannot
 /// outvote the rest.
 constexpr int kTracks = 200;
 /// Fewer, or a smaller share of those in the frame before, agree by chance at a cut.
-constexpr int kLeastInliers = 6;
-constexpr double kLeastInlierShare = 0.12;
+constexpr int kMinInliers = 6;
+constexpr double kMinInlierShare = 0.12;
 
 }  // namespace
 
-bool MotionMeter::saw_features() const { return tracks_ >= kLeastInliers; }
+bool MotionMeter::saw_features() const { return tracks_ >= kMinInliers; }
 
 Motion MotionMeter::measure(const Executor& executor, const LumaSource& source) {
   int halvings = 0;
-  while (int64_t{source.plane.width >> halvings} * (source.plane.height >> halvings) > kMostPixels)
+  while (int64_t{source.plane.width >> halvings} * (source.plane.height >> halvings) > kMaxTrackedPixels)
     ++halvings;
   LumaSource small = source;
   if (halvings > 0) {
@@ -38,7 +38,7 @@ Motion MotionMeter::measure(const Executor& executor, const LumaSource& source) 
   const double size = 1 << halvings;
   Motion motion = estimate_motion(tracks, centre_of(source.plane.bounds()) * (1 / size));
   motion.shift = motion.shift * size;
-  return motion.inliers >= std::max<double>(kLeastInliers, kLeastInlierShare * before) ? motion : Motion{};
+  return motion.inliers >= std::max<double>(kMinInliers, kMinInlierShare * before) ? motion : Motion{};
 }
 
 }  // namespace keen

@@ -10,10 +10,10 @@ namespace {
 using Complex = std::complex<double>;
 
 /// The weights reach this many sigmas. Cut off sooner, they let shake through.
-constexpr double kSigmasInReach = 2.5;
+constexpr double kWindowSigmas = 2.5;
 /// A shake is smaller than these: a share of the frame's longer side, and radians or a share of its size.
 /// Larger corrections come from a sudden pan, and would show much that is outside the frame.
-constexpr double kLargestShift = 0.08, kLargestTurn = 0.12;
+constexpr double kMaxShift = 0.08, kMaxRotation = 0.12;
 
 /// Leaves values of up to half the limit nearly as they are.
 Complex softly_limited(Complex value, double limit) {
@@ -30,22 +30,22 @@ void CameraPath::add(const Motion& motion) {
 
 AffineMap CameraPath::next_correction(int smoothing, const Rect& frame) {
   double weights = 1, times = 0, squares = 0;
-  // Of the turn, as a logarithm, and of the shift.
+  // Of the rotation, as a logarithm, and of the shift.
   std::array<Complex, 2> values{}, moments{};
   for (const int way : {-1, 1}) {
-    Complex turn, shift;  // from this frame to the other
+    Complex rotation, shift;  // from this frame to the other
     for (int time = way; std::abs(time) <= smoothing; time += way) {
       const int other = next_ + time;
       if (other < 0 || other >= std::ssize(steps_)) break;
       const Step& step = steps_[other + (way < 0)];
       if (step.is_cut) break;
       shift = way > 0 ? step.factor * shift + step.shift : (shift - step.shift) / step.factor;
-      turn += 1.0 * way * std::log(step.factor);
-      const double weight = std::exp(-std::pow(kSigmasInReach * time / (smoothing + 1), 2) / 2),
+      rotation += 1.0 * way * std::log(step.factor);
+      const double weight = std::exp(-std::pow(kWindowSigmas * time / (smoothing + 1), 2) / 2),
                    moment = weight * time;
       weights += weight, times += moment, squares += moment * time;
-      values[0] += weight * turn, values[1] += weight * shift;
-      moments[0] += moment * turn, moments[1] += moment * shift;
+      values[0] += weight * rotation, values[1] += weight * shift;
+      moments[0] += moment * rotation, moments[1] += moment * shift;
     }
   }
   for (++next_; next_ > smoothing; --next_) steps_.pop_front();
@@ -53,9 +53,8 @@ AffineMap CameraPath::next_correction(int smoothing, const Rect& frame) {
   const auto fitted = [&](int i) {
     return (squares * values[i] - times * moments[i]) / (weights * squares - times * times);
   };
-  const Complex back = std::exp(-softly_limited(fitted(0), kLargestTurn));
-  const Complex origin =
-      -back * softly_limited(fitted(1), kLargestShift * std::max(frame.width, frame.height));
+  const Complex back = std::exp(-softly_limited(fitted(0), kMaxRotation));
+  const Complex origin = -back * softly_limited(fitted(1), kMaxShift * std::max(frame.width, frame.height));
   return {{origin.real(), origin.imag()}, {back.real(), back.imag()}, {-back.imag(), back.real()}};
 }
 

@@ -20,7 +20,7 @@ inline constexpr size_t kSharedBytesEverywhere = 48 << 10;
 struct Grid {
   dim3 blocks, threads;
   size_t shared_bytes = 0;
-  int most_shared_bytes = kSharedBytesOnRequest;  ///< the same for all launches of a kernel
+  int max_shared_bytes = kSharedBytesOnRequest;  ///< the same for all launches of a kernel
 };
 
 /// Enough blocks of `threads` for a thread an item.
@@ -42,9 +42,8 @@ inline int attribute_of(const Executor& executor, cudaDeviceAttr attribute) {
 template <class Kernel>
 void allow_shared_memory(const Grid& grid, Kernel kernel) {
   if (grid.shared_bytes <= kSharedBytesEverywhere) return;
-  gpu::check(
-      cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, grid.most_shared_bytes),
-      "asking for shared memory");
+  gpu::check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, grid.max_shared_bytes),
+             "asking for shared memory");
 }
 
 /// How many such blocks the whole GPU runs at once.

@@ -31,8 +31,8 @@ class RowFeed {
   static constexpr int kBuffers = 3;
 
   /// A buffer's rows are `stride` apart, and hold bytes [begin, end) of the source's, which are multiples of
-  /// 16 and take in a whole pixel. Of the replicated border, `reach` pixels are filled in.
-  __device__ RowFeed(const Plane& source, uint8_t* buffers, int stride, int begin, int end, int reach,
+  /// 16 and take in a whole pixel. Of the replicated border, `radius` pixels are filled in.
+  __device__ RowFeed(const Plane& source, uint8_t* buffers, int stride, int begin, int end, int radius,
                      int top, int batches)
       : source_(source),
         buffers_(buffers),
@@ -40,7 +40,7 @@ class RowFeed {
         begin_(begin),
         end_(end),
         row_bytes_(source.row_bytes()),
-        reach_(reach),
+        radius_(radius),
         y_(top + row()),
         batches_left_(batches),
         alignment_(static_cast<int>(reinterpret_cast<uintptr_t>(source.data) | source.stride) % kChunkBytes) {
@@ -105,7 +105,7 @@ class RowFeed {
 #pragma unroll 1
     for (int byte = 0; byte < pixel; ++byte) {
 #pragma unroll 1
-      for (int away = (1 + column()) * pixel; away <= reach_ * pixel; away += kThreadsPerRow * pixel) {
+      for (int away = (1 + column()) * pixel; away <= radius_ * pixel; away += kThreadsPerRow * pixel) {
         if (byte - away >= begin_) own[byte - away] = own[byte];
         if (last + byte + away < end_) own[last + byte + away] = own[last + byte];
       }
@@ -114,7 +114,7 @@ class RowFeed {
 
   const Plane& source_;
   uint8_t* buffers_;
-  int stride_, begin_, end_, row_bytes_, reach_;
+  int stride_, begin_, end_, row_bytes_, radius_;
   int y_, batches_left_, alignment_;
   int oldest_ = 0;
 };

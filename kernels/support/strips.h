@@ -39,7 +39,7 @@ class BorderedRows {
     int body_begin, body_end;
     ptrdiff_t two_rows;
 
-    /// Sample `index` of the strip, and `reach` more after it. Those past the strip's width are arbitrary.
+    /// Sample `index` of the strip, and `radius` more after it. Those past the strip's width are arbitrary.
     const T* at(int index) const {
       __builtin_prefetch(body + index + two_rows);
       return (index >= body_begin && index < body_end ? body : ends) + index;
@@ -60,15 +60,15 @@ class BorderedRows {
   };
 
   /// Indices may go a few vectors past the strip. Two can be in use on a thread at once, with `slot` 0 and 1.
-  BorderedRows(const Plane& plane, int left, int width, int reach, int slot)
+  BorderedRows(const Plane& plane, int left, int width, int radius, int slot)
       : plane_(plane),
         left_(left),
         width_(width),
         body_begin_(std::max(0, -left) * plane.channels),
-        body_end_(std::max(body_begin_, (plane.width - left) * plane.channels - reach)),
-        head_pixels_(left < 0 ? std::min(width, ceil_div(body_begin_ + reach, plane.channels)) : 0) {
+        body_end_(std::max(body_begin_, (plane.width - left) * plane.channels - radius)),
+        head_pixels_(left < 0 ? std::min(width, ceil_div(body_begin_ + radius, plane.channels)) : 0) {
     thread_local AlignedBytes bytes[2];
-    copy_ = bytes[slot].reserve<T>(width * plane.channels + 2 * reach + kSlack);
+    copy_ = bytes[slot].reserve<T>(width * plane.channels + 2 * radius + kSlack);
   }
 
   /// Valid until the next call.

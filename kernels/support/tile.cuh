@@ -15,13 +15,13 @@ struct Tiling {
   int first_x;  ///< where the first block starts in a row
 
   /// The reaches are in pixels, to either side.
-  Tiling(const WindowJob& job, int tile_width, int tile_height, int reach_x, int reach_y)
+  Tiling(const WindowJob& job, int tile_width, int tile_height, int radius_x, int radius_y)
       : width(tile_width),
         height(tile_height),
-        left(round_up(std::max(1, reach_x * job.source.pixel_bytes()), kChunkBytes)),
-        top(reach_y),
+        left(round_up(std::max(1, radius_x * job.source.pixel_bytes()), kChunkBytes)),
+        top(radius_y),
         stride(width + 2 * left),
-        rows(height + 2 * reach_y),
+        rows(height + 2 * radius_y),
         first_x(job.region.x * job.source.pixel_bytes() / kChunkBytes * kChunkBytes) {}
 
   Grid grid(const WindowJob& job, dim3 threads) const {

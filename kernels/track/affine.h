@@ -144,9 +144,9 @@ class AffineMatcher {
              w.yx * undo.xx + w.yy * undo.yx, w.yx * undo.xy + w.yy * undo.yy};
     at = {at.x - warp_.xx * step[0] - warp_.xy * step[1], at.y - warp_.yx * step[0] - warp_.yy * step[1]};
     const float area = warp_.xx * warp_.yy - warp_.xy * warp_.yx;
-    const float stretch =
+    const float squared_norm =
         warp_.xx * warp_.xx + warp_.xy * warp_.xy + warp_.yx * warp_.yx + warp_.yy * warp_.yy;
-    return area > 0.25F && area < 4 && stretch < 2.5F * area;
+    return area > 0.25F && area < 4 && squared_norm < 2.5F * area;
   }
 
   Team team_;

@@ -48,7 +48,7 @@ HWY_INLINE void take_moments(const int16_t* centre, ptrdiff_t stride, int count,
   }
 }
 
-void scan_strip(const CornerJob& job, int left, int top, int bottom) {
+void score_strip(const CornerJob& job, int left, int top, int bottom) {
   const Plane& levels = job.levels;
   const int width = std::min(kStrip, levels.width - left);
   const Ints lane = hn::Iota(Tag<int32_t>(), 0);
@@ -100,7 +100,7 @@ void corner_rows(const CornerJob& job, int begin, int end) {
     const int top = std::max(band * kCornerCell, job.margin);
     const int bottom = std::min(std::min(band + kBand, end) * kCornerCell, job.levels.height - job.margin);
     for (int left = 0; top < bottom && left < job.levels.width; left += kStrip)
-      scan_strip(job, left, top, bottom);
+      score_strip(job, left, top, bottom);
   }
 }
 

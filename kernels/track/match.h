@@ -75,7 +75,7 @@ class ShiftSolver {
       yy -= s.y * mean_y_ + yt * along_y_;
     }
     const float weakest = 0.5F * (xx + yy - std::sqrt((xx - yy) * (xx - yy) + 4 * xy * xy));
-    textured_ = weakest > kLeastGradient * kLeastGradient * s.one && weakest > 1e-4F * (s.xx + s.yy);
+    textured_ = weakest > kMinGradient * kMinGradient * s.one && weakest > 1e-4F * (s.xx + s.yy);
     const float inverse = 2 / (xx * yy - xy * xy);
     xx_ = yy * inverse;
     xy_ = -xy * inverse;
@@ -106,7 +106,7 @@ class ShiftSolver {
   }
 
  private:
-  static constexpr float kLeastGradient = 0.3F * kLevelsPerGrey;
+  static constexpr float kMinGradient = 0.3F * kLevelsPerGrey;
 
   bool lighting_ = false, textured_ = false;
   float share_ = 0, mean_ = 0, variance_ = 0;
@@ -143,7 +143,7 @@ KEEN_HD Match match_level(Window& window, const MatchSettings& settings, const P
   ShiftSolver solver;
   Point at = guess, last_step;
   const float close_enough = finest ? 0.01F * 0.01F : 0.1F * 0.1F;
-  const int most_steps = finest ? 10 : 6;
+  const int max_steps = finest ? 10 : 6;
   for (int steps = 1;; ++steps) {
     const Placed placed(at, settings.window);
     if (const Span seen = span.within(to, placed, 0); steps == 1 || seen.size() < span.size()) {
@@ -159,7 +159,7 @@ KEEN_HD Match match_level(Window& window, const MatchSettings& settings, const P
     at = {at.x - last_step.x, at.y - last_step.y};
     if (!(squared_distance(at, guess) < static_cast<float>(settings.window * settings.window)))
       return {guess};
-    if (squared_distance(step.back, {}) >= close_enough && steps < most_steps) continue;
+    if (squared_distance(step.back, {}) >= close_enough && steps < max_steps) continue;
     if (!is_likely(step.variance, solver.variance(), step.gain)) return {guess};
     return {at, std::sqrt(step.variance) / kLevelsPerGrey};
   }

@@ -67,7 +67,7 @@ Motion estimate_motion(std::span<const Track> tracks, Vec2 centre) {
 
   Random random(1);
   Similarity best;
-  double least = HUGE_VAL;
+  double minimum = HUGE_VAL;
   std::vector<double> errors(sample.size());
   const auto median = errors.begin() + std::ssize(errors) / 2;
   for (size_t trial = 0; trial < kTrials; ++trial) {
@@ -75,13 +75,14 @@ Motion estimate_motion(std::span<const Track> tracks, Vec2 centre) {
     for (int i = 0; i < 2; ++i) pair.add(sample[random.next() % sample.size()]);
     const Similarity tried = pair.result();
     std::ranges::transform(sample, errors.begin(), [&](const Moved& m) { return tried.error(m); });
-    if (std::ranges::count_if(errors, [&](double error) { return error < least; }) <= median - errors.begin())
+    if (std::ranges::count_if(errors, [&](double error) { return error < minimum; }) <=
+        median - errors.begin())
       continue;
     std::nth_element(errors.begin(), median, errors.end());
-    std::tie(best, least) = std::pair(tried, *median);
+    std::tie(best, minimum) = std::pair(tried, *median);
   }
 
-  const double limit = std::clamp(6 * least, 0.25 * 0.25, 3.0 * 3.0);
+  const double limit = std::clamp(6 * minimum, 0.25 * 0.25, 3.0 * 3.0);
   int inliers = 0;
   for (int round = 0; round < 2; ++round) {
     Fit fit;

@@ -67,12 +67,13 @@ void Selector::choose_corners(const CornerJob& corners, const SelectSettings& se
   }
   for (const Track& track : tracks) places_.rule_out_near({track.x, track.y});
 
-  const float least = std::max(best.score() * static_cast<float>(settings.quality), 0.25F * kUnitCornerScore);
+  const float minimum =
+      std::max(best.score() * static_cast<float>(settings.quality), 0.25F * kUnitCornerScore);
   candidates_.resize(static_cast<size_t>(columns) * rows);
   size_t count = 0;
   for (int cell = columns * rows - 1; cell >= 0; --cell) {
     candidates_[count] = static_cast<uint64_t>(corners.cells[cell].bits) << 32 | cell;
-    count += static_cast<size_t>(corners.cells[cell].score() >= least) &
+    count += static_cast<size_t>(corners.cells[cell].score() >= minimum) &
              static_cast<size_t>(places_.is_free(cell));
   }
   candidates_.resize(count);
@@ -107,12 +108,12 @@ void Selector::choose_grid(const CornerJob& corners, const SelectSettings& setti
                            std::span<const Track> tracks) {
   const Rect area = corners.levels.bounds().grown(-corners.margin);
   if (area.empty()) return;
-  const int most = settings.max_features;
+  const int maximum = settings.max_features;
   const auto closest = static_cast<int>(std::ceil(settings.min_distance));
   const auto fitting = [&](int length) { return std::max(1, length / closest); };
-  const auto even = static_cast<int>(std::lround(std::sqrt(1.0 * most * area.height / area.width)));
-  const int rows = std::clamp(even, 1, std::min(most, fitting(area.height)));
-  const int columns = std::min(most / rows, fitting(area.width));
+  const auto even = static_cast<int>(std::lround(std::sqrt(1.0 * maximum * area.height / area.width)));
+  const int rows = std::clamp(even, 1, std::min(maximum, fitting(area.height)));
+  const int columns = std::min(maximum / rows, fitting(area.width));
   occupied_.assign(static_cast<size_t>(rows) * columns, false);
   const auto part = [](float position, int start, int length, int parts) {
     return replicate(static_cast<int>((position - static_cast<float>(start) + 0.5F) *
@@ -134,7 +135,7 @@ void Selector::choose_grid(const CornerJob& corners, const SelectSettings& setti
                     static_cast<float>(middle(i / columns, area.y, area.height, rows))});
   }
   for (const Track& track : tracks) places_.rule_out_near({track.x, track.y});
-  for (int i = 0; i < rows * columns && std::ssize(chosen_) + std::ssize(tracks) < most; ++i) {
+  for (int i = 0; i < rows * columns && std::ssize(chosen_) + std::ssize(tracks) < maximum; ++i) {
     if (occupied_[i] || !places_.is_free(i)) continue;
     const Point place = places_.at(i);
     // What is flat could not be followed.

@@ -50,7 +50,7 @@ std::vector<int> whole_weights(const Case& what);
 /// The same over their sum.
 std::vector<float> dense_weights(const Case& what);
 
-/// The pitch reference as a kernel for peers: the weights of the pixels from -reach to reach.
+/// The pitch reference as a kernel for peers: the weights of the pixels from -radius to radius.
 std::vector<float> pitch_weights(double pitch);
 
 }  // namespace keen::bench

@@ -66,12 +66,12 @@ class Feed {
   size_t sent_ = 0;
 };
 
-/// Each has up to `most_defects`, in other places.
-Frames panels(int width, int height, double pitch_y, int count = 2, int most_defects = 1) {
+/// Each has up to `max_defects`, in other places.
+Frames panels(int width, int height, double pitch_y, int count = 2, int max_defects = 1) {
   Frames frames;
   for (int i = 0; i < count; ++i)
     draw_panel({.pitch_x = 6.3, .pitch_y = pitch_y}, i,
-               plant_defects({.defects = most_defects - i / 2 % (most_defects + 1)}, i, width, height),
+               plant_defects({.defects = max_defects - i / 2 % (max_defects + 1)}, i, width, height),
                frames.emplace_back(width, height).plane());
   return frames;
 }

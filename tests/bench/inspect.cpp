@@ -5,7 +5,7 @@
 #include <map>
 
 #include "kernels/inspect/inspector.h"
-#include "kernels/inspect/recipe.h"
+#include "kernels/inspect/recipe/recipe.h"
 #include "tests/bench/stream.h"
 #include "tests/support/material.h"
 

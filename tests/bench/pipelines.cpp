@@ -105,7 +105,7 @@ void time_all() {
 
 /// The variance test, ferns and nearest examples at every scale, from a frame on the GPU to places on the
 /// host.
-void time_search(const Image& with_object, const FineBox& object, const Image& without) {
+void time_search(const Image& with_object, const SubpixelBox& object, const Image& without) {
   constexpr int kSearches = 300;
   const Executor executor = test::first_gpu();
   DeviceArray<> memory;
@@ -140,7 +140,7 @@ void time_motion() {
                   source == TimedStream::Source::pool ? "from the host" : "on the device", stream.send(300));
     }
   };
-  const FineBox object{{900.5, 500.5}, {100, 100}};
+  const SubpixelBox object{{900.5, 500.5}, {100, 100}};
   // Drawing takes longer than timing, so each frame has a thread.
   const auto swaying = [](const auto& draw) {
     std::vector<std::future<Image>> drawn;
@@ -151,7 +151,7 @@ void time_motion() {
     return frames;
   };
   const std::vector small = swaying([&](double sway) {
-    return test::footage(1920, 1080, FineBox{object.centre + Vec2{sway, 0}, object.size});
+    return test::footage(1920, 1080, SubpixelBox{object.centre + Vec2{sway, 0}, object.size});
   });
   const std::vector large = swaying([](double sway) {
     return test::footage(3840, 2160, {}, {sway, sway / 2});

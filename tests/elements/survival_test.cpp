@@ -173,10 +173,10 @@ TEST_P(Survival, RandomChainsGiveEveryFrameThroughChangesAndFlushes) {
     const std::jthread changer = change_properties(harness.get()->element, chain, seed);
     guint pushed = 0;
     for (int part = 0; part < 4; ++part) {
-      const int most = random.one_in(4) ? 3 : 130;
+      const int maximum = random.one_in(4) ? 3 : 130;
       const GstVideoFormat format = gst_video_format_from_string(any_of(formats, random).c_str());
       GstVideoInfo info;
-      gst_video_info_set_format(&info, format, random.between(1, most), random.between(1, most));
+      gst_video_info_set_format(&info, format, random.between(1, maximum), random.between(1, maximum));
       gst_harness_set_src_caps(harness.get(), gst_video_info_to_caps(&info));
       for (int frames = random.between(1, 10); frames > 0; --frames, ++pushed) {
         BufferPtr frame = random_frame(info, random);

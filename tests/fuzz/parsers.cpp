@@ -9,7 +9,7 @@
 #include "kernels/cascade/detector.h"
 #include "kernels/convolve/convolver.h"
 #include "kernels/inspect/inspector.h"
-#include "kernels/inspect/recipe.h"
+#include "kernels/inspect/recipe/recipe.h"
 #include "kernels/panel/panel.h"
 #include "tests/support/cascade_files.h"
 #include "tests/support/executors.h"
@@ -94,7 +94,7 @@ std::vector<std::string> recipe_seeds() {
   for (const Method method : {Method::pitch, Method::texture, Method::part_template}) {
     Teacher teacher;
     const bool colour = method == Method::texture;
-    for (int frame = 0; frame < kFewestForSpread; ++frame)
+    for (int frame = 0; frame < kMinForSpread; ++frame)
       Inspector().inspect(one_core(),
                           {recipe_frame(method, frame, colour).plane(), colour, {0, colour, 2 * colour}},
                           {.teacher = &teacher});

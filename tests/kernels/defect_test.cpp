@@ -2,7 +2,7 @@
 #include <gmock/gmock.h>
 
 #include "kernels/inspect/group/defects.h"
-#include "kernels/inspect/repeats.h"
+#include "kernels/inspect/line_scan/repeats.h"
 #include "tests/support/scenes.h"
 
 namespace keen::test {

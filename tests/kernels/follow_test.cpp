@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "kernels/follow/escort.h"
+#include "kernels/follow/detection_tracker.h"
 #include "tests/support/errors.h"
 #include "tests/support/footage.h"
 #include "tests/support/harness.h"
@@ -23,7 +23,7 @@ class Reel {
     executor_.wait();
     return {executor_, pyramid_, flow_.can_match(executor_, pyramid_) ? &flow_ : nullptr, scratch_};
   }
-  FollowedFrame next(const std::optional<FineBox>& object, Vec2 pan = {}) {
+  FollowedFrame next(const std::optional<SubpixelBox>& object, Vec2 pan = {}) {
     return next(footage(200, 150, object, pan));
   }
 
@@ -55,7 +55,7 @@ TEST_P(Following, ViewsAndFernsAreTheReferences) {
       Reel reel(where);
       const ImagePyramid& pyramid = reel.next(picture).pyramid;
       ViewList views;
-      FernJob job{.least_spread = own.between(0, 400) * kFernPixels * kFernPixels};
+      FernJob job{.min_spread = own.between(0, 400) * kFernPixels * kFernPixels};
       int cells = 0, pixels = 0;
       for (int i = 0; i < 3; ++i) {
         const int columns = own.between(kFernWindow, 170), rows = own.between(kFernWindow, 80);
@@ -106,10 +106,10 @@ TEST(Ferns, APatternComparesHalves) {
 
 TEST_P(Following, TakesThePathOfTheReference) {
   Reel reel(executor()), plain(Executor::reference());
-  const FineBox start{{60.5, 70.5}, {36, 28}};
+  const SubpixelBox start{{60.5, 70.5}, {36, 28}};
   Follower own(reel.next(start), start.rounded(), 1), reference(plain.next(start), start.rounded(), 1);
-  for (const std::optional<FineBox>& object :
-       {std::optional<FineBox>({{63.5, 68.5}, start.size}), {}, {{{160, 40}, start.size}}}) {
+  for (const std::optional<SubpixelBox>& object :
+       {std::optional<SubpixelBox>({{63.5, 68.5}, start.size}), {}, {{{160, 40}, start.size}}}) {
     own.follow(reel.next(object));
     reference.follow(plain.next(object));
     EXPECT_EQ(own.in_sight(), object.has_value());
@@ -120,13 +120,13 @@ TEST_P(Following, TakesThePathOfTheReference) {
 
 TEST(Follower, FollowsGrowsLosesAndFindsAgain) {
   Reel reel;
-  FineBox object{{50, 60}, {30, 36}};
+  SubpixelBox object{{50, 60}, {30, 36}};
   Follower follower(reel.next(object), object.rounded(), 1);
   for (int i = 1; i <= 25; ++i) {
     object = {object.centre + Vec2{3, 6 * std::cos(i / 3.0)}, object.size * 1.012};
     follower.follow(reel.next(object, {-1.0 * i, 0}));
     ASSERT_TRUE(follower.in_sight());
-    ASSERT_GT(overlap_of(follower.box(), object), 0.8) << i;
+    ASSERT_GT(iou(follower.box(), object), 0.8) << i;
   }
   for (int i = 0; i < 12; ++i) {
     follower.follow(reel.next(std::nullopt, {30.0 * i, 20.0 * i}));
@@ -135,7 +135,7 @@ TEST(Follower, FollowsGrowsLosesAndFindsAgain) {
   object = {{35, 110}, object.size * 0.7};
   follower.follow(reel.next(object));
   EXPECT_TRUE(follower.in_sight());
-  EXPECT_GT(overlap_of(follower.box(), object), 0.7);
+  EXPECT_GT(iou(follower.box(), object), 0.7);
 }
 
 TEST(Follower, RefusesWhatCannotBeFollowed) {
@@ -151,25 +151,25 @@ TEST(Follower, RefusesWhatCannotBeFollowed) {
               HasSubstr("featureless"));
 }
 
-TEST(Escort, CarriesABoxForAsLongAsItHasEarned) {
+TEST(DetectionTracker, CarriesABoxForAsLongAsItHasEarned) {
   Reel reel;
-  Escort escort;
+  DetectionTracker tracker;
   uint64_t next_id = 0;
   for (int i = 0; i < 24; ++i) {
-    const FineBox object{{50 + 3.0 * i, 60}, {32, 32}};
+    const SubpixelBox object{{50 + 3.0 * i, 60}, {32, 32}};
     // The object is detected twice, and a piece of the background once.
     std::vector<Rect> detections;
     if (i == 0 || i == 5) detections.push_back(object.rounded());
     if (i == 1) detections.push_back({150, 100, 30, 30});
-    const std::vector<FollowedObject> objects = escort.follow(reel.next(object), detections, 100, next_id);
+    const std::vector<FollowedObject> objects = tracker.follow(reel.next(object), detections, 100, next_id);
     ASSERT_EQ(std::ssize(objects), (i <= 5 + 16) + (i >= 1 && i <= 1 + 8)) << i;
     if (objects.empty()) continue;
     EXPECT_EQ(objects[0].id, 0U);
     EXPECT_EQ(objects[0].unconfirmed, i < 5 ? i : i - 5);
-    EXPECT_GT(overlap_of(FineBox::of(objects[0].box), object), 0.85) << i;
+    EXPECT_GT(iou(SubpixelBox::of(objects[0].box), object), 0.85) << i;
   }
   EXPECT_THAT(error_of([&] {
-                escort.follow(reel.next(std::nullopt), std::vector<Rect>(257, {1, 1, 9, 9}), 1, next_id);
+                tracker.follow(reel.next(std::nullopt), std::vector<Rect>(257, {1, 1, 9, 9}), 1, next_id);
               }),
               HasSubstr("over 256"));
 }

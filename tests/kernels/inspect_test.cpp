@@ -1,4 +1,4 @@
-#include "kernels/inspect/float_taps.h"
+#include "kernels/inspect/score/pitch/float_taps.h"
 #include "tests/support/errors.h"
 #include "tests/support/scenes.h"
 

@@ -1,4 +1,4 @@
-#include "kernels/inspect/line_scan.h"
+#include "kernels/inspect/line_scan/scanner.h"
 
 #include <gmock/gmock.h>
 

@@ -2,7 +2,7 @@
 #include <gmock/gmock.h>
 
 #include "kernels/inspect/group/defects.h"
-#include "kernels/inspect/line_scan.h"
+#include "kernels/inspect/line_scan/scanner.h"
 #include "kernels/unpack/unpack.h"
 #include "tests/support/scenes.h"
 

@@ -38,10 +38,11 @@ FilterCase scene_case(Random& random, int width, int height, int bits) {
 /// Small whole numbers over their sum, or over any other divisor.
 Convolution whole_convolution(Random& random, int side) {
   NumberTable table{side, side};
-  const int most = random.one_in(3) ? random.between(1, INT8_MAX) : 9, least = random.one_in(3) ? -most : 0;
-  for (int i = 0; i < side * side; ++i) table.values.push_back(random.between(least, most));
+  const int maximum = random.one_in(3) ? random.between(1, INT8_MAX) : 9,
+            minimum = random.one_in(3) ? -maximum : 0;
+  for (int i = 0; i < side * side; ++i) table.values.push_back(random.between(minimum, maximum));
   const double sum = std::abs(std::accumulate(table.values.begin(), table.values.end(), 0.0));
-  const double divisor = std::max(1.0 * most * side, sum) + (random.one_in(2) ? 0 : random.between(1, 40));
+  const double divisor = std::max(1.0 * maximum * side, sum) + (random.one_in(2) ? 0 : random.between(1, 40));
   for (double& value : table.values) value /= divisor;
   return {table, random.one_in(2) ? 0 : random.between(-200, 400) / 2.0, random.one_in(4)};
 }

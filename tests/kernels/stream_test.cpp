@@ -2,7 +2,7 @@
 #include <gmock/gmock.h>
 
 #include "kernels/inspect/group/maxima.h"
-#include "kernels/inspect/line_scan.h"
+#include "kernels/inspect/line_scan/scanner.h"
 #include "tests/support/pictures.h"
 #include "tests/support/scenes.h"
 
@@ -139,11 +139,11 @@ TEST(AreaMaxima, AgreeWithLookingAtEachCell) {
     for (int i = 0; i < 50; ++i) {
       const int left = random.between(0, columns - 1), top = random.between(0, rows - 1);
       const Rect area{left, top, random.between(1, columns - left), random.between(1, rows - top)};
-      int most = 0;
+      int maximum = 0;
       for (int y = top; y < area.bottom(); ++y) {
-        for (int x = left; x < area.right(); ++x) most = std::max(most, values[y * columns + x]);
+        for (int x = left; x < area.right(); ++x) maximum = std::max(maximum, values[y * columns + x]);
       }
-      ASSERT_TRUE(maxima.exceeds(area, most - 1) && !maxima.exceeds(area, most)) << area;
+      ASSERT_TRUE(maxima.exceeds(area, maximum - 1) && !maxima.exceeds(area, maximum)) << area;
     }
   }
 }

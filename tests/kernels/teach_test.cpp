@@ -59,20 +59,20 @@ TEST(Teaching, AFaultyFrameIsNamedAndDoesNotBluntTheModel) {
       teacher.call_frames(std::to_string(frame));
       EXPECT_EQ(inspect(inspector, image, {.teacher = &teacher}).verdict, Verdict::teaching);
     }
-    const Lesson lesson = teacher.teach(one_core(), {});
-    EXPECT_THAT(lesson.unlike, ElementsAre("4"));
+    const TrainingResult result = teacher.teach(one_core(), {});
+    EXPECT_THAT(result.unlike, ElementsAre("4"));
     const Image faulty = draw(50);
     add(faulty, {160, 130, 6, 6}, -45);
-    EXPECT_TRUE(has_one_box_on(inspect(faulty, {.model = std::make_shared<const Model>(lesson.model)}),
+    EXPECT_TRUE(has_one_box_on(inspect(faulty, {.model = std::make_shared<const Model>(result.model)}),
                                {160, 130, 6, 6}))
-        << name_of(lesson.model.method);
+        << name_of(result.model.method);
   }
 }
 
 TEST(Teaching, KeepsABoundedShareOfALongStream) {
   const int kept = taught(500, [](int frame) { return paper(64, 48, frame); }).model->taught_frames;
-  EXPECT_LE(kept, kMostTaughtFrames);
-  EXPECT_GE(kept, kMostTaughtFrames / 2);
+  EXPECT_LE(kept, kMaxTaughtFrames);
+  EXPECT_GE(kept, kMaxTaughtFrames / 2);
 }
 
 TEST(Teaching, RefusesFramesThatSuitNoMethod) {
@@ -115,7 +115,7 @@ TEST(Teaching, AWeaveIsComparedAlikeWhicheverFrameComesFirst) {
   for (int frame = 20; frame < 26; ++frame) {
     Picture picture;
     picture.read(one_core(), {cloth(frame).plane()}, 8, 1);
-    const CellFitPtr cells = find_cells(picture.download(one_core()).luma(), {}, pattern);
+    const LatticeFitPtr cells = find_lattice_fit(picture.download(one_core()).luma(), {}, pattern);
     ASSERT_TRUE(cells);
     EXPECT_EQ(cells->pattern.ranking, pattern.ranking);
     EXPECT_EQ(inspect(cloth(frame), settings).verdict, Verdict::pass) << frame;
@@ -148,7 +148,7 @@ TEST(PlainSurface, FindsSpotsAndCracksAtAnyAngleTaughtOrNot) {
     for (const Rect& spot : {Rect{100, 100, 3, 3}, {0, 0, 5, 5}, {315, 120, 5, 5}}) {
       const Image image = sheet(21);
       add(image, spot, -60);
-      EXPECT_TRUE(has_one_box_on(inspect(image, settings), spot.grown(kWhiteningReach))) << spot;
+      EXPECT_TRUE(has_one_box_on(inspect(image, settings), spot.grown(kWhiteningRadius))) << spot;
     }
     for (int degrees = 0; degrees < 180; degrees += 15) {
       const Image image = sheet(22);

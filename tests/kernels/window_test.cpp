@@ -26,13 +26,13 @@ void check_row_sort() {
 }
 
 /// A sorted 0-1 row is just its number of ones, so all inputs are (size + 1)^size: 2 million for 7.
-/// For 9 they are 10^9, of which `most` are drawn at random.
+/// For 9 they are 10^9, of which `maximum` are drawn at random.
 template <int kSize>
-void check_selection(uint64_t most) {
+void check_selection(uint64_t maximum) {
   const auto all = static_cast<uint64_t>(std::pow(kSize + 1, kSize - 1));
   Random random(7);
-  for (uint64_t index = 0; index < std::min(all, most); ++index) {
-    uint64_t digits = all <= most ? index : random.next();
+  for (uint64_t index = 0; index < std::min(all, maximum); ++index) {
+    uint64_t digits = all <= maximum ? index : random.next();
     uint64_t shared[kSize * (kSize - 1)], middle[kSize + 1], own[kSize];
     int ones = 0;
     for (int row = 0; row < kSize - 1; ++row, digits /= kSize + 1) {

@@ -2,7 +2,7 @@
 #include <opencv2/imgproc.hpp>
 
 #include "kernels/convolve/convolver.h"
-#include "kernels/inspect/picture.h"
+#include "kernels/inspect/base/picture.h"
 #include "kernels/median/median.h"
 #include "tests/support/opencv.h"
 #include "tests/support/random_filters.h"

@@ -3,13 +3,13 @@
 
 #include <optional>
 
-#include "kernels/follow/fine_box.h"
+#include "kernels/follow/subpixel_box.h"
 #include "tests/support/pictures.h"
 
 namespace keen::test {
 
 /// The object has a texture of its own, which grows with it. With no box it is out of sight.
-inline Image footage(int width, int height, const std::optional<FineBox>& object, Vec2 pan = {}) {
+inline Image footage(int width, int height, const std::optional<SubpixelBox>& object, Vec2 pan = {}) {
   static const Texture kBackground(11, 9), kObject(12, 11);
   return picture_of(width, height, [&](Vec2 place) {
     const Vec2 own = object ? place - object->centre : Vec2{};

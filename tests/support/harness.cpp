@@ -98,12 +98,12 @@ void TestPlane::run(const Executor& executor, const TestPlane& source, const Tes
   executor.download({target.bytes_.get(), placed_target.data - target.offset_, target.size_});
 }
 
-FilterCase FilterCase::random(Random& random, int most_width, int most_height) {
-  const auto side = [&](int most) {
-    return random.one_in(4) ? random.between(1, 4) : random.between(1, most);
+FilterCase FilterCase::random(Random& random, int max_width, int max_height) {
+  const auto side = [&](int maximum) {
+    return random.one_in(4) ? random.between(1, 4) : random.between(1, maximum);
   };
-  const int width = side(most_width);
-  const int height = side(most_height);
+  const int width = side(max_width);
+  const int height = side(max_height);
   const int channels = random.one_in(2) ? 1 : random.between(1, 4);
   const int bits = random.one_in(2) ? 8 : random.one_in(4) ? 10 : 16;
   FilterCase made{{random, width, height, channels, bits},

@@ -64,7 +64,7 @@ struct FilterCase {
   Rect region;
 
   /// Sizes from 1 x 1 up, with 1 to 4 channels of 8, 10 or 16 bits.
-  static FilterCase random(Random& random, int most_width, int most_height);
+  static FilterCase random(Random& random, int max_width, int max_height);
 
   using Run = std::function<void(const Executor&, const Plane& source, const Plane& target)>;
   testing::AssertionResult matches_reference(const Executor& executor, const Run& run) const;

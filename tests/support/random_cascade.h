@@ -21,13 +21,13 @@ inline Cascade random_cascade(Random& random, int width, int height, bool lbp, b
     }
     return made;
   };
-  const int most_nodes = random.one_in(2) ? 1 : 4;
+  const int max_nodes = random.one_in(2) ? 1 : 4;
   cascade.stages.resize(random.between(1, 8));
   for (Stage& stage : cascade.stages) {
     stage.threshold = -1.0F / 128;
     stage.trees.resize(random.between(1, 40));
     for (std::vector<TreeNode>& tree : stage.trees) {
-      const int nodes = random.between(1, most_nodes);
+      const int nodes = random.between(1, max_nodes);
       for (int i = 0; i < nodes; ++i) {
         const auto vote = static_cast<float>(random.between(-64, 64)) / 64;
         TreeNode node{feature(), static_cast<float>(random.uniform(-0.01, 0.01)), {}, {}, {vote, -vote}};

@@ -7,9 +7,9 @@
 namespace keen::test {
 
 /// Mostly small, sometimes the limit.
-inline int random_odd_size(Random& random, int most) {
-  return random.one_in(20) ? most
-                           : random.between(1, random.one_in(6)   ? most
+inline int random_odd_size(Random& random, int maximum) {
+  return random.one_in(20) ? maximum
+                           : random.between(1, random.one_in(6)   ? maximum
                                                : random.one_in(3) ? 33
                                                                   : 9) |
                                  1;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/inspect/inspector.h"
-#include "kernels/inspect/recipe.h"
+#include "kernels/inspect/recipe/recipe.h"
 #include "tests/support/executors.h"
 #include "tests/support/harness.h"
 #include "tests/support/material.h"
@@ -24,11 +24,11 @@ inline Inspection inspect(const Image& image, const InspectSettings& settings = 
 
 /// Settings with the model that good frames teach, as it comes out of a recipe.
 template <class Draw>
-InspectSettings taught(int frames, Draw draw, const Course& course = {}) {
+InspectSettings taught(int frames, Draw draw, const TrainingOptions& options = {}) {
   Teacher teacher;
   Inspector inspector;
   for (int i = 0; i < frames; ++i) inspect(inspector, draw(i), {.teacher = &teacher});
-  const std::string recipe = encode_recipe(teacher.teach(one_core(), course).model);
+  const std::string recipe = encode_recipe(teacher.teach(one_core(), options).model);
   return {.model = std::make_shared<const Model>(decode_recipe(recipe, "taught"))};
 }
 

@@ -60,7 +60,7 @@ class InspectElement final : public Analyser<InspectElementSettings, InspectCont
     table.add("recipe", &Settings::recipe,
               "A file for what is taught: written when teaching ends, and otherwise read");
     table.when_set([](Settings& settings) { ++settings.recipe_requests; });
-    table.add("edge-tolerance", &Settings::edge_tolerance, -1, kMostEdgeTolerance,
+    table.add("edge-tolerance", &Settings::edge_tolerance, -1, kMaxEdgeTolerance,
               "How many pixels an edge may lie from the template's; -1 is as taught");
     table.add("colour", &Settings::colour,
               enum_type("KeenColour",
@@ -186,7 +186,7 @@ class InspectElement final : public Analyser<InspectElementSettings, InspectCont
   int frames_in_flight(const VideoFormat& format) const override {
     constexpr size_t kBytesInFlight = 64 << 20;
     return static_cast<int>(
-        std::clamp<size_t>(kBytesInFlight / format.info.size, kFramesInFlight, kMostFramesInFlight));
+        std::clamp<size_t>(kBytesInFlight / format.info.size, kFramesInFlight, kMaxFramesInFlight));
   }
   bool needs_every_frame() const override { return true; }
 

@@ -56,7 +56,7 @@ void draw_inspection(const Drawing& drawing) {
   for (size_t i = fits ? defects.size() : 0; i-- > 0;) {
     double score = 0;
     gst_structure_get_double(defects[i], "score", &score);
-    marker.mark(box_of(defects[i]), i < kMostLabels ? text_of(std::lround(score), "σ") : "", kRed);
+    marker.mark(box_of(defects[i]), i < kMaxLabels ? text_of(std::lround(score), "σ") : "", kRed);
   }
 }
 

@@ -9,7 +9,7 @@ namespace keen {
 namespace {
 
 /// A mask is decoded at four bytes a pixel.
-constexpr int64_t kMostMaskPixels = kMaxPixels / 4;
+constexpr int64_t kMaxMaskPixels = kMaxPixels / 4;
 
 }  // namespace
 
@@ -21,8 +21,7 @@ MaskFile::MaskFile(std::string path) : path_(std::move(path)) {
   if (!file_)
     throw Error(errno == ENOENT ? Fault::not_found : Fault::read, "mask: ", path_, ": ", g_strerror(errno));
   check(png_image_begin_read_from_stdio(&png_, file_.get()));
-  if (png_.width > kMaxSide || png_.height > kMaxSide ||
-      int64_t{png_.width} * png_.height > kMostMaskPixels) {
+  if (png_.width > kMaxSide || png_.height > kMaxSide || int64_t{png_.width} * png_.height > kMaxMaskPixels) {
     throw Error(Fault::settings, "mask: ", path_, " is ", png_.width, "x", png_.height, "; the limit is ",
                 kMaxSide, " pixels a side and 2^28 in all");
   }

@@ -2,17 +2,17 @@
 
 #include "common/error.h"
 #include "gst/results/metas.h"
-#include "kernels/inspect/recipe.h"
+#include "kernels/inspect/recipe/recipe.h"
 
 namespace keen {
 namespace {
 
 /// The first few, in a sentence.
 std::string listed(const std::vector<std::string>& names) {
-  constexpr size_t kMost = 12;
+  constexpr size_t kMax = 12;
   std::string text;
-  for (size_t i = 0; i < std::min(names.size(), kMost); ++i) text += (i > 0 ? ", " : "") + names[i];
-  return names.size() > kMost ? text_of(text, " and ", names.size() - kMost, " more") : text;
+  for (size_t i = 0; i < std::min(names.size(), kMax); ++i) text += (i > 0 ? ", " : "") + names[i];
+  return names.size() > kMax ? text_of(text, " and ", names.size() - kMax, " more") : text;
 }
 
 }  // namespace
@@ -61,13 +61,13 @@ StructurePtr TaughtProduct::finish_teaching(const Executor& executor, const Insp
   if (frames_taught_ < settings_->teach)
     element_.warn(
         text_of("teach=", settings_->teach, ", but teaching has ended after ", frames_taught_, " frames"));
-  const Lesson lesson = teacher.teach(
+  const TrainingResult result = teacher.teach(
       executor, {settings_->method, settings.lattice, settings.edge_tolerance, settings.line_scan});
-  if (!lesson.unlike.empty())
-    element_.warn("teaching has left out what is unlike the other frames: " + listed(lesson.unlike));
+  if (!result.unlike.empty())
+    element_.warn("teaching has left out what is unlike the other frames: " + listed(result.unlike));
 
   // From its bytes, so that it judges just as it will after a restart.
-  const std::string bytes = encode_recipe(lesson.model);
+  const std::string bytes = encode_recipe(result.model);
   const std::string& path = settings_->recipe;
   use(decode_recipe(bytes, path), path.empty() ? "what was taught" : text_of("the recipe \"", path, "\""));
   if (!path.empty()) write_recipe(path, bytes);
@@ -75,7 +75,7 @@ StructurePtr TaughtProduct::finish_teaching(const Executor& executor, const Insp
   return Record("keeninspect-taught")
       .set("method", name_of(model_->method))
       .set("frames", model_->taught_frames)
-      .set("unlike", static_cast<int>(lesson.unlike.size()))
+      .set("unlike", static_cast<int>(result.unlike.size()))
       .take();
 }
 

@@ -4,7 +4,7 @@
 
 #include "gst/base/element.h"
 #include "kernels/inspect/group/defects.h"
-#include "kernels/inspect/recipe.h"
+#include "kernels/inspect/recipe/recipe.h"
 
 namespace keen {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "gst/elements/inspect/crops.h"
 #include "gst/results/metas.h"
-#include "kernels/inspect/line_scan.h"
+#include "kernels/inspect/line_scan/scanner.h"
 
 namespace keen {
 

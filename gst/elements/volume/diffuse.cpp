@@ -17,7 +17,7 @@ namespace {
 /// Video then looks 5 frames ahead, and has a latency of 8.
 constexpr int kVideoDepth = 3, kVideoOverlap = 3;
 /// Each volume but alpha is diffused.
-constexpr int kMostColours = 3;
+constexpr int kMaxColours = 3;
 /// Of the host's memory, for the slices that are held.
 constexpr double kHeldShareOfHost = 0.6;
 
@@ -159,7 +159,7 @@ class DiffuseElement final : public Configured<LookAheadFilter, DiffuseElementSe
     const bool for_video = settings.depth < 0 && slices_->is_video();
     const bool untuned = for_video && slices_->promised_slices() == 0 &&
                          settings.mode == DiffusionMode::eed && settings.contrast == 0 &&
-                         settings.iterations < 0 && settings.overlap <= kMostPathFrames / 2;
+                         settings.iterations < 0 && settings.overlap <= kMaxPathFrames / 2;
     follows_ =
         settings.motion == VideoMotion::follow || (settings.motion == VideoMotion::automatic && untuned);
     depth_ = by_item ? stack_item_ : for_video ? kVideoDepth : std::max(settings.depth, 0);
@@ -170,12 +170,12 @@ class DiffuseElement final : public Configured<LookAheadFilter, DiffuseElementSe
                                      for_video ? kVideoOverlap : G_MAXINT);
     // A slab and its result, and the pyramids in which motion is followed.
     const int held = (depth_ > 0 ? 2 : 1) * slab_slices() +
-                     (follows_ ? 3 * std::min(2 * overlap_ + 1, kMostPathFrames) / 2 : 0);
+                     (follows_ ? 3 * std::min(2 * overlap_ + 1, kMaxPathFrames) / 2 : 0);
     if (settings.motion == VideoMotion::follow &&
-        (!slices_->is_video() || depth_ == 0 || overlap_ > kMostPathFrames / 2))
+        (!slices_->is_video() || depth_ == 0 || overlap_ > kMaxPathFrames / 2))
       throw Error(Fault::settings,
                   "motion=follow needs video, a depth other than 0, and an overlap of at most ",
-                  kMostPathFrames / 2);
+                  kMaxPathFrames / 2);
     check_room(held);
     diffuser_.capacity(choose_executor(settings, work_of(settings, slab_slices())),
                        {slices_->bounds(0).width, slices_->bounds(0).height, slab_slices()}, settings);
@@ -224,7 +224,7 @@ class DiffuseElement final : public Configured<LookAheadFilter, DiffuseElementSe
     const Executor worker =
         storage.on_gpu() ? storage : choose_executor(config(), work_of(config(), count + 2 * overlap_));
     const double unit = slices_->white() / 255;
-    const int colours = std::min(slices_->channels(), kMostColours);
+    const int colours = std::min(slices_->channels(), kMaxColours);
     const int total = depth_ == 0 ? given_ + count : slices_->promised_slices();
     if (!progress_) progress_.emplace(gst());
     batch_.clear();

@@ -102,9 +102,9 @@ class MrcSourceElement final : public WithSettings<Source, MrcSourceSettings> {
   void stretch_to_white() {
     if (!range_) range_ = reader_->range(interrupted_);
     if (!range_) throw FlowStop{GST_FLOW_FLUSHING};
-    const double least = range_->first, span = range_->second - least,
+    const double minimum = range_->first, span = range_->second - minimum,
                  scale = span > 0 ? format_->white() / span : 0;
-    for (float& value : values_) value = static_cast<float>((value - least) * scale);
+    for (float& value : values_) value = static_cast<float>((value - minimum) * scale);
   }
 
   std::string location_;

@@ -16,10 +16,10 @@ KEEN_HD int lowest_bit(uint64_t bits) {
 
 KEEN_HD int key_of(const GroupJob& job, int column, int row) {
   int key = 0;
-  for (int i = 0; i < job.scan_count; ++i) {
-    const Scan& scan = job.scans[i];
-    const int peak = level_at(scan.peaks, column >> scan.spread_x(), row >> scan.spread_y());
-    key = std::max(key, job.summary->scales[i].score(peak) << kScanBits | i);
+  for (int i = 0; i < job.layer_count; ++i) {
+    const DetectorMap& layer = job.layers[i];
+    const int peak = level_at(layer.peaks, column >> layer.spread_x(), row >> layer.spread_y());
+    key = std::max(key, job.summary->scales[i].score(peak) << kLayerBits | i);
   }
   return key;
 }
@@ -33,7 +33,7 @@ KEEN_HD int weak_score(const GroupJob& job) {
   return job.threshold * static_cast<int>(kWeakShare * 256) / 256;
 }
 
-KEEN_HD int least_sharp_of(const GroupJob& job, int channel) {
+KEEN_HD int min_sharp_of(const GroupJob& job, int channel) {
   int under = 0;
   for (int bit = 1 << 15; bit > 0; bit /= 2) {
     if (job.summary->scales[channel].score(under + bit) < job.threshold) under += bit;
@@ -45,7 +45,7 @@ KEEN_HD int least_sharp_of(const GroupJob& job, int channel) {
 KEEN_HD bool is_sharp(const GroupJob& job, int column, int row) {
   bool sharp = false;
   for (int channel = 0; channel < job.channels; ++channel)
-    sharp |= level_at(job.scans[channel].peaks, column, row) >= job.summary->least_sharp[channel];
+    sharp |= level_at(job.layers[channel].peaks, column, row) >= job.summary->min_sharp[channel];
   return sharp;
 }
 
@@ -117,8 +117,8 @@ class CellJudge {
 
   /// Of this thread's pixels, a bit for each that is over the threshold.
   KEEN_HD uint64_t sharp_pixels(int channel) const {
-    const Plane residual = job_.scans[channel].map;
-    const int least = job_.summary->least_sharp[channel];
+    const Plane residual = job_.layers[channel].map;
+    const int minimum = job_.summary->min_sharp[channel];
     uint64_t bits = 0;
     // A thread that is alone takes a row at a time, which compilers unroll.
     const int run = Team::step() == 1 ? kCellSide : 1;
@@ -126,7 +126,7 @@ class CellJudge {
       unsigned some = 0;
       for (int j = 0; j < run; ++j)
         some |= unsigned{magnitude(level_at(residual, cell_.x + i % kCellSide + j,
-                                            cell_.y + i / kCellSide)) >= least}
+                                            cell_.y + i / kCellSide)) >= minimum}
                 << j;
       bits |= uint64_t{some} << i;
     }
@@ -139,7 +139,7 @@ class CellJudge {
     unsigned long long strongest = 0;
     uint64_t hot = 0;
     for (int channel = 0; channel < job_.channels; ++channel) {
-      const Plane& residual = job_.scans[channel].map;
+      const Plane& residual = job_.layers[channel].map;
       for (uint64_t bits = sharp_pixels(channel); bits != 0; bits &= bits - 1) {
         const int i = lowest_bit(bits), x = cell_.x + i % kCellSide, y = cell_.y + i / kCellSide;
         const int own = level_at(residual, x, y);
@@ -174,41 +174,42 @@ class CellJudge {
 
   /// A window's box ends at half its maximum. And even one faulty neighbour shifts a median a little, which
   /// windows add up.
-  KEEN_HD bool is_explained(const Scan& scan) const {
-    const int least = job_.link_distance / kCellSide + 2;
-    const int reach_x = std::max(scan.reach_x, least), reach_y = std::max(scan.reach_y, least);
-    if (is_outdone({column_ - reach_x, row_ - reach_y, 2 * reach_x + 1, 2 * reach_y + 1})) return true;
+  KEEN_HD bool is_explained(const DetectorMap& layer) const {
+    const int minimum = job_.link_distance / kCellSide + 2;
+    const int radius_x = std::max(layer.radius_x, minimum), radius_y = std::max(layer.radius_y, minimum);
+    if (is_outdone({column_ - radius_x, row_ - radius_y, 2 * radius_x + 1, 2 * radius_y + 1})) return true;
     for (int i = 0; job_.plans && i < kNeighbours; ++i) {
       const Neighbour& n = plan().neighbours[i];
       const int column = (cell_.x + n.dx + kCellSide / 2) >> kCellShift,
                 row = (cell_.y + n.dy + kCellSide / 2) >> kCellShift;
-      if (is_outdone({column - scan.reach_x, row - scan.reach_y, 2 * scan.reach_x + 1, 2 * scan.reach_y + 1}))
+      if (is_outdone({column - layer.radius_x, row - layer.radius_y, 2 * layer.radius_x + 1,
+                      2 * layer.radius_y + 1}))
         return true;
     }
     return false;
   }
 
   /// In levels: the largest of the cell's signed samples.
-  KEEN_HD int contrast(const Scan& scan) const {
+  KEEN_HD int contrast(const DetectorMap& layer) const {
     int largest = 0;
-    for (int y = cell_.y >> scan.signs_shift_y; y <= (cell_.bottom() - 1) >> scan.signs_shift_y; ++y) {
-      for (int x = cell_.x >> scan.signs_shift_x; x <= (cell_.right() - 1) >> scan.signs_shift_x; ++x) {
-        if (const int value = level_at(scan.signs, x, y); magnitude(value) > magnitude(largest))
+    for (int y = cell_.y >> layer.signs_shift_y; y <= (cell_.bottom() - 1) >> layer.signs_shift_y; ++y) {
+      for (int x = cell_.x >> layer.signs_shift_x; x <= (cell_.right() - 1) >> layer.signs_shift_x; ++x) {
+        if (const int value = level_at(layer.signs, x, y); magnitude(value) > magnitude(largest))
           largest = value;
       }
     }
-    return largest * 32768 / scan.signs_unit;
+    return largest * 32768 / layer.signs_unit;
   }
 
   KEEN_HD Component gather_windows() const {
-    const Scan& scan = job_.scan_of(key_);
+    const DetectorMap& layer = job_.layer_of(key_);
     const bool weak = score_in(key_) < job_.threshold;
     const bool ignored = job_.weights.data &&
                          level_at(job_.weights, cell_.x + cell_.width / 2, cell_.y + cell_.height / 2) == 0;
-    if (ignored || (weak && !scan.has_lines()) || is_explained(scan)) return {};
+    if (ignored || (weak && !layer.has_lines()) || is_explained(layer)) return {};
     return {{},
             {cell_.x, cell_.y, cell_.right() - 1, cell_.bottom() - 1, cell_.width * cell_.height},
-            weak ? 0 : peak_of(score_in(key_), contrast(scan), cell_.x, cell_.y),
+            weak ? 0 : peak_of(score_in(key_), contrast(layer), cell_.x, cell_.y),
             in_cell(judged_pixels())};
   }
 

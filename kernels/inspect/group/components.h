@@ -20,8 +20,11 @@ KEEN_HD void absorb(Component& whole, const Component& part) {
 /// Gives each thread of a team all their parts as one.
 template <class Team>
 KEEN_HD Extent joined(const Extent& part) {
-  const auto least = [](int value) { return Team::fold(value, [](int a, int b) { return std::min(a, b); }); };
-  return {least(part.left), least(part.top), -least(-part.right), -least(-part.bottom), Team::sum(part.area)};
+  const auto minimum = [](int value) {
+    return Team::fold(value, [](int a, int b) { return std::min(a, b); });
+  };
+  return {minimum(part.left), minimum(part.top), -minimum(-part.right), -minimum(-part.bottom),
+          Team::sum(part.area)};
 }
 
 template <class Team>
@@ -52,9 +55,9 @@ KEEN_HD bool is_swamped(const TileGrid& cells, int hot_cells) { return 2 * hot_c
 /// Whether a whole component is reported. One that may go on beyond the judged rows is, whatever its size.
 KEEN_HD bool is_listed(const GroupJob& job, const Component& component, int hot_cells) {
   const Extent extent = extent_of(component);
-  const int reach = 2 * job.link_distance;
-  const bool open = (job.first_row > 0 && extent.top < job.first_row + reach) ||
-                    (job.end_row < job.cells.height && extent.bottom + reach >= job.end_row);
+  const int radius = 2 * job.link_distance;
+  const bool open = (job.first_row > 0 && extent.top < job.first_row + radius) ||
+                    (job.end_row < job.cells.height && extent.bottom + radius >= job.end_row);
   return component.peak != 0 && (extent.area >= job.min_area || open || is_swamped(job.cells, hot_cells));
 }
 
@@ -65,14 +68,14 @@ KEEN_HD void for_each_linked(const GroupJob& job, const Component* cells, int in
   const TileGrid& grid = job.cells;
   const Extent own = extent_of(cells[index]);
   // Faint faults and streaks come and go along their length.
-  const auto is_streak = [&](int cell) { return job.scan_of(job.keys[cell]).has_lines(); };
+  const auto is_streak = [&](int cell) { return job.layer_of(job.keys[cell]).has_lines(); };
   const bool own_sharp = cells[index].sharp.area > 0, own_streak = is_streak(index);
-  const int streak_reach = std::max(job.link_distance, 2 * kLinkDistance);
-  const int reach = own_sharp ? streak_reach : 2 * job.link_distance;
-  const int last_row = std::min(own.bottom + reach, grid.height - 1) / kCellSide;
-  const int last_column = std::min(own.right + reach, grid.width - 1) / kCellSide;
-  const int first_row = std::max(own.top - reach, 0) / kCellSide,
-            first_column = std::max(own.left - reach, 0) / kCellSide;
+  const int streak_radius = std::max(job.link_distance, 2 * kLinkDistance);
+  const int radius = own_sharp ? streak_radius : 2 * job.link_distance;
+  const int last_row = std::min(own.bottom + radius, grid.height - 1) / kCellSide;
+  const int last_column = std::min(own.right + radius, grid.width - 1) / kCellSide;
+  const int first_row = std::max(own.top - radius, 0) / kCellSide,
+            first_column = std::max(own.left - radius, 0) / kCellSide;
   // A warp takes four rows of eight cells at a time.
   const int across = std::min(Team::step(), 8), down = Team::step() / across;
   for (int row = first_row + Team::first() / across; row <= last_row; row += down) {
@@ -83,10 +86,10 @@ KEEN_HD void for_each_linked(const GroupJob& job, const Component* cells, int in
       const Extent& other = sharp ? cells[other_index].sharp : cells[other_index].faint;
       const int gap = std::max(std::max(other.left - own.right, own.left - other.right),
                                std::max(other.top - own.bottom, own.top - other.bottom));
-      const int most = !own_sharp && !sharp                   ? reach
-                       : own_streak || is_streak(other_index) ? streak_reach
-                                                              : job.link_distance;
-      if (gap <= most) visit(other_index);
+      const int maximum = !own_sharp && !sharp                   ? radius
+                          : own_streak || is_streak(other_index) ? streak_radius
+                                                                 : job.link_distance;
+      if (gap <= maximum) visit(other_index);
     }
   }
 }

@@ -4,7 +4,7 @@
 
 namespace keen {
 
-std::vector<Defect> defects_of(const Findings& findings, const Bank& bank, const Rect& area) {
+std::vector<Defect> defects_of(const Findings& findings, const DetectorBank& bank, const Rect& area) {
   const std::vector<Component>& components = findings.components;
   std::vector<Defect> defects;
   defects.reserve(components.size());
@@ -19,7 +19,7 @@ std::vector<Defect> defects_of(const Findings& findings, const Bank& bank, const
     const auto owner = std::ranges::lower_bound(components, cell.owner, std::greater(), &Component::peak);
     if (owner == components.end() || owner->peak != cell.owner) continue;
     Defect& defect = defects[owner - components.begin()];
-    if (score_in(cell.key) == owner->score()) defect.in_colour |= bank.origin(scan_in(cell.key)).channel > 0;
+    if (score_in(cell.key) == owner->score()) defect.in_colour |= bank.origin(layer_in(cell.key)).channel > 0;
     // As for the box, windows count only if they reach well beyond the pixels.
     if (!cell.sharp && defect.area == owner->sharp.area) continue;
     const Rect place = grid.tile(cell.index);
@@ -31,11 +31,11 @@ std::vector<Defect> defects_of(const Findings& findings, const Bank& bank, const
 DefectClass class_of(const Defect& defect) {
   if (defect.in_colour) return DefectClass::colour;
   const auto [length, breadth, degrees] = defect.footprint.axes();
-  if (length < kLeastLineLength || length < kLineElongation * breadth)
+  if (length < kMinLineLength || length < kLineElongation * breadth)
     return length <= kLargestSpot ? DefectClass::spot : DefectClass::blotch;
   const bool is_square_on = magnitude(std::remainder(degrees, 90)) <= kStreakDegrees;
-  return breadth > kBroadestScratch || (is_square_on && length >= kLeastStreakLength) ? DefectClass::streak
-                                                                                      : DefectClass::scratch;
+  return breadth > kBroadestScratch || (is_square_on && length >= kMinStreakLength) ? DefectClass::streak
+                                                                                    : DefectClass::scratch;
 }
 
 }  // namespace keen

@@ -24,34 +24,35 @@ struct Cells {
   int* parents;  ///< -1 where a cell is not hot
 };
 
-/// The scans are first copied to shared memory, so that the loads of their peaks can go out together.
+/// The layers are first copied to shared memory, so that the loads of their peaks can go out together.
 __global__ void score_kernel(const __grid_constant__ GroupJob job, Cells cells) {
   struct Peaks {
     const int16_t* first;
     int stride, spread_x, spread_y, base;
     float gain;
   };
-  __shared__ Peaks scans[kMostScans];
-  if (const auto i = static_cast<int>(threadIdx.y * kWarp + threadIdx.x); i < job.scan_count) {
-    const Scan& scan = job.scans[i];
-    scans[i] = {scan.peaks.row<int16_t>(0),
-                static_cast<int>(scan.peaks.stride / 2),
-                scan.spread_x(),
-                scan.spread_y(),
-                job.summary->scales[i].base,
-                job.summary->scales[i].gain};
+  __shared__ Peaks layers[kMaxLayers];
+  if (const auto i = static_cast<int>(threadIdx.y * kWarp + threadIdx.x); i < job.layer_count) {
+    const DetectorMap& layer = job.layers[i];
+    layers[i] = {layer.peaks.row<int16_t>(0),
+                 static_cast<int>(layer.peaks.stride / 2),
+                 layer.spread_x(),
+                 layer.spread_y(),
+                 job.summary->scales[i].base,
+                 job.summary->scales[i].gain};
   }
   __syncthreads();
   const int column = thread_x(), row = thread_y(), columns = job.cells.columns();
-  if (row == 0 && column < job.channels) job.summary->least_sharp[column] = least_sharp_of(job, column);
+  if (row == 0 && column < job.channels) job.summary->min_sharp[column] = min_sharp_of(job, column);
   int score = 0;
   if (column < columns && row < job.cells.rows()) {
     int key = 0;
 #pragma unroll 6
-    for (int i = 0; i < job.scan_count; ++i) {
-      const Peaks& scan = scans[i];
-      const int peak = __ldg(scan.first + (row >> scan.spread_y) * scan.stride + (column >> scan.spread_x));
-      key = std::max(key, ScoreScale{0, scan.base, scan.gain}.score(peak) << kScanBits | i);
+    for (int i = 0; i < job.layer_count; ++i) {
+      const Peaks& layer = layers[i];
+      const int peak =
+          __ldg(layer.first + (row >> layer.spread_y) * layer.stride + (column >> layer.spread_x));
+      key = std::max(key, ScoreScale{0, layer.base, layer.gain}.score(peak) << kLayerBits | i);
     }
     const int index = row * columns + column;
     job.keys[index] = key;

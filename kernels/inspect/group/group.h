@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "kernels/inspect/group/maxima.h"
-#include "kernels/inspect/measure/sites.h"
-#include "kernels/inspect/pitch/compare.h"
+#include "kernels/inspect/health/sums.h"
+#include "kernels/inspect/score/pitch/compare.h"
 
 namespace keen {
 
@@ -35,23 +35,23 @@ struct HotCell {
   bool sharp;
 };
 
-inline constexpr int kScanBits = 6, kMostScans = 48;
+inline constexpr int kLayerBits = 6, kMaxLayers = 48;
 
-KEEN_HD int score_in(int key) { return key >> kScanBits; }
-KEEN_HD int scan_in(int key) { return key & ((1 << kScanBits) - 1); }
+KEEN_HD int score_in(int key) { return key >> kLayerBits; }
+KEEN_HD int layer_in(int key) { return key & ((1 << kLayerBits) - 1); }
 
 /// All that a frame yields besides its components. It lies where the executor works.
 struct FrameSummary {
-  SiteSums sums;
+  HealthSums sums;
   PartFit fit;
   int light;      ///< over that which was taught
   int top_score;  ///< of the judged rows
   int suspects;   ///< on a GPU, the cells that are looked into
   int hot_cells;
-  int listed_cells;               ///< on a GPU
-  int components;                 ///< before the list is cut
-  int least_sharp[kMaxChannels];  ///< the smallest residual of a pixel that is over the threshold
-  ScoreScale scales[kMostScans];
+  int listed_cells;             ///< on a GPU
+  int components;               ///< before the list is cut
+  int min_sharp[kMaxChannels];  ///< the smallest residual of a pixel that is over the threshold
+  ScoreScale scales[kMaxLayers];
 };
 
 /// What the user asks for.
@@ -69,8 +69,8 @@ struct GroupLimits {
 struct GroupJob : GroupLimits {
   TileGrid cells;
   /// The first of them are for the single pixels of each channel.
-  const Scan* scans = nullptr;
-  int scan_count = 0, channels = 1;
+  const DetectorMap* layers = nullptr;
+  int layer_count = 0, channels = 1;
   /// For cell-to-cell comparison, which casts ghosts.
   const TilePlan* plans = nullptr;
   TileGrid tiles;
@@ -81,9 +81,9 @@ struct GroupJob : GroupLimits {
 
   FrameSummary* summary = nullptr;
   const AreaMaxima* claims = nullptr;  ///< on the host, to look up many cells' claims at once
-  int* keys = nullptr;                 ///< for each cell, its highest score and then the scan that gave it
+  int* keys = nullptr;                 ///< for each cell, its highest score and then the layer that gave it
 
-  KEEN_HD const Scan& scan_of(int key) const { return scans[scan_in(key)]; }
+  KEEN_HD const DetectorMap& layer_of(int key) const { return layers[layer_in(key)]; }
   /// Where no part is found, all differs from the template, and none of it is reported.
   KEEN_HD bool has_defects(int top_score) const {
     return top_score >= threshold && (!seeks_part || summary->fit.alignment.found);

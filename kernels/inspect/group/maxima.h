@@ -4,7 +4,7 @@
 #include <bit>
 #include <vector>
 
-#include "kernels/inspect/planes.h"
+#include "kernels/inspect/base/planes.h"
 
 namespace keen {
 

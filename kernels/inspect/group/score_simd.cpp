@@ -20,11 +20,11 @@ void score_rows(const GroupJob& job, int begin, int end) {
   std::vector<int16_t> spread(columns + kStep);
   for (int row = begin; row < end; ++row) {
     std::fill_n(keys, columns + kStep, 0);
-    for (int i = 0; i < job.scan_count; ++i) {
-      const Scan& scan = job.scans[i];
-      const int16_t* peaks = scan.peaks.row<int16_t>(row >> scan.spread_y());
-      if (const int shift = scan.spread_x(); shift == 1) {
-        for (int x = 0; x < scan.peaks.width; ++x) spread[2 * x] = spread[2 * x + 1] = peaks[x];
+    for (int i = 0; i < job.layer_count; ++i) {
+      const DetectorMap& layer = job.layers[i];
+      const int16_t* peaks = layer.peaks.row<int16_t>(row >> layer.spread_y());
+      if (const int shift = layer.spread_x(); shift == 1) {
+        for (int x = 0; x < layer.peaks.width; ++x) spread[2 * x] = spread[2 * x + 1] = peaks[x];
         peaks = spread.data();
       } else if (shift > 1) {
         for (int x = 0; x < columns; ++x) spread[x] = peaks[x >> shift];
@@ -35,8 +35,8 @@ void score_rows(const GroupJob& job, int begin, int end) {
         const auto scores =
             hn::ConvertTo(Tag<float>(), load_widened<int32_t>(peaks + x) - splat<int32_t>(scale.base)) *
             splat<float>(scale.gain);
-        const auto whole = truncated(hn::Min(hn::Max(scores, splat<float>(0)), splat<float>(kMostScore)));
-        store(hn::Max(load(&keys[x]), hn::ShiftLeft<kScanBits>(whole) + splat<int32_t>(i)), &keys[x]);
+        const auto whole = truncated(hn::Min(hn::Max(scores, splat<float>(0)), splat<float>(kMaxScore)));
+        store(hn::Max(load(&keys[x]), hn::ShiftLeft<kLayerBits>(whole) + splat<int32_t>(i)), &keys[x]);
       }
     }
     std::copy_n(keys, columns, job.keys + ptrdiff_t{row} * columns);

@@ -37,7 +37,7 @@ Samples rim_of(const Plane& ignored, int16_t gain) {
   for (int y = 0; y < rim.height; ++y) {
     for (int x = 0; x < rim.width; ++x) {
       if (ignored.row(y)[x] == 0) continue;
-      const Rect near = intersection(Rect{x, y, 1, 1}.grown(kWhiteningReach), ignored.bounds());
+      const Rect near = intersection(Rect{x, y, 1, 1}.grown(kWhiteningRadius), ignored.bounds());
       for (int row = near.y; row < near.bottom(); ++row) std::fill_n(&rim.at(near.x, row), near.width, gain);
     }
   }
@@ -102,10 +102,10 @@ void Predictor::install_surface(const Executor& executor, const Scene& scene) {
   }
 }
 
-void Predictor::predict(Sweep& sweep, const Picture& picture, const Scene& scene, const Bank& bank,
+void Predictor::predict(Sweep& sweep, const Picture& picture, const Scene& scene, const DetectorBank& bank,
                         int* light, PartFit* fit) {
   if (scene.landmarks) {
-    aligner_.find(sweep.executor(), picture[0], scene.model->most_stretch, scene.edge_tolerance, fit);
+    aligner_.find(sweep.executor(), picture[0], scene.model->max_strain, scene.edge_tolerance, fit);
   } else if (scene.model->method == Method::part_template) {
     const PartFit given = fit_of(scene.location.alignment, scene.location.area, scene.edge_tolerance);
     sweep.executor().upload({fit, &given, sizeof given});
@@ -119,7 +119,7 @@ void Predictor::predict(Sweep& sweep, const Picture& picture, const Scene& scene
   }
 }
 
-void Predictor::predict_part(Sweep& sweep, const Picture& picture, const Bank& bank, int channel,
+void Predictor::predict_part(Sweep& sweep, const Picture& picture, const DetectorBank& bank, int channel,
                              const PartFit* fit) {
   WarpJob warp{expected_[channel].plane(), {}, part_[channel], part_weights_.plane(), &fit->warp};
   // A camera clips where the template, made brighter, would not.
@@ -138,8 +138,8 @@ void Predictor::flatten(Sweep& sweep, const Plane& levels, int channel, const Pl
   add_stage(sweep, FlattenJob{flat, levels, rows.plane(), weights_});
 }
 
-void Predictor::predict_surface(Sweep& sweep, const Plane& levels, const Scene& scene, const Bank& bank,
-                                int channel, int* light) {
+void Predictor::predict_surface(Sweep& sweep, const Plane& levels, const Scene& scene,
+                                const DetectorBank& bank, int channel, int* light) {
   const ChannelModel& model = scene.model->channels[channel];
   const Plane& means = backgrounds_[channel].means.plane();
   const bool texture = scene.model->method == Method::texture;
@@ -163,7 +163,7 @@ void Predictor::predict_surface(Sweep& sweep, const Plane& levels, const Scene& 
   if (model.shading.empty() || !shade.data) return;
   const Plane& taught = shading_[channel].plane();
   if (channel == 0) sweep.add<LightKernel>(LightJob{{levels}, means, taught, light});
-  add_stage(sweep, ShadeJob{shade, means, taught, light, kShadePooling, kMostPooled});
+  add_stage(sweep, ShadeJob{shade, means, taught, light, kShadePooling, kMaxPooled});
 }
 
 }  // namespace keen

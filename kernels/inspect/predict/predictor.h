@@ -1,18 +1,18 @@
 // Says what each pixel should be, by one of the three methods, and leaves the residual in the bank's maps.
 #pragma once
 
-#include "kernels/inspect/align/aligner.h"
-#include "kernels/inspect/bank/maps.h"
-#include "kernels/inspect/picture.h"
-#include "kernels/inspect/pitch/cell_fit.h"
+#include "kernels/inspect/base/picture.h"
+#include "kernels/inspect/locate/lattice/fit.h"
+#include "kernels/inspect/locate/part/aligner.h"
+#include "kernels/inspect/score/bank/maps.h"
 
 namespace keen {
 
 /// Where the product lies in one frame.
 struct Location {
-  Rect area;                             ///< that is inspected
-  std::shared_ptr<const CellFit> cells;  ///< for `pitch`
-  Alignment alignment;                   ///< for a template
+  Rect area;                                ///< that is inspected
+  std::shared_ptr<const LatticeFit> cells;  ///< for `pitch`
+  Alignment alignment;                      ///< for a template
 
   bool operator==(const Location&) const = default;
 };
@@ -34,7 +34,7 @@ class Predictor {
   /// Prepares the tables for a scene. Only its alignment and tolerance may change afterwards.
   void install(const Executor& executor, const Scene& scene);
   /// Leaves the `light` or the part's `fit` where the executor works.
-  void predict(Sweep& sweep, const Picture& picture, const Scene& scene, const Bank& bank, int* light,
+  void predict(Sweep& sweep, const Picture& picture, const Scene& scene, const DetectorBank& bank, int* light,
                PartFit* fit);
 
   /// Of the pixels of the last prediction. It has no pixels if all count in full.
@@ -50,9 +50,10 @@ class Predictor {
 
   void install_part(const Executor& executor, const Scene& scene);
   void install_surface(const Executor& executor, const Scene& scene);
-  void predict_part(Sweep& sweep, const Picture& picture, const Bank& bank, int channel, const PartFit* fit);
-  void predict_surface(Sweep& sweep, const Plane& levels, const Scene& scene, const Bank& bank, int channel,
-                       int* light);
+  void predict_part(Sweep& sweep, const Picture& picture, const DetectorBank& bank, int channel,
+                    const PartFit* fit);
+  void predict_surface(Sweep& sweep, const Plane& levels, const Scene& scene, const DetectorBank& bank,
+                       int channel, int* light);
   /// Takes the background out of the levels, given the means of their squares.
   void flatten(Sweep& sweep, const Plane& levels, int channel, const Plane& flat);
 

@@ -1,5 +1,5 @@
 // The stages that go through a whole frame have kernels of their own. The others run their reference.
-#include "kernels/inspect/pairs.cuh"
+#include "kernels/inspect/base/pairs.cuh"
 #include "kernels/inspect/predict/stages.h"
 
 namespace keen {
@@ -52,22 +52,23 @@ struct Share<WhitenJob> {
   static constexpr int kWords = 2, kColumns = 2 * kWords, kRows = 4;
 
   __device__ static void make(const WhitenJob& job, int left, int top) {
-    PairRun<kWords + 2> flat[kRows + 2 * kWhiteningReach];
-    Pair most = 0, least = 0;
+    PairRun<kWords + 2> flat[kRows + 2 * kWhiteningRadius];
+    Pair maximum = 0, minimum = 0;
 #pragma unroll
-    for (int y = 0; y < kRows + 2 * kWhiteningReach; ++y) {
-      const int16_t* row = job.flat.row<int16_t>(top + y - kWhiteningReach) + left;
+    for (int y = 0; y < kRows + 2 * kWhiteningRadius; ++y) {
+      const int16_t* row = job.flat.row<int16_t>(top + y - kWhiteningRadius) + left;
       const auto middle = aligned_run_at<kWords>(row);
       flat[y] = {{aligned_run_at<1>(row - 2).pairs[0], middle.pairs[0], middle.pairs[1],
                   aligned_run_at<1>(row + kColumns).pairs[0]}};
 #pragma unroll
-      for (const Pair pair : flat[y].pairs) most = __vmaxs2(most, pair), least = __vmins2(least, pair);
+      for (const Pair pair : flat[y].pairs)
+        maximum = __vmaxs2(maximum, pair), minimum = __vmins2(minimum, pair);
     }
     int gain = kWhole + 1;
 #pragma unroll
     for (const int tap : job.filter.taps) gain += 2 * magnitude(tap);
     const int largest =
-        std::max(std::max(low_of(most), high_of(most)), -std::min(low_of(least), high_of(least)));
+        std::max(std::max(low_of(maximum), high_of(maximum)), -std::min(low_of(minimum), high_of(minimum)));
     // Sums seldom come near saturating, and take half as long without it.
     if (int64_t{largest} * gain >> 15 > INT16_MAX - 2 * kWhiteningPairs) {
 #pragma unroll 1
@@ -81,7 +82,7 @@ struct Share<WhitenJob> {
     for (int y = 0; y < kRows; ++y) {
       put_run(job.target, left, top + y, run_of<kWords>([&](int x) {
                 const auto at = [&](int dx, int dy) {
-                  return flat[y + kWhiteningReach + dy][x + kWhiteningReach + dx];
+                  return flat[y + kWhiteningRadius + dy][x + kWhiteningRadius + dx];
                 };
                 int predicted = 0;
 #pragma unroll
@@ -99,11 +100,11 @@ struct Share<TolerateJob> {
   static constexpr int kWords = 4, kColumns = 2 * kWords, kRows = 1;
 
   /// The least and the most level in the disc round each pixel.
-  __device__ static void look_round(const Plane& plane, int left, int y, int reach_squared, int reach,
+  __device__ static void look_round(const Plane& plane, int left, int y, int radius_squared, int radius,
                                     PairRun<kWords>& low, PairRun<kWords>& high) {
-    for (int dy = -reach; dy <= reach; ++dy) {
-      for (int dx = -reach; dx <= reach; ++dx) {
-        if (dx * dx + dy * dy > reach_squared) continue;
+    for (int dy = -radius; dy <= radius; ++dy) {
+      for (int dx = -radius; dx <= radius; ++dx) {
+        if (dx * dx + dy * dy > radius_squared) continue;
         const auto near = RunReader(plane.row<int16_t>(y + dy) + left + dx).at<kColumns>(0);
 #pragma unroll
         for (int i = 0; i < kWords; ++i)
@@ -118,14 +119,14 @@ struct Share<TolerateJob> {
     const auto own = run(job.levels), other = run(job.expected);
     auto weights = run(job.weights);
     const Tolerance tolerance = *job.tolerance;
-    const int reach = tolerance.reach;
-    if (reach == 0)
+    const int radius = tolerance.radius;
+    if (radius == 0)
       return put_run(job.target, left, y,
                      run_of<kWords>([&](int x) { return scale(own[x] - other[x], weights[x]); }));
 
 #pragma unroll
     for (int side = 0; side < 4; ++side) {
-      const int step = side % 2 == 0 ? reach : -reach;
+      const int step = side % 2 == 0 ? radius : -radius;
       const auto near =
           RunReader(job.weights.row<int16_t>(side < 2 ? y : y + step) + left + (side < 2 ? step : 0))
               .at<kColumns>(0);
@@ -133,8 +134,8 @@ struct Share<TolerateJob> {
       for (int i = 0; i < kWords; ++i) weights.pairs[i] = __vmins2(weights.pairs[i], near.pairs[i]);
     }
     auto own_low = own, own_high = own, other_low = other, other_high = other;
-    look_round(job.levels, left, y, tolerance.reach_squared, reach, own_low, own_high);
-    look_round(job.expected, left, y, tolerance.reach_squared, reach, other_low, other_high);
+    look_round(job.levels, left, y, tolerance.radius_squared, radius, own_low, own_high);
+    look_round(job.expected, left, y, tolerance.radius_squared, radius, other_low, other_high);
     put_run(job.target, left, y, run_of<kWords>([&](int x) {
               return scale(tolerated({own[x], own_low[x], own_high[x]},
                                      {other[x], other_low[x], other_high[x]}, tolerance.share),

@@ -2,8 +2,8 @@
 // its reference.
 #pragma once
 
-#include "kernels/inspect/align/fit.h"
-#include "kernels/inspect/sweep.h"
+#include "kernels/inspect/base/sweep.h"
+#include "kernels/inspect/locate/part/fit.h"
 
 namespace keen {
 
@@ -201,7 +201,7 @@ struct FlattenJob {
 };
 
 /// The whitening filter predicts a pixel from the 5 x 5 around it, as opposed pairs.
-inline constexpr int kWhiteningReach = 2, kWhiteningPairs = 12;
+inline constexpr int kWhiteningRadius = 2, kWhiteningPairs = 12;
 
 KEEN_HD constexpr int pair_dx(int pair) { return (pair + 3) % 5 - 2; }
 KEEN_HD constexpr int pair_dy(int pair) { return (pair + 3) / 5; }
@@ -229,7 +229,7 @@ struct WhitenJob {
   }
   KEEN_HD int finished(int residual, int x, int y) const {
     const bool rim =
-        std::min(std::min(x, y), std::min(flat.width - 1 - x, flat.height - 1 - y)) < kWhiteningReach;
+        std::min(std::min(x, y), std::min(flat.width - 1 - x, flat.height - 1 - y)) < kWhiteningRadius;
     return scale(clamped(residual, -kWhite, kWhite), rim ? filter.rim_gain : kWhole);
   }
 };
@@ -261,13 +261,15 @@ struct ShadeJob {
 
   Plane target, squares, taught;
   const int* light = nullptr;
-  int pooling = kWhole, most = 0;
+  int pooling = kWhole, maximum = 0;
 
   KEEN_HD void at(int x, int y) const {
     const int level = level_at(squares, x, y), usual = level_at(taught, x, y);
     const int change = clamped(level - usual * *light / kEven, -kWhite, kWhite);
     put(target, x, y,
-        level == kUnknownLevel || usual == kUnknownLevel ? 0 : clamped(scale(change, pooling), -most, most));
+        level == kUnknownLevel || usual == kUnknownLevel
+            ? 0
+            : clamped(scale(change, pooling), -maximum, maximum));
   }
 };
 
@@ -335,16 +337,16 @@ struct TolerateJob {
   const Tolerance* tolerance = nullptr;  ///< where the executor works
 
   KEEN_HD void at(int x, int y) const {
-    const auto [reach_squared, most, share] = *tolerance;
-    const int weight =
-        std::min({level_at(weights, x, y), level_at(weights, x - most, y), level_at(weights, x + most, y),
-                  level_at(weights, x, y - most), level_at(weights, x, y + most)});
+    const auto [radius_squared, maximum, share] = *tolerance;
+    const int weight = std::min({level_at(weights, x, y), level_at(weights, x - maximum, y),
+                                 level_at(weights, x + maximum, y), level_at(weights, x, y - maximum),
+                                 level_at(weights, x, y + maximum)});
     if (weight == 0) return put(target, x, y, 0);
     const int own = level_at(levels, x, y), other = level_at(expected, x, y);
     LevelsNear frame{own, own, own}, part{other, other, other};
-    for (int dy = -most; dy <= most; ++dy) {
-      for (int dx = -most; dx <= most; ++dx) {
-        if (dx * dx + dy * dy <= reach_squared)
+    for (int dy = -maximum; dy <= maximum; ++dy) {
+      for (int dx = -maximum; dx <= maximum; ++dx) {
+        if (dx * dx + dy * dy <= radius_squared)
           frame.add(level_at(levels, x + dx, y + dy)), part.add(level_at(expected, x + dx, y + dy));
       }
     }

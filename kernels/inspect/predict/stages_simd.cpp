@@ -9,7 +9,7 @@
 #define HWY_TARGET_INCLUDE "kernels/inspect/predict/stages_simd.cpp"
 #include <hwy/foreach_target.h>
 
-#include "kernels/inspect/lanes.inc.h"
+#include "kernels/inspect/base/lanes.inc.h"
 #include "kernels/luma/channels.inc.h"
 
 #if KEEN_SIMD_TARGET
@@ -196,7 +196,7 @@ void run_row(const WhitenJob& job, int y) {
   const int16_t* flat = job.flat.row<int16_t>(y);
   Levels taps[kWhiteningPairs];
   for (int i = 0; i < kWhiteningPairs; ++i) taps[i] = all(job.filter.taps[i]);
-  const bool rim = std::min(y, job.target.height - 1 - y) < kWhiteningReach;
+  const bool rim = std::min(y, job.target.height - 1 - y) < kWhiteningRadius;
   const Levels gain = all(rim ? job.filter.rim_gain : kWhole);
   fill_row(job.target.row<int16_t>(y), width, [&](int x) HWY_ATTR {
     Levels residual = load(flat + x);
@@ -208,7 +208,7 @@ void run_row(const WhitenJob& job, int y) {
     }
     return scaled(within(residual, -kWhite, kWhite), gain);
   });
-  for (int x = 0; x < std::min(kWhiteningReach, width); ++x) job.at(x, y), job.at(width - 1 - x, y);
+  for (int x = 0; x < std::min(kWhiteningRadius, width); ++x) job.at(x, y), job.at(width - 1 - x, y);
 }
 
 void run_row(const BlendJob& job, int y) {
@@ -249,12 +249,12 @@ class WarpColumn {
                                        WarpJob::along(x, map_.across_x) - 256 * i);
       down[i] = static_cast<int16_t>(WarpJob::along(x + i, map_.across_y) - WarpJob::along(x, map_.across_y));
     }
-    const auto [least_across, most_across] = std::ranges::minmax(across);
-    const auto [least_down, most_down] = std::ranges::minmax(down);
-    store(load(across) - all(least_across), across_), store(load(down) - all(least_down), down_);
-    spread_across_ = most_across - least_across, spread_down_ = most_down - least_down;
-    u_ = map_.left + WarpJob::along(x, map_.across_x) + least_across;
-    v_ = map_.top + WarpJob::along(x, map_.across_y) + least_down;
+    const auto [min_across, max_across] = std::ranges::minmax(across);
+    const auto [min_down, max_down] = std::ranges::minmax(down);
+    store(load(across) - all(min_across), across_), store(load(down) - all(min_down), down_);
+    spread_across_ = max_across - min_across, spread_down_ = max_down - min_down;
+    u_ = map_.left + WarpJob::along(x, map_.across_x) + min_across;
+    v_ = map_.top + WarpJob::along(x, map_.across_y) + min_down;
   }
 
   HWY_INLINE void run(int y) const {
@@ -341,18 +341,18 @@ void run_row(const TolerateJob& job, int y) {
   const int16_t *levels = job.levels.row<int16_t>(y), *expected = job.expected.row<int16_t>(y),
                 *weights = job.weights.row<int16_t>(y);
   const Tolerance tolerance = *job.tolerance;
-  const int reach = tolerance.reach;
-  int half_widths[kMostEdgeTolerance + 1] = {};
-  for (int dy = 0; dy <= reach; ++dy)
-    half_widths[dy] = static_cast<int>(std::sqrt(tolerance.reach_squared - dy * dy));
+  const int radius = tolerance.radius;
+  int half_widths[kMaxEdgeTolerance + 1] = {};
+  for (int dy = 0; dy <= radius; ++dy)
+    half_widths[dy] = static_cast<int>(std::sqrt(tolerance.radius_squared - dy * dy));
   fill_row(job.target.row<int16_t>(y), job.target.width, [&](int x) HWY_ATTR {
     const Levels own = load(levels + x), other = load(expected + x);
-    if (reach == 0) return scaled(own - other, load(weights + x));
+    if (radius == 0) return scaled(own - other, load(weights + x));
     Levels own_low = own, own_high = own, other_low = other, other_high = other;
-    for (int dy = -reach; dy <= reach; ++dy) {
+    for (int dy = -radius; dy <= radius; ++dy) {
       const int16_t *own_row = levels + dy * job.levels.stride / 2 + x,
                     *other_row = expected + dy * job.expected.stride / 2 + x;
-      for (int most = half_widths[magnitude(dy)], dx = -most; dx <= most; ++dx) {
+      for (int maximum = half_widths[magnitude(dy)], dx = -maximum; dx <= maximum; ++dx) {
         const Levels a = load(own_row + dx), b = load(other_row + dx);
         own_low = hn::Min(own_low, a), own_high = hn::Max(own_high, a);
         other_low = hn::Min(other_low, b), other_high = hn::Max(other_high, b);
@@ -361,9 +361,9 @@ void run_row(const TolerateJob& job, int y) {
     const Levels brighter = hn::Max(all(0), hn::Max(own - other_high, own_low - other));
     const Levels darker = hn::Max(all(0), hn::Max(other_low - own, other - own_high));
     const int16_t* at = weights + x;
-    const ptrdiff_t rows = reach * job.weights.stride / 2;
+    const ptrdiff_t rows = radius * job.weights.stride / 2;
     const Levels weight = hn::Min(
-        hn::Min(hn::Min(load(at - reach), load(at + reach)), hn::Min(load(at - rows), load(at + rows))),
+        hn::Min(hn::Min(load(at - radius), load(at + radius)), hn::Min(load(at - rows), load(at + rows))),
         load(at));
     return scaled(own - other - scaled(own - other - (brighter - darker), all(tolerance.share)), weight);
   });
@@ -400,13 +400,13 @@ Reads reads_of(const auto& /*job*/) { return {}; }
 Reads reads_of(const SquareMedianJob& job) { return {{{job.source.data, 2 * job.dy}}}; }
 Reads reads_of(const BackgroundRowsJob& job) { return {{{job.squares.data}}}; }
 Reads reads_of(const FlattenJob& job) { return {{{job.background_rows.data, 1, 1, kBackgroundSide}}}; }
-Reads reads_of(const WhitenJob& job) { return {{{job.flat.data, kWhiteningReach}}}; }
+Reads reads_of(const WhitenJob& job) { return {{{job.flat.data, kWhiteningRadius}}}; }
 Reads reads_of(const BlendJob& job) {
-  return {{{job.target.data}, {job.error.data}, {job.residual.data, kWhiteningReach}}};
+  return {{{job.target.data}, {job.error.data}, {job.residual.data, kWhiteningRadius}}};
 }
-Reads reads_of(const ShadeJob& job) { return {{{job.squares.data}, {job.light, RowStage::kWholeReach}}}; }
+Reads reads_of(const ShadeJob& job) { return {{{job.squares.data}, {job.light, RowStage::kWholePlane}}}; }
 Reads reads_of(const TolerateJob& job) {
-  return {{{job.expected.data, kMostEdgeTolerance}, {job.weights.data, kMostEdgeTolerance}}};
+  return {{{job.expected.data, kMaxEdgeTolerance}, {job.weights.data, kMaxEdgeTolerance}}};
 }
 
 }  // namespace

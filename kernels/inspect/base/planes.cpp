@@ -1,0 +1,33 @@
+#include "kernels/inspect/base/planes.h"
+
+namespace keen {
+
+const Plane& WorkPlane::shape(const Executor& executor, int width, int height) {
+  // The end of each row is the start of the next one's border. Spare rows take what overruns the last.
+  constexpr int kSpareRows = 4;
+  // Halving reads two of the widest vectors. None may reach into the next row, which another thread may
+  // write.
+  constexpr int kWidestRead = 64;
+  const bool same = plane_.data && plane_.width == width && plane_.height == height &&
+                    memory_.device() == executor.device();
+  const Plane all = memory_.plane_like(executor, {nullptr, 0, round_up(width, kWidestRead) + 2 * kBorder,
+                                                  height + 2 * (kBorder + kSpareRows), 1, kLevelBits});
+  if (!same) executor.zero(all.data, all.span_bytes());
+  return plane_ = all.crop({0, kBorder + kSpareRows, width, height});
+}
+
+const Plane& WorkPlane::assign(const Executor& executor, const Plane& host) {
+  executor.upload(copy_between(host, shape(executor, host.width, host.height)));
+  return plane_;
+}
+
+Samples::Samples(const Executor& executor, const Plane& source) : Samples(source.width, source.height) {
+  executor.download(copy_between(source, plane()));
+}
+
+Plane mask_plane(const Image* mask, int height) {
+  const Plane plane = mask ? mask->plane() : Plane{};
+  return plane.height == 1 ? Plane{plane.data, 0, plane.width, height} : plane;
+}
+
+}  // namespace keen

@@ -1,0 +1,45 @@
+// How periodic material lies in a frame: its columns, its lattice, and the plan that follows.
+#pragma once
+
+#include "kernels/inspect/base/picture.h"
+#include "kernels/inspect/locate/lattice/plan.h"
+#include "kernels/inspect/model.h"
+
+namespace keen {
+
+struct LatticeFit {
+  Rect material;         ///< in the frame; the plan is for this part
+  int masked_width = 0;  ///< of the columns at the sides that are all ignored
+  Pattern pattern;
+  Plan plan;
+  LatticeField field;
+  double staleness = 0;  ///< in the frame that was fitted; 0 if it cannot be told
+};
+
+using LatticeFitPtr = std::shared_ptr<const LatticeFit>;
+
+/// Whether a lattice is the pattern's, but for a small turn or stretch.
+bool repeats_on(const Pattern& pattern, const Lattice& lattice);
+
+/// Whether every vector of a lattice is a whole number of a finer one's steps.
+bool lies_on(const Lattice& coarse, const Lattice& fine);
+
+/// The part to inspect; empty if all is ignored.
+Rect material_in(const Luma& luma, const Lattice& lattice);
+
+/// Null if the frame does not repeat on about that lattice.
+LatticeFitPtr fit_lattice(const Luma& luma, const Lattice& rough, const Pattern& known = {});
+
+/// In levels. Sensors have faint patterns of their own, which would let an empty line pass.
+double faintest_pattern(int quantum);
+/// Likewise. What is far fainter than the product is the belt or the lamp.
+double faintest_beside(const Pattern& known);
+
+/// Whether a quick look finds any lattice.
+bool shows_any_lattice(const Luma& luma);
+
+/// Null if the frame has no pattern. A lattice that is `given`, or else the pattern that is `known`, guides
+/// the search; either may be empty.
+LatticeFitPtr find_lattice_fit(const Luma& luma, const Lattice& given, const Pattern& known);
+
+}  // namespace keen

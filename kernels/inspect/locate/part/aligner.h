@@ -1,0 +1,46 @@
+// Finds a template in frames.
+#pragma once
+
+#include "kernels/inspect/locate/part/job.h"
+
+namespace keen {
+
+/// A plane and its halvings, where the executor works.
+class HalvedLevels {
+ public:
+  /// Makes room, which may wait for the GPU.
+  void shape(const Executor& executor, const Rect& bounds);
+  const std::vector<Plane>& build(const Executor& executor, const Plane& levels);
+
+ private:
+  std::vector<WorkPlane> halved_;
+  std::vector<Plane> levels_;
+};
+
+/// The points by which a template is found. They lie on the host, and never change.
+struct Landmarks {
+  /// Pixels that have no weight, or are not zero in `ignored`, have no say.
+  Landmarks(const Executor& host, const Samples& picture, const Samples& weights, const Plane& ignored);
+  Landmarks(const Landmarks&) = delete;
+  Landmarks& operator=(const Landmarks&) = delete;
+
+  Rect bounds;
+  std::vector<Octave> levels;  ///< with no planes
+  std::vector<float> figures;  ///< of all their points
+};
+
+class Aligner {
+ public:
+  /// This waits for the GPU.
+  void install(const Executor& executor, const Landmarks& landmarks);
+  /// `octaves` and `fit` lie where the executor works. The tolerance is as `fit_of` takes it.
+  void find(const Executor& executor, const Plane& levels, double max_strain, double tolerance, PartFit* fit);
+
+ private:
+  AlignJob job_;
+  HalvedLevels pyramid_;
+  DeviceArray<float> figures_, scores_;
+  DeviceArray<Hypothesis> starts_;
+};
+
+}  // namespace keen

@@ -1,0 +1,169 @@
+#include "kernels/inspect/score/surface/camera.h"
+
+#include <map>
+
+#include "common/numerics.h"
+#include "kernels/inspect/score/bank/calibrate.h"
+
+namespace keen {
+namespace {
+
+/// The mean of values that come one at a time.
+struct Mean {
+  double sum = 0, squares = 0, count = 0;
+
+  void add(double value) { sum += value, squares += value * value, ++count; }
+  double value() const { return count > 0 ? sum / count : 0; }
+  /// Of the mean itself.
+  double variance() const {
+    return count > 1 ? std::max(0.0, squares / count - value() * value()) / (count - 1) : 0;
+  }
+};
+
+/// The sums of `value(sample)` along each column and each row of a plane, and of the pixels that have weight.
+struct Profiles {
+  std::vector<double> columns, rows;
+
+  template <class Value>
+  Profiles(const Plane& plane, const Plane& weights, Value value) : rows(plane.height) {
+    std::vector<int64_t> sums(plane.width);
+    for (int y = 0; y < plane.height; ++y) {
+      const int16_t *samples = plane.row<int16_t>(y),
+                    *weight = weights.data ? weights.row<int16_t>(y) : nullptr;
+      int64_t row = 0;
+      for (int x = 0; x < plane.width; ++x) {
+        const int part = !weight || weight[x] != 0 ? value(int{samples[x]}) : 0;
+        sums[x] += part, row += part;
+      }
+      rows[y] = static_cast<double>(row);
+    }
+    columns.assign(sums.begin(), sums.end());
+  }
+};
+
+/// Raises each line's ratio to how far it varies more than the usual line, itself and those near it.
+void raise_ratios(const std::vector<Mean>& lines, double minimum, std::vector<double>& ratios) {
+  // Parts and webs wander by a few pixels.
+  constexpr int kNear = 4;
+  std::vector<double> known;
+  for (const Mean& line : lines) {
+    if (line.count > 0) known.push_back(line.value());
+  }
+  if (known.empty()) return;
+  const double usual = std::max(median_of(known, std::identity()), minimum * minimum);
+  for (int i = 0; i < std::ssize(lines); ++i) {
+    Mean near;
+    for (int j = i - kNear; j <= i + kNear; ++j)
+      near.add(lines[replicate(j, static_cast<int>(lines.size()))].value());
+    ratios[i] = std::max(ratios[i], std::sqrt(std::max(near.value(), lines[i].value()) / usual));
+  }
+}
+
+/// None if all would be whole.
+Samples weights_of(const std::vector<double>& ratios) {
+  if (std::ranges::all_of(ratios, [](double ratio) { return ratio <= kUsualVariation; })) return {};
+  Samples weights(static_cast<int>(ratios.size()), 1);
+  std::ranges::transform(ratios, weights.values.begin(), [](double ratio) {
+    return std::max<int16_t>(1, fraction_of(kUsualVariation / ratio));
+  });
+  return weights;
+}
+
+}  // namespace
+
+/// A column's gain shows in its mean difference, less those of the columns that it is compared with. So the
+/// gains are approached in steps, each cut down by the share of it that is chance.
+void learn_column_gains(Evaluator& evaluator, Model& model, std::span<const Example> examples) {
+  constexpr int kSteps = 5;
+  constexpr size_t kEnough = 16;
+  // A whole step would swing to and fro where columns are compared with each other.
+  constexpr double kStep = 0.7;
+  std::vector<double> corrections(model.width);
+  for (int step = 0; step < kSteps; ++step) {
+    evaluator.use(model);
+    std::vector<Mean> errors(model.width);
+    for (const Example& example : some_of(examples, kEnough)) {
+      const InspectionChain& chain = evaluator.predict(example);
+      const auto& [levels, weights] = chain.runs();
+      const Profiles light(levels, weights, std::identity()),
+          differences(chain.bank().map(0, kDifferenceMap), weights, std::identity());
+      for (int x = 0; x < levels.width; ++x) {
+        if (light.columns[x] > 0)
+          errors[example.location.area.x + x].add(differences.columns[x] / light.columns[x]);
+      }
+    }
+    const double seen =
+        median_of(errors, [](const Mean& error) { return error.value() * error.value(); }) / kMedianOfSquares;
+    const double real = seen - median_of(errors, [](const Mean& error) { return error.variance(); });
+    if (real < seen / 2) return;
+    model.column_gains = Samples(model.width, 1);
+    for (int x = 0; x < model.width; ++x) {
+      const double share = errors[x].count > 1 ? real / (real + errors[x].variance() + 1e-12) : 0;
+      corrections[x] =
+          std::clamp(corrections[x] - kStep * share * errors[x].value(), -kMaxColumnGain, kMaxColumnGain);
+      model.column_gains.at(x, 0) = fraction_of(corrections[x]);
+    }
+  }
+}
+
+void learn_weights(Evaluator& evaluator, Model& model, std::span<const Example> examples) {
+  constexpr MapName kGiven[] = {kErrorMap, kDifferenceMap};
+  std::map<MapName, std::vector<Mean>> columns, rows;
+  evaluator.use(model);
+  for (const Example& example : examples) {
+    const InspectionChain& chain = evaluator.predict(example);
+    const auto& [levels, weights] = chain.runs();
+    const Profiles counts(levels, weights, [](int) { return 1; });
+    for (const MapName map : kGiven) {
+      const Profiles squares(chain.bank().map(0, map), weights, [](int value) { return value * value; });
+      const auto add = [](std::vector<Mean>& lines, int size, int first, const std::vector<double>& sums,
+                          const std::vector<double>& pixels) {
+        lines.resize(size);
+        for (size_t i = 0; size > 0 && i < sums.size(); ++i) {
+          if (pixels[i] > 0) lines[first + i].add(sums[i] / pixels[i]);
+        }
+      };
+      add(columns[map], model.width, example.location.area.x, squares.columns, counts.columns);
+      add(rows[map], model.height, example.location.area.y, squares.rows, counts.rows);
+    }
+  }
+  std::vector<double> column_ratios(model.width, 1), row_ratios(model.height, 1);
+  for (const MapName map : kGiven) {
+    raise_ratios(columns[map], kRoundingNoise * quantum_of(model.depth), column_ratios);
+    raise_ratios(rows[map], kRoundingNoise * quantum_of(model.depth), row_ratios);
+  }
+  model.column_weights = weights_of(column_ratios);
+  model.row_weights = weights_of(row_ratios);
+}
+
+void learn_shading(Evaluator& evaluator, Model& model, std::span<const Example> examples) {
+  const int columns = ceil_div(model.width, kBackgroundSide),
+            rows = std::max(1, ceil_div(model.height, kBackgroundSide));
+  std::vector<std::vector<Mean>> squares(model.channels.size(),
+                                         std::vector<Mean>(static_cast<size_t>(columns) * rows));
+  evaluator.use(model);
+  for (const Example& example : examples) {
+    const Rect bounds = example.still->bounds(), &area = example.location.area;
+    const Plane ignored = mask_plane(example.still->mask.get(), bounds.height);
+    Samples judged(bounds.width, bounds.height), means(columns, ceil_div(bounds.height, kBackgroundSide));
+    for (int y = area.y; y < area.bottom(); ++y) {
+      for (int x = area.x; x < area.right(); ++x)
+        judged.at(x, y) = !ignored.data || ignored.row(y)[x] == 0 ? 1 : 0;
+    }
+    const Picture& picture = evaluator.load(*example.still);
+    for (int c = 0; c < model.channel_count(); ++c) {
+      run_stage(evaluator.executor(), SquareMeanJob{means.plane(), picture[c], judged.plane()});
+      for (size_t i = 0; i < means.values.size(); ++i) {
+        if (means.values[i] != kUnknownLevel) squares[c][i % squares[c].size()].add(means.values[i]);
+      }
+    }
+  }
+  for (size_t c = 0; c < squares.size(); ++c) {
+    Samples& shading = model.channels[c].shading = Samples(columns, rows);
+    std::ranges::transform(squares[c], shading.values.begin(), [](const Mean& square) {
+      return square.count >= kMinForSpread ? std::lround(square.value()) : kUnknownLevel;
+    });
+  }
+}
+
+}  // namespace keen

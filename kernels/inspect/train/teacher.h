@@ -1,0 +1,46 @@
+// Gathers good frames, and turns them into a model.
+#pragma once
+
+#include <string>
+
+#include "kernels/inspect/score/bank/evaluator.h"
+
+namespace keen {
+
+struct TrainingOptions {
+  Method method = Method::automatic;
+  Lattice lattice;             ///< empty: measure it
+  double edge_tolerance = -1;  ///< negative: automatic
+  bool line_scan = false;
+};
+
+struct TrainingResult {
+  Model model;
+  std::vector<std::string> unlike;  ///< the names of the frames that were left out
+};
+
+class Teacher {
+ public:
+  /// Counts a frame. Of a long stream, ever fewer are kept.
+  bool wants_next() { return seen_++ % interval_ == 0; }
+  /// How the frames that follow are to be called in a warning.
+  void call_frames(std::string name) { name_ = std::move(name); }
+  void add(Still still);
+  bool empty() const { return frames_.empty(); }
+
+  /// Throws if the frames cannot be learnt from.
+  TrainingResult teach(const Executor& executor, const TrainingOptions& options);
+
+ private:
+  void make_alike();
+
+  struct Frame {
+    Still still;
+    std::string name;
+  };
+  std::vector<Frame> frames_;
+  std::string name_;
+  uint64_t seen_ = 0, interval_ = 1;
+};
+
+}  // namespace keen
