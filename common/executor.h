@@ -27,6 +27,9 @@ struct Executor {
     return {default_simd_level(), std::make_shared<Workers>(1), std::move(streams)};
   }
 
+  /// Itself, or in place of a GPU all cores.
+  Executor host() const { return on_gpu() ? cpu(default_simd_level(), 0) : *this; }
+
   bool on_gpu() const { return streams != nullptr; }
   /// `simd` alone does not say this, since a GPU's executor has a level too, for its work on the host.
   bool on_simd() const { return !on_gpu() && simd != SimdLevel::none; }

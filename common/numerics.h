@@ -24,10 +24,40 @@ double quantile_of(const Items& items, double share, Value value) {
   return part == 0 ? *below : *below * (1 - part) + *std::min_element(below + 1, values.end()) * part;
 }
 
+/// At most `count` of the items, spread evenly.
+template <class Items>
+auto some_of(const Items& items, size_t count) {
+  std::vector<std::ranges::range_value_t<Items>> some(std::min(count, items.size()));
+  for (size_t i = 0; i < some.size(); ++i) some[i] = items[i * items.size() / some.size()];
+  return some;
+}
+
 template <class Items, class Value>
 double median_of(const Items& items, Value value) {
   return quantile_of(items, 0.5, value);
 }
+
+/// The mean and deviation of logarithms, from which one can be left out.
+class LogSpread {
+ public:
+  void add(double value, int times = 1) {
+    const double log = std::log(value);
+    count_ += times, sum_ += times * log, squares_ += times * log * log;
+  }
+  LogSpread without(double value) const {
+    LogSpread rest = *this;
+    rest.add(value, -1);
+    return rest;
+  }
+  double mean() const { return sum_ / count_; }
+  double variance() const {
+    return count_ > 1 ? std::max(0.0, squares_ - sum_ * sum_ / count_) / (count_ - 1) : 0;
+  }
+
+ private:
+  int count_ = 0;
+  double sum_ = 0, squares_ = 0;
+};
 
 /// Gauss-Jordan elimination; the matrix must be positive definite.
 template <size_t kSize, class Value>

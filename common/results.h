@@ -4,6 +4,7 @@
 #include <array>
 #include <memory>
 #include <optional>
+#include <string_view>
 #include <vector>
 
 #include "common/footprint.h"
@@ -53,8 +54,8 @@ enum class Reason {
   out_of_focus,
   stalled
 };
-/// What says how a pixel should be: other cells, its surroundings, or a good part.
-enum class Method { automatic, pitch, texture, part_template };
+/// Whether a frame shows the product, nothing, or something else. Memory that is zeroed says `found`.
+enum class Presence { found, absent, other };
 
 /// How a part lies, against where it was taught: a strain and a rotation about the frame's centre, and then a
 /// shift.
@@ -86,7 +87,7 @@ struct Inspection {
   std::vector<Defect> defects;  ///< strongest first
   HeatMap heat;                 ///< if asked for
   double score = 0;             ///< the strongest response, whatever the threshold
-  Method method = Method::pitch;
+  std::string_view method;      ///< its name; empty while teaching has yet to choose
   std::optional<Pose> pose;
 
   bool operator==(const Inspection&) const = default;

@@ -2,7 +2,7 @@
 
 namespace keen {
 
-GType enum_type(const char* type_name, std::initializer_list<EnumChoice> choices) {
+GType enum_type(const char* type_name, const std::vector<EnumChoice>& choices) {
   static std::mutex mutex;
   const std::lock_guard lock(mutex);
   if (const GType known = g_type_from_name(type_name)) return known;

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <functional>
-#include <initializer_list>
 #include <vector>
 
 #include "gst/base/element.h"
@@ -15,7 +14,7 @@ struct EnumChoice {
 };
 
 /// Registers an enumeration whose values count from 0, in the order of `choices`.
-GType enum_type(const char* type_name, std::initializer_list<EnumChoice> choices);
+GType enum_type(const char* type_name, const std::vector<EnumChoice>& choices);
 
 template <class E>
 class PropertyTable {

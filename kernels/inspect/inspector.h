@@ -1,12 +1,11 @@
-// Turns frames into verdicts. It runs the per-frame chain, asks the supervisor, and finds the material again
-// or learns it when they call for that.
+// Takes each frame through locate, score, group and decide, with its health beside them. With nothing taught,
+// it also learns a recipe from the frames themselves.
 #pragma once
 
 #include <mutex>
 #include <utility>
 
 #include "kernels/inspect/health/monitor.h"
-#include "kernels/inspect/locate/lattice/edges.h"
 #include "kernels/inspect/pass.h"
 #include "kernels/inspect/train/teacher.h"
 #include "kernels/luma/depth.h"
@@ -26,19 +25,19 @@ struct InspectSettings : InspectLimits {
   bool relearn = true;
   /// Not zero where pixels are ignored. It has the frame's size, or is one row that stands for all.
   std::shared_ptr<const Image> mask;
-  int crops = 0;                  ///< how many of the strongest defects get one
-  Method method = Method::pitch;  ///< with no model: `pitch` or `texture`
+  int crops = 0;                   ///< how many of the strongest defects get one
+  const Method* method = nullptr;  ///< null: the recipe's, or else the first; while teaching, not chosen yet
   bool colour = true;
   bool line_scan = false;
-  double edge_tolerance = -1;  ///< negative: the model's
+  double edge_tolerance = -1;  ///< negative: the recipe's
 
-  std::shared_ptr<const Model> model;  ///< one that was taught, and suits the frames
-  Teacher* teacher = nullptr;          ///< if set, frames go to it, and are not judged
-};
+  RecipePtr recipe;            ///< one that was taught, and suits the frames
+  Teacher* teacher = nullptr;  ///< if set, frames go to it, and are not judged
 
-/// The rows of a frame that are judged; the others only surround them.
-struct Rows {
-  int first = 0, end = kMaxSide;
+  const Method* method_in_use() const {
+    return recipe ? &recipe->method() : method || teacher ? method : methods()[0];
+  }
+  std::string_view method_name() const { return method_in_use() ? method_in_use()->name : ""; }
 };
 
 class Inspector {
@@ -55,13 +54,13 @@ class Inspector {
 
   /// The lattice last fitted to a frame; empty before that.
   Lattice measured_lattice() const {
-    return scene_.location.cells ? scene_.location.cells->pattern.lattice : Lattice{};
+    return location_.lattice ? location_.lattice->pattern.lattice : Lattice{};
   }
   /// Why the material was measured again since the last call; null if it was not.
   const char* take_learning_cause() { return std::exchange(learning_cause_, nullptr); }
   /// Parts of a defect that lie this close are one.
   int link_distance() const {
-    return scene_.location.cells ? scene_.location.cells->plan.link_distance : kLinkDistance;
+    return location_.lattice ? location_.lattice->plan.link_distance : kLinkDistance;
   }
 
  private:
@@ -80,15 +79,14 @@ class Inspector {
     InspectionPass& pass;
     Rows rows;
 
-    Method method() const { return settings.model ? settings.model->method : settings.method; }
-    int channels() const;
     View view() const;
+    bool adapts() const { return settings.relearn && !settings.recipe; }
   };
 
   /// What the user says of the product. When it changes, all that was learnt is dropped.
   struct Product {
-    std::shared_ptr<const Model> taught;
-    Method method = Method::pitch;
+    RecipePtr taught;
+    const Method* method = nullptr;
     Lattice given;
     bool operator==(const Product&) const = default;
   };
@@ -100,52 +98,40 @@ class Inspector {
     ScoringSetup setup;
   };
 
-  /// What frames with no pattern look like, before one has had any.
-  struct FirstBelt {
+  /// A frame that showed no product when there was no location to score it at.
+  struct EmptyBelt {
     View view;
-    Scene scene;
+    Rect bounds;
+    RecipePtr recipe;
     Condition condition;
     uint64_t frames = 0;
   };
 
-  /// What a frame needs before it has its verdict. One that lacks a `pattern` has it.
-  enum class Need { nothing, match, edges, refit, search, pattern };
+  void change_product(const Product& product);
+  /// These give the frame's presence and health.
+  std::pair<Presence, Reason> judge(const Frame& frame);
+  Reason learn_and_score(const Frame& frame, const Located& located);
+  void learn_empty_belt(const Frame& frame);
+  bool shows_empty_belt(const Frame& frame);
 
-  bool adapts(const Frame& frame) const { return frame.settings.relearn && !product_.taught; }
-  void teach(const Frame& frame);
-  void inspect_part(const Frame& frame);
-  void inspect_surface(const Frame& frame);
-  void learn_first_belt(const Frame& frame);
-  bool shows_first_belt(const Frame& frame);
-  Need need_of(const Frame& frame, bool known_trouble);
-  Need verify(const Frame& frame);
-  /// These return false if the frame has its verdict, and no findings to report.
-  bool measure(const Frame& frame, Need need);
-  bool locate_cells(const Frame& frame, Need need, LatticeFitPtr& cells);
-
-  /// It lasts until the next call.
-  Luma luma(const Frame& frame);
-  static Still still(const Frame& frame);
-  void settle_depth(const Frame& frame, bool scanned, bool unchanged);
-  Reading reading(const Frame& frame) const;
+  void settle_depth(const Frame& frame, bool unchanged);
   void read(const Frame& frame);
-  void scan(const Frame& frame, Scene scene);
-  double level_scale() const;
-  EdgeWatch::View edge_view(const Frame& frame) const;
+  void score(const Frame& frame, const RecipePtr& recipe, Location location);
   void report(const Frame& frame);
 
+  RecipePtr learn(const Frame& frame, const Method& method, const Location& location,
+                  Reason* trouble = nullptr) const;
+  LocatorFrame for_locator(const Frame& frame);
+  double level_scale() const;
+
   Product product_;
-  View view_;
-  int height_ = 0;
-  Scene scene_;
-  Pattern pattern_;                ///< that frames must have
-  Condition fitted_;               ///< of the frame to which the lattice was last fitted
-  double excused_noise_ = 0;       ///< of a later frame, in which the lattice was still in place
-  std::optional<Condition> belt_;  ///< of a frame in which a search has found no pattern
-  std::optional<FirstBelt> first_belt_;
+  std::unique_ptr<Locator> locator_;
+  RecipePtr recipe_;  ///< taught, or learnt from a frame
   HealthMonitor health_;
-  EdgeWatch edges_;
-  bool edges_in_doubt_ = false;
+  View view_;  ///< this and the next two are of the last frame in which the product was located
+  int height_ = 0;
+  Location location_;
+  std::optional<EmptyBelt> belt_;
   int depth_ = 0;
   DepthEstimator depth_estimator_;
 
@@ -153,8 +139,7 @@ class Inspector {
   std::optional<Speculation> speculation_;
   InspectionPass own_pass_;
   std::optional<gpu::HostBytes> luma_memory_;
-  const Findings* findings_ = nullptr;  ///< of this frame's last scan
-  Condition condition_;                 ///< likewise
+  std::optional<Evidence> evidence_;  ///< of this frame's last scoring
   Inspection result_;
   const char* learning_cause_ = nullptr;
 };

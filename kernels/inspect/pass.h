@@ -3,20 +3,23 @@
 // result depends on the guess.
 #pragma once
 
-#include "kernels/inspect/chain.h"
+#include "kernels/inspect/group/group.h"
+#include "kernels/inspect/recipe/recipe.h"
+#include "kernels/inspect/score/scoring.h"
 
 namespace keen {
 
 /// All that a frame's levels depend on, besides its pixels.
 struct Reading {
   int depth = 8, channels = 1;
-  std::shared_ptr<const Model> taught;  ///< for the gains of its columns; may be null
+  RecipePtr taught;  ///< for the gains of its columns; may be null
 
   bool operator==(const Reading&) const = default;
 };
 
 /// All that its findings depend on, besides its levels.
 struct ScoringSetup {
+  RecipePtr recipe;
   Scene scene;
   GroupLimits limits;
 
@@ -26,21 +29,30 @@ struct ScoringSetup {
 class InspectionPass {
  public:
   /// Before each frame.
-  void clear() { reading_.reset(), setup_.reset(); }
-  /// These two only queue work on a GPU.
+  void clear() { is_read_ = is_scored_ = false; }
+  /// On a GPU these two only queue work, unless they need new tables.
   void read(const Executor& executor, const LumaSource& source, const Reading& reading);
-  void judge(const Executor& executor, const ScoringSetup& setup);
-  /// Waits for the last `judge`.
-  const Findings& findings(const Executor& executor) { return chain_.findings(executor); }
+  void score(const Executor& executor, const ScoringSetup& setup);
+  /// Waits for the last `score`.
+  const Findings& findings(const Executor& executor);
 
   const Picture& picture() const { return picture_; }
-  const InspectionChain& chain() const { return chain_; }
+  const Scoring& scoring() const { return scoring_; }
+  /// A byte for each cell, with 128 at the threshold.
+  std::vector<uint8_t> download_heat(const Executor& executor) const;
 
  private:
-  std::optional<Reading> reading_;
-  std::optional<ScoringSetup> setup_;
+  Reading reading_;
+  ScoringSetup setup_;
+  bool is_read_ = false, is_scored_ = false;
+  bool is_awaited_ = false;  ///< the findings are still on the GPU
+  gpu::DevicePtr read_on_, scored_on_;
   Picture picture_;
-  InspectionChain chain_;
+  Scoring scoring_;
+  DeviceArray<FrameSummary> summary_;
+  DeviceArray<int> keys_;
+  GroupScratch group_memory_;
+  Findings findings_;
   gpu::Graph graph_;
 };
 

@@ -5,7 +5,9 @@
 #include <map>
 
 #include "kernels/inspect/inspector.h"
-#include "kernels/inspect/recipe/recipe.h"
+#include "kernels/inspect/score/pitch/pitch.h"
+#include "kernels/inspect/score/template/template.h"
+#include "kernels/inspect/score/texture/texture.h"
 #include "tests/bench/stream.h"
 #include "tests/support/material.h"
 
@@ -31,15 +33,14 @@ Frames drawn(int count, Draw draw) {
 
 /// What suits one method.
 struct Material {
-  Method method;
+  const Method* method;
   int width = 1920, height = 1080;
   bool colour = false;
 
   Image draw(int frame, int defects = 0) const {
     // Whole cells down the frame, so that frames join into one web.
-    const PanelSpec spec{.pitch_y = height / std::round(height / 18.7),
-                         .part = method == Method::part_template};
-    Image image = method == Method::texture ? test::paper(width, height, frame)
+    const PanelSpec spec{.pitch_y = height / std::round(height / 18.7), .part = method == &kTemplateMethod};
+    Image image = method == &kTextureMethod ? test::paper(width, height, frame)
                                             : test::panel(spec, width, height, 8, frame);
     Random random(frame);
     for (int i = 0; i < defects; ++i) {
@@ -61,16 +62,16 @@ struct Material {
     Inspector inspector;
     for (const Image& image : good)
       inspector.inspect(executor, source_of(image.plane()), {.teacher = &teacher});
-    return {.model = std::make_shared<const Model>(teacher.teach(executor, {method}).model)};
+    return {.recipe = std::make_shared<const Recipe>(teacher.teach(executor, {method}).recipe)};
   }
   InspectSettings taught() const { return taught(on_threads(0), good_frames(6)); }
   /// Only a part must be taught.
   InspectSettings settings() const {
-    return method == Method::part_template ? taught() : InspectSettings{.method = method};
+    return method == &kTemplateMethod ? taught() : InspectSettings{.method = method};
   }
 };
 
-constexpr Method kMethods[] = {Method::pitch, Method::texture, Method::part_template};
+const Method* const kMethods[] = {&kPitchMethod, &kTextureMethod, &kTemplateMethod};
 
 struct Times {
   double first = 0, median = 0, worst = 0;  ///< in microseconds; the last two are of the later frames
@@ -106,24 +107,24 @@ Times time_frames(const Executor& executor, const Frames& frames, const InspectS
 }
 
 void time_one_core() {
-  for (const Method method : kMethods) {
+  for (const Method* method : kMethods) {
     const auto time = [&](const Material& material) {
       return time_frames(on_threads(1), material.frames(), material.settings()).median;
     };
     const double grey = time({method}), colour = time({.method = method, .colour = true});
-    std::printf("one core, 1080p, %s: %.0f us; in colour %.0f, %.2fx\n", name_of(method), grey, colour,
+    std::printf("one core, 1080p, %s: %.0f us; in colour %.0f, %.2fx\n", method->name, grey, colour,
                 colour / grey);
   }
 }
 
 void time_threads() {
-  for (const Method method : kMethods) {
+  for (const Method* method : kMethods) {
     const Material material{method, 3840, 2160};
     const Frames frames = material.frames();
     const InspectSettings settings = material.settings();
     const double one = time_frames(on_threads(1), frames, settings, 8).median,
                  all = time_frames(on_threads(0), frames, settings, 60).median;
-    std::printf("4K, %s: %.0f us on one thread, %.0f on %d, %.1fx\n", name_of(method), one, all,
+    std::printf("4K, %s: %.0f us on one thread, %.0f on %d, %.1fx\n", method->name, one, all,
                 Workers(0).count(), one / all);
   }
 }
@@ -134,7 +135,7 @@ Image repainted(Image image, const std::function<double(int)>& value) {
 }
 
 void time_stalls() {
-  for (const Method method : kMethods) {
+  for (const Method* method : kMethods) {
     const Material material{method};
     const std::pair<const char*, std::function<Image(int)>> troubles[] = {
         {"a plain belt", [&](int i) { return test::panel({.pitch_x = 0, .pitch_y = 0}, 1920, 1080, 8, i); }},
@@ -146,7 +147,7 @@ void time_stalls() {
            return repainted(material.draw(i), [&](int old) { return old + (random.one_in(20) ? 60 : 0); });
          }}};
     std::map<std::string, InspectSettings> ways{{"recipe", material.taught()}};
-    if (method != Method::part_template) {
+    if (method != &kTemplateMethod) {
       ways.emplace("relearn=never", InspectSettings{.relearn = false, .method = method});
       ways.emplace("relearn=auto", InspectSettings{.method = method});
     }
@@ -157,8 +158,8 @@ void time_stalls() {
       for (const auto& [way, settings] : ways) {
         const Times times = time_frames(on_threads(1), frames, settings, 15);
         std::printf("%s, %s, %s: worst %.0f us, %.1fx the median; %d failed, %d measured again\n",
-                    name_of(method), way.c_str(), trouble, times.worst, times.worst / times.median,
-                    times.failed, times.measured_again);
+                    method->name, way.c_str(), trouble, times.worst, times.worst / times.median, times.failed,
+                    times.measured_again);
       }
     }
   }
@@ -170,22 +171,22 @@ void time_learning() {
     std::printf("the first frame of %s, untaught: %.0f us, %.1f later frames\n", what, times.first,
                 times.first / times.median);
   };
-  time("a panel", Material{Method::pitch}.frames());
+  time("a panel", Material{&kPitchMethod}.frames());
   time("a weave", drawn(3, [](int i) { return test::weave(1920, 1080, i); }));
-  for (const Method method : kMethods) {
+  for (const Method* method : kMethods) {
     for (const bool colour : {false, true}) {
       const Material material{.method = method, .colour = colour};
       const Frames good = material.good_frames(30);
       const auto start = Clock::now();
       material.taught(on_threads(1), good);
-      std::printf("teaching %s from thirty %s frames: %.1f s\n", name_of(method), colour ? "colour" : "grey",
+      std::printf("teaching %s from thirty %s frames: %.1f s\n", method->name, colour ? "colour" : "grey",
                   microseconds(Clock::now() - start) / 1e6);
     }
   }
 }
 
 void time_scale() {
-  for (const Method method : kMethods) {
+  for (const Method* method : kMethods) {
     const Material small{method, 960, 540}, large{method, 3040, 1704};
     const InspectSettings settings = large.settings();
     const auto time = [&](int defects) {
@@ -193,7 +194,7 @@ void time_scale() {
     };
     const double few = time(3);
     std::printf("%s: %.1fx for ten times the pixels; 100 and 1,000 defects add %.0f and %.0f us\n",
-                name_of(method), few / time_frames(on_threads(1), small.frames(), small.settings()).median,
+                method->name, few / time_frames(on_threads(1), small.frames(), small.settings()).median,
                 time(100) - few, time(1000) - few);
   }
 }
@@ -201,9 +202,9 @@ void time_scale() {
 /// One frame at a time, for a profiler.
 void time_kernels() {
   const Executor gpu = Executor::cuda(std::make_shared<gpu::StreamPool>(gpu::open_device(0)));
-  for (const Method method : kMethods) {
+  for (const Method* method : kMethods) {
     const Material material{method, 3840, 2160};
-    std::printf("4K on the device, %s, one frame alone: %.0f us\n", name_of(method),
+    std::printf("4K on the device, %s, one frame alone: %.0f us\n", method->name,
                 time_frames(gpu, material.frames(), material.settings(), 6).median);
   }
 }
@@ -213,9 +214,9 @@ void time_pipelines(const Material& material) {
   std::vector<Plane> pictures;
   for (const Image& frame : frames) pictures.push_back(frame.plane());
   std::string element =
-      text_of("keeninspect post-messages=false backend=cuda method=", name_of(material.method));
+      text_of("keeninspect post-messages=false backend=cuda method=", material.method->name);
   const std::string recipe = std::filesystem::temp_directory_path() / text_of("keen-bench-", getpid());
-  if (const auto model = material.settings().model) {
+  if (const auto model = material.settings().recipe) {
     write_recipe(recipe, encode_recipe(*model));
     element += " recipe=" + recipe;
   }
@@ -224,7 +225,7 @@ void time_pipelines(const Material& material) {
     const double taken =
         TimedStream(element + settings, pictures, TimedStream::Reading::none, source).send(1000);
     std::printf("%dx%d, %s, %s: %.0f us, %.0f%% of the upload rate\n", material.width, material.height,
-                name_of(material.method), what, taken, 100 * upload / taken);
+                material.method->name, what, taken, 100 * upload / taken);
   };
   time("from the pool", "", TimedStream::Source::pool);
   time("on the device", "", TimedStream::Source::device);
@@ -233,14 +234,14 @@ void time_pipelines(const Material& material) {
     TimedStream triggered(element, pictures);
     triggered.send(300, std::chrono::milliseconds(5));
     std::printf("  a lone frame: p50 %.0f us, p99 %.0f\n", triggered.latency(0.5), triggered.latency(0.99));
-  } else if (material.method != Method::part_template) {
+  } else if (material.method != &kTemplateMethod) {
     time("line scan", " line-scan=true", TimedStream::Source::pool);
   }
   std::filesystem::remove(recipe);
 }
 
 void time_bus() {
-  for (const Method method : kMethods) {
+  for (const Method* method : kMethods) {
     time_pipelines({method, 3840, 2160});
     time_pipelines({method, 8192, 512});
   }

@@ -9,7 +9,9 @@
 #include "kernels/cascade/detector.h"
 #include "kernels/convolve/convolver.h"
 #include "kernels/inspect/inspector.h"
-#include "kernels/inspect/recipe/recipe.h"
+#include "kernels/inspect/score/pitch/pitch.h"
+#include "kernels/inspect/score/template/template.h"
+#include "kernels/inspect/score/texture/texture.h"
 #include "kernels/panel/panel.h"
 #include "tests/support/cascade_files.h"
 #include "tests/support/executors.h"
@@ -58,10 +60,10 @@ void use_mrc(const std::string& input) {
 
 constexpr int kRecipeWidth = 48, kRecipeHeight = 32;
 
-Image recipe_frame(Method method, int frame, bool colour) {
+Image recipe_frame(const Method* method, int frame, bool colour) {
   Image image(kRecipeWidth, kRecipeHeight);
-  draw_panel({.pitch_x = 6, .pitch_y = 5, .seed = method == Method::part_template ? 1U : 1U + frame}, frame,
-             {}, image.plane());
+  draw_panel({.pitch_x = 6, .pitch_y = 5, .seed = method == &kTemplateMethod ? 1U : 1U + frame}, frame, {},
+             image.plane());
   if (!colour) return image;
   Image tinted(kRecipeWidth, kRecipeHeight, 3);
   for (int y = 0; y < kRecipeHeight; ++y) {
@@ -78,27 +80,28 @@ void use_recipe(const std::string& input) {
     const auto sum = static_cast<uint32_t>(crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), checked));
     bytes.replace(checked, sizeof sum, reinterpret_cast<const char*>(&sum), sizeof sum);
   }
-  const auto model = std::make_shared<const Model>(decode_recipe(bytes, "input"));
+  const RecipePtr recipe = decode_recipe(bytes, "input");
+  const Camera& camera = recipe->camera;
   // The element refuses frames that do not suit the recipe.
-  if ((model->width != 0 && model->width != kRecipeWidth) ||
-      (model->height != 0 && model->height != kRecipeHeight))
+  if ((camera.width != 0 && camera.width != kRecipeWidth) ||
+      (camera.height != 0 && camera.height != kRecipeHeight))
     return;
-  const bool colour = model->channel_count() > 1;
-  const Image frame = recipe_frame(model->method, 9, colour);
+  const bool colour = camera.channels > 1;
+  const Image frame = recipe_frame(&recipe->method(), 9, colour);
   for (const Executor& executor : {Executor::reference(), one_core()})
-    Inspector().inspect(executor, {frame.plane(), colour, {0, colour, 2 * colour}}, {.model = model});
+    Inspector().inspect(executor, {frame.plane(), colour, {0, colour, 2 * colour}}, {.recipe = recipe});
 }
 
 std::vector<std::string> recipe_seeds() {
   std::vector<std::string> seeds;
-  for (const Method method : {Method::pitch, Method::texture, Method::part_template}) {
+  for (const Method* method : {&kPitchMethod, &kTextureMethod, &kTemplateMethod}) {
     Teacher teacher;
-    const bool colour = method == Method::texture;
+    const bool colour = method == &kTextureMethod;
     for (int frame = 0; frame < kMinForSpread; ++frame)
       Inspector().inspect(one_core(),
                           {recipe_frame(method, frame, colour).plane(), colour, {0, colour, 2 * colour}},
                           {.teacher = &teacher});
-    seeds.push_back(encode_recipe(teacher.teach(one_core(), {method}).model));
+    seeds.push_back(encode_recipe(teacher.teach(one_core(), {method}).recipe));
   }
   return seeds;
 }

@@ -71,7 +71,7 @@ TEST(DefectClasses, FollowTheShapeOfWhatIsPlanted) {
                                                                          {200, 2, 90, -30, streak},
                                                                          {50, 40, 10, -30, blotch}}) {
     Inspector inspector;
-    const InspectSettings settings{.method = Method::texture};
+    const InspectSettings settings{.method = &kTextureMethod};
     const auto plain = [](int frame) { return panel({.pitch_x = 0, .pitch_y = 0}, 320, 240, 8, frame); };
     inspect(inspector, plain(0), settings);
     const Image image = plain(1);

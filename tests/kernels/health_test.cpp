@@ -44,7 +44,7 @@ void check_reasons(const std::function<Image(int)>& draw, const InspectSettings&
       EXPECT_EQ(std::pair(found.verdict, found.reason), std::pair(Verdict::fail, reason));
     }
     EXPECT_EQ(inspect(inspector, draw(30), settings).verdict, Verdict::pass);
-    if (settings.model) {
+    if (settings.recipe) {
       EXPECT_EQ(inspect(image, settings).reason, reason);
     }
   }
@@ -56,10 +56,10 @@ Image small_part(int frame) { return panel({.part = true}, 320, 240, 8, frame); 
 
 TEST(HealthMonitor, NamesEachTroubleOfAPattern) { check_reasons(cells, {.relearn = false}); }
 TEST(HealthMonitor, NamesEachTroubleOfATaughtPattern) {
-  check_reasons(cells, taught(6, cells, {Method::pitch}));
+  check_reasons(cells, taught(6, cells, {&kPitchMethod}));
 }
 TEST(HealthMonitor, NamesEachTroubleOfATexture) {
-  check_reasons(web, {.relearn = false, .method = Method::texture});
+  check_reasons(web, {.relearn = false, .method = &kTextureMethod});
 }
 TEST(HealthMonitor, NamesEachTroubleOfATaughtTexture) { check_reasons(web, taught(6, web)); }
 TEST(HealthMonitor, NamesEachTroubleOfAPart) { check_reasons(small_part, taught(6, small_part)); }
@@ -73,15 +73,15 @@ TEST(HealthMonitor, AFlatFrameAfterAGoodOneDoesNotPass) {
     return image;
   };
   const std::function<Image(int)> film = [&](int frame) { return flat(frame, 2); };
-  const std::pair<std::function<Image(int)>, Method> materials[] = {{cells, Method::pitch},
-                                                                    {web, Method::texture},
-                                                                    {film, Method::texture},
-                                                                    {small_part, Method::part_template}};
+  const std::pair<std::function<Image(int)>, const Method*> materials[] = {{cells, &kPitchMethod},
+                                                                           {web, &kTextureMethod},
+                                                                           {film, &kTextureMethod},
+                                                                           {small_part, &kTemplateMethod}};
   for (const auto& [draw, method] : materials) {
     std::vector<InspectSettings> ways{taught(6, draw, {method})};
-    if (method != Method::part_template) ways.push_back({.method = method});
+    if (method != &kTemplateMethod) ways.push_back({.method = method});
     for (const InspectSettings& settings : ways) {
-      SCOPED_TRACE(testing::Message() << "method " << name_of(method) << ", model " << settings.model);
+      SCOPED_TRACE(testing::Message() << "method " << method->name << ", model " << settings.recipe);
       Inspector inspector;
       ASSERT_EQ(inspect(inspector, draw(20), settings).verdict, Verdict::pass);
       for (int repeat = 0; repeat < 3; ++repeat)
@@ -106,8 +106,8 @@ TEST(HealthMonitor, SmallStepsDoNotAddUpUnnoticed) {
 }
 
 TEST(HealthMonitor, AStalledWebFailsUntilItMovesAgain) {
-  for (const Method method : {Method::pitch, Method::texture}) {
-    const Image web = method == Method::pitch ? panel({}, 320, 1536) : paper(320, 1536, 1);
+  for (const Method* method : {&kPitchMethod, &kTextureMethod}) {
+    const Image web = method == &kPitchMethod ? panel({}, 320, 1536) : paper(320, 1536, 1);
     Random random(3);
     repaint(web, {0, 512, 320, 512},
             [&](int x, int, int) { return web.plane().sample(x, 511) + 1.5 * random.normal_pair().first; });
@@ -125,7 +125,7 @@ TEST(HealthMonitor, AStalledWebFailsUntilItMovesAgain) {
 }
 
 TEST(HealthMonitor, ARecipeKnowsAnotherProductAndANarrowWebInTheFirstFrame) {
-  const InspectSettings settings = taught(6, cells, {Method::pitch});
+  const InspectSettings settings = taught(6, cells, {&kPitchMethod});
   EXPECT_EQ(inspect(panel({.pitch_x = 17}), settings).reason, Reason::pattern_changed);
   const Image narrow = cells(9);
   add(narrow, {0, 0, 128, 240}, -255);

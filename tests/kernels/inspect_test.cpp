@@ -11,7 +11,7 @@ TEST(FloatTaps, RoundEachProductAsIntegersDo) {
     int16_t weights[4];
     int values[4], expected = 0;
     for (int i = 0; i < 4; ++i) {
-      weights[i] = static_cast<int16_t>(random.between(-kWhole, kWhole) | 1);
+      weights[i] = static_cast<int16_t>(random.between(-kQ15One, kQ15One) | 1);
       // With an odd weight, only these lie half way between two results.
       values[i] = random.one_in(4) ? random.one_in(2) ? 16384 : -16384 : random.between(INT16_MIN, INT16_MAX);
       expected += scale(values[i], weights[i]);

@@ -41,7 +41,7 @@ int times_measured(const std::function<Image(int)>& trouble, const InspectSettin
 }
 
 TEST(Stream, TroubleStartsNoSearchWhileThePatternIsFixed) {
-  for (const InspectSettings& settings : {taught(6, cells, {Method::pitch}), {.relearn = false}}) {
+  for (const InspectSettings& settings : {taught(6, cells, {&kPitchMethod}), {.relearn = false}}) {
     EXPECT_EQ(times_measured(plain_belt, settings, Verdict::no_pattern), 0);
     EXPECT_EQ(times_measured(rough_belt, settings, Verdict::no_pattern), 0);
     EXPECT_EQ(times_measured([](int i) { return dimmed(cells(i), 0.2 + 0.05 * i); }, settings, Verdict::fail),
@@ -115,7 +115,7 @@ TEST_P(Ring, ResultsDoNotDependOnTheFramesInFlight) {
   const auto part = [](int frame) { return panel({.part = true}, kWidth, kHeight, 8, frame); };
   const auto web = [](int frame) { return paper(kWidth, kHeight, frame); };
   const std::pair<std::function<Image(int)>, InspectSettings> lines[] = {
-      {cells, {}}, {cells, {.line_scan = true}}, {web, {.method = Method::texture}}, {part, taught(4, part)}};
+      {cells, {}}, {cells, {.line_scan = true}}, {web, {.method = &kTextureMethod}}, {part, taught(4, part)}};
   for (const auto& [draw, settings] : lines) {
     const std::vector<Image> frames = troubled_stream(draw);
     const std::vector<Inspection> alone = inspected(one_core(), frames, 1, settings);

@@ -30,12 +30,12 @@ void dim_around(const Image& image, Vec2 centre, double sigma, double depth) {
 }
 
 TEST(Teaching, PicksTheMethodThatSuitsTheFrames) {
-  EXPECT_EQ(taught(6, part).model->method, Method::part_template);
-  EXPECT_EQ(taught(1, part).model->method, Method::part_template);
-  EXPECT_EQ(taught(6, sheet).model->method, Method::texture);
-  EXPECT_EQ(taught(6, moving_panel).model->method, Method::pitch);
-  EXPECT_EQ(taught(6, [](int frame) { return panel({}, 320, 240, 8, frame); }).model->method,
-            Method::part_template);
+  EXPECT_EQ(taught(6, part).method_in_use(), &kTemplateMethod);
+  EXPECT_EQ(taught(1, part).method_in_use(), &kTemplateMethod);
+  EXPECT_EQ(taught(6, sheet).method_in_use(), &kTextureMethod);
+  EXPECT_EQ(taught(6, moving_panel).method_in_use(), &kPitchMethod);
+  EXPECT_EQ(taught(6, [](int frame) { return panel({}, 320, 240, 8, frame); }).method_in_use(),
+            &kTemplateMethod);
 }
 
 TEST(Teaching, GoodFramesLikeThoseTaughtPass) {
@@ -45,7 +45,7 @@ TEST(Teaching, GoodFramesLikeThoseTaughtPass) {
     int flagged = 0;
     for (int frame = 100; frame < 140; ++frame)
       flagged += inspect(inspector, draw(frame), settings).verdict != Verdict::pass;
-    EXPECT_LE(flagged, 1) << name_of(settings.model->method);
+    EXPECT_LE(flagged, 1) << settings.method_name();
   }
 }
 
@@ -63,22 +63,22 @@ TEST(Teaching, AFaultyFrameIsNamedAndDoesNotBluntTheModel) {
     EXPECT_THAT(result.unlike, ElementsAre("4"));
     const Image faulty = draw(50);
     add(faulty, {160, 130, 6, 6}, -45);
-    EXPECT_TRUE(has_one_box_on(inspect(faulty, {.model = std::make_shared<const Model>(result.model)}),
+    EXPECT_TRUE(has_one_box_on(inspect(faulty, {.recipe = std::make_shared<const Recipe>(result.recipe)}),
                                {160, 130, 6, 6}))
-        << name_of(result.model.method);
+        << result.recipe.method().name;
   }
 }
 
 TEST(Teaching, KeepsABoundedShareOfALongStream) {
-  const int kept = taught(500, [](int frame) { return paper(64, 48, frame); }).model->taught_frames;
+  const int kept = taught(500, [](int frame) { return paper(64, 48, frame); }).recipe->camera.taught_frames;
   EXPECT_LE(kept, kMaxTaughtFrames);
   EXPECT_GE(kept, kMaxTaughtFrames / 2);
 }
 
 TEST(Teaching, RefusesFramesThatSuitNoMethod) {
-  EXPECT_THAT(error_of([] { taught(4, sheet, {Method::pitch}); }), HasSubstr("needs a repeating pattern"));
+  EXPECT_THAT(error_of([] { taught(4, sheet, {&kPitchMethod}); }), HasSubstr("needs a repeating pattern"));
   EXPECT_THAT(error_of([] {
-                taught(4, [](int frame) { return panel({.angle = 20.0 * frame}); }, {Method::part_template});
+                taught(4, [](int frame) { return panel({.angle = 20.0 * frame}); }, {&kTemplateMethod});
               }),
               HasSubstr("do not show the part"));
   EXPECT_THAT(error_of([] { taught(4, [](int) { return Image(64, 64); }); }), HasSubstr("too dark"));
@@ -109,8 +109,8 @@ TEST(Teaching, ManyFaultyFramesDoNotPassForVariety) {
 
 TEST(Teaching, AWeaveIsComparedAlikeWhicheverFrameComesFirst) {
   const auto cloth = [](int frame) { return weave(320, 240, 1 + frame); };
-  const InspectSettings settings = taught(12, cloth, {Method::pitch});
-  const Pattern& pattern = settings.model->pattern;
+  const InspectSettings settings = taught(12, cloth, {&kPitchMethod});
+  const Pattern& pattern = static_cast<const PitchModel&>(*settings.recipe->models[0]).pattern;
   ASSERT_FALSE(pattern.ranking.empty());
   for (int frame = 20; frame < 26; ++frame) {
     Picture picture;
@@ -123,27 +123,30 @@ TEST(Teaching, AWeaveIsComparedAlikeWhicheverFrameComesFirst) {
 }
 
 TEST(Teaching, ARecipeHoldsAPatternThatRepeatsInUnderTwoPixels) {
-  Model model = *taught(1, moving_panel, {Method::pitch}).model;
-  model.pattern.lattice = {{3, -3.25}, {1, 1.5}};
-  EXPECT_EQ(decode_recipe(encode_recipe(model), "fine").pattern.lattice, model.pattern.lattice);
+  Recipe recipe = *taught(1, moving_panel, {&kPitchMethod}).recipe;
+  const auto model = std::make_shared<PitchModel>(static_cast<const PitchModel&>(*recipe.models[0]));
+  model->pattern.lattice = {{3, -3.25}, {1, 1.5}};
+  recipe.models = {model};
+  const RecipePtr read = decode_recipe(encode_recipe(recipe), "fine");
+  EXPECT_EQ(static_cast<const PitchModel&>(*read->models[0]).pattern.lattice, model->pattern.lattice);
 }
 
 TEST(Template, OneSmallOrNarrowPictureIsEnough) {
   for (const auto& size : {std::pair{64, 64}, {400, 40}, {128, 128}}) {
     const int width = size.first, height = size.second;
     const auto piece = [&](int frame) { return panel({}, width, height, 8, frame); };
-    const InspectSettings settings = taught(1, piece, {Method::part_template});
+    const InspectSettings settings = taught(1, piece, {&kTemplateMethod});
     const Image image = piece(1);
     EXPECT_EQ(inspect(image, settings).verdict, Verdict::pass) << width;
     add(image, {30, 18, 4, 4}, 60);
     EXPECT_TRUE(has_one_box_on(inspect(image, settings), {30, 18, 4, 4})) << width;
   }
-  EXPECT_THAT(error_of([] { inspect(paper(8, 64, 1), {.method = Method::texture}); }),
+  EXPECT_THAT(error_of([] { inspect(paper(8, 64, 1), {.method = &kTextureMethod}); }),
               HasSubstr("8 px wide"));
 }
 
 TEST(PlainSurface, FindsSpotsAndCracksAtAnyAngleTaughtOrNot) {
-  for (const InspectSettings& settings : {InspectSettings{.method = Method::texture}, taught(8, sheet)}) {
+  for (const InspectSettings& settings : {InspectSettings{.method = &kTextureMethod}, taught(8, sheet)}) {
     EXPECT_THAT(boxes_of(inspect(sheet(20), settings)), IsEmpty());
     for (const Rect& spot : {Rect{100, 100, 3, 3}, {0, 0, 5, 5}, {315, 120, 5, 5}}) {
       const Image image = sheet(21);
@@ -228,11 +231,11 @@ TEST(Mura, IsFoundUpToAThirdOfTheFrameWideAndEvenLightIsNot) {
     for (const double sigma : {20, 45}) {
       const Image image = draw(30);
       dim_around(image, {170, 130}, sigma, 0.1);
-      EXPECT_EQ(inspect(image, settings).verdict, Verdict::fail) << name_of(settings.model->method) << sigma;
+      EXPECT_EQ(inspect(image, settings).verdict, Verdict::fail) << settings.method_name() << sigma;
     }
     const Image darker = draw(31);
     dim_around(darker, {}, 1e9, 0.05);
-    EXPECT_EQ(inspect(darker, settings).verdict, Verdict::pass) << name_of(settings.model->method);
+    EXPECT_EQ(inspect(darker, settings).verdict, Verdict::pass) << settings.method_name();
   }
 }
 
@@ -243,7 +246,7 @@ TEST(Colour, AHueWithTheLumaOfItsSurroundingsIsFoundByEachMethod) {
     settings.crops = 1;
     EXPECT_EQ(inspect(in_colour(draw(20)), settings).verdict, Verdict::pass);
     const Inspection found = inspect(in_colour(draw(20), stain, {30, -15, 0}), settings);
-    ASSERT_TRUE(has_one_box_on(found, stain)) << name_of(settings.model->method);
+    ASSERT_TRUE(has_one_box_on(found, stain)) << settings.method_name();
     EXPECT_EQ(found.defects[0].crop->plane().channels, 3);
   }
   const Image stained = in_colour(panel({}), stain, {30, -15, 0});
@@ -277,14 +280,14 @@ TEST_P(Methods, TeachAndJudgeAsTheReferenceDoes) {
   int failed = 0;
   for (int round = 0; round < 12; ++round) {
     const int width = random.between(130, 300), height = random.between(100, 200);
-    const Method method = std::array{Method::pitch, Method::texture, Method::part_template}[round % 3];
+    const Method* method = std::array{&kPitchMethod, &kTextureMethod, &kTemplateMethod}[round % 3];
     const bool colour = round % 2 == 1;
     const auto draw = [&](int frame, int faults) {
       const PanelSpec spec{
-          9.3, 7.1, 5, 2, 0.7, 0, 0, method == Method::pitch ? 1U + frame : 1U, method != Method::pitch};
+          9.3, 7.1, 5, 2, 0.7, 0, 0, method == &kPitchMethod ? 1U + frame : 1U, method != &kPitchMethod};
       Image grey =
-          method == Method::texture ? paper(width, height, frame) : panel(spec, width, height, 8, frame);
-      if (method != Method::part_template)
+          method == &kTextureMethod ? paper(width, height, frame) : panel(spec, width, height, 8, frame);
+      if (method != &kTemplateMethod)
         repaint(grey, grey.plane().bounds(),
                 [](int x, int, int old) { return old * Random(x).uniform(0.95, 1.05); });
       for (int i = 0; i < faults; ++i)
@@ -309,17 +312,17 @@ TEST_P(Methods, TeachAndJudgeAsTheReferenceDoes) {
       add(*mask, {50, 30, 21, 13}, 1);
       settings.mask = mask;
     }
-    if (round >= 3 || method == Method::part_template) {
+    if (round >= 3 || method == &kTemplateMethod) {
       std::array<Teacher, 2> teachers;
       for (int frame = 0; frame < (round < 6 ? 1 : 5); ++frame) {
         const Image image = draw(frame, 0);
         run(plain, Executor::reference(), image, {.mask = settings.mask, .teacher = &teachers.front()});
         run(fast, executor(), image, {.mask = settings.mask, .teacher = &teachers.back()});
       }
-      const std::string recipe = encode_recipe(teachers[0].teach(Executor::reference(), {method}).model);
-      ASSERT_TRUE(encode_recipe(teachers[1].teach(executor(), {method}).model) == recipe)
+      const std::string recipe = encode_recipe(teachers[0].teach(Executor::reference(), {method}).recipe);
+      ASSERT_TRUE(encode_recipe(teachers[1].teach(executor(), {method}).recipe) == recipe)
           << "round " << round;
-      settings.model = std::make_shared<const Model>(decode_recipe(recipe, "taught"));
+      settings.recipe = decode_recipe(recipe, "taught");
     }
     for (const int faults : {0, 4, 150}) {
       if (faults == 4) settings.edge_tolerance = random.uniform(0, 4);

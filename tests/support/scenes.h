@@ -2,7 +2,9 @@
 #pragma once
 
 #include "kernels/inspect/inspector.h"
-#include "kernels/inspect/recipe/recipe.h"
+#include "kernels/inspect/score/pitch/pitch.h"
+#include "kernels/inspect/score/template/template.h"
+#include "kernels/inspect/score/texture/texture.h"
 #include "tests/support/executors.h"
 #include "tests/support/harness.h"
 #include "tests/support/material.h"
@@ -28,8 +30,8 @@ InspectSettings taught(int frames, Draw draw, const TrainingOptions& options = {
   Teacher teacher;
   Inspector inspector;
   for (int i = 0; i < frames; ++i) inspect(inspector, draw(i), {.teacher = &teacher});
-  const std::string recipe = encode_recipe(teacher.teach(one_core(), options).model);
-  return {.model = std::make_shared<const Model>(decode_recipe(recipe, "taught"))};
+  const std::string recipe = encode_recipe(teacher.teach(one_core(), options).recipe);
+  return {.recipe = decode_recipe(recipe, "taught")};
 }
 
 inline std::vector<Rect> boxes_of(const Inspection& inspection) {

@@ -46,12 +46,10 @@ class InspectElement final : public Analyser<InspectElementSettings, InspectCont
   }
 
   static void describe(PropertyTable<InspectElement>& table) {
-    table.add("method", &Settings::method,
-              enum_type("KeenInspectMethod",
-                        {{"auto", "The recipe's; when teaching, what suits the frames; otherwise pitch"},
-                         {"pitch", "Compare each cell of a pattern with others"},
-                         {"texture", "Compare each pixel with its surroundings"},
-                         {"template", "Compare a part with a taught picture"}}),
+    std::vector<EnumChoice> choices{
+        {"auto", "The recipe's; when teaching, what suits the frames; otherwise pitch"}};
+    for (const Method* method : methods()) choices.push_back({method->name, method->description});
+    table.add("method", &Settings::method, enum_type("KeenInspectMethod", choices),
               "What says how each pixel should be");
     table.add(
         "teach", &Settings::teach, -1, G_MAXINT,
@@ -134,12 +132,10 @@ class InspectElement final : public Analyser<InspectElementSettings, InspectCont
     // The lattice wins, so that an application can change from one to the other while playing.
     Lattice lattice = parse_lattice(settings.lattice);
     if (lattice.empty()) lattice = checked_lattice({{settings.pitch_x, 0}, {0, settings.pitch_y}});
-    const bool other_product = product_.is_changed_by(settings);
+    const bool other_product = product_->is_changed_by(settings);
     // Lines that have come so far belong to what is ending.
     if (config().line_scan && (!settings.line_scan || other_product)) end_web();
-    if (const Teacher* teacher = product_.teacher(); teacher && !teacher->empty() && settings.teach == 0)
-      finish_teaching();
-    product_.configure(settings);
+    product_->configure(settings, settings.post_messages);
     if (settings.mask != config().mask || settings.line_scan != config().line_scan) {
       mask_file_ = settings.mask.empty() ? nullptr : std::make_unique<MaskFile>(settings.mask);
       current_.mask = nullptr;
@@ -152,12 +148,12 @@ class InspectElement final : public Analyser<InspectElementSettings, InspectCont
                 settings.relearn == Relearn::automatic,
                 current_.mask,
                 crops_ ? settings.max_crops : 0,
-                settings.method == Method::automatic && !product_.teacher() ? Method::pitch : settings.method,
+                settings.chosen_method(),
                 settings.colour == Channels::automatic,
                 settings.line_scan,
                 settings.edge_tolerance,
-                current_.model,
-                product_.teacher()};
+                current_.recipe,
+                product_->teacher()};
   }
 
   void start() override {
@@ -174,7 +170,7 @@ class InspectElement final : public Analyser<InspectElementSettings, InspectCont
     scanner_.emplace();
     continuity_ = {};
     current_ = {};
-    product_.reset();
+    product_.emplace(*this, current_, executor_);
     executor_ = {};
     mask_file_.reset();
     crops_.reset();
@@ -199,12 +195,12 @@ class InspectElement final : public Analyser<InspectElementSettings, InspectCont
       continuity_.note_gap("flush");
     if (GST_EVENT_TYPE(event) != GST_EVENT_EOS) return;
     if (config().line_scan) end_web();
-    if (product_.teacher()) finish_teaching();
+    end_teaching();
     announce(totals());
   }
 
   /// The frame that ends teaching also ends the web, which later frames must find so.
-  bool may_overlap() override { return !product_.teacher(); }
+  bool may_overlap() override { return !product_->teacher(); }
 
   void submit(const Frame& frame, InspectContext& context) override {
     if (judged_in(frame).empty())
@@ -237,20 +233,18 @@ class InspectElement final : public Analyser<InspectElementSettings, InspectCont
         {config().pixel_size, config().pixel_size_y > 0 ? config().pixel_size_y : config().pixel_size},
         crops_ ? &*crops_ : nullptr};
     executor_ = frame.executor;
-    const bool ends_teaching = product_.teacher() && product_.count_frame(frame.buffer, totals_.frames());
-    current_.model = product_.model_for(frame.luma.inset(), current_);
+    const bool ends_teaching = product_->teacher() && product_->count_frame(frame.buffer, totals_.frames());
+    current_.recipe = product_->recipe_for(frame.luma.inset());
     Record record = config().line_scan ? scan_lines(frame, context, options, ends_teaching)
                                        : inspect(frame, context, options);
     frame.executor.wait();
-    if (ends_teaching) finish_teaching();
+    if (ends_teaching) end_teaching();
     return record;
   }
 
-  void finish_teaching() {
+  void end_teaching() {
     current_.teacher = nullptr;
-    StructurePtr taught = product_.finish_teaching(executor_, current_);
-    if (config().post_messages)
-      gst_element_post_message(gst(), gst_message_new_element(GST_OBJECT(gst()), taught.release()));
+    product_->end_teaching();
   }
 
   Record inspect(const Frame& frame, InspectContext& context, const RecordOptions& options) {
@@ -316,8 +310,8 @@ class InspectElement final : public Analyser<InspectElementSettings, InspectCont
   }
 
   InspectSettings current_;
-  TaughtProduct product_{*this};
   Executor executor_;  ///< of the latest frame
+  std::optional<Product> product_{std::in_place, *this, current_, executor_};
   RecordOptions options_;
   std::unique_ptr<MaskFile> mask_file_;
   Rect mask_area_;

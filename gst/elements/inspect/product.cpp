@@ -1,11 +1,11 @@
 #include "gst/elements/inspect/product.h"
 
-#include "common/error.h"
 #include "gst/results/metas.h"
-#include "kernels/inspect/recipe/recipe.h"
 
 namespace keen {
 namespace {
+
+using life_cycle::Action, life_cycle::Event, life_cycle::Phase;
 
 /// The first few, in a sentence.
 std::string listed(const std::vector<std::string>& names) {
@@ -17,108 +17,124 @@ std::string listed(const std::vector<std::string>& names) {
 
 }  // namespace
 
-bool TaughtProduct::is_changed_by(const ProductSettings& settings) const {
+bool Product::is_changed_by(const ProductSettings& settings) const {
   return !settings_ ||
          (settings.teach_requests != settings_->teach_requests && (settings.teach != 0 || teacher_)) ||
          (!teacher_ && settings.recipe_requests != settings_->recipe_requests);
 }
 
-void TaughtProduct::configure(const ProductSettings& settings) {
-  const bool teaches_anew =
-      settings.teach != 0 && (!settings_ || settings.teach_requests != settings_->teach_requests);
-  const bool other_recipe = !settings_ || settings.recipe_requests != settings_->recipe_requests;
-  const bool teaches = teaches_anew || (teacher_ && settings.teach != 0);
-  if (teaches && !settings.recipe.empty() && (teaches_anew || other_recipe))
-    check_recipe_path(settings.recipe);
-  if (teaches_anew) teacher_.emplace(), frames_taught_ = 0;
-  if (!teaches && (other_recipe || teacher_)) {
-    teacher_.reset();
-    model_ = grey_model_ = nullptr;
-    if (!settings.recipe.empty())
-      use(read_recipe(settings.recipe), text_of("the recipe \"", settings.recipe, "\""));
-  }
-  if (!teaches && !model_ && settings.method == Method::part_template)
-    throw Error(Fault::settings, "method=template needs a picture of a good part: set teach, or recipe");
+void Product::configure(const ProductSettings& settings, bool post_messages) {
+  const auto is_new = [&](unsigned ProductSettings::*requests) {
+    return !settings_ || settings.*requests != *settings_.*requests;
+  };
+  const bool teaches_anew = settings.teach != 0 && is_new(&ProductSettings::teach_requests);
+  const bool abandons = settings.teach == 0 && teacher_ && teacher_->empty();
+  const bool other_recipe = abandons || is_new(&ProductSettings::recipe_requests);
+  // Under the settings that the frames were gathered with.
+  if (settings.teach == 0) handle(abandons ? Event::teaching_abandoned : Event::teaching_ended);
   settings_ = settings;
+  post_messages_ = post_messages;
+  if (teaches_anew) handle(Event::teach_set);
+  if (teaches_anew || other_recipe)
+    handle(settings.recipe.empty() ? Event::recipe_cleared : Event::recipe_named);
+  if (const Method* method = settings.chosen_method();
+      phase_ == Phase::learning && method && method->needs_whole_parts)
+    throw Error(Fault::settings, "method=", method->name,
+                " needs a picture of a good part: set teach, or recipe");
 }
 
-void TaughtProduct::reset() {
-  settings_.reset();
-  teacher_.reset();
-  model_ = grey_model_ = nullptr;
+void Product::handle(Event event) {
+  const auto [action, next] = life_cycle::step(phase_, event);
+  switch (action) {
+    case Action::none:
+      break;
+    case Action::start_teaching:
+      teacher_.emplace();
+      frames_taught_ = 0;
+      break;
+    case Action::check_path:
+      if (!settings_->recipe.empty()) check_recipe_path(settings_->recipe);
+      break;
+    case Action::finish_teaching:
+      finish_teaching();
+      break;
+    case Action::read_recipe:
+      use(read_recipe(settings_->recipe));
+      break;
+    case Action::forget:
+      teacher_.reset();
+      use(nullptr);
+  }
+  phase_ = next;
 }
 
-bool TaughtProduct::count_frame(GstBuffer* frame, uint64_t number) {
+bool Product::count_frame(GstBuffer* frame, uint64_t number) {
   const char* source = source_name_of(frame);
   teacher_->call_frames(source ? text_of("frame ", number, " (", source, ")") : text_of("frame ", number));
   return ++frames_taught_ == settings_->teach;
 }
 
-StructurePtr TaughtProduct::finish_teaching(const Executor& executor, const InspectSettings& settings) {
+void Product::finish_teaching() {
   Teacher teacher = *std::exchange(teacher_, std::nullopt);
+  phase_ = Phase::learning;
   if (teacher.empty())
     throw Error(Fault::settings, "teach: the stream has ended with no frame to learn from");
   if (frames_taught_ < settings_->teach)
     element_.warn(
         text_of("teach=", settings_->teach, ", but teaching has ended after ", frames_taught_, " frames"));
   const TrainingResult result = teacher.teach(
-      executor, {settings_->method, settings.lattice, settings.edge_tolerance, settings.line_scan});
+      executor_, {current_.method, current_.lattice, current_.edge_tolerance, current_.line_scan});
   if (!result.unlike.empty())
     element_.warn("teaching has left out what is unlike the other frames: " + listed(result.unlike));
 
   // From its bytes, so that it judges just as it will after a restart.
-  const std::string bytes = encode_recipe(result.model);
-  const std::string& path = settings_->recipe;
-  use(decode_recipe(bytes, path), path.empty() ? "what was taught" : text_of("the recipe \"", path, "\""));
-  if (!path.empty()) write_recipe(path, bytes);
-  element_.log().info("taught ", name_of(model_->method), " from ", model_->taught_frames, " frames");
-  return Record("keeninspect-taught")
-      .set("method", name_of(model_->method))
-      .set("frames", model_->taught_frames)
-      .set("unlike", static_cast<int>(result.unlike.size()))
-      .take();
+  const std::string bytes = encode_recipe(result.recipe);
+  use(decode_recipe(bytes, settings_->recipe));
+  if (!settings_->recipe.empty()) write_recipe(settings_->recipe, bytes);
+  const int frames = recipe_->camera.taught_frames;
+  element_.log().info("taught ", recipe_->method().name, " from ", frames, " frames");
+  StructurePtr taught = Record("keeninspect-taught")
+                            .set("method", recipe_->method().name)
+                            .set("frames", frames)
+                            .set("unlike", static_cast<int>(result.unlike.size()))
+                            .take();
+  if (post_messages_)
+    gst_element_post_message(element_.gst(),
+                             gst_message_new_element(GST_OBJECT(element_.gst()), taught.release()));
 }
 
-void TaughtProduct::use(Model model, std::string name) {
-  grey_model_ = nullptr;
-  model_ = std::make_shared<const Model>(std::move(model));
-  name_ = std::move(name);
+void Product::use(RecipePtr recipe) {
+  recipe_ = std::move(recipe);
+  name_ = settings_->recipe.empty() ? "what was taught" : text_of("the recipe \"", settings_->recipe, "\"");
   warned_of_colour_ = false;
 }
 
-std::shared_ptr<const Model> TaughtProduct::model_for(const LumaSource& frame,
-                                                      const InspectSettings& settings) {
-  if (settings.line_scan && settings_->method == Method::part_template)
-    throw Error(Fault::settings, "method=template needs whole parts, so it cannot be used with line-scan");
-  if (teacher_ || !model_) return nullptr;
-  const Model& model = *model_;
+RecipePtr Product::recipe_for(const LumaSource& frame) {
+  const Method* chosen = current_.method;
+  if (current_.line_scan && chosen && chosen->needs_whole_parts)
+    throw Error(Fault::settings, "method=", chosen->name,
+                " needs whole parts, so it cannot be used with line-scan");
+  if (phase_ != Phase::inspecting) return nullptr;
+  const Camera& camera = recipe_->camera;
   const auto refuse = [&](const auto&... cause) { throw Error(Fault::settings, name_, " ", cause...); };
-  if (settings_->method != Method::automatic && settings_->method != model.method)
-    refuse("is for method=", name_of(model.method), ", and not ", name_of(settings_->method));
-  if (settings.line_scan && model.height != 0)
+  if (chosen && chosen != &recipe_->method())
+    refuse("is for method=", recipe_->method().name, ", and not ", chosen->name);
+  if (current_.line_scan && camera.height != 0)
     refuse("was taught from whole frames; teach it with line-scan=true");
-  if (model.width != 0 && model.width != frame.plane.width)
-    refuse("is for frames that are ", model.width, " px wide, and this frame or region is ",
+  if (camera.width != 0 && camera.width != frame.plane.width)
+    refuse("is for frames that are ", camera.width, " px wide, and this frame or region is ",
            frame.plane.width);
-  if (model.height != 0 && model.height != frame.plane.height)
-    refuse("is for frames that are ", model.height, " px high, and this frame or region is ",
+  if (camera.height != 0 && camera.height != frame.plane.height)
+    refuse("is for frames that are ", camera.height, " px high, and this frame or region is ",
            frame.plane.height);
-  if (model.method == Method::pitch && !settings.lattice.empty() &&
-      !repeats_on(model.pattern, canonical(settings.lattice)))
+  if (!current_.lattice.empty() && !recipe_->models[0]->suits(current_.lattice))
     refuse("has another lattice than the one that is given");
-  if (model.channel_count() == 1) {
-    if (settings.colour && frame.has_colour() && !std::exchange(warned_of_colour_, true))
-      element_.warn(name_ + " has no colour, so only luma is judged; set colour=luma, or teach again");
-    return model_;
-  }
-  if (settings.colour && !frame.has_colour())
+  if (current_.colour && camera.channels > 1 && !frame.has_colour())
     refuse("was taught in colour, and the frames are grey; set colour=luma to use it");
-  if (!settings.colour && !grey_model_) {
-    Model grey = model;
-    grey.channels.resize(1);
-    grey_model_ = std::make_shared<const Model>(std::move(grey));
-  }
-  return settings.colour ? model_ : grey_model_;
+  if (current_.colour && camera.channels == 1 && frame.has_colour() &&
+      !std::exchange(warned_of_colour_, true))
+    element_.warn(name_ + " has no colour, so only luma is judged; set colour=luma, or teach again");
+  return recipe_;
 }
 
 }  // namespace keen

@@ -1,49 +1,63 @@
-// Keeps the taught model of the product that is being inspected: teaches it, saves it, or reads it.
+// Keeps the recipe of the product that is being inspected. It turns settings into the events of the life
+// cycle, and carries out its actions.
 #pragma once
 
 #include "gst/base/element.h"
 #include "kernels/inspect/inspector.h"
+#include "kernels/inspect/life_cycle.h"
 
 namespace keen {
 
+/// 0 is `auto`, and the others follow in the order of `methods`.
+enum class MethodChoice : int {};
+
 struct ProductSettings {
-  Method method = Method::automatic;
+  MethodChoice method{};
   int teach = 0;
   std::string recipe;
   /// How often each has been set, since the same value again also teaches or reads anew.
   unsigned teach_requests = 0, recipe_requests = 0;
+
+  const Method* chosen_method() const {
+    return method == MethodChoice{} ? nullptr : methods()[static_cast<int>(method) - 1];
+  }
 };
 
-class TaughtProduct {
+class Product {
  public:
-  explicit TaughtProduct(const Element& element) : element_(element) {}
+  /// `current` are the settings that frames are inspected with, and `executor` is that of the latest frame.
+  Product(const Element& element, const InspectSettings& current, const Executor& executor)
+      : element_(element), current_(current), executor_(executor) {}
 
   /// Whether those settings end what is being taught, or what is being inspected.
   bool is_changed_by(const ProductSettings& settings) const;
-  /// Starts to teach, or reads the recipe, if the settings ask for that anew.
-  void configure(const ProductSettings& settings);
-  void reset();
+  void configure(const ProductSettings& settings, bool post_messages);
+  /// Learns from the frames so far, saves the recipe and posts a record of it. It does nothing unless
+  /// teaching.
+  void end_teaching() { handle(life_cycle::Event::teaching_ended); }
 
   /// Null unless frames are being gathered.
   Teacher* teacher() { return teacher_ ? &*teacher_ : nullptr; }
   /// Counts a frame that is about to be taught. True if it is the last.
   bool count_frame(GstBuffer* frame, uint64_t number);
-  /// Learns from the frames so far, saves the recipe, and gives a record of it.
-  StructurePtr finish_teaching(const Executor& executor, const InspectSettings& settings);
-
-  /// The model for such frames, or null if nothing is taught. Throws if it does not suit them or the
-  /// settings.
-  std::shared_ptr<const Model> model_for(const LumaSource& frame, const InspectSettings& settings);
+  /// Null if nothing is taught. Throws if it does not suit such frames or the settings.
+  RecipePtr recipe_for(const LumaSource& frame);
 
  private:
-  void use(Model model, std::string name);
+  void handle(life_cycle::Event event);
+  void finish_teaching();
+  void use(RecipePtr recipe);
 
   const Element& element_;
+  const InspectSettings& current_;
+  const Executor& executor_;
+  life_cycle::Phase phase_ = life_cycle::Phase::learning;
   std::optional<ProductSettings> settings_;
+  bool post_messages_ = true;
   std::optional<Teacher> teacher_;
   int64_t frames_taught_ = 0;
-  std::shared_ptr<const Model> model_, grey_model_;
-  std::string name_;  ///< of the model, in errors
+  RecipePtr recipe_;
+  std::string name_;  ///< of the recipe, in errors
   bool warned_of_colour_ = false;
 };
 

@@ -4,7 +4,6 @@
 
 #include "gst/base/element.h"
 #include "kernels/inspect/group/defects.h"
-#include "kernels/inspect/recipe/recipe.h"
 
 namespace keen {
 namespace {
@@ -62,7 +61,7 @@ Record record_of(const Inspection& inspection, const RecordOptions& options, boo
                       .set("inspected-width", inspected.width)
                       .set("score", inspection.score)
                       .set("defects", std::move(defects));
-  if (inspection.method != Method::automatic) record.set("method", name_of(inspection.method));
+  if (!inspection.method.empty()) record.set("method", std::string(inspection.method).c_str());
   if (const auto& pose = inspection.pose) {
     record.set("pose", Record("pose")
                            .set("x", pose->shift.x)

@@ -1,6 +1,8 @@
 #include "kernels/inspect/base/picture.h"
 
-#include "kernels/inspect/predict/stages.h"
+#include <cassert>
+
+#include "kernels/inspect/base/stages.h"
 #include "kernels/luma/depth.h"
 
 namespace keen {
@@ -32,12 +34,21 @@ void Picture::read(const Executor& executor, const LumaSource& source, int depth
   tones_.estimated = stated_depth(source) == 0;
   range_.resize(executor, 1);
   if (source.plane.bits > 8) executor.zero(range_.data(), sizeof(SampleRange));
-  if (source.mosaic.present) return demosaic(executor, source, depth);
-  dispatch<LumaKernel>(executor, LumaJob{source, depth, planes_[0], range_.data()});
-  Sweep sweep(executor);
-  for (int i = 1; i < channels; ++i)
-    add_stage(sweep, ChromaJob{with_border(planes_[i]), source, planes_[0], depth, i - 1});
-  sweep.finish();
+  if (source.mosaic.present) {
+    demosaic(executor, source, depth);
+  } else {
+    dispatch<LumaKernel>(executor, LumaJob{source, depth, planes_[0], range_.data()});
+    Sweep sweep(executor);
+    for (int i = 1; i < channels; ++i)
+      add_stage(sweep, ChromaJob{with_border(planes_[i]), source, planes_[0], depth, i - 1});
+    sweep.finish();
+  }
+  even_out_columns(executor);
+}
+
+void Picture::even_out_columns(const Executor& executor) const {
+  assert(!gains_.data || gains_.width == planes_[0].width);
+  if (gains_.data) run_stage(executor, ColumnGainJob{planes_[0], gains_.row<int16_t>(0)});
 }
 
 void Picture::demosaic(const Executor& executor, const LumaSource& source, int depth) {
@@ -53,7 +64,7 @@ void Picture::demosaic(const Executor& executor, const LumaSource& source, int d
 
 void Picture::load(const Executor& executor, const Still& still) {
   const Rect bounds = still.bounds();
-  shape(executor, bounds.width, bounds.height, static_cast<int>(still.channels.size()));
+  shape(executor, bounds.width, bounds.height, still.channel_count());
   tones_ = still.tones;
   for (int i = 0; i < channels_; ++i) {
     const Samples staged = executor.on_gpu()
@@ -68,6 +79,7 @@ void Picture::load(const Executor& executor, const Still& still) {
     }
     if (executor.on_gpu()) executor.upload(copy_between(whole, with_border(planes_[i])));
   }
+  even_out_columns(executor);
 }
 
 SampleRange Picture::sample_range(const Executor& executor) const {
@@ -76,8 +88,8 @@ SampleRange Picture::sample_range(const Executor& executor) const {
   return range;
 }
 
-Still Picture::download(const Executor& executor) const {
-  Still still{{}, tones_};
+Still Picture::download(const Executor& executor, std::shared_ptr<const Image> mask) const {
+  Still still{{}, tones_, std::move(mask)};
   for (int i = 0; i < channels_; ++i) still.channels.emplace_back(executor, planes_[i]);
   return still;
 }

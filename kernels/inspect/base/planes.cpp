@@ -30,4 +30,13 @@ Plane mask_plane(const Image* mask, int height) {
   return plane.height == 1 ? Plane{plane.data, 0, plane.width, height} : plane;
 }
 
+Samples masked(Samples weights, const Plane& ignored) {
+  for (int y = 0; ignored.data && y < weights.height; ++y) {
+    for (int x = 0; x < weights.width; ++x) {
+      if (ignored.row(y)[x] != 0) weights.at(x, y) = 0;
+    }
+  }
+  return weights;
+}
+
 }  // namespace keen

@@ -1,29 +1,14 @@
-// The 16-bit planes between the stages of inspection, and the arithmetic on them.
+// The 16-bit planes between the stages of inspection.
 #pragma once
 
 #include <utility>
 
-#include "kernels/luma/luma.h"
+#include "kernels/luma/levels.h"
 
 namespace keen {
 
-inline constexpr int kWhite = (1 << kLevelBits) - 1;
 /// Luma, and the two colour differences, which are signed.
 inline constexpr int kMaxChannels = 3;
-/// Fractions are of 2^15.
-inline constexpr int kWhole = 32767;
-
-/// A product with a fraction, rounded: one instruction on x86 and Arm.
-KEEN_HD int scale(int value, int fraction) { return (value * fraction + (1 << 14)) >> 15; }
-KEEN_HD int clamped(int value, int low, int high) { return value < low ? low : value > high ? high : value; }
-KEEN_HD int saturated(int value) { return clamped(value, INT16_MIN, INT16_MAX); }
-KEEN_HD void put(const Plane& plane, int x, int y, int value) {
-  plane.row<int16_t>(y)[x] = static_cast<int16_t>(value);
-}
-
-inline int16_t fraction_of(double share) {
-  return static_cast<int16_t>(std::clamp<double>(std::round(share * 32768), -kWhole, kWhole));
-}
 
 /// The levels between two sample values.
 inline int quantum_of(int depth) { return 1 << std::max(0, kLevelBits - depth); }
@@ -56,6 +41,7 @@ struct Samples {
   Samples(const Executor& executor, const Plane& source);
 
   bool empty() const { return values.empty(); }
+  bool has_size(int columns, int rows) const { return width == columns && height == rows; }
   int16_t& at(int x, int y) { return values[static_cast<size_t>(y) * width + x]; }
   int16_t at(int x, int y) const { return values[static_cast<size_t>(y) * width + x]; }
   Plane plane() const {
@@ -71,6 +57,9 @@ struct Samples {
 
 /// A mask as a plane of that height: a single row stands for all. It has no pixels if there is no mask.
 Plane mask_plane(const Image* mask, int height);
+
+/// In Q15: `weights`, with none where a mask ignores the pixel.
+Samples masked(Samples weights, const Plane& ignored);
 
 /// Squares that cover a plane.
 struct TileGrid {

@@ -1,11 +1,17 @@
 // The inspector's tuning constants. Those of the lattice search and of choosing neighbours stand with that
-// code, in kernels/lattice/ and kernels/inspect/pitch/.
+// code, in kernels/lattice/ and locate/lattice/.
 #pragma once
+
+#include <cstddef>
 
 namespace keen {
 
 // Scores.
 
+/// Scores are counted in this many steps to one, up to a limit that leaves room for a layer's number.
+inline constexpr int kScoreUnit = 32, kMaxScore = 0x3FFFF;
+/// A Gaussian's deviation over its mean magnitude.
+inline constexpr double kSigmaPerSize = 1.2533;
 /// What a response at its detector's limit scores. Gaussian noise reaches that many sigmas in one pixel of
 /// 10^10, or one 1080p frame in 6,000.
 inline constexpr double kScoreAtLimit = 6.5;
@@ -57,6 +63,8 @@ inline constexpr int kMaxTaughtFrames = 48;
 inline constexpr long long kMaxTaughtBytes = 512LL << 20;
 /// With fewer frames their spread cannot be estimated, and limits come from blocks.
 inline constexpr int kMinForSpread = 4;
+/// A lattice and a method are tried on this many frames, so that one odd frame does not decide.
+inline constexpr size_t kFramesTried = 4;
 /// The frames are left out in this many groups. More would cost time and change little.
 inline constexpr int kFolds = 4;
 /// Under Gumbel's law for maxima, one frame in 100 lies this many scales above the median, and the

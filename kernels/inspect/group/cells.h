@@ -1,5 +1,5 @@
-// What one cell adds to a defect. A defect lifts windows all around it, and in cell-to-cell comparison it
-// casts ghosts; what a stronger finding explains in either way is dropped.
+// What one cell adds to a defect. A defect lifts windows all around it, and casts ghosts where it is the
+// source of a prediction; what a stronger finding explains in either way is dropped.
 #pragma once
 
 #include "kernels/inspect/group/components.h"
@@ -17,9 +17,9 @@ KEEN_HD int lowest_bit(uint64_t bits) {
 KEEN_HD int key_of(const GroupJob& job, int column, int row) {
   int key = 0;
   for (int i = 0; i < job.layer_count; ++i) {
-    const DetectorMap& layer = job.layers[i];
-    const int peak = level_at(layer.peaks, column >> layer.spread_x(), row >> layer.spread_y());
-    key = std::max(key, job.summary->scales[i].score(peak) << kLayerBits | i);
+    const ScoreLayer& layer = job.layers[i];
+    const int peak = level_at(layer.values, column >> layer.spread_x, row >> layer.spread_y);
+    key = std::max(key, job.layers[i].scale.score(peak) << kLayerBits | i);
   }
   return key;
 }
@@ -36,7 +36,7 @@ KEEN_HD int weak_score(const GroupJob& job) {
 KEEN_HD int min_sharp_of(const GroupJob& job, int channel) {
   int under = 0;
   for (int bit = 1 << 15; bit > 0; bit /= 2) {
-    if (job.summary->scales[channel].score(under + bit) < job.threshold) under += bit;
+    if (job.layers[channel].scale.score(under + bit) < job.threshold) under += bit;
   }
   return std::max(under + 1, job.min_contrast);
 }
@@ -44,8 +44,8 @@ KEEN_HD int min_sharp_of(const GroupJob& job, int channel) {
 /// Whether a cell has a pixel over the threshold.
 KEEN_HD bool is_sharp(const GroupJob& job, int column, int row) {
   bool sharp = false;
-  for (int channel = 0; channel < job.channels; ++channel)
-    sharp |= level_at(job.layers[channel].peaks, column, row) >= job.summary->min_sharp[channel];
+  for (int channel = 0; channel < job.residual.channels; ++channel)
+    sharp |= level_at(job.layers[channel].values, column, row) >= job.summary->min_sharp[channel];
   return sharp;
 }
 
@@ -82,8 +82,8 @@ class CellJudge {
 
  private:
   KEEN_HD unsigned long long peak_of(int score, int weighted, int x, int y) const {
-    const int weight = job_.weights.data ? level_at(job_.weights, x, y) : 0;
-    const int contrast = weight > 0 ? saturated(weighted) * kWhole / weight : weighted;
+    const int weight = job_.residual.weights.data ? level_at(job_.residual.weights, x, y) : 0;
+    const int contrast = weight > 0 ? saturated(weighted) * kQ15One / weight : weighted;
     const auto from_end = static_cast<unsigned>(kMaxPixels - 1 - (y * job_.cells.width + x));
     const auto strength =
         static_cast<unsigned long long>(score) << 15 | std::min(magnitude(contrast), 0x7FFF);
@@ -97,7 +97,7 @@ class CellJudge {
            (uint64_t{0x0101010101010101} >> (kCellSide - cell_.height) * kCellSide);
   }
 
-  KEEN_HD const TilePlan& plan() const { return job_.plans[job_.tiles.index_at(cell_.x, cell_.y)]; }
+  KEEN_HD const TilePlan& plan() const { return job_.residual.sources.at(cell_.x, cell_.y); }
 
   /// One faulty neighbour does not move a median of four, but two move it by half their fault. So a pixel
   /// is a ghost if two of its neighbours stand out the other way, and together more than twice as far.
@@ -117,7 +117,7 @@ class CellJudge {
 
   /// Of this thread's pixels, a bit for each that is over the threshold.
   KEEN_HD uint64_t sharp_pixels(int channel) const {
-    const Plane residual = job_.layers[channel].map;
+    const Plane residual = job_.residual.pixels[channel];
     const int minimum = job_.summary->min_sharp[channel];
     uint64_t bits = 0;
     // A thread that is alone takes a row at a time, which compilers unroll.
@@ -134,16 +134,16 @@ class CellJudge {
   }
 
   KEEN_HD Component gather_pixels() const {
-    const TilePlan* const cells = job_.plans ? &plan() : nullptr;
+    const TilePlan* const sources = job_.residual.sources.tiles ? &plan() : nullptr;
     Extent sharp;
     unsigned long long strongest = 0;
     uint64_t hot = 0;
-    for (int channel = 0; channel < job_.channels; ++channel) {
-      const Plane& residual = job_.layers[channel].map;
+    for (int channel = 0; channel < job_.residual.channels; ++channel) {
+      const Plane& residual = job_.residual.pixels[channel];
       for (uint64_t bits = sharp_pixels(channel); bits != 0; bits &= bits - 1) {
         const int i = lowest_bit(bits), x = cell_.x + i % kCellSide, y = cell_.y + i / kCellSide;
         const int own = level_at(residual, x, y);
-        if (cells && is_ghost(residual, *cells, x, y, own)) continue;
+        if (sources && is_ghost(residual, *sources, x, y, own)) continue;
         strongest = std::max(strongest, peak_of(0, own, x, y));
         if ((hot >> i & 1) == 0) absorb(sharp, {x, y, x, y, 1});
         hot |= uint64_t{1} << i;
@@ -174,11 +174,11 @@ class CellJudge {
 
   /// A window's box ends at half its maximum. And even one faulty neighbour shifts a median a little, which
   /// windows add up.
-  KEEN_HD bool is_explained(const DetectorMap& layer) const {
-    const int minimum = job_.link_distance / kCellSide + 2;
+  KEEN_HD bool is_explained(const ScoreLayer& layer) const {
+    const int minimum = job_.residual.link_distance / kCellSide + 2;
     const int radius_x = std::max(layer.radius_x, minimum), radius_y = std::max(layer.radius_y, minimum);
     if (is_outdone({column_ - radius_x, row_ - radius_y, 2 * radius_x + 1, 2 * radius_y + 1})) return true;
-    for (int i = 0; job_.plans && i < kNeighbours; ++i) {
+    for (int i = 0; job_.residual.sources.tiles && i < kNeighbours; ++i) {
       const Neighbour& n = plan().neighbours[i];
       const int column = (cell_.x + n.dx + kCellSide / 2) >> kCellShift,
                 row = (cell_.y + n.dy + kCellSide / 2) >> kCellShift;
@@ -190,26 +190,28 @@ class CellJudge {
   }
 
   /// In levels: the largest of the cell's signed samples.
-  KEEN_HD int contrast(const DetectorMap& layer) const {
+  KEEN_HD int contrast(const ContrastMap& map) const {
+    if (!map.samples.data) return 0;
     int largest = 0;
-    for (int y = cell_.y >> layer.signs_shift_y; y <= (cell_.bottom() - 1) >> layer.signs_shift_y; ++y) {
-      for (int x = cell_.x >> layer.signs_shift_x; x <= (cell_.right() - 1) >> layer.signs_shift_x; ++x) {
-        if (const int value = level_at(layer.signs, x, y); magnitude(value) > magnitude(largest))
+    for (int y = cell_.y >> map.shift_y; y <= (cell_.bottom() - 1) >> map.shift_y; ++y) {
+      for (int x = cell_.x >> map.shift_x; x <= (cell_.right() - 1) >> map.shift_x; ++x) {
+        if (const int value = level_at(map.samples, x, y); magnitude(value) > magnitude(largest))
           largest = value;
       }
     }
-    return largest * 32768 / layer.signs_unit;
+    return largest * 32768 / map.unit;
   }
 
   KEEN_HD Component gather_windows() const {
-    const DetectorMap& layer = job_.layer_of(key_);
+    const ScoreLayer& layer = job_.layer_of(key_);
     const bool weak = score_in(key_) < job_.threshold;
-    const bool ignored = job_.weights.data &&
-                         level_at(job_.weights, cell_.x + cell_.width / 2, cell_.y + cell_.height / 2) == 0;
-    if (ignored || (weak && !layer.has_lines()) || is_explained(layer)) return {};
+    const bool ignored =
+        job_.residual.weights.data &&
+        level_at(job_.residual.weights, cell_.x + cell_.width / 2, cell_.y + cell_.height / 2) == 0;
+    if (ignored || (weak && !layer.finds_lines) || is_explained(layer)) return {};
     return {{},
             {cell_.x, cell_.y, cell_.right() - 1, cell_.bottom() - 1, cell_.width * cell_.height},
-            weak ? 0 : peak_of(score_in(key_), contrast(layer), cell_.x, cell_.y),
+            weak ? 0 : peak_of(score_in(key_), contrast(layer.contrast), cell_.x, cell_.y),
             in_cell(judged_pixels())};
   }
 

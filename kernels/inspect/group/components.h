@@ -55,7 +55,7 @@ KEEN_HD bool is_swamped(const TileGrid& cells, int hot_cells) { return 2 * hot_c
 /// Whether a whole component is reported. One that may go on beyond the judged rows is, whatever its size.
 KEEN_HD bool is_listed(const GroupJob& job, const Component& component, int hot_cells) {
   const Extent extent = extent_of(component);
-  const int radius = 2 * job.link_distance;
+  const int radius = 2 * job.residual.link_distance;
   const bool open = (job.first_row > 0 && extent.top < job.first_row + radius) ||
                     (job.end_row < job.cells.height && extent.bottom + radius >= job.end_row);
   return component.peak != 0 && (extent.area >= job.min_area || open || is_swamped(job.cells, hot_cells));
@@ -68,10 +68,10 @@ KEEN_HD void for_each_linked(const GroupJob& job, const Component* cells, int in
   const TileGrid& grid = job.cells;
   const Extent own = extent_of(cells[index]);
   // Faint faults and streaks come and go along their length.
-  const auto is_streak = [&](int cell) { return job.layer_of(job.keys[cell]).has_lines(); };
+  const auto is_streak = [&](int cell) { return job.layer_of(job.keys[cell]).finds_lines; };
   const bool own_sharp = cells[index].sharp.area > 0, own_streak = is_streak(index);
-  const int streak_radius = std::max(job.link_distance, 2 * kLinkDistance);
-  const int radius = own_sharp ? streak_radius : 2 * job.link_distance;
+  const int streak_radius = std::max(job.residual.link_distance, 2 * kLinkDistance);
+  const int radius = own_sharp ? streak_radius : 2 * job.residual.link_distance;
   const int last_row = std::min(own.bottom + radius, grid.height - 1) / kCellSide;
   const int last_column = std::min(own.right + radius, grid.width - 1) / kCellSide;
   const int first_row = std::max(own.top - radius, 0) / kCellSide,
@@ -88,7 +88,7 @@ KEEN_HD void for_each_linked(const GroupJob& job, const Component* cells, int in
                                std::max(other.top - own.bottom, own.top - other.bottom));
       const int maximum = !own_sharp && !sharp                   ? radius
                           : own_streak || is_streak(other_index) ? streak_radius
-                                                                 : job.link_distance;
+                                                                 : job.residual.link_distance;
       if (gap <= maximum) visit(other_index);
     }
   }

@@ -4,14 +4,13 @@
 
 namespace keen {
 
-std::vector<Defect> defects_of(const Findings& findings, const DetectorBank& bank, const Rect& area) {
+std::vector<Defect> defects_of(const Findings& findings, const ScoreMap& map, const Rect& area) {
   const std::vector<Component>& components = findings.components;
   std::vector<Defect> defects;
   defects.reserve(components.size());
   for (const Component& component : components) {
     const Extent extent = extent_of(component);
-    const Rect box{extent.left, extent.top, extent.right - extent.left + 1, extent.bottom - extent.top + 1};
-    defects.push_back({box.moved(area.x, area.y), extent.area, 1.0 * component.score() / kScoreUnit,
+    defects.push_back({extent.box().moved(area.x, area.y), extent.area, 1.0 * component.score() / kScoreUnit,
                        1.0 * component.contrast() / kLevelsPerGrey, component.bright()});
   }
   const TileGrid grid{kCellSide, area.width, area.height};
@@ -19,7 +18,7 @@ std::vector<Defect> defects_of(const Findings& findings, const DetectorBank& ban
     const auto owner = std::ranges::lower_bound(components, cell.owner, std::greater(), &Component::peak);
     if (owner == components.end() || owner->peak != cell.owner) continue;
     Defect& defect = defects[owner - components.begin()];
-    if (score_in(cell.key) == owner->score()) defect.in_colour |= bank.origin(layer_in(cell.key)).channel > 0;
+    if (score_in(cell.key) == owner->score()) defect.in_colour |= map.layers[layer_in(cell.key)].in_colour;
     // As for the box, windows count only if they reach well beyond the pixels.
     if (!cell.sharp && defect.area == owner->sharp.area) continue;
     const Rect place = grid.tile(cell.index);

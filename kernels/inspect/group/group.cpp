@@ -68,7 +68,7 @@ class Cells {
 template <class Score>
 void group(const Executor& executor, const GroupJob& job, GroupScratch& scratch, Findings& findings,
            Score score) {
-  for (int i = 0; i < job.channels; ++i) job.summary->min_sharp[i] = min_sharp_of(job, i);
+  for (int i = 0; i < job.residual.channels; ++i) job.summary->min_sharp[i] = min_sharp_of(job, i);
   FrameSummary& summary = findings.summary = *job.summary;
   summary.top_score = summary.hot_cells = 0;
   const int columns = job.cells.columns();

@@ -33,17 +33,17 @@ __global__ void score_kernel(const __grid_constant__ GroupJob job, Cells cells) 
   };
   __shared__ Peaks layers[kMaxLayers];
   if (const auto i = static_cast<int>(threadIdx.y * kWarp + threadIdx.x); i < job.layer_count) {
-    const DetectorMap& layer = job.layers[i];
-    layers[i] = {layer.peaks.row<int16_t>(0),
-                 static_cast<int>(layer.peaks.stride / 2),
-                 layer.spread_x(),
-                 layer.spread_y(),
-                 job.summary->scales[i].base,
-                 job.summary->scales[i].gain};
+    const ScoreLayer& layer = job.layers[i];
+    layers[i] = {layer.values.row<int16_t>(0),
+                 static_cast<int>(layer.values.stride / 2),
+                 layer.spread_x,
+                 layer.spread_y,
+                 layer.scale.base,
+                 layer.scale.gain};
   }
   __syncthreads();
   const int column = thread_x(), row = thread_y(), columns = job.cells.columns();
-  if (row == 0 && column < job.channels) job.summary->min_sharp[column] = min_sharp_of(job, column);
+  if (row == 0 && column < job.residual.channels) job.summary->min_sharp[column] = min_sharp_of(job, column);
   int score = 0;
   if (column < columns && row < job.cells.rows()) {
     int key = 0;
@@ -52,7 +52,7 @@ __global__ void score_kernel(const __grid_constant__ GroupJob job, Cells cells) 
       const Peaks& layer = layers[i];
       const int peak =
           __ldg(layer.first + (row >> layer.spread_y) * layer.stride + (column >> layer.spread_x));
-      key = std::max(key, ScoreScale{0, layer.base, layer.gain}.score(peak) << kLayerBits | i);
+      key = std::max(key, ScoreScale{layer.base, layer.gain}.score(peak) << kLayerBits | i);
     }
     const int index = row * columns + column;
     job.keys[index] = key;

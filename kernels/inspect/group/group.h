@@ -1,17 +1,19 @@
-// Scores each cell, and joins those over the threshold into components.
+// Gives each cell the highest score of any layer, and joins those over the threshold into components. It
+// knows no method.
 #pragma once
 
 #include <vector>
 
 #include "kernels/inspect/group/maxima.h"
-#include "kernels/inspect/health/sums.h"
-#include "kernels/inspect/score/pitch/compare.h"
+#include "kernels/inspect/score/scorer.h"
 
 namespace keen {
 
 struct Extent {
   int left = kMaxSide, top = kMaxSide, right = -1, bottom = -1;  ///< inclusive
   int area = 0;
+
+  Rect box() const { return {left, top, right - left + 1, bottom - top + 1}; }
 };
 
 /// Places over the threshold that belong together.
@@ -35,23 +37,21 @@ struct HotCell {
   bool sharp;
 };
 
-inline constexpr int kLayerBits = 6, kMaxLayers = 48;
+inline constexpr int kLayerBits = 6;
+static_assert(kMaxLayers <= 1 << kLayerBits);
 
 KEEN_HD int score_in(int key) { return key >> kLayerBits; }
 KEEN_HD int layer_in(int key) { return key & ((1 << kLayerBits) - 1); }
 
-/// All that a frame yields besides its components. It lies where the executor works.
+/// All that a frame yields besides its components. It lies where the executor works, and starts as zeros.
 struct FrameSummary {
-  HealthSums sums;
-  PartFit fit;
-  int light;      ///< over that which was taught
+  Measurements measured;
   int top_score;  ///< of the judged rows
   int suspects;   ///< on a GPU, the cells that are looked into
   int hot_cells;
   int listed_cells;             ///< on a GPU
   int components;               ///< before the list is cut
   int min_sharp[kMaxChannels];  ///< the smallest residual of a pixel that is over the threshold
-  ScoreScale scales[kMaxLayers];
 };
 
 /// What the user asks for.
@@ -68,25 +68,17 @@ struct GroupLimits {
 
 struct GroupJob : GroupLimits {
   TileGrid cells;
-  /// The first of them are for the single pixels of each channel.
-  const DetectorMap* layers = nullptr;
-  int layer_count = 0, channels = 1;
-  /// For cell-to-cell comparison, which casts ghosts.
-  const TilePlan* plans = nullptr;
-  TileGrid tiles;
-  Plane weights;  ///< that the residual has been given; may have no pixels
-
-  int link_distance = kLinkDistance;
-  bool seeks_part = false;
-
+  const ScoreLayer* layers = nullptr;
+  int layer_count = 0;
+  Residual residual;
   FrameSummary* summary = nullptr;
   const AreaMaxima* claims = nullptr;  ///< on the host, to look up many cells' claims at once
   int* keys = nullptr;                 ///< for each cell, its highest score and then the layer that gave it
 
-  KEEN_HD const DetectorMap& layer_of(int key) const { return layers[layer_in(key)]; }
+  KEEN_HD const ScoreLayer& layer_of(int key) const { return layers[layer_in(key)]; }
   /// Where no part is found, all differs from the template, and none of it is reported.
   KEEN_HD bool has_defects(int top_score) const {
-    return top_score >= threshold && (!seeks_part || summary->fit.alignment.found);
+    return top_score >= threshold && summary->measured.fit.alignment.presence == Presence::found;
   }
 };
 

@@ -21,16 +21,16 @@ void score_rows(const GroupJob& job, int begin, int end) {
   for (int row = begin; row < end; ++row) {
     std::fill_n(keys, columns + kStep, 0);
     for (int i = 0; i < job.layer_count; ++i) {
-      const DetectorMap& layer = job.layers[i];
-      const int16_t* peaks = layer.peaks.row<int16_t>(row >> layer.spread_y());
-      if (const int shift = layer.spread_x(); shift == 1) {
-        for (int x = 0; x < layer.peaks.width; ++x) spread[2 * x] = spread[2 * x + 1] = peaks[x];
+      const ScoreLayer& layer = job.layers[i];
+      const int16_t* peaks = layer.values.row<int16_t>(row >> layer.spread_y);
+      if (const int shift = layer.spread_x; shift == 1) {
+        for (int x = 0; x < layer.values.width; ++x) spread[2 * x] = spread[2 * x + 1] = peaks[x];
         peaks = spread.data();
       } else if (shift > 1) {
         for (int x = 0; x < columns; ++x) spread[x] = peaks[x >> shift];
         peaks = spread.data();
       }
-      const ScoreScale scale = job.summary->scales[i];
+      const ScoreScale scale = job.layers[i].scale;
       for (int x = 0; x < columns; x += kStep) {
         const auto scores =
             hn::ConvertTo(Tag<float>(), load_widened<int32_t>(peaks + x) - splat<int32_t>(scale.base)) *

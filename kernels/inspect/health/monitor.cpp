@@ -2,42 +2,22 @@
 
 namespace keen {
 
-Reason plain_trouble(const Condition& condition, int depth) {
-  if (condition.light < kMinLight * quantum_of(depth)) return Reason::too_dark;
-  return condition.clipped > kMaxClipped ? Reason::clipped : Reason::none;
-}
-
-bool has_slipped(const Condition& now, const Condition& fitted, double score) {
-  return now.slip > fitted.slip + kRefitSlip && score > kWeakShare * kScoreAtLimit;
-}
-
-bool are_alike(const Condition& one, const Condition& other) {
-  return std::ranges::all_of(
-      std::array{&Condition::light, &Condition::across, &Condition::down, &Condition::noise},
-      [&](double Condition::*figure) {
-        const double a = one.*figure + 2, b = other.*figure + 2;
-        return std::max(a, b) <= kRefitResidual * std::min(a, b);
-      });
-}
-
 Condition scaled(Condition condition, double scale) {
   for (double* level : {&condition.light, &condition.across, &condition.down, &condition.noise})
     *level *= scale;
   return condition;
 }
 
-HealthMonitor::HealthMonitor(const Model& model, double scale)
-    : expected_(model.baseline),
-      taught_(model.taught_frames >= kMinForSpread),
-      noise_is_the_cameras_(model.method == Method::pitch && !model.pattern.is_rough()) {
+HealthMonitor::HealthMonitor(const Baseline& baseline, double scale) : expected_(baseline) {
   Condition& usual = expected_.usual = scaled(expected_.usual, scale);
   for (double* detail : {&usual.across, &usual.down}) *detail = without_noise(*detail, usual.noise);
 }
 
 /// Half of the noise's part is left in, since a faint pattern would otherwise be lost in its error.
 double HealthMonitor::without_noise(double detail, double noise) const {
-  return noise_is_the_cameras_ && detail > 0 ? std::sqrt(std::max(detail * detail - noise * noise, 0.0))
-                                             : detail;
+  return expected_.noise_is_the_cameras && detail > 0
+             ? std::sqrt(std::max(detail * detail - noise * noise, 0.0))
+             : detail;
 }
 
 Reason HealthMonitor::diagnose_change(const Condition& now) const {
@@ -60,7 +40,7 @@ Reason HealthMonitor::diagnose(const Condition& now, bool line_scan) const {
 
   // Detail falls with the light. What is no more than noise, or far less than the other way has, may come and
   // go.
-  const double minimum = std::max(noise_is_the_cameras_ ? 2 * usual.noise : 0,
+  const double minimum = std::max(expected_.noise_is_the_cameras ? 2 * usual.noise : 0,
                                   kFaintDirection * std::max(usual.across, usual.down));
   const auto kept = [&](double detail, double before) {
     return detail >= 0 && before > minimum
@@ -79,8 +59,8 @@ Reason HealthMonitor::diagnose(const Condition& now, bool line_scan) const {
     return without_noise(detail, now.noise) >
            std::max(before, usual.noise) * expected_.detail_tolerance * std::max(light, 1.0);
   };
-  if (taught_ && (light > expected_.light_tolerance || has_grown(now.across, usual.across) ||
-                  has_grown(now.down, usual.down)))
+  if (expected_.bounds_growth && (light > expected_.light_tolerance || has_grown(now.across, usual.across) ||
+                                  has_grown(now.down, usual.down)))
     return Reason::pattern_changed;
   if (has_narrowed(now)) return Reason::material_narrowed;
   return has_changed_traits(now, light) ? Reason::pattern_changed : Reason::none;
@@ -104,13 +84,6 @@ void HealthMonitor::accept(const Condition& now) {
   expected_.usual.noise = now.noise;
   expected_.usual.width = now.width;
   expected_.usual.traits[kSmoothShare] = now.traits[kSmoothShare];  // it is measured against the noise
-}
-
-std::optional<HealthMonitor::Outcome> HealthMonitor::recall(const Condition& now) {
-  if (memory_ && ++memory_->recalled <= kTroubleBelieved && are_alike(now, memory_->condition))
-    return memory_->outcome;
-  memory_.reset();
-  return {};
 }
 
 }  // namespace keen

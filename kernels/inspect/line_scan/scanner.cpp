@@ -164,7 +164,7 @@ WebReport LineScanner::take_report(const InspectSettings& settings, bool after_g
     // Its strongest part may have lain in an earlier span.
     report.score = std::max(report.score, defect.score);
   }
-  report.method = settings.model ? settings.model->method : settings.method;
+  report.method = settings.method_name();
   report.heat.area.y = row_from(heat_top_, piece_top_);
 
   if (after_gap) {

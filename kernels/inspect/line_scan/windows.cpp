@@ -1,6 +1,6 @@
 #include "kernels/inspect/line_scan/windows.h"
 
-#include "kernels/inspect/predict/stages.h"
+#include "kernels/inspect/base/stages.h"
 #include "kernels/luma/depth.h"
 
 namespace keen {

@@ -1,19 +1,27 @@
-// A model as a file. docs/recipes.md gives the format.
+// All that has been learnt of a product, and its file. docs/recipes.md gives the format.
 #pragma once
 
-#include <string>
-
-#include "kernels/inspect/model.h"
+#include "kernels/inspect/score/method.h"
 
 namespace keen {
 
-const char* name_of(Method method);
+/// It never changes once made.
+struct Recipe {
+  Camera camera;
+  Baseline baseline;
+  /// One or more. The first one's method locates the product, and names the recipe's.
+  std::vector<std::shared_ptr<const Model>> models;
 
-std::string encode_recipe(const Model& model);
-/// Throws unless the bytes are a whole recipe that this version can use. Errors call it by `name`.
-Model decode_recipe(std::string_view bytes, const std::string& name);
+  const Method& method() const { return models[0]->method(); }
+};
 
-Model read_recipe(const std::string& path);
+using RecipePtr = std::shared_ptr<const Recipe>;
+
+std::string encode_recipe(const Recipe& recipe);
+/// Throws unless the bytes are a whole recipe that this release can use. Errors call it by `name`.
+RecipePtr decode_recipe(std::string_view bytes, const std::string& name);
+
+RecipePtr read_recipe(const std::string& path);
 /// Throws if a recipe could not be written there, or would take the place of another kind of file.
 void check_recipe_path(const std::string& path);
 /// The file is replaced whole or not at all.

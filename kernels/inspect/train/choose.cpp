@@ -1,20 +1,25 @@
 #include "kernels/inspect/train/choose.h"
 
-#include "common/error.h"
 #include "common/numerics.h"
-#include "kernels/inspect/score/surface/train.h"
-#include "kernels/inspect/score/template/train.h"
+#include "kernels/inspect/score/pitch/pitch.h"
+#include "kernels/inspect/score/template/template.h"
+#include "kernels/inspect/score/texture/texture.h"
 
 namespace keen {
 namespace {
 
-/// With this many, one odd frame does not decide.
-constexpr size_t kFramesTried = 4;
-
 /// Whether the method, with no teaching, finds nothing gross in a good frame, such as a bezel.
-bool explains(Evaluator& evaluator, Method method, const Example& example) {
-  evaluator.use(learn_untaught(evaluator, method, example));
+bool explains(Evaluator& evaluator, const Method& method, const Example& example) {
+  const Trained trained = method.trainer.learn(evaluator.executor(), example);
+  evaluator.use(static_cast<const BankModel&>(*trained.model));
   return evaluator.score(example, 2 * kLevelsPerGrey) < kUnlike * kScoreAtLimit;
+}
+
+/// The frame less its background. It lasts until the evaluator's next frame.
+Plane flattened(Evaluator& evaluator, const Still& still) {
+  const TextureModel blank(still);
+  evaluator.use(blank);
+  return evaluator.predict({&still, {still.bounds()}}).map(0, kDifferenceMap);
 }
 
 double root_mean_square(const Plane& plane) {
@@ -29,8 +34,7 @@ double root_mean_square(const Plane& plane) {
 
 /// A texture is about as busy everywhere. A part has plain areas and edges.
 bool is_uniform(Evaluator& evaluator, const Still& still) {
-  evaluator.use(blank_model(Method::texture, still));
-  const Plane flat = evaluator.predict({&still, {still.bounds()}}).bank().map(0, kDifferenceMap);
+  const Plane flat = flattened(evaluator, still);
   constexpr int kMinAcross = 16;
   const TileGrid grid{std::clamp(std::max(flat.width, flat.height) / kMinAcross, kCellSide, kPeakBlock),
                       flat.width, flat.height};
@@ -49,15 +53,15 @@ struct TemplateTrial {
 TemplateTrial try_template(Evaluator& evaluator, std::span<const Still* const> stills) {
   if (std::ranges::any_of(stills, [&](const Still* still) { return still->bounds() != stills[0]->bounds(); }))
     return {};
-  evaluator.use(blank_model(Method::texture, *stills[0]));
-  const double flat =
-      root_mean_square(evaluator.predict({stills[0], {stills[0]->bounds()}}).bank().map(0, kDifferenceMap));
+  const double flat = root_mean_square(flattened(evaluator, *stills[0]));
+  const TemplateModel first(*stills[0]);
+  evaluator.use(first);
   std::vector<double> residuals, shifts;
-  for (const Example& example : align_all(evaluator, template_of(*stills[0]), stills.subspan(1))) {
-    const Alignment& alignment = example.location.alignment;
+  for (const Example& example : align_all(evaluator, first.part, stills.subspan(1))) {
+    const Alignment& alignment = *example.location.alignment;
     // Both frames add their noise.
-    residuals.push_back(alignment.found
-                            ? root_mean_square(evaluator.predict(example).bank().map(0, kResidualMap)) /
+    residuals.push_back(alignment.presence == Presence::found
+                            ? root_mean_square(evaluator.predict(example).map(0, kResidualMap)) /
                                   std::sqrt(2.0)
                             : 2 * flat + 1);
     shifts.push_back(alignment.pose.shift.length());
@@ -68,40 +72,35 @@ TemplateTrial try_template(Evaluator& evaluator, std::span<const Still* const> s
 
 }  // namespace
 
-Choice choose_method(Evaluator& evaluator, const TrainingOptions& options,
-                     std::span<const Still* const> stills) {
-  if (options.method == Method::texture || options.method == Method::part_template) return {options.method};
-  std::vector<const Still*> tried(std::min(kFramesTried, stills.size()));
-  for (size_t i = 0; i < tried.size(); ++i) tried[i] = stills[i * stills.size() / tried.size()];
-  const bool forced = options.method == Method::pitch;
+const Method& choose_method(TrainingSet& set) {
+  Evaluator evaluator(set.host);
+  const std::vector<const Still*> tried = some_of(set.stills, kFramesTried);
   const TemplateTrial trial =
-      forced || options.line_scan || tried.size() == 1 ? TemplateTrial{} : try_template(evaluator, tried);
-  // Only a template notices a fault that is in every cell.
-  if (trial.is_better && trial.stands_still) return {Method::part_template};
+      set.line_scan || tried.size() == 1 ? TemplateTrial{} : try_template(evaluator, tried);
+  // Only a template notices a fault that is in every repeat.
+  if (trial.is_better && trial.stands_still) return kTemplateMethod;
 
   // One picture cannot show whether it moves, so it is a part unless it is the same all over.
-  const bool alone = tried.size() == 1 && !options.line_scan && !forced;
-  if (alone && !is_uniform(evaluator, *tried[0])) return {Method::part_template};
-  for (const Still* still :
-       std::span(tried).first(forced ? tried.size() : std::min<size_t>(2, tried.size()))) {
-    const LatticeFitPtr cells = find_lattice_fit(still->luma(), options.lattice, {});
-    if (!cells) continue;
+  const bool alone = tried.size() == 1 && !set.line_scan;
+  if (alone && !is_uniform(evaluator, *tried[0])) return kTemplateMethod;
+  for (const Still* still : std::span(tried).first(std::min<size_t>(2, tried.size()))) {
+    const LatticeFitPtr fit = find_lattice_fit(still->luma(), set.lattice, {});
+    if (!fit) continue;
     const auto repeats = [&](const Still* other) {
-      const LatticeFitPtr own = other == still ? cells : fit_lattice(other->luma(), cells->pattern.lattice);
-      return own && repeats_on(cells->pattern, own->pattern.lattice) && own->pattern.misfit < kMaxPitchMisfit;
+      const LatticeFitPtr own = other == still ? fit : fit_lattice(other->luma(), fit->pattern.lattice);
+      return own && repeats_on(fit->pattern, own->pattern.lattice) && own->pattern.misfit < kMaxPitchMisfit;
     };
     // Pieces of one cloth may differ in their lattice, and are then better taught as a texture.
-    const ptrdiff_t min_count = cells->pattern.is_rough() ? std::ssize(tried) : std::ssize(tried) / 2 + 1;
-    if (forced || (cells->pattern.misfit < kMaxPitchMisfit &&
-                   explains(evaluator, Method::pitch, {still, {cells->material, cells}}) &&
-                   std::ranges::count_if(tried, repeats) >= min_count)) {
-      return {Method::pitch, cells};
+    const ptrdiff_t min_count = fit->pattern.is_rough() ? std::ssize(tried) : std::ssize(tried) / 2 + 1;
+    if (fit->pattern.misfit < kMaxPitchMisfit &&
+        explains(evaluator, kPitchMethod, {still, {fit->material, fit}}) &&
+        std::ranges::count_if(tried, repeats) >= min_count) {
+      set.known_fit = fit;
+      return kPitchMethod;
     }
   }
-  if (forced)
-    throw Error(Fault::settings, "teach: method=pitch needs a repeating pattern, and the frames have none");
-  const bool lone_part = alone && !explains(evaluator, Method::texture, {tried[0], {tried[0]->bounds()}});
-  return {trial.is_better || lone_part ? Method::part_template : Method::texture};
+  const bool lone_part = alone && !explains(evaluator, kTextureMethod, {tried[0], {tried[0]->bounds()}});
+  return trial.is_better || lone_part ? kTemplateMethod : kTextureMethod;
 }
 
 }  // namespace keen

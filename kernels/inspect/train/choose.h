@@ -1,17 +1,11 @@
-// Chooses the method that explains good frames best.
 #pragma once
 
-#include "kernels/inspect/train/teacher.h"
+#include "kernels/inspect/score/method.h"
 
 namespace keen {
 
-struct Choice {
-  Method method;
-  LatticeFitPtr cells;  ///< for `pitch`, of one of the frames
-};
-
-/// Throws if the course asks for `pitch`, and the frames have no pattern.
-Choice choose_method(Evaluator& evaluator, const TrainingOptions& options,
-                     std::span<const Still* const> stills);
+/// The pixel method that explains good frames best. For `pitch` it leaves the fit that it has found in the
+/// set.
+const Method& choose_method(TrainingSet& set);
 
 }  // namespace keen

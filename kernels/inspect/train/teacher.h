@@ -1,21 +1,19 @@
-// Gathers good frames, and turns them into a model.
+// Gathers good frames, and turns them into a recipe.
 #pragma once
 
-#include <string>
-
-#include "kernels/inspect/score/bank/evaluator.h"
+#include "kernels/inspect/recipe/recipe.h"
 
 namespace keen {
 
 struct TrainingOptions {
-  Method method = Method::automatic;
-  Lattice lattice;             ///< empty: measure it
-  double edge_tolerance = -1;  ///< negative: automatic
+  const Method* method = nullptr;  ///< null: the one that suits the frames
+  Lattice lattice;                 ///< empty: measure it
+  double edge_tolerance = -1;      ///< negative: automatic
   bool line_scan = false;
 };
 
 struct TrainingResult {
-  Model model;
+  Recipe recipe;
   std::vector<std::string> unlike;  ///< the names of the frames that were left out
 };
 
@@ -42,5 +40,8 @@ class Teacher {
   std::string name_;
   uint64_t seen_ = 0, interval_ = 1;
 };
+
+/// Completes what a trainer has made from frames like this one. The count of frames is left at 0.
+Recipe recipe_of(const Executor& host, const Trained& trained, const Still& still);
 
 }  // namespace keen

@@ -2,8 +2,6 @@
 
 #include <numeric>
 
-#include "kernels/inspect/group/components.h"
-
 namespace keen {
 namespace {
 
@@ -11,6 +9,8 @@ namespace {
 constexpr int kFramesBetweenLooks = 128;
 /// Edges that were found in place are believed this long, or a lasting streak would slow every frame.
 constexpr int kFramesOfTrust = 32;
+/// Faint findings are placed to within this many pixels.
+constexpr int kNearEdge = 8;
 
 /// How far the brightness of those columns differs between bands of rows.
 double unevenness(const Plane& levels, int left, int right) {
@@ -28,54 +28,48 @@ double unevenness(const Plane& levels, int left, int right) {
 
 }  // namespace
 
-bool EdgeWatch::in_doubt(const View& view) {
-  const Rect& material = view.material;
-  const int frame_width = view.source.plane.width;
-  const std::vector<Component>& components = view.findings.components;
+bool EdgeWatch::in_doubt(const LocatorFrame& frame, const Rect& material, const Evidence& evidence) {
+  const int frame_width = frame.source.plane.width;
   frames_since_look_ = std::min(frames_since_look_ + 1, kFramesBetweenLooks);
-  if (components.empty()) confirmed_ = false;
+  if (evidence.findings.empty()) confirmed_ = false;
   if (material.width < frame_width && frames_since_look_ >= kFramesBetweenLooks) return true;
   // A restless background is believed for ever longer.
   if (frames_since_look_ >= std::min(kFramesOfTrust, (1 << idle_looks_) / 2) &&
-      Surroundings(view.executor, view.source, view.depth, material).differs_from(surroundings_)) {
+      Surroundings(frame.executor, frame.source, frame.depth, material).differs_from(surroundings_)) {
     return true;
   }
   if (confirmed_ && frames_since_look_ < kFramesOfTrust) return false;
-  const auto may_be_an_edge = [&](const Component& component) {
-    const Extent extent = extent_of(component);
-    const bool at_background = (extent.left < kCellSide && material.x > 0) ||
-                               (extent.right >= material.width - kCellSide && material.right() < frame_width);
-    return 2 * (extent.right - extent.left) < material.width &&
-           (at_background || 2 * (extent.bottom - extent.top) > material.height);
-  };
-  return std::ssize(components) == view.findings.summary.components &&
-         std::ranges::any_of(components, may_be_an_edge);
+  return !evidence.truncated && std::ranges::any_of(evidence.findings, [&](const Evidence::Finding& finding) {
+    const Rect& box = finding.box;
+    const bool at_background = (box.x < kNearEdge && material.x > 0) ||
+                               (box.right() > material.width - kNearEdge && material.right() < frame_width);
+    return 2 * (box.width - 1) < material.width && (at_background || 2 * (box.height - 1) > material.height);
+  });
 }
 
-void EdgeWatch::looked(const View& view, bool moved) {
+void EdgeWatch::looked(const LocatorFrame& frame, const Rect& material, bool moved) {
   idle_looks_ = moved || frames_since_look_ > 2 * kFramesOfTrust ? 0 : std::min(idle_looks_ + 1, 8);
   frames_since_look_ = 0;
   confirmed_ = !moved;
-  surroundings_ = {view.executor, view.source, view.depth, view.material};
+  surroundings_ = {frame.executor, frame.source, frame.depth, material};
 }
 
 /// An edge that has moved leaves findings from the top of the frame to its bottom. A notch does not; or,
 /// where its ghosts fill the rest, it leaves the columns that would be given up far more uneven than the
 /// material.
-bool holds_a_notch(const Plane& levels, const Findings& findings, const Rect& before, const Rect& after,
-                   int first_row, int end_row) {
+bool holds_a_notch(const Plane& levels, const Evidence& evidence, const Rect& before, const Rect& after,
+                   Rows rows) {
   const auto notch_in = [&](int left, int right) {
-    Extent all;
-    for (const Component& component : findings.components) {
-      const Extent& extent = component.sharp.area > 0 ? component.sharp : component.faint;
-      if (left < right && before.x + extent.left < right && before.x + extent.right >= left)
-        absorb(all, extent);
+    Rect all;
+    for (const auto& [box, core] : evidence.findings) {
+      if (left < right && before.x + core.x < right && before.x + core.right() > left)
+        all = bounding(all, core);
     }
-    if (all.right - all.left < kCellSide) return false;
-    const int first = std::max(0, first_row - before.y), end = std::min(before.height, end_row - before.y);
+    if (all.width <= kNearEdge) return false;
+    const int first = std::max(0, rows.first - before.y), end = std::min(before.height, rows.end - before.y);
     const int middle = after.x + after.width / 2;
     const double usual = unevenness(levels, middle, std::min(middle + right - left, after.right()));
-    return all.top > first + kCellSide || all.bottom < end - 1 - kCellSide ||
+    return all.y > first + kNearEdge || all.bottom() < end - kNearEdge ||
            unevenness(levels, left, right) > 2 * usual + 16 * kLevelsPerGrey;
   };
   return notch_in(before.x, after.x) || notch_in(after.right(), before.right());

@@ -2,26 +2,17 @@
 // done only when they may have moved.
 #pragma once
 
-#include "kernels/inspect/group/group.h"
 #include "kernels/inspect/locate/lattice/surroundings.h"
+#include "kernels/inspect/locate/locator.h"
 
 namespace keen {
 
 class EdgeWatch {
  public:
-  /// One frame, as judged with the edges that are known.
-  struct View {
-    const Executor& executor;
-    const LumaSource& source;
-    int depth;
-    Rect material;
-    const Findings& findings;
-  };
-
   /// Once for each frame.
-  bool in_doubt(const View& view);
+  bool in_doubt(const LocatorFrame& frame, const Rect& material, const Evidence& evidence);
   /// The edges have been looked for, and have `moved` or not.
-  void looked(const View& view, bool moved);
+  void looked(const LocatorFrame& frame, const Rect& material, bool moved);
 
  private:
   Surroundings surroundings_;
@@ -31,8 +22,8 @@ class EdgeWatch {
 };
 
 /// Whether the columns that `before` has and `after` lacks hold a notch, which is a defect and no new edge.
-/// The findings are of `before`, within the rows from `first_row` to `end_row`.
-bool holds_a_notch(const Plane& levels, const Findings& findings, const Rect& before, const Rect& after,
-                   int first_row, int end_row);
+/// The evidence is of `before`.
+bool holds_a_notch(const Plane& levels, const Evidence& evidence, const Rect& before, const Rect& after,
+                   Rows rows);
 
 }  // namespace keen

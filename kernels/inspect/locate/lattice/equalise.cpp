@@ -1,6 +1,6 @@
-#include "kernels/inspect/locate/lattice/equalise.h"
-
+// Evens out how well the tiles of rough material match.
 #include "common/numerics.h"
+#include "kernels/inspect/locate/lattice/plan.h"
 
 namespace keen {
 namespace {
@@ -66,8 +66,8 @@ void equalise(Plan& plan, const Plane& levels, const Plane& ignored) {
       size = std::max(size, median_in(intersection(all, {x, y - radius, 1, 2 * radius + 1})));
     size = std::min(size, kMaxRimChange * columns[x]);
     TilePlan& tile = plan.tiles[i];
-    tile.pool_gain = fraction_of(quietest / size);
-    tile.gain = static_cast<int16_t>(scale(tile.gain, fraction_of(usual / size)));
+    tile.pool_gain = to_q15(quietest / size);
+    tile.gain = static_cast<int16_t>(scale(tile.gain, to_q15(usual / size)));
   }
 }
 

@@ -3,9 +3,24 @@
 
 #include "kernels/inspect/base/picture.h"
 #include "kernels/inspect/locate/lattice/plan.h"
-#include "kernels/inspect/model.h"
 
 namespace keen {
+
+/// More offsets than a plan ever tries.
+inline constexpr int kMaxRanked = 256;
+
+/// How material repeats.
+struct Pattern {
+  Lattice lattice;
+  double strength = 0;  ///< the pattern's deviation, in levels
+  double misfit = 0;    ///< the share of the picture's variance that does not repeat
+  /// On rough material, a row for each offset to another cell: x and y in quarters of a pixel, and its cost.
+  /// Many match about as well, but leave other grain, so limits hold only while the same ones are chosen.
+  Samples ranking;
+
+  bool is_rough() const { return misfit > kRoughMisfit; }
+  bool operator==(const Pattern&) const = default;
+};
 
 struct LatticeFit {
   Rect material;         ///< in the frame; the plan is for this part
@@ -18,7 +33,7 @@ struct LatticeFit {
 
 using LatticeFitPtr = std::shared_ptr<const LatticeFit>;
 
-/// Whether a lattice is the pattern's, but for a small turn or stretch.
+/// Whether a lattice is the pattern's, but for a small rotation or strain.
 bool repeats_on(const Pattern& pattern, const Lattice& lattice);
 
 /// Whether every vector of a lattice is a whole number of a finer one's steps.

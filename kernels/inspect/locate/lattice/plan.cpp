@@ -37,7 +37,7 @@ Samples ranking_of(const std::vector<Candidate>& ranked) {
     const double row[] = {c.offset.x * kRankedPixel, c.offset.y * kRankedPixel,
                           c.cost / minimum * kRankedCost};
     std::ranges::transform(row, &ranking.at(0, i), [](double value) {
-      return static_cast<int16_t>(std::clamp<double>(std::round(value), -kWhole, kWhole));
+      return static_cast<int16_t>(std::clamp<double>(std::round(value), -kQ15One, kQ15One));
     });
   }
   return ranking;
@@ -50,7 +50,7 @@ double cost_in(const Samples& ranking, Vec2 offset, double near) {
     if (std::min(dot(ranked - offset, ranked - offset), dot(ranked + offset, ranked + offset)) < near * near)
       return std::max<double>(ranking.at(2, i), 1);
   }
-  return kWhole;
+  return kQ15One;
 }
 
 double distance_from_whole(Vec2 v) {
@@ -197,7 +197,7 @@ class Planner {
     std::ranges::stable_sort(tried.begin() + kEnoughTried, tried.end(), {}, &Candidate::cost);
     std::vector<Candidate> trusted(tried.begin() + 2 * kEnoughTried, tried.end());
     tried.resize(2 * kEnoughTried);
-    std::erase_if(trusted, [](const Candidate& c) { return c.cost == kWhole; });
+    std::erase_if(trusted, [](const Candidate& c) { return c.cost == kQ15One; });
     return trusted;
   }
 
@@ -342,7 +342,7 @@ class Planner {
     if (drift > 1e-3 || !light_.even()) {
       const LatticeField::Terms terms = field_.terms_at(centre_of(tile));
       const double outward = (terms[1] * terms[1] + terms[2] * terms[2]) / 2;
-      plan.pool_gain = fraction_of(1.2 / (1 + 1.5 * outward * outward));
+      plan.pool_gain = to_q15(1.2 / (1 + 1.5 * outward * outward));
     }
     return plan;
   }

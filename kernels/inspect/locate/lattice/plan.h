@@ -4,8 +4,8 @@
 #include <optional>
 #include <vector>
 
+#include "kernels/inspect/base/tile_plan.h"
 #include "kernels/inspect/base/tuning.h"
-#include "kernels/inspect/score/pitch/compare.h"
 #include "kernels/lattice/light.h"
 
 namespace keen {
@@ -31,5 +31,9 @@ struct PlanInput {
 
 /// Nothing if the plane does not repeat on that lattice, or if some part of it has no other repeat to match.
 std::optional<Plan> make_plan(const PlanInput& input);
+
+/// Rough material matches worse at the rim, where all neighbours lie to one side, and in the columns that the
+/// lens shows best. Lowers the gains there, so that one limit suits the whole plane.
+void equalise(Plan& plan, const Plane& levels, const Plane& ignored);
 
 }  // namespace keen

@@ -2,6 +2,7 @@
 // frames are dark, noisy or spoilt, and fitting the lattice again would only hold up the line.
 #pragma once
 
+#include "kernels/inspect/health/condition.h"
 #include "kernels/inspect/locate/lattice/fit.h"
 
 namespace keen {
@@ -14,6 +15,11 @@ enum class LatticeMatch {
 };
 
 LatticeMatch verify_lattice(const Luma& luma, const LatticeFit& fit);
+
+/// Whether the lattice has rotated or strained since it was fitted.
+inline bool has_slipped(const Condition& now, const Condition& fitted) {
+  return now.slip > fitted.slip + kRefitSlip;
+}
 
 /// How much worse the plan matches than the nearest repeats do where each patch is matched by itself.
 double staleness_of(const Luma& luma, const LatticeFit& fit);

@@ -114,16 +114,16 @@ const std::vector<Plane>& HalvedLevels::build(const Executor& executor, const Pl
   Sweep sweep(executor);
   for (size_t i = 1; i < levels_.size(); ++i) {
     const MapJob job{levels_[i], levels_[i - 1], i == 1 ? Derivation::pooled : Derivation::halved,
-                     true,       true,           fraction_of(1.0 * kMaxPooled / kWhite)};
+                     true,       true,           to_q15(1.0 * kMaxPooled / kWhite)};
     sweep.add<MapKernel>(std::span(&job, 1));
   }
   sweep.finish();
   return levels_;
 }
 
-Landmarks::Landmarks(const Executor& host, const Samples& picture, const Samples& weights,
-                     const Plane& ignored)
-    : bounds(picture.plane().bounds()) {
+Landmarks::Landmarks(const Executor& host, const TaughtPart& part, const Image* mask)
+    : bounds(part.weights.plane().bounds()), max_strain(part.max_strain) {
+  const Samples &picture = part.channels[0], weights = masked(part.weights, mask_plane(mask, bounds.height));
   WorkPlane placed;
   HalvedLevels pyramid;
   pyramid.shape(host, bounds);
@@ -131,7 +131,7 @@ Landmarks::Landmarks(const Executor& host, const Samples& picture, const Samples
   const auto weight_at = [&](Vec2 place) {
     const int x = replicate(static_cast<int>(place.x), picture.width),
               y = replicate(static_cast<int>(place.y), picture.height);
-    return ignored.data && ignored.sample(x, y) != 0 ? 0 : 1.0 * weights.at(x, y) / kWhole;
+    return 1.0 * weights.at(x, y) / kQ15One;
   };
   // The octaves point into it.
   figures.reserve(planes.size() * Points::kFigures * (kMaxPoints + kMaxGridPoints));
@@ -173,6 +173,7 @@ void Aligner::install(const Executor& executor, const Landmarks& landmarks) {
   const float* figures = figures_.assign(executor, landmarks.figures);
   int poses = 0;
   job_.count = 0;
+  job_.max_strain = static_cast<float>(landmarks.max_strain);
   for (Octave octave : landmarks.levels) {
     for (Points* points : {&octave.points, &octave.window})
       points->data = figures + (points->data - landmarks.figures.data());
@@ -183,10 +184,10 @@ void Aligner::install(const Executor& executor, const Landmarks& landmarks) {
   job_.starts = starts_.resize(executor, job_.start_count());
 }
 
-void Aligner::find(const Executor& executor, const Plane& levels, double max_strain, double tolerance,
-                   PartFit* fit) {
+void Aligner::find(const Executor& executor, const Plane& levels, double tolerance, PartFit* fit) {
   for (int i = 0; const Plane& plane : pyramid_.build(executor, levels)) job_.levels[i++].plane = plane;
-  job_.max_strain = static_cast<float>(max_strain), job_.tolerance = tolerance, job_.fit = fit;
+  job_.tolerance = tolerance;
+  job_.fit = fit;
   dispatch<AlignKernel>(executor, job_);
 }
 

@@ -17,14 +17,23 @@ class HalvedLevels {
   std::vector<Plane> levels_;
 };
 
+/// The picture of a good part, and how a frame's may differ from it.
+struct TaughtPart {
+  std::vector<Samples> channels;
+  Samples weights;            ///< of its pixels, in Q15
+  double edge_tolerance = 0;  ///< as `fit_of` takes it
+  double max_strain = kMaxStrain;
+};
+
 /// The points by which a template is found. They lie on the host, and never change.
 struct Landmarks {
-  /// Pixels that have no weight, or are not zero in `ignored`, have no say.
-  Landmarks(const Executor& host, const Samples& picture, const Samples& weights, const Plane& ignored);
+  /// Pixels that have no weight, or that the mask ignores, have no say.
+  Landmarks(const Executor& host, const TaughtPart& part, const Image* mask);
   Landmarks(const Landmarks&) = delete;
   Landmarks& operator=(const Landmarks&) = delete;
 
   Rect bounds;
+  double max_strain;
   std::vector<Octave> levels;  ///< with no planes
   std::vector<float> figures;  ///< of all their points
 };
@@ -34,7 +43,7 @@ class Aligner {
   /// This waits for the GPU.
   void install(const Executor& executor, const Landmarks& landmarks);
   /// `octaves` and `fit` lie where the executor works. The tolerance is as `fit_of` takes it.
-  void find(const Executor& executor, const Plane& levels, double max_strain, double tolerance, PartFit* fit);
+  void find(const Executor& executor, const Plane& levels, double tolerance, PartFit* fit);
 
  private:
   AlignJob job_;

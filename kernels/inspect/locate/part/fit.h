@@ -4,6 +4,7 @@
 #include "common/results.h"
 #include "kernels/inspect/base/planes.h"
 #include "kernels/inspect/base/tuning.h"
+#include "kernels/resample/cubic_warp.h"
 
 namespace keen {
 
@@ -11,8 +12,7 @@ struct Alignment {
   Pose pose;
   double gain = 1;          ///< the frame's light over the template's
   double edge_scatter = 0;  ///< how far edges lie from the template's, in pixels RMS
-  bool found = true;
-  bool empty = false;  ///< if not found: the frame shows next to nothing
+  Presence presence = Presence::found;
 
   bool operator==(const Alignment&) const = default;
 };
@@ -39,18 +39,6 @@ struct Affine {
   }
 };
 
-/// Where each pixel of a target takes its octave from a source of the same size.
-struct WarpMap {
-  /// The gain of light is of this.
-  static constexpr int kEven = 16384;
-
-  int left = 0, top = 0;  ///< where the target's first pixel lies in the source, in 256ths
-  /// The steps in the source for one pixel across the target and one down it, of 2^24. They are within 3% of
-  /// a pixel long.
-  int across_x = 1 << 24, across_y = 0, down_x = 0, down_y = 1 << 24;
-  int gain = kEven;
-};
-
 KEEN_HD WarpMap warp_map(const Affine& move, const Rect& bounds, double gain = 1) {
   const Vec2 centre{0.5 * (bounds.width - 1), 0.5 * (bounds.height - 1)}, first = centre + move(-centre);
   const auto fixed = [](double value, int one) { return static_cast<int>(std::round(value * one)); };
@@ -61,7 +49,7 @@ KEEN_HD WarpMap warp_map(const Affine& move, const Rect& bounds, double gain = 1
           fixed(move.across.y, kPixel),
           fixed(move.down.x, kPixel),
           fixed(move.down.y, kPixel),
-          std::min(fixed(std::min(gain, 2.0), WarpMap::kEven), int{kWhole})};
+          std::min(fixed(std::min(gain, 2.0), WarpMap::kEven), int{kQ15One})};
 }
 
 inline constexpr int kMaxEdgeTolerance = 8;
@@ -87,7 +75,7 @@ KEEN_HD PartFit fit_of(const Alignment& alignment, const Rect& bounds, double to
   return {alignment,
           warp_map(Affine(alignment.pose).inverse(), bounds, alignment.gain),
           {squared, static_cast<int>(std::sqrt(1.0 * squared)),
-           static_cast<int>(std::min(std::round(tolerance * 32768), 1.0 * kWhole))}};
+           static_cast<int>(std::min(std::round(tolerance * 32768), 1.0 * kQ15One))}};
 }
 
 }  // namespace keen

@@ -158,7 +158,8 @@ class PartSearch {
     }
     if (best.ncc >= float{kMinNcc}) return measured(best.move);
     const Octave& octave = job_.levels[job_.count > 1 ? 1 : 0];
-    return {.found = false, .empty = warped(octave, octave.points, {}).contrast < float{kEmptyContrast}};
+    const bool is_empty = warped(octave, octave.points, {}).contrast < float{kEmptyContrast};
+    return {.presence = is_empty ? Presence::absent : Presence::other};
   }
 
   /// With the light and the scatter of edges.

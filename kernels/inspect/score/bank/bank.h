@@ -3,13 +3,12 @@
 
 #include <span>
 
-#include "kernels/inspect/base/sweep.h"
 #include "kernels/inspect/score/bank/table.h"
+#include "kernels/inspect/score/score_map.h"
+#include "kernels/support/sweep.h"
 
 namespace keen {
 
-/// Findings are gathered in cells of this many pixels each way.
-inline constexpr int kCellShift = 3, kCellSide = 1 << kCellShift;
 /// Pooled samples stay within this, so that no sum overflows 16 bits.
 inline constexpr int kMaxPooled = 2040;
 /// How far to either side a ridge looks.
@@ -19,7 +18,7 @@ struct MapJob {
   Plane target, source;
   Derivation derivation = Derivation::halved;
   bool along_x = true, along_y = true;  ///< the ways in which it is halved, or in which a ridge looks
-  int16_t pooling = kWhole;             ///< from levels to pooled samples
+  int16_t pooling = kQ15One;            ///< from levels to pooled samples
 
   KEEN_HD int pooled(Derivation how, int value) const {
     if (how == Derivation::halved) return value;
@@ -60,8 +59,8 @@ struct MapKernel {
 struct ScaledDetector {
   Shape shape = Shape::point;
   int slope = 0;
-  int16_t gain = kWhole;  ///< to the scale of the map's most sensitive one
-  int unit = 0;           ///< the response to a defect of 2^15 levels
+  int16_t gain = kQ15One;  ///< to the scale of the map's most sensitive one
+  int unit = 0;            ///< the response to a defect of 2^15 levels
 };
 
 /// One map of one channel, with its detectors.
@@ -69,14 +68,10 @@ struct DetectorMap {
   MapName name = kResidualMap;
   Plane map;
   Plane peaks;  ///< for each cell, or each sample where those are larger
-  Plane signs;  ///< a signed map, of the same samples or finer, that shows a finding's polarity
   Plane sized;  ///< a map of the same samples, whose size the limit follows
   int shift_x = 0, shift_y = 0;
-  int signs_shift_x = 0, signs_shift_y = 0;
-  int signs_unit = 0;  ///< its response to a defect of 2^15 levels
   bool runs_down = false;
-  bool one_sided = false;          ///< only a rise counts
-  int radius_x = 0, radius_y = 0;  ///< how many cells away a defect still lifts it
+  bool one_sided = false;  ///< only a rise counts
 
   int limit = 1;        ///< the peak that scores `kScoreAtLimit`, above the base
   int usual_size = 1;   ///< of the map's samples, in sixteenths

@@ -27,10 +27,9 @@ std::vector<Rect> telling_blocks(const SampledRuns& runs, int side) {
   return blocks;
 }
 
-/// Blocks are alike only if each holds a whole cell. Some three each way are the fewest that tell anything.
-int block_side(const Lattice& lattice, const Rect& bounds) {
-  const auto period = static_cast<int>(std::max(lattice.a.length(), lattice.b.length()));
-  return std::max(kPeakBlock, std::min(round_up(period, kCellSide),
+/// Blocks are alike only if each holds a whole repeat. Some three each way are the fewest that tell anything.
+int block_side(double period, const Rect& bounds) {
+  return std::max(kPeakBlock, std::min(round_up(static_cast<int>(period), kCellSide),
                                        std::min(bounds.width, bounds.height) / 3 / kCellSide * kCellSide));
 }
 
@@ -124,9 +123,9 @@ struct PeakSpread {
 
 }  // namespace
 
-GoodBlocks::GoodBlocks(const SampledRuns& runs, const Plane& error, const Lattice& lattice, int quantum)
+GoodBlocks::GoodBlocks(const SampledRuns& runs, const Plane& error, double period, int quantum)
     : bounds_(runs.levels.bounds()), small_(telling_blocks(runs, kPeakBlock)) {
-  const TileGrid grid{block_side(lattice, bounds_), bounds_.width, bounds_.height};
+  const TileGrid grid{block_side(period, bounds_), bounds_.width, bounds_.height};
   repeats_ = telling_blocks(runs, grid.side);
   if (repeats_.empty()) {
     places_ = places_in(repeats_ = small_);
@@ -172,7 +171,7 @@ PeakLevels GoodBlocks::peaks_of(const DetectorMap& layer, const DetectorSpec& sp
   result.gaussian =
       std::max(kScoreAtLimit * sigma, pixel ? 0 : std::sqrt(usual * usual + kGaussianTail * sigma * sigma));
   const double minimum = result.gaussian * (is_energy(spec.map) ? kEnergyMargin : 1);
-  // The tails of sums lie between Gaussian and exponential, unless whole cells differ from each other.
+  // The tails of sums lie between Gaussian and exponential, unless whole repeats differ from each other.
   const bool of_repeats = blocks[0].width > kPeakBlock;
   const double seen = std::max(minimum, pixel || of_repeats ? tail : std::sqrt(tail * minimum));
   const double margin = margin_for_few(std::max(samples, 1) * static_cast<double>(blocks.size()), spec.shape);

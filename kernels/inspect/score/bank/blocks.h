@@ -1,8 +1,8 @@
 // How high a detector goes on good material, as far as the blocks of one frame show it.
 #pragma once
 
-#include "common/results.h"
-#include "kernels/inspect/health/sums.h"
+#include "kernels/inspect/base/runs.h"
+#include "kernels/inspect/score/bank/bank.h"
 
 namespace keen {
 
@@ -16,14 +16,14 @@ struct PeakLevels {
 /// The blocks of a frame that tell of its material.
 class GoodBlocks {
  public:
-  GoodBlocks(const SampledRuns& runs, const Plane& error, const Lattice& lattice, int quantum);
+  GoodBlocks(const SampledRuns& runs, const Plane& error, double period, int quantum);
 
   /// `layer` holds the peaks of that detector alone, and `size` is that of its map's samples.
   PeakLevels peaks_of(const DetectorMap& layer, const DetectorSpec& spec, int size) const;
 
  private:
   Rect bounds_;
-  std::vector<Rect> small_, repeats_;  ///< the second each hold a whole cell
+  std::vector<Rect> small_, repeats_;  ///< the second each hold a whole repeat
   std::vector<Shift> places_;          ///< in those
 };
 

@@ -11,28 +11,6 @@ namespace {
 /// The mean sizes that the first pooled maps are scaled to: rounding adds little, and defects have room.
 constexpr int kPooledSize = 16, kPooledEnergy = 64;
 
-/// The mean and deviation of logarithms, from which one can be left out.
-class LogSpread {
- public:
-  void add(double value, int times = 1) {
-    const double log = std::log(value);
-    count_ += times, sum_ += times * log, squares_ += times * log * log;
-  }
-  LogSpread without(double value) const {
-    LogSpread rest = *this;
-    rest.add(value, -1);
-    return rest;
-  }
-  double mean() const { return sum_ / count_; }
-  double variance() const {
-    return count_ > 1 ? std::max(0.0, squares_ - sum_ * sum_ / count_) / (count_ - 1) : 0;
-  }
-
- private:
-  int count_ = 0;
-  double sum_ = 0, squares_ = 0;
-};
-
 /// One detector over the frames. All is scaled to the usual size of its map.
 struct Peaks {
   int* limit;
@@ -55,10 +33,10 @@ struct Family : std::vector<Peaks> {
   }
 };
 
-std::vector<Family> peaks_of(Model& model, std::span<const FrameStatistics> all_statistics) {
+std::vector<Family> peaks_of(BankModel& model, std::span<const FrameStatistics> all_statistics) {
   std::vector<Family> all;
   for (size_t c = 0; c < model.channels.size(); ++c) {
-    Calibration& calibration = model.channels[c].calibration;
+    Calibration& calibration = model.channels[c];
     for (int map = 0; map < kMaps; ++map)
       calibration.usual_sizes[map] = static_cast<int>(
           median_of(all_statistics, [&](const FrameStatistics& s) { return s.channels[c].sizes[map]; }));
@@ -147,109 +125,65 @@ void set_limits_by_spread(std::vector<Family>& all, const std::vector<size_t>& f
   }
 }
 
-/// A template's picture holds all that the traits do, and a taught shading holds the colour.
-void expect_traits(const Model& model, const std::vector<Condition>& conditions, Baseline& baseline) {
-  Traits& usual = baseline.usual.traits;
-  for (int i = 0; i < kTraits; ++i)
-    usual[i] = median_of(conditions, [=](const Condition& c) { return c.traits[i]; });
-  if (model.method == Method::part_template) return;
-  const auto hold = [&](Trait trait, double minimum) {
-    double squares = 0;
-    for (const Condition& condition : conditions)
-      squares += std::pow(condition.traits[trait] - usual[trait], 2);
-    baseline.trait_tolerances[trait] =
-        std::max(minimum, kUsualDeviations * std::sqrt(squares / static_cast<double>(conditions.size())));
-  };
-  // Only several frames show how much the runs depend on where the cells fall.
-  if (model.method == Method::pitch && !model.is_rough() && conditions.size() >= kMinForSpread &&
-      usual[kPatternContrast] > std::log(kMinPatternSigmas * baseline.usual.noise))
-    hold(kPatternContrast, kPatternContrastTolerance), hold(kPatternSkew, kPatternSkewTolerance);
-  if (model.is_rough()) hold(kSmoothShare, kSmoothTolerance + usual[kSmoothShare]);
-  if (model.channel_count() > 1 && model.channels[0].shading.empty())
-    hold(kBlueTint, kTintTolerance), hold(kRedTint, kTintTolerance);
-}
-
-Baseline baseline_of(const std::vector<Condition>& conditions) {
-  const auto usual = [&](auto Condition::*figure) {
-    return median_of(conditions, [=](const Condition& c) { return c.*figure; });
-  };
-  Baseline baseline{{usual(&Condition::light), usual(&Condition::across), usual(&Condition::down),
-                     usual(&Condition::clipped), usual(&Condition::noise), 0,
-                     static_cast<int>(usual(&Condition::width))}};
-  if (conditions.size() < kMinForSpread) return baseline;
-  const auto tolerance = [&](double Condition::*figure, double minimum) {
-    LogSpread spread;
-    for (const Condition& condition : conditions) spread.add(std::max(condition.*figure, 1.0));
-    return std::clamp(std::exp(kUsualDeviations * std::sqrt(spread.variance())), minimum, kMaxUntaughtChange);
-  };
-  baseline.light_tolerance = tolerance(&Condition::light, kTaughtTolerance);
-  baseline.detail_tolerance = std::max(tolerance(&Condition::across, kTaughtTolerance),
-                                       tolerance(&Condition::down, kTaughtTolerance));
-  baseline.noise_tolerance = tolerance(&Condition::noise, kTaughtNoiseTolerance);
-  baseline.clipped_tolerance +=
-      2 * (std::ranges::max(conditions, {}, &Condition::clipped).clipped - baseline.usual.clipped);
-  return baseline;
-}
-
 }  // namespace
 
-std::vector<Example> some_of(std::span<const Example> examples, size_t count) {
-  std::vector<Example> some(std::min(count, examples.size()));
-  for (size_t i = 0; i < some.size(); ++i) some[i] = examples[i * examples.size() / some.size()];
-  return some;
-}
-
-void open_bank(Model& model) {
-  for (size_t c = 0; c < model.channels.size(); ++c) {
-    ChannelModel& channel = model.channels[c];
-    // No level saturates a map at this pooling.
-    const int16_t widest = fraction_of(1.0 * kMaxPooled / kWhite);
-    channel.calibration = {widest, widest};
-    const bool has_shade = model.method == Method::part_template || !channel.shading.empty();
-    for (int i = 0; i < kDetectors; ++i)
-      channel.calibration.limits[i] =
-          (c == 0 || judges_colour(kDetectorSpecs[i])) && (has_shade || !is_shade(kDetectorSpecs[i].map));
+void open_bank(BankModel& model, const Still& still) {
+  // No level saturates a map at this pooling.
+  const int16_t widest = to_q15(1.0 * kMaxPooled / kWhite);
+  model.depth = still.tones.depth;
+  model.channels.assign(still.channels.size(), {widest, widest});
+  for (int channel = 0; channel < model.channel_count(); ++channel) {
+    for (int i = 0; i < kDetectors; ++i) model.channels[channel].limits[i] = model.uses(i, channel);
   }
 }
 
-void choose_pooling(Evaluator& evaluator, Model& model, std::span<const Example> examples) {
+void choose_pooling(Evaluator& evaluator, BankModel& model, std::span<const Example> examples) {
   constexpr size_t kEnough = 3;
-  open_bank(model);
+  open_bank(model, *examples[0].still);
   evaluator.use(model);
   std::vector<FrameStatistics> all_statistics;
   for (const Example& example : some_of(examples, kEnough))
     all_statistics.push_back(evaluator.measure(example));
   for (size_t c = 0; c < model.channels.size(); ++c) {
-    Calibration& calibration = model.channels[c].calibration;
+    Calibration& calibration = model.channels[c];
     const auto size = [&](MapName map) {
       return std::max(
           1.0, median_of(all_statistics, [&](const FrameStatistics& s) { return s.channels[c].sizes[map]; }));
     };
-    calibration.pooling = fraction_of(calibration.pooling / 32768.0 * 16 * kPooledSize / size(kSum11));
+    calibration.pooling = to_q15(calibration.pooling / 32768.0 * 16 * kPooledSize / size(kSum11));
     calibration.energy_pooling =
-        fraction_of(calibration.energy_pooling / 32768.0 * 16 * kPooledEnergy / size(kEnergy11));
+        to_q15(calibration.energy_pooling / 32768.0 * 16 * kPooledEnergy / size(kEnergy11));
     calibration.usual_sizes[kResidualMap] = static_cast<int>(size(kResidualMap));
   }
   evaluator.use(model);
 }
 
-std::vector<size_t> calibrate(Model& model, std::span<const FrameStatistics> all_statistics) {
+CalibrationSet calibrate(BankModel& model, std::span<const Example> examples,
+                         std::span<const FrameStatistics> all_statistics) {
+  const size_t count = examples.size();
+  assert(all_statistics.size() == count);
   std::vector<Family> all = peaks_of(model, all_statistics);
-  std::vector<size_t> kept, unlike = all_statistics.size() >= kMinForSpread
-                                         ? unlike_frames(all, all_statistics.size())
-                                         : std::vector<size_t>{};
-  std::vector<Condition> conditions;
-  for (size_t i = 0; i < all_statistics.size(); ++i) {
-    if (std::ranges::count(unlike, i) == 0)
-      kept.push_back(i), conditions.push_back(all_statistics[i].condition);
+  const std::vector<size_t> unlike =
+      count >= kMinForSpread ? unlike_frames(all, count) : std::vector<size_t>{};
+  std::vector<size_t> kept;
+  CalibrationSet set;
+  for (size_t i = 0; i < count; ++i) {
+    if (std::ranges::count(unlike, i) > 0) continue;
+    kept.push_back(i);
+    set.stills.push_back(examples[i].still);
+    set.conditions.push_back(all_statistics[i].condition);
   }
   for (const Family& family : all) {
     for (const Peaks& peaks : family) peaks.set(peaks.of_blocks);
   }
   if (kept.size() >= kMinForSpread) set_limits_by_spread(all, kept);
-  model.baseline = baseline_of(conditions);
-  expect_traits(model, conditions, model.baseline);
-  return unlike;
+  return set;
+}
+
+void check_most_located(size_t examples, size_t frames, const char* lack) {
+  if (2 * examples <= frames)
+    throw Error(Fault::settings, "teach: ", frames - examples, " of ", frames, " frames ", lack,
+                "; teach one product at a time, or try method=texture");
 }
 
 }  // namespace keen

@@ -2,7 +2,9 @@
 // loads. All that a thread needs to start comes with the launch, so it waits for memory only once.
 #include <utility>
 
+#include "kernels/inspect/base/runs.cuh"
 #include "kernels/inspect/score/bank/pooled.cuh"
+#include "kernels/inspect/score/bank/sizes.h"
 
 namespace keen {
 namespace {
@@ -183,5 +185,7 @@ void DetectKernel::cuda(const Executor& executor, const DetectJob& job) {
   detect_all<false>(executor, job);
   detect_all<true>(executor, job);
 }
+
+template void RunMedianKernel<SizeJob>::cuda(const Executor&, const SizeJob&);
 
 }  // namespace keen

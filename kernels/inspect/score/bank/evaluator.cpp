@@ -2,43 +2,45 @@
 
 namespace keen {
 
-Evaluator::Evaluator(const Executor& executor)
-    : host_(executor.on_gpu() ? Executor::cpu(default_simd_level(), 0) : executor) {}
-
 const Picture& Evaluator::load(const Still& still) {
   picture_.load(host_, still);
-  chain_.normalise(host_, picture_, model_);
   return picture_;
 }
 
-const Picture& Evaluator::install(const Example& example) {
-  chain_.install(host_, {model_, example.still->mask, example.location, model_->edge_tolerance});
-  return load(*example.still);
+BankScorer& Evaluator::start(const Example& example) {
+  const Scene scene{example.still->mask, model_->channel_count(), example.location};
+  if (!scene_ || !scene.shares_tables_with(*scene_))
+    scoring_.prepare(host_, std::array<const Model*, 1>{model_}, scene);
+  scene_ = scene;
+  measured_ = {};
+  scoring_.align(host_, load(*example.still), example.location, &measured_);
+  return static_cast<BankScorer&>(scoring_.first_scorer());
 }
 
-const InspectionChain& Evaluator::predict(const Example& example) {
-  chain_.predict(host_, install(example));
-  return chain_;
+const DetectorBank& Evaluator::predict(const Example& example) {
+  BankScorer& scorer = start(example);
+  Sweep sweep(host_);
+  scorer.predict(sweep, {picture_, &measured_});
+  sweep.finish();
+  return scorer.bank();
 }
 
-FrameStatistics Evaluator::measure(const Example& example) {
-  chain_.measure(host_, install(example));
+FrameStatistics Evaluator::measure(const Example& example, int min_contrast) {
+  const BankScorer& scorer = start(example);
+  scoring_.score(host_, picture_, min_contrast, &measured_);
   FrameStatistics statistics{std::vector<FrameStatistics::Channel>(model_->channels.size()),
-                             chain_.condition(chain_.summary())};
-  const DetectorBank& bank = chain_.bank();
-  for (size_t i = 0; i < bank.layers().size(); ++i) {
-    const DetectorBank::Origin& origin = bank.origin(i);
-    statistics.channels[origin.channel].sizes[origin.map] =
-        std::max(chain_.summary().scales[i].size, bank.layers()[i].min_size);
+                             scoring_.condition(measured_)};
+  for (size_t i = 0; i < scorer.bank().layers().size(); ++i) {
+    const DetectorBank::Origin& origin = scorer.bank().origin(i);
+    statistics.channels[origin.channel].sizes[origin.map] = scorer.sizes()[i];
   }
   return statistics;
 }
 
 FrameStatistics Evaluator::statistics(const Example& example) {
   FrameStatistics statistics = measure(example);
-  const DetectorBank& bank = chain_.bank();
-  const GoodBlocks blocks(chain_.runs(), bank.map(0, kErrorMap), model_->pattern.lattice,
-                          quantum_of(model_->depth));
+  const DetectorBank& bank = static_cast<BankScorer&>(scoring_.first_scorer()).bank();
+  const GoodBlocks blocks(runs(), bank.map(0, kErrorMap), model_->period(), quantum_of(model_->depth));
   for (size_t i = 0; i < bank.layers().size(); ++i) {
     const auto& [channel, map, detectors] = bank.origin(i);
     const int size = statistics.channels[channel].sizes[map];
@@ -46,7 +48,7 @@ FrameStatistics Evaluator::statistics(const Example& example) {
       DetectorMap alone = bank.layers()[i];
       alone.count = 1;
       alone.detectors[0] = alone.detectors[j];
-      alone.detectors[0].gain = kWhole;
+      alone.detectors[0].gain = kQ15One;
       run_alone<DetectKernel>(host_, DetectJob{{&alone, 1}});
       const DetectorSpec& spec = kDetectorSpecs[detectors[j]];
       PeakLevels& result = statistics.channels[channel].peaks[detectors[j]] =
@@ -58,9 +60,14 @@ FrameStatistics Evaluator::statistics(const Example& example) {
 }
 
 double Evaluator::score(const Example& example, int min_contrast) {
-  chain_.judge(host_, install(example),
-               {.threshold = kMaxScore + 1, .min_contrast = min_contrast, .end_row = kMaxSide});
-  return 1.0 * chain_.findings(host_).summary.top_score / kScoreUnit;
+  measure(example, min_contrast);
+  int top = 0;
+  for (const ScoreLayer& layer : std::span(scoring_.layers(), scoring_.map().layers.size())) {
+    for (int y = 0; y < layer.values.height; ++y)
+      top = std::max(top, layer.scale.score(
+                              std::ranges::max(std::span(layer.values.row<int16_t>(y), layer.values.width))));
+  }
+  return 1.0 * top / kScoreUnit;
 }
 
 }  // namespace keen

@@ -1,16 +1,14 @@
-// Runs frames through the chain on the host, for a model that is being learnt.
+// Runs good frames through a model that is being learnt. It works on the host, since all back ends give the
+// same.
 #pragma once
 
-#include "kernels/inspect/chain.h"
+#include <cassert>
+
 #include "kernels/inspect/score/bank/blocks.h"
+#include "kernels/inspect/score/bank/scorer.h"
+#include "kernels/inspect/score/scoring.h"
 
 namespace keen {
-
-/// A good frame, and where the product lies in it.
-struct Example {
-  const Still* still = nullptr;
-  Location location;
-};
 
 /// What one frame shows of the noise that a model leaves.
 struct FrameStatistics {
@@ -24,29 +22,40 @@ struct FrameStatistics {
 
 class Evaluator {
  public:
-  /// It works on the host even if that executor does not, since all back ends give the same.
-  explicit Evaluator(const Executor& executor);
+  explicit Evaluator(const Executor& host) : host_(host) { assert(!host.on_gpu()); }
 
   const Executor& executor() const { return host_; }
-  /// For the calls that follow.
-  void use(const Model& model) { model_ = std::make_shared<const Model>(model); }
+  /// For the calls that follow, through which the model must last. Call it again after changing the model.
+  void use(const BankModel& model) {
+    model_ = &model;
+    scene_.reset();
+  }
+  void use(const BankModel&&) = delete;
+  void set_column_gains(const Samples& gains) { picture_.set_column_gains(host_, gains); }
 
-  /// The frame with its columns evened out. It and the chain's planes last until the next call.
+  /// The frame with its columns evened out. It and the maps last until the next call.
   const Picture& load(const Still& still);
-  const InspectionChain& predict(const Example& example);
-  /// With no reaches.
-  FrameStatistics measure(const Example& example);
+  /// Fills the maps that the model predicts.
+  const DetectorBank& predict(const Example& example);
+  /// With no peaks.
+  FrameStatistics measure(const Example& example, int min_contrast = BankScorer::kOnlyMeasure);
   FrameStatistics statistics(const Example& example);
   /// The frame's score under a model that is complete.
   double score(const Example& example, int min_contrast);
+  /// Of the last example.
+  SampledRuns runs() const {
+    return {picture_[0].crop(scene_->location.area), scoring_.map().residual.weights};
+  }
 
  private:
-  const Picture& install(const Example& example);
+  BankScorer& start(const Example& example);
 
-  Executor host_;
-  std::shared_ptr<const Model> model_;
+  const Executor& host_;
+  const BankModel* model_ = nullptr;
+  std::optional<Scene> scene_;
   Picture picture_;
-  InspectionChain chain_;
+  Scoring scoring_;
+  Measurements measured_{};
 };
 
 }  // namespace keen

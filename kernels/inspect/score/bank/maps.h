@@ -1,12 +1,12 @@
 // Owns the maps of a frame, and says how a model's detectors layer them.
 #pragma once
 
-#include "kernels/inspect/model.h"
+#include "kernels/inspect/score/bank/model.h"
 
 namespace keen {
 
 /// The background changes by up to a quarter of white before its map saturates.
-inline constexpr int kShadePooling = kWhole / 2;
+inline constexpr int kShadePooling = kQ15One / 2;
 
 class DetectorBank {
  public:
@@ -17,9 +17,11 @@ class DetectorBank {
     std::vector<int> detectors;  ///< their places in `kDetectorSpecs`
   };
 
-  void install(const Executor& executor, const Model& model, int width, int height);
+  /// For the model's first `channels`. Gives the layers that the detectors fill.
+  std::vector<ScoreLayer> install(const Executor& executor, const BankModel& model, int channels,
+                                  const Rect& area);
   const Plane& map(int channel, MapName name) const { return maps_[channel][name]; }
-  /// Makes the other maps from those that a predictor gives.
+  /// Makes the other maps from those that the model predicts.
   void derive(Sweep& sweep) const;
 
   /// Those of single pixels come first.
@@ -29,8 +31,8 @@ class DetectorBank {
 
  private:
   /// Returns how many rounds of jobs the map takes.
-  int provide(const Executor& executor, const Model& model, int channel, MapName name);
-  void add_layer(const Executor& executor, const Model& model, int channel, MapName name);
+  int provide(const Executor& executor, const BankModel& model, int channel, MapName name);
+  void add_layer(const Executor& executor, const BankModel& model, int channel, MapName name);
 
   template <class T>
   using PerMap = std::array<std::array<T, kMaps>, kMaxChannels>;
@@ -42,6 +44,7 @@ class DetectorBank {
   std::vector<std::vector<MapJob>> rounds_;
   std::vector<DetectorMap> layers_;
   std::vector<Origin> origins_;
+  std::vector<ScoreLayer> scored_;
   DeviceArray<DetectorMap> placed_;
 };
 

@@ -2,8 +2,8 @@
 // ready, and its blocks are numbered through them.
 #pragma once
 
-#include "kernels/inspect/base/pairs.cuh"
 #include "kernels/inspect/score/bank/bank.h"
+#include "kernels/support/pairs.cuh"
 
 namespace keen {
 

@@ -1,8 +1,8 @@
 // A warp compares 32 x 32 pixels, and a thread a patch of them, with one neighbour after another. It keeps
 // the sum, the least and the most of them, which give the median of four.
-#include "kernels/inspect/base/pairs.cuh"
 #include "kernels/inspect/score/pitch/compare.h"
 #include "kernels/inspect/score/pitch/float_taps.h"
+#include "kernels/support/pairs.cuh"
 
 namespace keen {
 namespace {

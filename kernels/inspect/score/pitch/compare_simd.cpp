@@ -10,7 +10,7 @@
 #define HWY_TARGET_INCLUDE "kernels/inspect/score/pitch/compare_simd.cpp"
 #include <hwy/foreach_target.h>
 
-#include "kernels/inspect/base/lanes.inc.h"
+#include "kernels/support/level_lanes.inc.h"
 
 #if KEEN_SIMD_TARGET
 HWY_BEFORE_NAMESPACE();

@@ -1,126 +1,202 @@
-#include "kernels/inspect/score/surface/train.h"
+// Learns what stays in place while the material moves: the gains of the sensor's columns, the shading, and
+// the columns and rows that vary more than the rest. Rows are told apart only if the camera states a height.
+#include <map>
 
 #include "common/numerics.h"
-#include "kernels/inspect/score/bank/calibrate.h"
-#include "kernels/inspect/score/surface/camera.h"
+#include "kernels/inspect/score/surface/surface.h"
 
 namespace keen {
 namespace {
 
-/// The normal equations of a whitening filter.
-class WhiteningFit {
- public:
-  void add(const Plane& flat, const Plane& weights, int places) {
-    const Rect inner = flat.bounds().grown(-kWhiteningRadius);
-    for (int64_t i = 0; i < places && !inner.empty(); ++i) {
-      const int x = inner.x + static_cast<int>((i * 40503 & 0xFFFF) * inner.width >> 16),
-                y = inner.y + static_cast<int>(i * inner.height / places);
-      if (weights.data && level_at(weights, x, y) == 0) continue;
-      Terms pairs;
-      for (int j = 0; j < kWhiteningPairs; ++j)
-        pairs[j] =
-            level_at(flat, x + pair_dx(j), y + pair_dy(j)) + level_at(flat, x - pair_dx(j), y - pair_dy(j));
-      const double own = level_at(flat, x, y);
-      squares_ += own * own;
-      for (int j = 0; j < kWhiteningPairs; ++j) {
-        products_[j] += pairs[j] * own;
-        for (int k = 0; k < kWhiteningPairs; ++k) matrix_[j][k] += pairs[j] * pairs[k];
+/// The mean of values that come one at a time.
+struct Mean {
+  double sum = 0, squares = 0, count = 0;
+
+  void add(double value) { sum += value, squares += value * value, ++count; }
+  double value() const { return count > 0 ? sum / count : 0; }
+  /// Of the mean itself.
+  double variance() const {
+    return count > 1 ? std::max(0.0, squares / count - value() * value()) / (count - 1) : 0;
+  }
+};
+
+/// The sums of `value(sample)` along each column and each row of a plane, and of the pixels that have weight.
+struct Profiles {
+  std::vector<double> columns, rows;
+
+  template <class Value>
+  Profiles(const Plane& plane, const Plane& weights, Value value) : rows(plane.height) {
+    std::vector<int64_t> sums(plane.width);
+    for (int y = 0; y < plane.height; ++y) {
+      const int16_t *samples = plane.row<int16_t>(y),
+                    *weight = weights.data ? weights.row<int16_t>(y) : nullptr;
+      int64_t row = 0;
+      for (int x = 0; x < plane.width; ++x) {
+        const int part = !weight || weight[x] != 0 ? value(int{samples[x]}) : 0;
+        sums[x] += part, row += part;
+      }
+      rows[y] = static_cast<double>(row);
+    }
+    columns.assign(sums.begin(), sums.end());
+  }
+};
+
+/// Raises each line's ratio to how far it varies more than the usual line, itself and those near it.
+void raise_ratios(const std::vector<Mean>& lines, double minimum, std::vector<double>& ratios) {
+  // Parts and webs wander by a few pixels.
+  constexpr int kNear = 4;
+  std::vector<double> known;
+  for (const Mean& line : lines) {
+    if (line.count > 0) known.push_back(line.value());
+  }
+  if (known.empty()) return;
+  const double usual = std::max(median_of(known, std::identity()), minimum * minimum);
+  for (int i = 0; i < std::ssize(lines); ++i) {
+    Mean near;
+    for (int j = i - kNear; j <= i + kNear; ++j)
+      near.add(lines[replicate(j, static_cast<int>(lines.size()))].value());
+    ratios[i] = std::max(ratios[i], std::sqrt(std::max(near.value(), lines[i].value()) / usual));
+  }
+}
+
+/// None if all would be whole.
+Samples weights_of(const std::vector<double>& ratios) {
+  if (std::ranges::all_of(ratios, [](double ratio) { return ratio <= kUsualVariation; })) return {};
+  Samples weights(static_cast<int>(ratios.size()), 1);
+  std::ranges::transform(ratios, weights.values.begin(),
+                         [](double ratio) { return std::max<int16_t>(1, to_q15(kUsualVariation / ratio)); });
+  return weights;
+}
+
+/// A column's gain shows in its mean difference, less those of the columns that it is compared with. So the
+/// gains are approached in steps, each cut down by the share of it that is chance.
+void learn_column_gains(Evaluator& evaluator, Camera& camera, std::span<const Example> examples) {
+  constexpr int kSteps = 5;
+  constexpr size_t kEnough = 16;
+  // A whole step would swing to and fro where columns are compared with each other.
+  constexpr double kStep = 0.7;
+  std::vector<double> corrections(camera.width);
+  for (int step = 0; step < kSteps; ++step) {
+    std::vector<Mean> errors(camera.width);
+    for (const Example& example : some_of(examples, kEnough)) {
+      const DetectorBank& bank = evaluator.predict(example);
+      const auto [levels, weights] = evaluator.runs();
+      const Profiles light(levels, weights, std::identity()),
+          differences(bank.map(0, kDifferenceMap), weights, std::identity());
+      for (int x = 0; x < levels.width; ++x) {
+        if (light.columns[x] > 0)
+          errors[example.location.area.x + x].add(differences.columns[x] / light.columns[x]);
+      }
+    }
+    const double seen =
+        median_of(errors, [](const Mean& error) { return error.value() * error.value(); }) / kMedianOfSquares;
+    const double real = seen - median_of(errors, [](const Mean& error) { return error.variance(); });
+    if (real < seen / 2) return;
+    camera.column_gains = Samples(camera.width, 1);
+    for (int x = 0; x < camera.width; ++x) {
+      const double share = errors[x].count > 1 ? real / (real + errors[x].variance() + 1e-12) : 0;
+      corrections[x] =
+          std::clamp(corrections[x] - kStep * share * errors[x].value(), -kMaxColumnGain, kMaxColumnGain);
+      camera.column_gains.at(x, 0) = to_q15(corrections[x]);
+    }
+    evaluator.set_column_gains(camera.column_gains);
+  }
+}
+
+void learn_weights(Evaluator& evaluator, SurfaceModel& model, const Camera& camera,
+                   std::span<const Example> examples) {
+  constexpr MapName kGiven[] = {kErrorMap, kDifferenceMap};
+  std::map<MapName, std::vector<Mean>> columns, rows;
+  evaluator.use(model);
+  for (const Example& example : examples) {
+    const DetectorBank& bank = evaluator.predict(example);
+    const auto [levels, weights] = evaluator.runs();
+    const Profiles counts(levels, weights, [](int) { return 1; });
+    for (const MapName map : kGiven) {
+      const Profiles squares(bank.map(0, map), weights, [](int value) { return value * value; });
+      const auto add = [](std::vector<Mean>& lines, int size, int first, const std::vector<double>& sums,
+                          const std::vector<double>& pixels) {
+        lines.resize(size);
+        for (size_t i = 0; size > 0 && i < sums.size(); ++i) {
+          if (pixels[i] > 0) lines[first + i].add(sums[i] / pixels[i]);
+        }
+      };
+      add(columns[map], camera.width, example.location.area.x, squares.columns, counts.columns);
+      add(rows[map], camera.height, example.location.area.y, squares.rows, counts.rows);
+    }
+  }
+  std::vector<double> column_ratios(camera.width, 1), row_ratios(camera.height, 1);
+  for (const MapName map : kGiven) {
+    raise_ratios(columns[map], kRoundingNoise * quantum_of(model.depth), column_ratios);
+    raise_ratios(rows[map], kRoundingNoise * quantum_of(model.depth), row_ratios);
+  }
+  model.column_weights = weights_of(column_ratios);
+  model.row_weights = weights_of(row_ratios);
+}
+
+void learn_shading(Evaluator& evaluator, SurfaceModel& model, const Camera& camera,
+                   std::span<const Example> examples) {
+  const int columns = ceil_div(camera.width, kBackgroundSide),
+            rows = std::max(1, ceil_div(camera.height, kBackgroundSide));
+  std::vector<std::vector<Mean>> squares(model.channels.size(),
+                                         std::vector<Mean>(static_cast<size_t>(columns) * rows));
+  for (const Example& example : examples) {
+    const Rect bounds = example.still->bounds(), &area = example.location.area;
+    const Plane ignored = mask_plane(example.still->mask.get(), bounds.height);
+    Samples judged(bounds.width, bounds.height), means(columns, ceil_div(bounds.height, kBackgroundSide));
+    for (int y = area.y; y < area.bottom(); ++y) {
+      for (int x = area.x; x < area.right(); ++x)
+        judged.at(x, y) = !ignored.data || ignored.row(y)[x] == 0 ? 1 : 0;
+    }
+    const Picture& picture = evaluator.load(*example.still);
+    for (int c = 0; c < model.channel_count(); ++c) {
+      run_stage(evaluator.executor(), SquareMeanJob{means.plane(), picture[c], judged.plane()});
+      for (size_t i = 0; i < means.values.size(); ++i) {
+        if (means.values[i] != kUnknownLevel) squares[c][i % squares[c].size()].add(means.values[i]);
       }
     }
   }
-
-  Whitening filter() const {
-    auto damped = matrix_;
-    for (int j = 0; j < kWhiteningPairs; ++j) damped[j][j] += 2 * kWhiteningRidge * squares_;
-    const Terms taps = solve(damped, products_);
-    Whitening filter;
-    double left = squares_;
-    for (int j = 0; j < kWhiteningPairs; ++j)
-      filter.taps[j] = fraction_of(taps[j]), left -= taps[j] * products_[j];
-    // At the rim the residual is at worst as large as the flat level.
-    filter.rim_gain = fraction_of(std::sqrt(std::max(left, 0.0) / squares_));
-    return filter;
+  for (size_t c = 0; c < squares.size(); ++c) {
+    Samples& shading = model.shading[c] = Samples(columns, rows);
+    std::ranges::transform(squares[c], shading.values.begin(), [](const Mean& square) {
+      return square.count >= kMinForSpread ? std::lround(square.value()) : kUnknownLevel;
+    });
   }
-
- private:
-  using Terms = std::array<double, kWhiteningPairs>;
-  std::array<Terms, kWhiteningPairs> matrix_{};
-  Terms products_{};
-  double squares_ = 1;
-};
-
-void fit_whitening(Evaluator& evaluator, Model& model, std::span<const Example> examples) {
-  constexpr int kPlaces = 1 << 16;
-  std::vector<WhiteningFit> fits(model.channels.size());
-  evaluator.use(model);
-  for (const Example& example : examples) {
-    const InspectionChain& chain = evaluator.predict(example);
-    for (int c = 0; c < model.channel_count(); ++c)
-      fits[c].add(chain.bank().map(c, kDifferenceMap), chain.runs().weights,
-                  kPlaces / static_cast<int>(examples.size()));
-  }
-  for (size_t c = 0; c < fits.size(); ++c) model.channels[c].whitening = fits[c].filter();
-}
-
-/// On rough material other cells add grain of their own, while pooling removes a fine pattern as well as they
-/// do. They are trusted as far as leaves a spot of middle size quietest.
-void fit_trust(Evaluator& evaluator, Model& model, const Example& example) {
-  constexpr int kSpot = 4;
-  static_assert(kDetectorSpecs[kSpot].map == kSum22 && kDetectorSpecs[kSpot].shape == Shape::spot);
-  std::vector<std::pair<double, int16_t>> best(model.channels.size(), {HUGE_VAL, kWhole});
-  choose_pooling(evaluator, model, {&example, 1});
-  Model trial = model;
-  for (const double share : {1.0, 0.67, 0.33, 0.0}) {
-    for (ChannelModel& channel : trial.channels) {
-      channel.trust = fraction_of(share);
-      std::fill(channel.calibration.limits.begin() + kSpot + 1, channel.calibration.limits.end(), 0);
-    }
-    evaluator.use(trial);
-    const FrameStatistics statistics = evaluator.statistics(example);
-    for (size_t c = 0; c < best.size(); ++c)
-      best[c] = std::min(best[c], {statistics.channels[c].peaks[kSpot].gaussian, fraction_of(share)});
-  }
-  for (size_t c = 0; c < best.size(); ++c) model.channels[c].trust = best[c].second;
 }
 
 }  // namespace
 
-Model blank_model(Method method, const Still& still) {
-  Model model{.method = method, .depth = still.tones.depth};
-  model.channels.resize(still.channels.size());
-  open_bank(model);
-  return model;
+Camera learn_camera(Evaluator& evaluator, const SurfaceModel& model, const TrainingSet& set,
+                    std::span<const Example> examples) {
+  Camera camera;
+  if (examples.size() < kMinForSpread || !set.all_have(&Rect::width)) return camera;
+  camera.width = set.stills[0]->bounds().width;
+  if (set.all_have(&Rect::height) && !set.line_scan) camera.height = set.stills[0]->bounds().height;
+  evaluator.use(model);
+  learn_column_gains(evaluator, camera, examples);
+  return camera;
 }
 
-std::vector<size_t> learn_surface(Evaluator& evaluator, Model& model, std::span<const Example> examples) {
-  if (model.method == Method::pitch) {
-    model.pattern = examples[0].location.cells->pattern;
-    if (model.pattern.is_rough()) fit_trust(evaluator, model, examples[0]);
-  } else {
-    fit_whitening(evaluator, model, examples);
+std::pair<Trained, std::vector<Condition>> calibrate_surface(Evaluator& evaluator,
+                                                             const std::shared_ptr<SurfaceModel>& model,
+                                                             const Camera& camera,
+                                                             std::span<const Example> examples) {
+  if (camera.width > 0 && examples.size() >= kMinForSpread) {
+    learn_weights(evaluator, *model, camera, examples);
+    learn_shading(evaluator, *model, camera, examples);
   }
-  if (model.width > 0 && examples.size() >= kMinForSpread) {
-    learn_weights(evaluator, model, examples);
-    learn_shading(evaluator, model, examples);
-  }
-  choose_pooling(evaluator, model, examples);
+  choose_pooling(evaluator, *model, examples);
   std::vector<FrameStatistics> all_statistics;
   for (const Example& example : examples) all_statistics.push_back(evaluator.statistics(example));
-  std::vector<size_t> unlike = calibrate(model, all_statistics);
-  if (const LatticeFitPtr& cells = examples[0].location.cells) {
-    // The allowance on edges takes away some of this noise, and far less of a stronger one.
-    const double hidden = std::clamp(cells->plan.noise_range / kOutlierSigmas / model.baseline.usual.noise,
-                                     1.0, kMaxNoiseChange);
-    model.baseline.noise_tolerance *= hidden;
-    model.noise_range.maximum = static_cast<int>(model.noise_range.maximum * hidden);
+  const auto [kept, conditions] = calibrate(*model, examples, all_statistics);
+  Baseline baseline(conditions);
+  if (model->is_rough())
+    baseline.hold(kSmoothShare, conditions, kSmoothTolerance + baseline.usual.traits[kSmoothShare]);
+  // A taught shading holds the colour.
+  if (model->channel_count() > 1 && !model->has_shade()) {
+    for (const Trait tint : {kBlueTint, kRedTint}) baseline.hold(tint, conditions, kTintTolerance);
   }
-  return unlike;
-}
-
-Model learn_untaught(Evaluator& evaluator, Method method, const Example& example) {
-  Model model = blank_model(method, *example.still);
-  learn_surface(evaluator, model, {&example, 1});
-  return model;
+  return {{model, camera, baseline, examples.size(), kept}, conditions};
 }
 
 }  // namespace keen

@@ -1,11 +1,9 @@
-// Each frame's residual is turned back onto the template and summed there. Adding the mean residual to the
+// Each frame's residual is warped back onto the template and summed there. Adding the mean residual to the
 // template, twice, gives the picture that predicts the frames best, with the blur of interpolation taken out.
-#include "kernels/inspect/score/template/train.h"
-
 #include "common/numerics.h"
 #include "common/random.h"
-#include "kernels/inspect/score/bank/calibrate.h"
-#include "kernels/inspect/score/surface/train.h"
+#include "kernels/inspect/score/template/template.h"
+#include "kernels/inspect/score/texture/texture.h"
 
 namespace keen {
 namespace {
@@ -15,21 +13,21 @@ struct Moments {
   std::vector<int16_t> counts;
   std::vector<std::vector<float>> sums, squares;  ///< for each channel
 
-  explicit Moments(const Model& model)
-      : counts(model.weights.values.size()),
+  explicit Moments(const TemplateModel& model)
+      : counts(model.part.weights.values.size()),
         sums(model.channels.size(), std::vector<float>(counts.size())),
         squares(sums) {}
 
   /// The evaluator must use a model with even weights and no tolerance. `times` is 1 or -1.
   void add(Evaluator& evaluator, const Example& example, int times) {
     const Still unmasked{example.still->channels, example.still->tones};
-    const InspectionChain& chain = evaluator.predict({&unmasked, example.location});
+    const DetectorBank& bank = evaluator.predict({&unmasked, example.location});
     Samples residual(unmasked.bounds().width, unmasked.bounds().height), seen = residual;
-    const WarpMap back = warp_map(Affine(example.location.alignment.pose), unmasked.bounds());
+    const WarpMap back = warp_map(Affine(example.location.alignment->pose), unmasked.bounds());
     for (size_t c = 0; c < sums.size(); ++c) {
       run_stage(evaluator.executor(),
-                WarpJob{residual.plane(), seen.plane(), chain.bank().map(static_cast<int>(c), kResidualMap),
-                        chain.runs().weights, &back});
+                WarpJob{residual.plane(), seen.plane(), bank.map(static_cast<int>(c), kResidualMap),
+                        evaluator.runs().weights, &back});
       for (size_t i = 0; i < counts.size(); ++i) {
         const float value = seen.values[i] != 0 ? static_cast<float>(residual.values[i]) : 0;
         sums[c][i] += static_cast<float>(times) * value,
@@ -41,9 +39,9 @@ struct Moments {
   }
 };
 
-void add_mean(const Moments& moments, Model& model) {
+void add_mean(const Moments& moments, TemplateModel& model) {
   for (size_t c = 0; c < model.channels.size(); ++c) {
-    std::vector<int16_t>& picture = model.channels[c].picture.values;
+    std::vector<int16_t>& picture = model.part.channels[c].values;
     for (size_t i = 0; i < picture.size(); ++i) {
       const float level =
           static_cast<float>(picture[i]) + moments.sums[c][i] / std::max<float>(moments.counts[i], 1);
@@ -94,141 +92,154 @@ void lower_weights(const Samples& picture, const std::vector<float>& variances, 
       const float seen = variances.empty() ? 0
                                            : variances[static_cast<size_t>(y) * picture.width + x] /
                                                  static_cast<float>(kUsualVariation * kUsualVariation);
-      const auto weight =
-          static_cast<int16_t>(1 + (kWhole - 1) * std::sqrt(usual / std::max(seen, usual + misfit * misfit)));
+      const auto weight = static_cast<int16_t>(
+          1 + (kQ15One - 1) * std::sqrt(usual / std::max(seen, usual + misfit * misfit)));
       weights.at(x, y) = std::min(weights.at(x, y), weight);
     }
   }
 }
 
 /// The template and its weights from the residuals that `frames` frames leave under `model`.
-Model improved(Model model, const Moments& moments, size_t frames) {
+TemplateModel improved(TemplateModel model, const Moments& moments, size_t frames) {
   add_mean(moments, model);
   const auto minimum = static_cast<float>(std::pow(kRoundingNoise * quantum_of(model.depth), 2));
   for (size_t c = 0; c < model.channels.size(); ++c) {
-    std::vector<float> variances = variances_of(moments, c, model.width, model.height);
-    lower_weights(model.channels[c].picture, variances, usual_variance(variances, minimum), model.weights);
+    std::vector<float> variances =
+        variances_of(moments, c, model.part.weights.width, model.part.weights.height);
+    lower_weights(model.part.channels[c], variances, usual_variance(variances, minimum), model.part.weights);
   }
   // At the rim, few of the frames may have shown the part.
   const int min_count = static_cast<int>(std::min<size_t>(frames, kMinForSpread - 1));
   for (size_t i = 0; i < moments.counts.size(); ++i) {
-    if (moments.counts[i] < min_count) model.weights.values[i] = 0;
+    if (moments.counts[i] < min_count) model.part.weights.values[i] = 0;
   }
   return model;
 }
 
 /// With one picture, a second is made up: it has the noise that two pictures like it would differ by.
-FrameStatistics statistics_of_one(Evaluator& evaluator, Model& model, const Still& still) {
-  const Model texture = learn_untaught(evaluator, Method::texture, {&still, {still.bounds()}});
+FrameStatistics statistics_of_one(Evaluator& evaluator, TemplateModel& model, const Still& still) {
+  const Trained plain = kTextureMethod.trainer.learn(evaluator.executor(), {&still});
+  const auto& texture = static_cast<const BankModel&>(*plain.model);
   Still other = still;
   Random random(1);
   for (size_t c = 0; c < other.channels.size(); ++c) {
-    const double sigma =
-        std::sqrt(2.0) * kSigmaPerSize * texture.channels[c].calibration.usual_sizes[kResidualMap] / 16;
-    lower_weights(still.channels[c], {}, static_cast<float>(sigma * sigma), model.weights);
+    const double sigma = std::sqrt(2.0) * kSigmaPerSize * texture.channels[c].usual_sizes[kResidualMap] / 16;
+    lower_weights(still.channels[c], {}, static_cast<float>(sigma * sigma), model.part.weights);
     for (int16_t& level : other.channels[c].values)
       level = static_cast<int16_t>(
           clamped(level + static_cast<int>(sigma * random.normal_pair().first), -kWhite / 2, kWhite));
   }
-  const Example made_up{&other, {still.bounds()}};
+  const Example made_up{&other, {.area = still.bounds(), .alignment = Alignment{}}};
   choose_pooling(evaluator, model, {&made_up, 1});
   FrameStatistics statistics = evaluator.statistics(made_up);
   const double noise = statistics.condition.noise;
-  statistics.condition = evaluator.measure({&still, {still.bounds()}}).condition;
+  statistics.condition = evaluator.measure({&still, made_up.location}).condition;
   statistics.condition.noise = noise;
   return statistics;
 }
 
-}  // namespace
+bool is_found(const Example& example) { return example.location.alignment->presence == Presence::found; }
 
-Model template_of(const Still& still) {
-  Model model = blank_model(Method::part_template, still);
-  model.width = still.bounds().width, model.height = still.bounds().height;
-  for (size_t c = 0; c < still.channels.size(); ++c) model.channels[c].picture = still.channels[c];
-  // The outermost pixels cannot be interpolated.
-  model.weights = Samples(model.width, model.height);
-  for (int y = 1; y + 1 < model.height; ++y)
-    std::fill_n(&model.weights.at(0, y) + 1, std::max(0, model.width - 2), kWhole);
-  return model;
-}
-
-std::vector<Example> align_all(Evaluator& evaluator, const Model& model,
-                               std::span<const Still* const> stills) {
-  evaluator.use(model);
-  Aligner aligner;
-  aligner.install(evaluator.executor(),
-                  Landmarks(evaluator.executor(), model.channels[0].picture, model.weights,
-                            mask_plane(stills[0]->mask.get(), model.height)));
-  std::vector<Example> examples;
-  for (const Still* still : stills) {
-    PartFit fit;
-    aligner.find(evaluator.executor(), evaluator.load(*still)[0], model.max_strain, 0, &fit);
-    examples.push_back({still, {still->bounds(), nullptr, fit.alignment}});
-  }
-  return examples;
-}
-
-std::vector<size_t> learn_part(Evaluator& evaluator, Model& model, std::span<const Example> rough) {
-  const double tolerance = std::exchange(model.edge_tolerance, 0);
-  const auto moments_of = [&](std::span<const Example> examples) {
+/// Makes `model` the mean of the examples, and aligns those on it. Gives the statistics of each under a model
+/// that was made without it.
+std::vector<FrameStatistics> cross_validate(Evaluator& evaluator, TemplateModel& model,
+                                            std::vector<Example>& examples, double edge_tolerance) {
+  const auto moments_of_all = [&] {
     Moments moments(model);
     evaluator.use(model);
     for (const Example& example : examples) moments.add(evaluator, example, 1);
     return moments;
   };
-  std::vector<FrameStatistics> all_statistics;
-  if (rough.size() == 1) {
-    all_statistics.push_back(statistics_of_one(evaluator, model, *rough[0].still));
-  } else {
-    // Once it is known what varies, such as a belt, the parts are aligned without it.
-    const Model first = improved(model, moments_of(rough), rough.size());
-    std::vector<const Still*> stills;
-    for (const Example& example : rough) stills.push_back(example.still);
-    std::vector<Example> examples = align_all(evaluator, first, stills);
-    model.channels = first.channels;
-    const Moments all = moments_of(examples);
+  // Once it is known what varies, such as a belt, the parts are aligned without it.
+  const TemplateModel first = improved(model, moments_of_all(), examples.size());
+  std::vector<const Still*> stills(examples.size());
+  std::ranges::transform(examples, stills.begin(), &Example::still);
+  examples = align_all(evaluator, first.part, stills);
+  model.part.channels = first.part.channels;
+  const Moments all = moments_of_all();
 
-    Model whole = improved(model, all, examples.size());
-    whole.edge_tolerance = tolerance;
-    const size_t folds = std::min<size_t>(kFolds, examples.size());
-    for (size_t fold = 0; fold < folds; ++fold) {
-      Moments rest = all;
-      size_t frames = examples.size();
-      evaluator.use(model);
-      for (size_t i = fold; i < examples.size(); i += folds, --frames) rest.add(evaluator, examples[i], -1);
-      Model others = improved(model, rest, frames);
-      others.edge_tolerance = std::max(tolerance, 0.0);
-      // With one frame left, nothing is known of how pixels vary.
-      if (frames == 1) others.weights = whole.weights;
-      if (fold == 0)
-        choose_pooling(
-            evaluator, others,
-            examples.size() > folds ? std::vector{examples[0], examples[folds]} : std::vector{examples[0]});
-      for (size_t c = 0; c < model.channels.size(); ++c) {
-        if (fold == 0) whole.channels[c].calibration = others.channels[c].calibration;
-        others.channels[c].calibration = whole.channels[c].calibration;
-      }
-      evaluator.use(others);
-      all_statistics.resize(examples.size());
-      for (size_t i = fold; i < examples.size(); i += folds)
-        all_statistics[i] = evaluator.statistics(examples[i]);
+  TemplateModel whole = improved(model, all, examples.size());
+  std::vector<FrameStatistics> all_statistics(examples.size());
+  const size_t folds = std::min<size_t>(kFolds, examples.size());
+  for (size_t fold = 0; fold < folds; ++fold) {
+    Moments rest = all;
+    std::vector<Example> left_out;
+    evaluator.use(model);
+    for (size_t i = fold; i < examples.size(); i += folds) {
+      rest.add(evaluator, examples[i], -1);
+      left_out.emplace_back(examples[i]).location.edge_tolerance = edge_tolerance;
     }
-    model = std::move(whole);
-    double strain = 0;
-    for (const Example& example : examples) {
-      for (const double part : example.location.alignment.pose.strain)
-        strain = std::max(strain, std::abs(part));
+    TemplateModel others = improved(model, rest, examples.size() - left_out.size());
+    // With one frame left, nothing is known of how pixels vary.
+    if (examples.size() - left_out.size() == 1) others.part.weights = whole.part.weights;
+    if (fold == 0) {
+      choose_pooling(evaluator, others, std::span(left_out).first(std::min<size_t>(2, left_out.size())));
+      whole.channels = others.channels;
     }
-    if (examples.size() >= kMinForSpread) model.max_strain = std::min(kStrainMargin * strain, kMaxStrain);
+    others.channels = whole.channels;
+    evaluator.use(others);
+    for (size_t i = 0; i < left_out.size(); ++i)
+      all_statistics[fold + i * folds] = evaluator.statistics(left_out[i]);
   }
+  model = std::move(whole);
+  return all_statistics;
+}
 
-  const bool few = rough.size() < kMinForSpread;
-  model.edge_tolerance = few ? tolerance : std::max(tolerance, 0.0);
-  if (model.edge_tolerance > 0) model.noise_range.minimum = NoiseRange().minimum;
-  if (few) model.noise_range.maximum = static_cast<int>(256 * kMaxUntaughtChange);
-  std::vector<size_t> unlike = calibrate(model, all_statistics);
-  if (few) model.baseline.noise_tolerance = kMaxUntaughtChange;
-  return unlike;
+double largest_strain(std::span<const Example> examples) {
+  double largest = 0;
+  for (const Example& example : examples) {
+    for (const double part : example.location.alignment->pose.strain)
+      largest = std::max(largest, std::abs(part));
+  }
+  return largest;
+}
+
+}  // namespace
+
+std::vector<Example> align_all(Evaluator& evaluator, const TaughtPart& part,
+                               std::span<const Still* const> stills) {
+  Aligner aligner;
+  aligner.install(evaluator.executor(), Landmarks(evaluator.executor(), part, stills[0]->mask.get()));
+  std::vector<Example> examples;
+  for (const Still* still : stills) {
+    PartFit fit;
+    aligner.find(evaluator.executor(), evaluator.load(*still)[0], 0, &fit);
+    examples.push_back({still, {.area = still->bounds(), .alignment = fit.alignment}});
+  }
+  return examples;
+}
+
+Trained TemplateTrainer::teach(const TrainingSet& set) const {
+  const Rect bounds = set.stills[0]->bounds();
+  if (!set.all_have(&Rect::width) || !set.all_have(&Rect::height))
+    throw Error(Fault::settings, "teach: a template needs frames of one size");
+  if (bounds.height < kMinLearntSide)
+    throw Error(Fault::settings, "teach: the frames are ", bounds.height, " px high, and a template needs ",
+                kMinLearntSide);
+  Evaluator evaluator(set.host);
+  const auto model = std::make_shared<TemplateModel>(*set.stills[0]);
+  std::vector<Example> examples = align_all(evaluator, model->part, set.stills);
+  if (!is_found(examples[0]))
+    throw Error(Fault::settings,
+                "teach: the first frame has too little detail for a template; try method=texture");
+  std::erase_if(examples, std::not_fn(is_found));
+  check_most_located(examples.size(), set.stills.size(),
+                     "do not show the part of the first, within 5 degrees and a tenth of the frame");
+
+  const bool few = examples.size() < kMinForSpread;
+  const double fixed_tolerance = std::max(set.edge_tolerance, 0.0);
+  const std::vector<FrameStatistics> all_statistics =
+      examples.size() == 1 ? std::vector{statistics_of_one(evaluator, *model, *examples[0].still)}
+                           : cross_validate(evaluator, *model, examples, fixed_tolerance);
+  model->part.edge_tolerance = few ? set.edge_tolerance : fixed_tolerance;
+  if (!few) model->part.max_strain = std::min(kStrainMargin * largest_strain(examples), kMaxStrain);
+  if (fixed_tolerance > 0) model->noise_range.minimum = NoiseRange().minimum;
+  if (few) model->noise_range.maximum = static_cast<int>(256 * kMaxUntaughtChange);
+  const auto [kept, conditions] = calibrate(*model, examples, all_statistics);
+  // It holds no trait, since the template's picture holds all that those do.
+  Baseline baseline(conditions);
+  if (few) baseline.noise_tolerance = kMaxUntaughtChange;
+  return {model, {.width = bounds.width, .height = bounds.height}, baseline, examples.size(), kept};
 }
 
 }  // namespace keen

@@ -1,0 +1,53 @@
+// What is measured of a whole frame is taken from a fixed scatter of short runs of pixels.
+#pragma once
+
+#include "kernels/inspect/base/planes.h"
+
+namespace keen {
+
+/// With this many, a median errs by under 1%.
+inline constexpr int kSampledRuns = 512;
+inline constexpr int kRunWidth = 64, kRunSamples = 32;
+
+/// The part of a frame that is inspected.
+struct SampledRuns {
+  Plane levels;
+  Plane weights;  ///< may have no pixels
+
+  /// Runs go evenly down the frame, and across it by the golden ratio. Some always keep clear of its sides.
+  KEEN_HD Rect run(int run_index) const {
+    const int width = std::min(int{kRunWidth}, (levels.width + 1) / 2);
+    const auto x = static_cast<int>(int64_t{run_index * 40503 & 0xFFFF} * (levels.width - width + 1) >> 16);
+    return {x, (2 * run_index + 1) * levels.height / (2 * kSampledRuns), width, 1};
+  }
+  KEEN_HD bool is_judged(const Rect& run) const {
+    return !weights.data ||
+           (level_at(weights, run.x, run.y) != 0 && level_at(weights, run.x + run.width / 2, run.y) != 0 &&
+            level_at(weights, run.right() - 1, run.y) != 0);
+  }
+  /// A saturated hole has no noise, and says nothing of the material's.
+  KEEN_HD bool is_telling(const Rect& run) const {
+    int changes = 0;
+    const int first = level_at(levels, run.x, run.y);
+    for (int x = 1; x < run.width; x += 7) changes |= level_at(levels, run.x + x, run.y) ^ first;
+    return changes != 0 && is_judged(run);
+  }
+};
+
+/// For each of a job's `count` figures, gives `take` the median of `at` over the runs where that is not
+/// negative, or -1 if there is none.
+template <class Job>
+struct RunMedianKernel {
+  static void reference(const Job& job) {
+    for (int index = 0; index < job.count; ++index) {
+      int values[kSampledRuns];
+      int count = 0;
+      for (int run = 0; run < kSampledRuns; ++run) count += (values[count] = job.at(index, run)) >= 0;
+      std::nth_element(values, values + count / 2, values + count);
+      job.take(index, count > 0 ? values[count / 2] : -1);
+    }
+  }
+  static void cuda(const Executor& executor, const Job& job);
+};
+
+}  // namespace keen

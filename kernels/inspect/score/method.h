@@ -1,0 +1,89 @@
+// A method is a folder that holds a `Model`, a `Scorer` and a `Trainer`, and one line in `methods`. Nothing
+// else needs to know of it.
+#pragma once
+
+#include "kernels/inspect/health/baseline.h"
+#include "kernels/inspect/locate/locator.h"
+#include "kernels/inspect/score/scorer.h"
+
+namespace keen {
+
+struct Method;
+
+/// What a method has learnt of a product. It never changes once it is in a recipe.
+class Model {
+ public:
+  virtual ~Model() = default;
+
+  virtual const Method& method() const = 0;
+  /// Its section of a recipe. On reading, it refuses what does not fit the camera.
+  virtual void fields(Archive& archive, const Camera& camera, int version) = 0;
+  /// Whether it can be used with a lattice that the user gives.
+  virtual bool suits(const Lattice& /*given*/) const { return true; }
+};
+
+/// A good frame, and where the product lies in it.
+struct Example {
+  const Still* still = nullptr;
+  Location location;
+};
+
+struct TrainingSet {
+  const Executor& host;
+  std::vector<const Still*> stills;  ///< one or more, of one depth and number of channels
+  Lattice lattice;                   ///< as the user gives it; may be empty
+  double edge_tolerance = -1;        ///< negative: automatic
+  bool line_scan = false;
+  LatticeFitPtr known_fit;  ///< of one of the stills, if choosing the method has found it
+
+  bool all_have(int Rect::*side) const {
+    return std::ranges::all_of(
+        stills, [&](const Still* still) { return still->bounds().*side == stills[0]->bounds().*side; });
+  }
+};
+
+struct Trained {
+  std::shared_ptr<const Model> model;
+  Camera camera;                     ///< its size and gains, if the model needs them
+  std::optional<Baseline> baseline;  ///< if there is none, it is measured on the pictures alone
+  size_t frames = 1;                 ///< that have shaped the model
+  std::vector<const Still*> kept;    ///< those of them that were like each other
+  Reason trouble = Reason::none;     ///< why such frames cannot be judged at all
+};
+
+class Trainer {
+ public:
+  virtual ~Trainer() = default;
+
+  /// Throws if the frames do not suit the method.
+  virtual Trained teach(const TrainingSet& set) const = 0;
+  /// From the very frame that is to be judged. Only for a method that does not need teaching.
+  virtual Trained learn(const Executor& host, const Example& frame) const {
+    return teach({host, {frame.still}});
+  }
+};
+
+struct Method {
+  const char* name;  ///< in the property `method`, in reports, and of its section
+  const char* description;
+  int version;  ///< of its section
+  const Trainer& trainer;
+  std::unique_ptr<Model> (*make_model)();
+  std::unique_ptr<Scorer> (*make_scorer)();
+  /// `taught` may be null, and otherwise outlives the locator. With no function, the whole frame is
+  /// inspected.
+  std::unique_ptr<Locator> (*make_locator)(const Model* taught, const Lattice& given) = nullptr;
+  int min_width = kMinLearntSide;  ///< of a frame
+  bool needs_whole_parts = false;  ///< and so teaching, and no line scan
+  bool is_secondary = false;  ///< it can score beside another method, wherever that one locates the product
+};
+
+template <class Base, class Derived>
+std::unique_ptr<Base> make() {
+  return std::make_unique<Derived>();
+}
+
+/// In the order of the property's values. The first is used when nothing is taught or chosen.
+std::vector<const Method*>& methods();
+
+}  // namespace keen

@@ -1,0 +1,13 @@
+#include "kernels/inspect/score/method.h"
+
+namespace keen {
+
+extern const Method kPitchMethod, kTextureMethod, kTemplateMethod;
+
+std::vector<const Method*>& methods() {
+  // Never destroyed, since an element may outlive static destructors.
+  static auto* const all = new std::vector{&kPitchMethod, &kTextureMethod, &kTemplateMethod};
+  return *all;
+}
+
+}  // namespace keen

@@ -1,0 +1,33 @@
+// The method `template` predicts a frame from the picture of a good part, aligned with it.
+#pragma once
+
+#include "kernels/inspect/score/bank/calibrate.h"
+
+namespace keen {
+
+extern const Method kTemplateMethod;
+
+class TemplateModel final : public BankModel {
+ public:
+  TemplateModel() = default;
+  /// With that frame as its template, and not yet calibrated.
+  explicit TemplateModel(const Still& still);
+
+  const Method& method() const override { return kTemplateMethod; }
+  void fields(Archive& archive, const Camera& camera, int version) override;
+  bool predicts(MapName /*map*/, int /*channel*/) const override { return false; }
+  bool has_shade() const override { return true; }
+
+  TaughtPart part;
+};
+
+class TemplateTrainer final : public Trainer {
+ public:
+  Trained teach(const TrainingSet& set) const override;
+};
+
+/// Looks for the part in each frame.
+std::vector<Example> align_all(Evaluator& evaluator, const TaughtPart& part,
+                               std::span<const Still* const> stills);
+
+}  // namespace keen

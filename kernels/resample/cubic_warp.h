@@ -1,0 +1,65 @@
+// Warps levels with Catmull-Rom interpolation, for comparing one picture with another.
+#pragma once
+
+#include "kernels/luma/levels.h"
+#include "kernels/support/stage.h"
+
+namespace keen {
+
+/// Where each pixel of a target takes its octave from a source of the same size.
+struct WarpMap {
+  /// The gain of light is of this.
+  static constexpr int kEven = 16384;
+
+  int left = 0, top = 0;  ///< where the target's first pixel lies in the source, in 256ths
+  /// The steps in the source for one pixel across the target and one down it, of 2^24. They are within 3% of
+  /// a pixel long.
+  int across_x = 1 << 24, across_y = 0, down_x = 0, down_y = 1 << 24;
+  int gain = kEven;
+};
+
+/// The Catmull-Rom weight at a distance in 256ths of a pixel.
+KEEN_HD int cubic_weight(int distance) {
+  const int t = (distance & 255) << 7, u = kQ15One - t, both = scale(t, u);
+  const int near = scale(both, t);
+  return distance < 256 ? u + both - near - (near >> 1) : distance < 512 ? -(scale(both, u) >> 1) : 0;
+}
+
+/// Warps a picture and its weights. Outside the source, both are zero.
+struct WarpJob {
+  Plane target, target_weights;  ///< the second may have no pixels
+  Plane source, weights;
+  const WarpMap* map = nullptr;  ///< where the executor works
+  int black = -kWhite, white = kWhite;
+
+  void describe(RowStage& stage) const { stage.writes[1] = {target_weights.data}; }
+  KEEN_HD static int along(int pixels, int step) {
+    return static_cast<int>((int64_t{pixels} * step + 32768) >> 16);
+  }
+  /// The four weights of a point that many 256ths past the second sample.
+  KEEN_HD static std::array<int, 4> weights_at(int offset) {
+    return {cubic_weight(256 + offset), cubic_weight(offset), cubic_weight(256 - offset),
+            cubic_weight(512 - offset)};
+  }
+  KEEN_HD int finished(int level, int gain) const {
+    return std::min(scale(2 * clamped(level, black, kWhite), gain), white);
+  }
+  void at(int x, int y) const {
+    const int u = map->left + along(x, map->across_x) + along(y, map->down_x),
+              v = map->top + along(x, map->across_y) + along(y, map->down_y);
+    const int nearest_x = (u + 128) >> 8, nearest_y = (v + 128) >> 8;
+    const bool inside = source.bounds().contains(nearest_x, nearest_y);
+    const std::array<int, 4> across = weights_at(u & 255), down = weights_at(v & 255);
+    int level = 0;
+    for (int j = 0; inside && j < 4; ++j) {
+      int row = 0;
+      for (int i = 0; i < 4; ++i)
+        row += scale(level_at(source, (u >> 8) - 1 + i, (v >> 8) - 1 + j), across[i]);
+      level += scale(row, down[j]);
+    }
+    put(target, x, y, finished(level, map->gain));
+    if (target_weights.data) put(target_weights, x, y, inside ? level_at(weights, nearest_x, nearest_y) : 0);
+  }
+};
+
+}  // namespace keen
