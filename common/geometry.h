@@ -1,8 +1,10 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstdint>
+#include <numbers>
 
 #include "common/portable.h"
 
@@ -39,36 +41,74 @@ inline Rect bounding(const Rect& a, const Rect& b) {
   return {x, y, std::max(a.right(), b.right()) - x, std::max(a.bottom(), b.bottom()) - y};
 }
 
-struct Vec2 {
-  double x = 0, y = 0;
+template <class T>
+struct Vector2 {
+  T x = 0, y = 0;
 
-  KEEN_HD Vec2 operator+(Vec2 other) const { return {x + other.x, y + other.y}; }
-  KEEN_HD Vec2 operator-(Vec2 other) const { return {x - other.x, y - other.y}; }
-  KEEN_HD Vec2 operator-() const { return {-x, -y}; }
-  KEEN_HD Vec2 operator*(double factor) const { return {x * factor, y * factor}; }
-  bool operator==(const Vec2&) const = default;
+  KEEN_HD Vector2 operator+(Vector2 other) const { return {x + other.x, y + other.y}; }
+  KEEN_HD Vector2 operator-(Vector2 other) const { return {x - other.x, y - other.y}; }
+  KEEN_HD Vector2 operator-() const { return {-x, -y}; }
+  KEEN_HD Vector2 operator*(T factor) const { return {x * factor, y * factor}; }
+  bool operator==(const Vector2&) const = default;
 
-  KEEN_HD double length() const { return std::sqrt(x * x + y * y); }
-  KEEN_HD Vec2 unit() const { return *this * (1 / length()); }
-  KEEN_HD Vec2 perpendicular() const { return {-y, x}; }
-  KEEN_HD Vec2 rounded() const { return {std::round(x), std::round(y)}; }
+  KEEN_HD T length() const { return std::sqrt(x * x + y * y); }
+  KEEN_HD Vector2 unit() const { return *this * (1 / length()); }
+  KEEN_HD Vector2 perpendicular() const { return {-y, x}; }
+  KEEN_HD Vector2 rounded() const { return {std::round(x), std::round(y)}; }
+  /// Rotated and scaled as (1, 0) would have to be to become `axis`: the product of complex numbers.
+  KEEN_HD Vector2 rotated_by(Vector2 axis) const { return *this * axis.x + perpendicular() * axis.y; }
+
+  KEEN_HD friend T dot(Vector2 a, Vector2 b) { return a.x * b.x + a.y * b.y; }
+  KEEN_HD friend T cross(Vector2 a, Vector2 b) { return a.x * b.y - a.y * b.x; }
 };
 
-KEEN_HD double dot(Vec2 a, Vec2 b) { return a.x * b.x + a.y * b.y; }
-KEEN_HD double cross(Vec2 a, Vec2 b) { return a.x * b.y - a.y * b.x; }
+using Vec2 = Vector2<double>;
+/// In the precision that all GPUs are quick at.
+using Vec2f = Vector2<float>;
 
-/// Takes a place in one picture to a place in another.
-struct AffineMap {
-  Vec2 origin, across{1, 0}, down{0, 1};
+/// Takes a place in one picture to a place in another. It is the one type for poses, motions and warps. A
+/// rotation is a unit vector, so that any angle takes only operations that every back end rounds alike.
+template <class T>
+struct Affine {
+  using Vector = Vector2<T>;
+  /// Of a symmetric deformation: the growth across, that down, and the shear.
+  using Strain = std::array<T, 3>;
 
-  Vec2 operator()(Vec2 place) const { return origin + across * place.x + down * place.y; }
+  Vector origin, across{1, 0}, down{0, 1};
+
+  /// Strains, then rotates and scales (1, 0) to `axis`, and then shifts.
+  KEEN_HD static Affine of(Vector shift, Vector axis, const Strain& strain = {}) {
+    return {shift, Vector{1 + strain[0], strain[2]}.rotated_by(axis),
+            Vector{strain[2], 1 + strain[1]}.rotated_by(axis)};
+  }
+
+  KEEN_HD Vector operator()(Vector place) const { return origin + across * place.x + down * place.y; }
   /// `first`, and then this.
-  AffineMap after(const AffineMap& first) const {
+  KEEN_HD Affine after(const Affine& first) const {
     return {(*this)(first.origin), across * first.across.x + down * first.across.y,
             across * first.down.x + down * first.down.y};
   }
-  bool operator==(const AffineMap&) const = default;
+  KEEN_HD Affine inverse() const {
+    const T factor = 1 / determinant();
+    const Affine back{{}, Vector{down.y, -across.y} * factor, Vector{-down.x, across.x} * factor};
+    return back.after({-origin});
+  }
+
+  KEEN_HD T determinant() const { return cross(across, down); }
+  /// With `strain`, its polar decomposition. It must not mirror.
+  KEEN_HD Vector rotation() const { return (across - down.perpendicular()).unit(); }
+  KEEN_HD Strain strain() const {
+    const Vector axis = rotation();
+    return {dot(across, axis) - 1, cross(axis, down) - 1, dot(down, axis)};
+  }
+  /// Clockwise on screen, from -180 to 180.
+  T degrees() const { return std::atan2(rotation().y, rotation().x) * 180 / std::numbers::pi_v<T>; }
+  T scale() const { return std::sqrt(std::abs(determinant())); }
+
+  bool operator==(const Affine&) const = default;
 };
+
+using AffineMap = Affine<double>;
 
 inline Vec2 centre_of(const Rect& r) { return {r.x + (r.width - 1) / 2.0, r.y + (r.height - 1) / 2.0}; }
 

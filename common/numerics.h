@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstddef>
+#include <span>
 #include <vector>
 
 #include "common/geometry.h"
@@ -22,6 +23,13 @@ double quantile_of(const Items& items, double share, Value value) {
   std::nth_element(values.begin(), below, values.end());
   const double part = rank - std::floor(rank);
   return part == 0 ? *below : *below * (1 - part) + *std::min_element(below + 1, values.end()) * part;
+}
+
+/// Likewise, of values that are sorted.
+inline double quantile_of_sorted(std::span<const int> values, double share) {
+  const double rank = share * static_cast<double>(values.size() - 1), part = rank - std::floor(rank);
+  const auto below = static_cast<size_t>(rank);
+  return part == 0 ? values[below] : values[below] * (1 - part) + values[below + 1] * part;
 }
 
 /// At most `count` of the items, spread evenly.
@@ -58,22 +66,6 @@ class LogSpread {
   int count_ = 0;
   double sum_ = 0, squares_ = 0;
 };
-
-/// Gauss-Jordan elimination; the matrix must be positive definite.
-template <size_t kSize, class Value>
-KEEN_HD std::array<Value, kSize> solve(std::array<std::array<double, kSize>, kSize> matrix,
-                                       std::array<Value, kSize> values) {
-  for (size_t pivot = 0; pivot < kSize; ++pivot) {
-    for (size_t row = 0; row < kSize; ++row) {
-      if (row == pivot) continue;
-      const double factor = matrix[row][pivot] / matrix[pivot][pivot];
-      for (size_t column = 0; column < kSize; ++column) matrix[row][column] -= factor * matrix[pivot][column];
-      values[row] = values[row] - values[pivot] * factor;
-    }
-  }
-  for (size_t i = 0; i < kSize; ++i) values[i] = values[i] * (1 / matrix[i][i]);
-  return values;
-}
 
 /// Sums over rectangles, in constant time.
 class SummedArea {

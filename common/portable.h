@@ -2,14 +2,28 @@
 #pragma once
 
 #include <bit>
+#include <cstdint>
 
 #ifdef __CUDACC__
 #define KEEN_HD __host__ __device__ __forceinline__
 #define KEEN_KEEP_LOOP
+#define KEEN_UNROLL_ALWAYS KEEN_UNROLL
+#define KEEN_OUT_OF_LINE __host__ __device__ __noinline__
 #else
 #define KEEN_HD inline
 /// Before a short loop that should become one vector: GCC would unroll it first, and then not see that.
 #define KEEN_KEEP_LOOP _Pragma("GCC unroll 1")
+/// Before a loop inside one that should become vector code.
+#define KEEN_UNROLL_ALWAYS _Pragma("GCC unroll 32")
+/// For a long function with many callers.
+#define KEEN_OUT_OF_LINE
+#endif
+
+/// Before a loop whose rounds touch none of each other's memory.
+#ifdef __clang__
+#define KEEN_INDEPENDENT
+#else
+#define KEEN_INDEPENDENT _Pragma("GCC ivdep")
 #endif
 
 /// Before a loop over an array that must stay in a GPU's registers.
@@ -44,6 +58,14 @@ KEEN_HD int bits_in(unsigned value) {
   return 32 - __clz(static_cast<int>(value));
 #else
   return static_cast<int>(std::bit_width(value));
+#endif
+}
+
+KEEN_HD int lowest_bit(uint64_t bits) {
+#ifdef __CUDA_ARCH__
+  return __ffsll(static_cast<long long>(bits)) - 1;
+#else
+  return std::countr_zero(bits);
 #endif
 }
 

@@ -57,17 +57,6 @@ enum class Reason {
 /// Whether a frame shows the product, nothing, or something else. Memory that is zeroed says `found`.
 enum class Presence { found, absent, other };
 
-/// How a part lies, against where it was taught: a strain and a rotation about the frame's centre, and then a
-/// shift.
-struct Pose {
-  Vec2 shift;
-  double sine = 0;  ///< of the rotation, clockwise on screen
-
-  std::array<double, 3> strain{};  ///< across, down, and the shear; all 0 for a rigid part
-
-  bool operator==(const Pose&) const = default;
-};
-
 /// A byte for each cell of 8 x 8 pixels of `area`: 0 is good, and 128 or more is over the threshold.
 struct HeatMap {
   Rect area;
@@ -83,12 +72,12 @@ struct Inspection {
   Rect inspected;    ///< the material, without background and selvedge
   double noise = 0;  ///< one sigma, in 8-bit grey levels
   bool truncated = false;
-  bool relearned = false;       ///< a new pattern was learnt in this frame
-  std::vector<Defect> defects;  ///< strongest first
-  HeatMap heat;                 ///< if asked for
-  double score = 0;             ///< the strongest response, whatever the threshold
-  std::string_view method;      ///< its name; empty while teaching has yet to choose
-  std::optional<Pose> pose;
+  bool relearned = false;         ///< a new pattern was learnt in this frame
+  std::vector<Defect> defects;    ///< strongest first
+  HeatMap heat;                   ///< if asked for
+  double score = 0;               ///< the strongest response, whatever the threshold
+  std::string_view method;        ///< its name; empty while teaching has yet to choose
+  std::optional<AffineMap> pose;  ///< from where a part was taught to where it lies, about the frame's centre
 
   bool operator==(const Inspection&) const = default;
 };
@@ -105,11 +94,9 @@ struct Track {
 };
 static_assert(sizeof(Track) == 32);
 
-/// What most tracks have in common: a shift of the frame's centre, and a rotation and a zoom about it.
+/// What most tracks have in common.
 struct Motion {
-  Vec2 shift;
-  double degrees = 0;  ///< clockwise on screen
-  double scale = 1;
+  AffineMap map;    ///< a similarity, with the frame's centre as the origin
   int inliers = 0;  ///< 0 if it is not known
 };
 

@@ -134,10 +134,10 @@ class TrackElement final : public Analyser<TrackElementSettings, Tracker::Contex
     const Vec2 centre = centre_of(format().bounds());
     if (const Motion motion = estimate_motion(tracks_, centre); motion.inliers > 0) {
       record.set("motion", Record("motion")
-                               .set("dx", motion.shift.x)
-                               .set("dy", motion.shift.y)
-                               .set("rotation", motion.degrees)
-                               .set("scale", motion.scale)
+                               .set("dx", motion.map.origin.x)
+                               .set("dy", motion.map.origin.y)
+                               .set("rotation", motion.map.degrees())
+                               .set("scale", motion.map.scale())
                                .set("inliers", motion.inliers));
     }
     return record;

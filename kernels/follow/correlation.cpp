@@ -112,7 +112,7 @@ void CorrelationFilter::correlate(const Executor& executor, const Floats& filter
 }
 
 int CorrelationFilter::find_peak(const Floats& response, const SubpixelBox& expected,
-                                 Sighting& sighting) const {
+                                 Observation& observation) const {
   const auto best = static_cast<int>(std::ranges::max_element(response) - response.begin());
   const auto refined = [&](int index, int step) {
     const double centred = index - (kFinePoints - 1) / 2.0;
@@ -121,25 +121,25 @@ int CorrelationFilter::find_peak(const Floats& response, const SubpixelBox& expe
     return (centred + (after - before) / (2 * (2.0 * response[best] - before - after) + 1e-20)) / 2;
   };
   const Vec2 shift =
-      sighting.shift = {refined(best % kFinePoints, 1), refined(best / kFinePoints, kFinePoints)};
+      observation.shift = {refined(best % kFinePoints, 1), refined(best / kFinePoints, kFinePoints)};
   const Vec2 cell = cell_size(expected);
-  sighting.peak = sighting.trusted_peak = response[best];
-  sighting.box = {expected.centre + Vec2{shift.x * cell.x, shift.y * cell.y}, expected.size};
+  observation.peak = observation.trusted_peak = response[best];
+  observation.box = {expected.centre + Vec2{shift.x * cell.x, shift.y * cell.y}, expected.size};
   return best;
 }
 
 void CorrelationFilter::look(const FollowedFrame& frame, const SubpixelBox& expected,
-                             Sighting& sighting) const {
+                             Observation& observation) const {
   PatchScratch& scratch = frame.scratch.patches[0];
-  read_patch(frame, fetch_patches(frame, {&expected, 1}), expected, sighting.spectrum, scratch);
-  correlate(frame.executor, filter_, sighting.spectrum, scratch);
-  const int best = find_peak(scratch.grid, expected, sighting);
-  correlate(frame.executor, trusted_, sighting.spectrum, scratch);
-  sighting.trusted_peak = scratch.grid[best];
+  read_patch(frame, fetch_patches(frame, {&expected, 1}), expected, observation.spectrum, scratch);
+  correlate(frame.executor, filter_, observation.spectrum, scratch);
+  const int best = find_peak(scratch.grid, expected, observation);
+  correlate(frame.executor, trusted_, observation.spectrum, scratch);
+  observation.trusted_peak = scratch.grid[best];
 }
 
 void CorrelationFilter::look_as_trusted(const FollowedFrame& frame, std::span<const SubpixelBox> expected,
-                                        std::span<Sighting> sightings) const {
+                                        std::span<Observation> observations) const {
   if (expected.empty()) return;
   constexpr ptrdiff_t kSide = patch_for_cells(kPatchCells);
   const uint16_t* levels = fetch_patches(frame, expected);
@@ -148,18 +148,18 @@ void CorrelationFilter::look_as_trusted(const FollowedFrame& frame, std::span<co
   frame.executor.workers->split(static_cast<int>(expected.size()), 1, [&](int begin, int end) {
     PatchScratch& scratch = patches[begin];
     for (int i = begin; i < end; ++i) {
-      read_patch(frame, levels + i * kSide * kSide, expected[i], sightings[i].spectrum, scratch);
-      correlate(frame.executor, trusted_, sightings[i].spectrum, scratch);
-      find_peak(scratch.grid, expected[i], sightings[i]);
+      read_patch(frame, levels + i * kSide * kSide, expected[i], observations[i].spectrum, scratch);
+      correlate(frame.executor, trusted_, observations[i].spectrum, scratch);
+      find_peak(scratch.grid, expected[i], observations[i]);
     }
   });
 }
 
-void CorrelationFilter::descend(const FollowedFrame& frame, const Sighting& sighting, double rate) {
+void CorrelationFilter::descend(const FollowedFrame& frame, const Observation& observation, double rate) {
   PatchScratch& scratch = frame.scratch.patches[0];
   Floats& errors = scratch.response;
-  const Floats& patch = sighting.spectrum;
-  const auto across = wanted_spectrum(sighting.shift.x), down = wanted_spectrum(sighting.shift.y);
+  const Floats& patch = observation.spectrum;
+  const auto across = wanted_spectrum(observation.shift.x), down = wanted_spectrum(observation.shift.y);
   respond(filter_, patch, errors);
   step_.resize(patch.size());
   weights_.resize(errors.size());
@@ -200,16 +200,16 @@ void CorrelationFilter::learn_anew(const FollowedFrame& frame, const SubpixelBox
   trusted_ = filter_;
 }
 
-void CorrelationFilter::learn(const FollowedFrame& frame, const Sighting& sighting, bool trusted) {
+void CorrelationFilter::learn(const FollowedFrame& frame, const Observation& observation, bool trusted) {
   descend(frame, memory_[random_.one_in(kFirstPatchEvery) ? 0 : random_.next() % memory_.size()],
           kLearningRate);
-  descend(frame, sighting, kLearningRate);
+  descend(frame, observation, kLearningRate);
   if (!trusted) return;
   trusted_ = filter_;
   learnt_ = (learnt_ + 1) % kRememberEvery;
   if (learnt_ != 0) return;
-  if (memory_.size() < kRememberedPatches) return memory_.push_back(sighting);
-  memory_[1 + random_.next() % (memory_.size() - 1)] = sighting;
+  if (memory_.size() < kRememberedPatches) return memory_.push_back(observation);
+  memory_[1 + random_.next() % (memory_.size() - 1)] = observation;
 }
 
 }  // namespace keen

@@ -12,7 +12,7 @@
 namespace keen {
 
 /// The patch round one place, and the filter's best response in it.
-struct Sighting {
+struct Observation {
   SubpixelBox box;
   double peak = 0;          ///< about 1 for a patch that has been learnt
   double trusted_peak = 0;  ///< at that place, of the filter as it was last trusted
@@ -25,13 +25,13 @@ class CorrelationFilter {
   /// The box gives the object's shape.
   explicit CorrelationFilter(const SubpixelBox& box);
 
-  void look(const FollowedFrame& frame, const SubpixelBox& expected, Sighting& sighting) const;
+  void look(const FollowedFrame& frame, const SubpixelBox& expected, Observation& observation) const;
   /// With the filter as it was last trusted. The places share one trip to a GPU, and have a thread each.
   void look_as_trusted(const FollowedFrame& frame, std::span<const SubpixelBox> expected,
-                       std::span<Sighting> sightings) const;
+                       std::span<Observation> observations) const;
   /// Takes the object to be exactly in the box.
   void learn_anew(const FollowedFrame& frame, const SubpixelBox& box);
-  void learn(const FollowedFrame& frame, const Sighting& sighting, bool trusted);
+  void learn(const FollowedFrame& frame, const Observation& observation, bool trusted);
   /// Forgets what it has learnt since it was last trusted.
   void revert() { filter_ = trusted_; }
 
@@ -47,13 +47,13 @@ class CorrelationFilter {
   void correlate(const Executor& executor, const Floats& filter, const Floats& patch,
                  PatchScratch& scratch) const;
   /// Moves the box to the response's peak, and gives that point's index.
-  int find_peak(const Floats& response, const SubpixelBox& expected, Sighting& sighting) const;
-  void descend(const FollowedFrame& frame, const Sighting& sighting, double rate);
+  int find_peak(const Floats& response, const SubpixelBox& expected, Observation& observation) const;
+  void descend(const FollowedFrame& frame, const Observation& observation, double rate);
 
   Vec2 object_cells_;
   GridTransform whole_, support_, fine_;
   Floats filter_, trusted_;  ///< as spectra
-  std::vector<Sighting> memory_;
+  std::vector<Observation> memory_;
   int learnt_ = 0;
   Random random_{1};
   Floats step_, change_, weights_;

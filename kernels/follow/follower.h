@@ -37,12 +37,12 @@ class Follower {
   std::vector<Candidate> search(const FollowedFrame& frame, bool every_scale);
   void look_closer(const FollowedFrame& frame);
   /// True if one of the rivals, which were looked for at these boxes, is the object, rather than the
-  /// sighting.
+  /// observation.
   bool try_rivals(std::span<const SubpixelBox> boxes);
   void judge(const FollowedFrame& frame, bool jumped);
   void learn(const FollowedFrame& frame, const std::vector<Candidate>& places);
   void revert();
-  double quality() const { return sighting_.peak / now_.usual_peak; }
+  double quality() const { return observation_.peak / now_.usual_peak; }
 
   Estimate now_, trusted_;
   bool lost_ = false, in_sight_ = true;
@@ -53,9 +53,9 @@ class Follower {
   CorrelationFilter filter_;
   ScaleFilter scale_;
   std::optional<ObjectFinder> finder_;
-  Sighting sighting_;
-  /// The last is room for a second look at the sighting.
-  std::array<Sighting, follow::kRivals + 1> rivals_;
+  Observation observation_;
+  /// The last is room for a second look at the observation.
+  std::array<Observation, follow::kRivals + 1> rivals_;
 };
 
 }  // namespace keen

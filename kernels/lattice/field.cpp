@@ -1,5 +1,6 @@
 // Each vector is measured on patches all over the plane, across ever more repeats: the error of a match is
 // about the same at any distance, so the farthest that still matches gives the finest value.
+#include "common/normal_equations.h"
 #include "common/numerics.h"
 #include "kernels/lattice/lattice.h"
 #include "kernels/lattice/patch_match.h"
@@ -26,19 +27,13 @@ Coefficients robust_fit(const LatticeField& field, const std::vector<PatchMatch>
   };
   for (int round = 0; round < 8; ++round) {
     const double scale = 2 * median_of(matches, error) + 1e-3;
-    std::array<LatticeField::Terms, kTerms> matrix{};
-    Coefficients values{};
-    for (const PatchMatch& match : matches) {
-      const double weight = 1 / (1 + fourth_power(error(match) / scale));
-      const auto terms = field.terms_at(match.midpoint);
-      for (size_t i = 0; i < kTerms; ++i) {
-        for (size_t j = 0; j < kTerms; ++j) matrix[i][j] += weight * terms[i] * terms[j];
-        values[i] = values[i] + match.offset * (weight * terms[i]);
-      }
-    }
+    NormalEquations<kTerms, double, Vec2> equations;
+    for (const PatchMatch& match : matches)
+      equations.add(field.terms_at(match.midpoint), match.offset,
+                    1 / (1 + fourth_power(error(match) / scale)));
     // Holds at zero the terms that the patches cannot tell, or that a rigid lattice lacks.
-    for (size_t i = 1; i < kTerms; ++i) matrix[i][i] += drifting ? 0.03 : 1e12;
-    fit = solve(matrix, values);
+    equations.damp(drifting ? 0.03 : 1e12, 1);
+    fit = equations.solution();
   }
   return fit;
 }

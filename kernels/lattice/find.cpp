@@ -6,9 +6,9 @@
 #include <tuple>
 
 #include "common/histogram.h"
-#include "kernels/lattice/cubic.h"
 #include "kernels/lattice/lattice.h"
 #include "kernels/lattice/mismatch_map.h"
+#include "kernels/lattice/shifted.h"
 
 namespace keen {
 namespace {

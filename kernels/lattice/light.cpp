@@ -3,6 +3,7 @@
 #include <numeric>
 #include <utility>
 
+#include "common/normal_equations.h"
 #include "common/numerics.h"
 #include "kernels/lattice/probe.h"
 
@@ -86,22 +87,11 @@ Light::Light(const Plane& levels, const LatticeField& field) : centre_(field.cen
   // Reweighted least squares, so that patches spoilt by defects do not count.
   for (int round = 0; round < 10; ++round) {
     const double scale = 3 * usual_error() + 1e-4;
-    std::array<Terms, std::tuple_size_v<Terms>> matrix{};
-    Terms values{};
-    for (size_t n = 0; n < ratios.size(); ++n) {
-      const double weight = 1 / (1 + fourth_power(errors[n] / scale));
-      const Terms step = steps[n];
-#pragma GCC unroll 16
-      for (size_t i = 0; i < values.size(); ++i) {
-        for (size_t j = 0; j <= i; ++j) matrix[i][j] += weight * step[i] * step[j];
-        values[i] += weight * step[i] * ratios[n].logarithm;
-      }
-    }
-    for (size_t i = 0; i < values.size(); ++i) {
-      for (size_t j = 0; j < i; ++j) matrix[j][i] = matrix[i][j];
-    }
-    for (size_t i = 0; i < values.size(); ++i) matrix[i][i] += 1e-4;
-    coefficients_ = solve(matrix, values);
+    NormalEquations<std::tuple_size_v<Terms>, double> equations;
+    for (size_t n = 0; n < ratios.size(); ++n)
+      equations.add(steps[n], ratios[n].logarithm, 1 / (1 + fourth_power(errors[n] / scale)));
+    equations.damp(1e-4);
+    coefficients_ = equations.solution();
   }
   if (!(usual_error() < 0.8 * if_even)) coefficients_ = {};
 }

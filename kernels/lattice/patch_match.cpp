@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "common/random.h"
-#include "kernels/lattice/cubic.h"
+#include "kernels/lattice/shifted.h"
 
 namespace keen {
 namespace {

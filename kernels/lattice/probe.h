@@ -4,8 +4,8 @@
 #include <array>
 #include <vector>
 
-#include "kernels/lattice/cubic.h"
 #include "kernels/lattice/lattice.h"
+#include "kernels/lattice/shifted.h"
 
 namespace keen {
 

@@ -89,11 +89,12 @@ Lattice PanelSpec::lattice() const {
   return canonical(pitch_x == 0 ? Lattice{b, {}} : Lattice{a, b});
 }
 
-Pose pose_of_part(const PanelSpec& spec, uint64_t frame, int width, int height) {
+AffineMap pose_of_part(const PanelSpec& spec, uint64_t frame, int width, int height) {
   constexpr double kShift = 0.02, kSine = 0.0349;
   Random random(Random(~uint64_t{spec.seed}).next() + Random(frame).next());
-  return {{width * random.uniform(-kShift, kShift), height * random.uniform(-kShift, kShift)},
-          random.uniform(-kSine, kSine)};
+  const Vec2 shift{width * random.uniform(-kShift, kShift), height * random.uniform(-kShift, kShift)};
+  const double sine = random.uniform(-kSine, kSine);
+  return AffineMap::of(shift, {std::sqrt(1 - sine * sine), sine});
 }
 
 void draw_panel(const PanelSpec& spec, uint64_t frame, const std::vector<PlantedDefect>& defects,
@@ -105,9 +106,9 @@ void draw_panel(const PanelSpec& spec, uint64_t frame, const std::vector<Planted
   const Vec2 origin{placement.uniform(0, 1000), placement.uniform(0, 1000)};
   Random noise(placement.next() ^ Random(frame).next());
   const double scale = target.max_value() / 255.0;
-  const Pose pose = pose_of_part(spec, frame, target.width, target.height);
-  const Vec2 centre = Vec2{target.width - 1.0, target.height - 1.0} * 0.5 + pose.shift;
-  const Vec2 part_axis{std::sqrt(1 - pose.sine * pose.sine), pose.sine};
+  const AffineMap pose = pose_of_part(spec, frame, target.width, target.height);
+  const Vec2 centre = Vec2{target.width - 1.0, target.height - 1.0} * 0.5 + pose.origin;
+  const Vec2 part_axis = pose.across;
   const auto to_sample = [&](double value) {
     return std::clamp(static_cast<int>(std::lrint(value)), 0, target.max_value());
   };

@@ -23,7 +23,7 @@ struct PanelSpec {
 };
 
 /// Where a part lies in a frame: within 2° and a fiftieth of the frame's size.
-Pose pose_of_part(const PanelSpec& spec, uint64_t frame, int width, int height);
+AffineMap pose_of_part(const PanelSpec& spec, uint64_t frame, int width, int height);
 
 struct PlantedDefect {
   enum class Shape { point, blob, line };

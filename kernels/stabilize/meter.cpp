@@ -37,7 +37,7 @@ Motion MotionMeter::measure(const Executor& executor, const LumaSource& source) 
   const int before = std::exchange(tracks_, static_cast<int>(tracks.size()));
   const double size = 1 << halvings;
   Motion motion = estimate_motion(tracks, centre_of(source.plane.bounds()) * (1 / size));
-  motion.shift = motion.shift * size;
+  motion.map.origin = motion.map.origin * size;
   return motion.inliers >= std::max<double>(kMinInliers, kMinInlierShare * before) ? motion : Motion{};
 }
 

@@ -2,7 +2,7 @@
 // keeps up with a pan at the ends of a shot too.
 #include "kernels/stabilize/path.h"
 
-#include <numbers>
+#include <complex>
 
 namespace keen {
 namespace {
@@ -22,25 +22,23 @@ Complex softly_limited(Complex value, double limit) {
 
 }  // namespace
 
-void CameraPath::add(const Motion& motion) {
-  steps_.push_back({std::polar(motion.scale, motion.degrees * std::numbers::pi / 180),
-                    {motion.shift.x, motion.shift.y},
-                    motion.inliers == 0});
-}
-
 AffineMap CameraPath::next_correction(int smoothing, const Rect& frame) {
   double weights = 1, times = 0, squares = 0;
   // Of the rotation, as a logarithm, and of the shift.
   std::array<Complex, 2> values{}, moments{};
   for (const int way : {-1, 1}) {
-    Complex rotation, shift;  // from this frame to the other
+    // From this frame to the other.
+    Complex rotation;
+    Vec2 place;
     for (int time = way; std::abs(time) <= smoothing; time += way) {
       const int other = next_ + time;
       if (other < 0 || other >= std::ssize(steps_)) break;
-      const Step& step = steps_[other + (way < 0)];
-      if (step.is_cut) break;
-      shift = way > 0 ? step.factor * shift + step.shift : (shift - step.shift) / step.factor;
-      rotation += 1.0 * way * std::log(step.factor);
+      const Motion& step = steps_[other + (way < 0)];
+      if (step.inliers == 0) break;
+      const AffineMap onward = way > 0 ? step.map : step.map.inverse();
+      place = onward(place);
+      const Complex shift(place.x, place.y);
+      rotation += std::log(Complex(onward.across.x, onward.across.y));
       const double weight = std::exp(-std::pow(kWindowSigmas * time / (smoothing + 1), 2) / 2),
                    moment = weight * time;
       weights += weight, times += moment, squares += moment * time;
@@ -55,7 +53,7 @@ AffineMap CameraPath::next_correction(int smoothing, const Rect& frame) {
   };
   const Complex back = std::exp(-softly_limited(fitted(0), kMaxRotation));
   const Complex origin = -back * softly_limited(fitted(1), kMaxShift * std::max(frame.width, frame.height));
-  return {{origin.real(), origin.imag()}, {back.real(), back.imag()}, {-back.imag(), back.real()}};
+  return AffineMap::of({origin.real(), origin.imag()}, {back.real(), back.imag()});
 }
 
 }  // namespace keen

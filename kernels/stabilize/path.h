@@ -1,7 +1,6 @@
 // The camera's path, and how far each frame lies from a smooth one.
 #pragma once
 
-#include <complex>
 #include <deque>
 
 #include "common/results.h"
@@ -11,19 +10,13 @@ namespace keen {
 class CameraPath {
  public:
   /// The motion from the frame before to the next one. If that is not known, a new shot begins.
-  void add(const Motion& motion);
+  void add(const Motion& motion) { steps_.push_back(motion); }
   /// For each frame in order, once `smoothing` more have been added or the stream has ended. The map goes
   /// from the steady picture to the frame; both have their centres at the origin.
   AffineMap next_correction(int smoothing, const Rect& frame);
 
  private:
-  /// Takes p to `factor` * p + `shift`.
-  struct Step {
-    std::complex<double> factor, shift;
-    bool is_cut;
-  };
-
-  std::deque<Step> steps_;  ///< that lead to each frame
+  std::deque<Motion> steps_;  ///< that lead to each frame
   int next_ = 0;
 };
 

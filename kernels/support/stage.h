@@ -29,6 +29,7 @@ void add_stage(Sweep& sweep, const Job& job) {
 
 /// Instantiate a stage's fast paths, after level_lanes.inc.h and after stage.cuh.
 #define KEEN_SIMD_STAGE(Job) template void keen::StageKernel<keen::Job>::simd(keen::Sweep&, const keen::Job&)
-#define KEEN_CUDA_STAGE(Job) template void StageKernel<Job>::cuda(const Executor&, const Job&)
+#define KEEN_CUDA_STAGE(Job) \
+  template void keen::StageKernel<keen::Job>::cuda(const keen::Executor&, const keen::Job&)
 
 }  // namespace keen

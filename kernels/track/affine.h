@@ -50,7 +50,7 @@ struct AffineColumns {
     for (int column = Team::first(); column < window; column += Team::step()) {
       for (int row = 0; row < window; ++row) {
         const auto u = static_cast<float>(column - radius), v = static_cast<float>(row - radius);
-        const Point p{at.x + warp.xx * u + warp.xy * v, at.y + warp.yx * u + warp.yy * v};
+        const Point p{at.x + warp.across.x * u + warp.down.x * v, at.y + warp.across.y * u + warp.down.y * v};
         if (!is_inside(levels, p)) continue;
         const int16_t* own = patch + (row + 1) * side + column + 1;
         const float x = 0.5F * static_cast<float>(own[1] - own[-1]),
@@ -137,15 +137,10 @@ class AffineMatcher {
  private:
   /// Composes the warp with the step's inverse. False if the window is then too far out of shape.
   KEEN_HD bool move_back(const float (&step)[kAffineTerms], Point& at) {
-    const float inverse = 1 / ((1 + step[2]) * (1 + step[5]) - step[3] * step[4]);
-    const Warp undo{(1 + step[5]) * inverse, -step[3] * inverse, -step[4] * inverse, (1 + step[2]) * inverse};
-    const Warp w = warp_;
-    warp_ = {w.xx * undo.xx + w.xy * undo.yx, w.xx * undo.xy + w.xy * undo.yy,
-             w.yx * undo.xx + w.yy * undo.yx, w.yx * undo.xy + w.yy * undo.yy};
-    at = {at.x - warp_.xx * step[0] - warp_.xy * step[1], at.y - warp_.yx * step[0] - warp_.yy * step[1]};
-    const float area = warp_.xx * warp_.yy - warp_.xy * warp_.yx;
-    const float squared_norm =
-        warp_.xx * warp_.xx + warp_.xy * warp_.xy + warp_.yx * warp_.yx + warp_.yy * warp_.yy;
+    warp_ = warp_.after(Warp{{}, {1 + step[2], step[4]}, {step[3], 1 + step[5]}}.inverse());
+    at = at - warp_({step[0], step[1]});
+    const float area = warp_.determinant();
+    const float squared_norm = dot(warp_.across, warp_.across) + dot(warp_.down, warp_.down);
     return area > 0.25F && area < 4 && squared_norm < 2.5F * area;
   }
 

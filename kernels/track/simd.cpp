@@ -141,13 +141,13 @@ class AffineLanes {
       const Floats arch =
           splat<float>(1) - u * u * splat<float>(4.0F / static_cast<float>((window + 1) * (window + 1)));
       const Floats columns = hn::IfThenElseZero(hn::FirstN(Tag<float>(), window - left), arch * arch);
-      const Floats start_x = hn::MulAdd(splat<float>(warp.xx), u, splat<float>(at.x));
-      const Floats start_y = hn::MulAdd(splat<float>(warp.yx), u, splat<float>(at.y));
+      const Floats start_x = hn::MulAdd(splat<float>(warp.across.x), u, splat<float>(at.x));
+      const Floats start_y = hn::MulAdd(splat<float>(warp.across.y), u, splat<float>(at.y));
       Moments moments;
       for (int row = 0; row < window; ++row) {
         const Floats v = splat<float>(row - radius);
-        const Floats px = hn::MulAdd(splat<float>(warp.xy), v, start_x),
-                     py = hn::MulAdd(splat<float>(warp.yy), v, start_y);
+        const Floats px = hn::MulAdd(splat<float>(warp.down.x), v, start_x),
+                     py = hn::MulAdd(splat<float>(warp.down.y), v, start_y);
         const Floats inner_x = hn::Min(hn::Max(px, zero), right),
                      inner_y = hn::Min(hn::Max(py, zero), bottom);
         const Floats weight = hn::IfThenElseZero(hn::And(px == inner_x, py == inner_y),

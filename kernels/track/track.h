@@ -42,9 +42,7 @@ struct CornerJob {
   KEEN_HD int rows() const { return ceil_div(levels.height, kCornerCell); }
 };
 
-struct Point {
-  float x = 0, y = 0;
-};
+using Point = Vec2f;
 
 /// A feature on its way through a kernel, which moves it to the next frame.
 struct Feature {
@@ -53,10 +51,8 @@ struct Feature {
   int slot = 0;        ///< of its first appearance. Its complement, ~slot, asks for that to be stored now.
 };
 
-/// From a feature's first appearance to the latest frame, row by row.
-struct Warp {
-  float xx = 1, xy = 0, yx = 0, yy = 1;
-};
+/// From a feature's first appearance to the latest frame, about the feature.
+using Warp = Affine<float>;
 
 struct Pyramid {
   Plane levels[kMaxLevels];

@@ -115,7 +115,7 @@ TEST(HealthMonitor, AStalledWebFailsUntilItMovesAgain) {
     LineScanner scanner;
     std::vector<WebReport> reports;
     for (int top = 0; top < 1536; top += 128) {
-      scanner.add(one_core(), {web.plane().crop({0, top, 320, 128})}, settings, 128);
+      scan_piece(scanner, one_core(), {web.plane().crop({0, top, 320, 128})}, settings, 128);
       reports.push_back(scanner.take_report(settings));
     }
     EXPECT_EQ(reports[2].verdict, Verdict::pass);

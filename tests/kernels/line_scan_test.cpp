@@ -40,7 +40,7 @@ std::vector<Defect> scan(const Plane& web, const std::function<int()>& next_heig
     const Plane piece = web.crop({0, top, web.width, height});
     const Plane copy = placed.plane_like(executor, piece);
     executor.upload(copy_between(piece, copy));
-    scanner.add(executor, {copy}, settings, 128);
+    scan_piece(scanner, executor, {copy}, settings, 128);
     executor.wait();
     take();
   }
@@ -110,13 +110,13 @@ TEST(Web, MinAreaCountsBothSidesOfASeam) {
 TEST(Web, LinesThatCannotBeJudgedDoNotPass) {
   LineScanner scanner;
   const Image blank(200, 400), sliver = panel({}, 200, 1);
-  scanner.add(one_core(), {blank.plane()}, {}, 128);
+  scan_piece(scanner, one_core(), {blank.plane()}, {}, 128);
   EXPECT_EQ(scanner.take_report({}).verdict, Verdict::no_pattern);
-  scanner.add(one_core(), {sliver.plane()}, {}, 128);
+  scan_piece(scanner, one_core(), {sliver.plane()}, {}, 128);
   EXPECT_EQ(scanner.take_report({}).verdict, Verdict::no_pattern);
   scanner.close(one_core(), {});
   scanner.take_report({});
-  scanner.add(one_core(), {sliver.plane()}, {}, 128);
+  scan_piece(scanner, one_core(), {sliver.plane()}, {}, 128);
   scanner.close(one_core(), {});
   EXPECT_EQ(scanner.take_report({}).verdict, Verdict::no_pattern);
 }

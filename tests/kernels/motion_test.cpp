@@ -43,7 +43,7 @@ TEST_P(Moving, MeasuresALargeFrameOnASmallCopy) {
                      kSecond = picture_of(900, 400, texture, {7.3, -4.6});
   EXPECT_EQ(measure(kFirst).inliers, 0);
   const Motion motion = measure(kSecond);
-  EXPECT_LT((motion.shift - Vec2{7.3, -4.6}).length(), 0.03);
+  EXPECT_LT((motion.map.origin - Vec2{7.3, -4.6}).length(), 0.03);
   EXPECT_EQ(measure(Image(900, 400)).inliers, 0);
   EXPECT_FALSE(meter.saw_features());
 }
@@ -55,7 +55,7 @@ TEST(CameraPath, KeepsAPanTakesOutShakeAndStopsAtACut) {
     const auto pan = [](int frame) { return frame < kCut ? 5.0 : -9.0; };
     CameraPath path;
     for (int i = 0; i < kFrames; ++i)
-      path.add({{pan(i), jolt(i) - jolt(i - 1)}, 0, 1, i == 0 || i == kCut ? 0 : 50});
+      path.add({{{pan(i), jolt(i) - jolt(i - 1)}}, i == 0 || i == kCut ? 0 : 50});
     for (int i = 0; i < kFrames; ++i) {
       const Vec2 correction = path.next_correction(15, {0, 0, 640, 480}).origin;
       EXPECT_NEAR(correction.x, 0, 1e-9) << i;

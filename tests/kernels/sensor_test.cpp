@@ -111,7 +111,7 @@ TEST_P(Sensor, AMosaicWebHasNoSeams) {
       const Plane piece = web.plane().crop({0, top, 301, std::min(height, web.plane().height - top)});
       const Plane placed = memory.plane_like(executor(), piece);
       executor().upload(copy_between(piece, placed));
-      scanner.add(executor(), {.plane = placed, .mosaic = mosaic.from(0, top)}, settings, 128);
+      scan_piece(scanner, executor(), {.plane = placed, .mosaic = mosaic.from(0, top)}, settings, 128);
       executor().wait();
     }
     scanner.close(executor(), settings);

@@ -166,7 +166,7 @@ TEST(PlainSurface, FindsSpotsAndCracksAtAnyAngleTaughtOrNot) {
 
 TEST(Template, GivesThePoseAndFindsEachDefectOnCellsAndBezel) {
   const InspectSettings settings = taught(8, part);
-  const Pose first = pose_of_part(kPart, 0, 400, 300);
+  const AffineMap first = pose_of_part(kPart, 0, 400, 300);
   PanelSpec faulty = kPart;
   faulty.strength = 20;
   for (int frame = 20; frame < 30; ++frame) {
@@ -174,10 +174,10 @@ TEST(Template, GivesThePoseAndFindsEachDefectOnCellsAndBezel) {
     const auto planted = plant_defects(faulty, frame, 400, 300);
     draw_panel(faulty, frame, planted, image.plane());
     const Inspection found = inspect(image, settings);
-    const Affine now(pose_of_part(kPart, frame, 400, 300)), back = Affine(first).inverse();
-    const Pose pose = found.pose.value_or(Pose{{99, 99}});
+    const AffineMap now = pose_of_part(kPart, frame, 400, 300), back = first.inverse();
+    const AffineMap pose = found.pose.value_or(AffineMap{{99, 99}});
     for (const Vec2 corner : {Vec2{-150, -100}, {150, 100}})
-      EXPECT_LT((Affine(pose)(corner) - now(back(corner))).length(), 0.1) << frame;
+      EXPECT_LT((pose(corner) - now(back(corner))).length(), 0.1) << frame;
     EXPECT_EQ(found.defects.size(), planted.size()) << frame;
     for (const PlantedDefect& truth : planted)
       EXPECT_TRUE(std::ranges::any_of(boxes_of(found),
@@ -190,10 +190,10 @@ TEST(Template, AMaskMovesWithThePart) {
   InspectSettings settings = taught(6, part);
   const auto mask = std::make_shared<Image>(400, 300);
   add(*mask, {296, 196, 9, 9}, 1);
-  const Affine back = Affine(pose_of_part(kPart, 0, 400, 300)).inverse();
+  const AffineMap back = pose_of_part(kPart, 0, 400, 300).inverse();
   for (int frame = 20; frame < 26; ++frame) {
     const Vec2 centre{199.5, 149.5};
-    const Vec2 at = Affine(pose_of_part(kPart, frame, 400, 300))(back(Vec2{300, 200} - centre)) + centre;
+    const Vec2 at = pose_of_part(kPart, frame, 400, 300)(back(Vec2{300, 200} - centre)) + centre;
     const Image image = part(frame);
     add(image, {static_cast<int>(at.x), static_cast<int>(at.y), 2, 2}, 60);
     settings.mask = nullptr;

@@ -190,9 +190,9 @@ TEST(Motion, IgnoresWhatMovesByItself) {
                       float(now.y - arm.y), 0, 1});
   }
   const Motion motion = estimate_motion(tracks, centre);
-  EXPECT_LT((motion.shift - shift).length(), 0.01);
-  EXPECT_NEAR(motion.degrees, 0.5, 0.005);
-  EXPECT_NEAR(motion.scale, 1.01, 1e-4);
+  EXPECT_LT((motion.map.origin - shift).length(), 0.01);
+  EXPECT_NEAR(motion.map.degrees(), 0.5, 0.005);
+  EXPECT_NEAR(motion.map.scale(), 1.01, 1e-4);
   EXPECT_EQ(motion.inliers, 180);
   EXPECT_EQ(estimate_motion({}, centre).inliers, 0);
 }

@@ -1,7 +1,7 @@
 // The plainest way to inspect a picture.
 #pragma once
 
-#include "kernels/inspect/inspector.h"
+#include "kernels/inspect/line_scan/scanner.h"
 #include "kernels/inspect/score/pitch/pitch.h"
 #include "kernels/inspect/score/template/template.h"
 #include "kernels/inspect/score/texture/texture.h"
@@ -22,6 +22,14 @@ inline Inspection inspect(Inspector& inspector, const Image& image, const Inspec
 inline Inspection inspect(const Image& image, const InspectSettings& settings = {}) {
   Inspector inspector;
   return inspect(inspector, image, settings);
+}
+
+/// Submits a piece of a web and collects it at once.
+inline void scan_piece(LineScanner& scanner, const Executor& executor, const LumaSource& piece,
+                       const InspectSettings& settings, int span) {
+  LineScanner::Context context;
+  scanner.submit(executor, piece, span, context);
+  scanner.collect(executor, settings, context);
 }
 
 /// Settings with the model that good frames teach, as it comes out of a recipe.

@@ -1,7 +1,6 @@
 // gst-launch-1.0 keenpanelsrc num-buffers=10 ! keeninspect ! keenreport ! fakesink
 #include "gst/base/analyser.h"
 #include "gst/elements/inspect/continuity.h"
-#include "gst/elements/inspect/kind.h"
 #include "gst/elements/inspect/mask.h"
 #include "gst/elements/inspect/product.h"
 #include "gst/elements/inspect/record.h"

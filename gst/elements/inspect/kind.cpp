@@ -1,7 +1,6 @@
 // How an inspection is reported and drawn.
-#include "gst/elements/inspect/kind.h"
-
 #include "common/error.h"
+#include "gst/elements/inspect/record.h"
 
 namespace keen {
 namespace {

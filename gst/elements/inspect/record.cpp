@@ -1,7 +1,5 @@
 #include "gst/elements/inspect/record.h"
 
-#include <numbers>
-
 #include "gst/base/element.h"
 #include "kernels/inspect/group/defects.h"
 
@@ -63,10 +61,9 @@ Record record_of(const Inspection& inspection, const RecordOptions& options, boo
                       .set("defects", std::move(defects));
   if (!inspection.method.empty()) record.set("method", std::string(inspection.method).c_str());
   if (const auto& pose = inspection.pose) {
-    record.set("pose", Record("pose")
-                           .set("x", pose->shift.x)
-                           .set("y", pose->shift.y)
-                           .set("angle", std::asin(pose->sine) * 180 / std::numbers::pi));
+    record.set(
+        "pose",
+        Record("pose").set("x", pose->origin.x).set("y", pose->origin.y).set("angle", pose->degrees()));
   }
   if (inspection.relearned) record.set("relearned", true);
   if (inspection.reason != Reason::none) record.set("reason", kReasons[static_cast<int>(inspection.reason)]);

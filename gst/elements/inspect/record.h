@@ -4,6 +4,7 @@
 #include <array>
 
 #include "gst/elements/inspect/crops.h"
+#include "gst/results/kind.h"
 #include "gst/results/metas.h"
 #include "kernels/inspect/line_scan/scanner.h"
 
@@ -22,6 +23,8 @@ struct Gap {
 
 Record record_of(const Inspection& inspection, const RecordOptions& options);
 Record record_of(const WebReport& report, const Gap& gap, const RecordOptions& options);
+
+RecordKind inspection_kind();
 
 class Totals {
  public:

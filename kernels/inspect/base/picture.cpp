@@ -3,6 +3,7 @@
 #include <cassert>
 
 #include "kernels/inspect/base/stages.h"
+#include "kernels/luma/chroma.h"
 #include "kernels/luma/depth.h"
 
 namespace keen {

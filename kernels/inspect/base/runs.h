@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/inspect/base/planes.h"
+#include "kernels/support/team.h"
 
 namespace keen {
 
@@ -38,14 +39,15 @@ struct SampledRuns {
 /// negative, or -1 if there is none.
 template <class Job>
 struct RunMedianKernel {
+  template <class Team>
+  KEEN_HD static void run(const Job& job, int index) {
+    constexpr int kBits = 20;
+    const int median = Team::template quantile<kSampledRuns, kBits>(kSampledRuns, 0.5F,
+                                                                    [&](int i) { return job.at(index, i); });
+    if (Team::first() == 0) job.take(index, median);
+  }
   static void reference(const Job& job) {
-    for (int index = 0; index < job.count; ++index) {
-      int values[kSampledRuns];
-      int count = 0;
-      for (int run = 0; run < kSampledRuns; ++run) count += (values[count] = job.at(index, run)) >= 0;
-      std::nth_element(values, values + count / 2, values + count);
-      job.take(index, count > 0 ? values[count / 2] : -1);
-    }
+    for (int index = 0; index < job.count; ++index) run<Alone>(job, index);
   }
   static void cuda(const Executor& executor, const Job& job);
 };

@@ -20,7 +20,7 @@ inline constexpr double kRoundingNoise = 0.4;
 /// A residual of this many sigmas is left out of what is measured of the whole frame.
 inline constexpr double kOutlierSigmas = 3.2;
 /// Limits follow each frame's own noise by up to this factor either way. Beyond it a frame is not the same
-/// material, and the supervisor says so.
+/// material, and the health monitor says so.
 inline constexpr double kMaxNoiseChange = 2.5;
 
 /// In a narrower or lower frame, too little lies clear of the rim to learn a texture or a part from.
@@ -103,7 +103,7 @@ inline constexpr double kWhiteningRidge = 0.02;
 
 // Templates.
 
-/// How far a part may lie from where it was taught: a share of the frame, and the sine of a turn of 5°.
+/// How far a part may lie from where it was taught: a share of the frame, and the sine of a rotation of 5°.
 inline constexpr double kMaxShift = 0.1, kMaxSine = 0.0872;
 /// A line's speed or a part's height stretches its picture by up to this much. Taught parts narrow that to
 /// this many times the most that they show, so that a part of the wrong size does not pass.
@@ -126,24 +126,24 @@ inline constexpr double kMaxUntaughtChange = 8;
 
 /// The side of the picture that is searched, in samples.
 inline constexpr int kSearchedSide = 64;
-/// Only a picture that is far longer than wide is searched in more samples than this, or at more turns.
+/// Only a picture that is far longer than wide is searched in more samples than this, or at more angles.
 inline constexpr int kMaxShifts = 128, kMaxAngles = 16;
-/// The poses that a search adds, and one more are followed from one level to the next.
+/// The poses that a search adds, and one more are followed from one octave to the next.
 inline constexpr int kSearched = 3;
-/// Of each kind on a level. A thousand edges place a part to a few hundredths of a pixel.
+/// Of each kind on an octave. A thousand edges place a part to a few hundredths of a pixel.
 inline constexpr int kAlignedPoints = 1024;
 /// Poses may lie a little past the stated limits, so that a part at them is found.
 inline constexpr float kPoseSlack = 1.2F;
-/// Under this correlation, a level is searched afresh: the coarser ones may have shown too little.
+/// Under this correlation, an octave is searched afresh: the coarser ones may have shown too little.
 inline constexpr float kSureNcc = 0.8F;
 /// A pose that is far from matching, and gains less than this in a step, is in no part's basin.
 inline constexpr float kMinNccGain = 0.01F;
-/// A pose has settled when a step moves no corner by this share of a sample. A coarser level need only lead
+/// A pose has settled when a step moves no corner by this share of a sample. A coarser octave need only lead
 /// into the basin of the next. A pose in its basin takes two or three steps, so more than these are wasted.
 inline constexpr float kSettledFinest = 0.02F, kSettled = 0.05F;
 inline constexpr int kMaxAlignSteps = 8;
 
-// The supervisor. Each is a ratio to what was learnt; teaching widens it to `kUsualDeviations`.
+// Health. Each is a ratio to what was learnt; teaching widens it to `kUsualDeviations`.
 
 /// At half the light a defect has half its contrast.
 inline constexpr double kLightTolerance = 2;
@@ -157,8 +157,8 @@ inline constexpr double kTaughtTolerance = 1.5, kTaughtNoiseTolerance = 2;
 inline constexpr double kUsualDeviations = 5;
 /// The share of the pixels that may be newly black or white.
 inline constexpr double kClippedTolerance = 0.05;
-/// A slight turn or change of focus moves the contrast and the skewness of taught cells by half as much as
-/// this.
+/// A slight rotation or change of focus moves the contrast and the skewness of taught cells by half as much
+/// as this.
 inline constexpr double kPatternContrastTolerance = 0.18, kPatternSkewTolerance = 0.4;
 /// With less deviation than so many sigmas of the noise, cells have no shape to speak of.
 inline constexpr double kMinPatternSigmas = 4;
@@ -174,7 +174,7 @@ inline constexpr int kEdgeUncertainty = 64;
 inline constexpr double kWideWebLoss = 0.02, kNarrowWebLoss = 0.1;
 /// The lattice is fitted again when the residual has risen this much, well above its scatter of 2%.
 inline constexpr double kRefitResidual = 1.2;
-/// Or when a turn or stretch explains this many sigmas more of it. Chance gives a quarter of that.
+/// Or when a rotation or strain explains this many sigmas more of it. Chance gives a quarter of that.
 inline constexpr double kRefitSlip = 0.1;
 /// A patch shows the lattice if it differs from the next cell by under this share of what it does out of
 /// phase. Noise alone gives about 0.9, and the roughest cloth 0.65.
@@ -206,7 +206,7 @@ inline constexpr double kStreakDegrees = 3, kMinStreakLength = 100;
 
 // Marks that repeat.
 
-/// From turn to turn a mark may move this many pixels sideways, and this many lines and share of the period
+/// In a revolution a mark may move this many pixels sideways, and this many lines and share of the period
 /// along.
 inline constexpr double kWebWander = 6, kMarkJitter = 2, kWebStrain = 0.005;
 /// Any earlier mark gives a period, and a second fits it too often by chance.

@@ -6,14 +6,6 @@
 
 namespace keen {
 
-KEEN_HD int lowest_bit(uint64_t bits) {
-#ifdef __CUDA_ARCH__
-  return __ffsll(static_cast<long long>(bits)) - 1;
-#else
-  return std::countr_zero(bits);
-#endif
-}
-
 KEEN_HD int key_of(const GroupJob& job, int column, int row) {
   int key = 0;
   for (int i = 0; i < job.layer_count; ++i) {
@@ -149,7 +141,7 @@ class CellJudge {
         hot |= uint64_t{1} << i;
       }
     }
-    strongest = highest<Team>(strongest);
+    strongest = team_max<Team>(strongest);
     if (strongest == 0) return {};
     return {joined<Team>(sharp),
             {},

@@ -20,16 +20,8 @@ KEEN_HD void absorb(Component& whole, const Component& part) {
 /// Gives each thread of a team all their parts as one.
 template <class Team>
 KEEN_HD Extent joined(const Extent& part) {
-  const auto minimum = [](int value) {
-    return Team::fold(value, [](int a, int b) { return std::min(a, b); });
-  };
-  return {minimum(part.left), minimum(part.top), -minimum(-part.right), -minimum(-part.bottom),
-          Team::sum(part.area)};
-}
-
-template <class Team>
-KEEN_HD unsigned long long highest(unsigned long long peak) {
-  return Team::fold(peak, [](unsigned long long a, unsigned long long b) { return std::max(a, b); });
+  return {-team_max<Team>(-part.left), -team_max<Team>(-part.top), team_max<Team>(part.right),
+          team_max<Team>(part.bottom), Team::sum(part.area)};
 }
 
 /// Windows spread a strong defect, so they widen its box only where they reach well beyond its pixels.

@@ -8,7 +8,7 @@
 namespace keen {
 namespace {
 
-/// Earlier marks that lie whole turns before the latest.
+/// Earlier marks that lie whole revolutions before the latest.
 struct Series {
   int marks = 0, revolutions = 0;
   double lines = 0;

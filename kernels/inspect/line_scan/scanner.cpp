@@ -55,12 +55,6 @@ void LineScanner::collect(const Executor& executor, const InspectSettings& setti
   }
 }
 
-void LineScanner::add(const Executor& executor, const LumaSource& piece, const InspectSettings& settings,
-                      int span) {
-  submit(executor, piece, span, alone_);
-  collect(executor, settings, alone_);
-}
-
 void LineScanner::close(const Executor& executor, const InspectSettings& settings, bool with_last_piece) {
   submit_end(executor, alone_, with_last_piece);
   collect(executor, settings, alone_);

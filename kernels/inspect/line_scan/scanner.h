@@ -44,8 +44,7 @@ class LineScanner {
   Lattice measured_lattice() const { return inspector_.measured_lattice(); }
   const char* take_learning_cause() { return inspector_.take_learning_cause(); }
 
-  /// Each submits and collects at once, while nothing is in flight.
-  void add(const Executor& executor, const LumaSource& piece, const InspectSettings& settings, int span);
+  /// Submits the end and collects it, while nothing is in flight.
   void close(const Executor& executor, const InspectSettings& settings, bool with_last_piece = false);
 
  private:

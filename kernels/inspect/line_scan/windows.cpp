@@ -1,6 +1,6 @@
 #include "kernels/inspect/line_scan/windows.h"
 
-#include "kernels/inspect/base/stages.h"
+#include "kernels/luma/chroma.h"
 #include "kernels/luma/depth.h"
 
 namespace keen {

@@ -1,7 +1,6 @@
 // The fields keep their bytes, and only change places. Their ranges are checked when the sections are read.
 // The counts here are those of the old files, and must not follow the bank's.
-#include "kernels/inspect/base/tuning.h"
-#include "kernels/inspect/recipe/sections.h"
+#include "kernels/inspect/recipe/recipe.h"
 
 namespace keen {
 

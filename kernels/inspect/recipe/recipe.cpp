@@ -5,7 +5,6 @@
 #include <fstream>
 
 #include "common/file.h"
-#include "kernels/inspect/recipe/sections.h"
 
 namespace keen {
 namespace {

@@ -27,4 +27,13 @@ void check_recipe_path(const std::string& path);
 /// The file is replaced whole or not at all.
 void write_recipe(const std::string& path, std::string_view bytes);
 
+struct Section {
+  std::string name;
+  int version;
+  std::string fields;
+};
+
+/// Versions 1 and 2 of the file held one list of fields. This gives the sections that hold the same.
+std::vector<Section> migrate_flat_recipe(Archive& flat, uint32_t version);
+
 }  // namespace keen

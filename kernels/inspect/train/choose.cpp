@@ -1,9 +1,8 @@
-#include "kernels/inspect/train/choose.h"
-
 #include "common/numerics.h"
 #include "kernels/inspect/score/pitch/pitch.h"
 #include "kernels/inspect/score/template/template.h"
 #include "kernels/inspect/score/texture/texture.h"
+#include "kernels/inspect/train/teacher.h"
 
 namespace keen {
 namespace {
@@ -64,7 +63,7 @@ TemplateTrial try_template(Evaluator& evaluator, std::span<const Still* const> s
                             ? root_mean_square(evaluator.predict(example).map(0, kResidualMap)) /
                                   std::sqrt(2.0)
                             : 2 * flat + 1);
-    shifts.push_back(alignment.pose.shift.length());
+    shifts.push_back(alignment.pose.origin.length());
   }
   return {median_of(residuals, std::identity()) < kClearlyBetter * flat,
           std::ranges::max(shifts) < kStillShift};

@@ -1,7 +1,6 @@
 #include "kernels/inspect/train/teacher.h"
 
 #include "common/numerics.h"
-#include "kernels/inspect/train/choose.h"
 
 namespace keen {
 namespace {

@@ -41,6 +41,10 @@ class Teacher {
   uint64_t seen_ = 0, interval_ = 1;
 };
 
+/// The pixel method that explains good frames best. For `pitch` it leaves the fit that it has found in the
+/// set.
+const Method& choose_method(TrainingSet& set);
+
 /// Completes what a trainer has made from frames like this one. The count of frames is left at 0.
 Recipe recipe_of(const Executor& host, const Trained& trained, const Still& still);
 

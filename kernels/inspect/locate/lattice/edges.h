@@ -2,10 +2,27 @@
 // done only when they may have moved.
 #pragma once
 
-#include "kernels/inspect/locate/lattice/surroundings.h"
 #include "kernels/inspect/locate/locator.h"
 
 namespace keen {
+
+/// A cheap sketch of what lies beside the material. Material that spreads there shows no defect, but changes
+/// this.
+class Surroundings {
+ public:
+  Surroundings() = default;
+  /// `source` lies where the executor works. Only a few of its rows are read, and none if the material fills
+  /// it.
+  Surroundings(const Executor& executor, const LumaSource& source, int depth, const Rect& material);
+
+  bool differs_from(const Surroundings& earlier) const;
+
+ private:
+  struct Block {
+    int mean = 0, roughness = 0;  ///< in levels
+  };
+  std::vector<Block> blocks_;
+};
 
 class EdgeWatch {
  public:

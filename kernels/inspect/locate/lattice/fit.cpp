@@ -1,6 +1,5 @@
 #include "kernels/inspect/locate/lattice/fit.h"
 
-#include "kernels/inspect/locate/lattice/material.h"
 #include "kernels/inspect/locate/lattice/verify.h"
 
 namespace keen {

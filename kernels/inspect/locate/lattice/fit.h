@@ -57,4 +57,11 @@ bool shows_any_lattice(const Luma& luma);
 /// the search; either may be empty.
 LatticeFitPtr find_lattice_fit(const Luma& luma, const Lattice& given, const Pattern& known);
 
+/// The columns left once flat ones at the sides are taken off. It needs no lattice, and is only a guide.
+Rect busy_columns(const Plane& levels);
+
+/// The columns left once background, and the selvedge beside it, are taken off each side. A side with no
+/// background is kept whole, and so is a column that is good over a third of its height.
+Rect find_material(const Plane& levels, const Lattice& lattice);
+
 }  // namespace keen

@@ -1,7 +1,7 @@
 // Material is where the picture matches itself a repeat further in, and differs from itself half a repeat in.
 // Background has no pattern and ends in a step, whereas a pattern that goes out of focus fades.
 // Selvedge is what lies between the background and the first long run of columns like those beyond.
-#include "kernels/inspect/locate/lattice/material.h"
+#include "kernels/inspect/locate/lattice/fit.h"
 
 #include <functional>
 #include <optional>

@@ -1,8 +1,8 @@
 #include "kernels/inspect/locate/lattice/verify.h"
 
 #include "common/numerics.h"
-#include "kernels/lattice/cubic.h"
 #include "kernels/lattice/patch_match.h"
+#include "kernels/lattice/shifted.h"
 
 namespace keen {
 namespace {

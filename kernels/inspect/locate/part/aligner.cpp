@@ -1,6 +1,6 @@
 #include "kernels/inspect/locate/part/aligner.h"
 
-#include "kernels/inspect/score/bank/bank.h"
+#include "kernels/inspect/base/halve.h"
 
 namespace keen {
 namespace {
@@ -97,37 +97,38 @@ PoseGrid poses_for(const Plane& plane, double window_radius, bool coarsest) {
           static_cast<float>(kMaxSine / angles)};
 }
 
-}  // namespace
-
-void HalvedLevels::shape(const Executor& executor, const Rect& bounds) {
-  levels_.resize(1);
-  halved_.resize(AlignJob::kMaxOctaves);
-  for (int width = bounds.width, height = bounds.height;
-       std::max(width, height) > kSearchedSide && std::min(width, height) >= kSearchedSide / 2;) {
-    width = ceil_div(width, 2), height = ceil_div(height, 2);
-    levels_.push_back(halved_[levels_.size()].shape(executor, width, height));
+/// Memory for each octave but the first.
+std::vector<WorkPlane> pyramid_for(const Executor& executor, Rect size) {
+  std::vector<WorkPlane> pyramid(1);
+  while (std::max(size.width, size.height) > kSearchedSide &&
+         std::min(size.width, size.height) >= kSearchedSide / 2) {
+    size = {0, 0, ceil_div(size.width, 2), ceil_div(size.height, 2)};
+    pyramid.emplace_back().shape(executor, size.width, size.height);
   }
+  return pyramid;
 }
 
-const std::vector<Plane>& HalvedLevels::build(const Executor& executor, const Plane& levels) {
-  levels_[0] = levels;
+std::vector<Plane> halved(const Executor& executor, const Plane& levels, std::span<const WorkPlane> pyramid) {
+  std::vector<Plane> planes{levels};
   Sweep sweep(executor);
-  for (size_t i = 1; i < levels_.size(); ++i) {
-    const MapJob job{levels_[i], levels_[i - 1], i == 1 ? Derivation::pooled : Derivation::halved,
-                     true,       true,           to_q15(1.0 * kMaxPooled / kWhite)};
+  for (const WorkPlane& octave : pyramid.subspan(1)) {
+    const MapJob job{
+        octave.plane(), planes.back(), planes.size() == 1 ? Derivation::pooled : Derivation::halved,
+        true,           true,          kWidestPooling};
     sweep.add<MapKernel>(std::span(&job, 1));
+    planes.push_back(job.target);
   }
   sweep.finish();
-  return levels_;
+  return planes;
 }
+
+}  // namespace
 
 Landmarks::Landmarks(const Executor& host, const TaughtPart& part, const Image* mask)
     : bounds(part.weights.plane().bounds()), max_strain(part.max_strain) {
   const Samples &picture = part.channels[0], weights = masked(part.weights, mask_plane(mask, bounds.height));
-  WorkPlane placed;
-  HalvedLevels pyramid;
-  pyramid.shape(host, bounds);
-  const std::vector<Plane>& planes = pyramid.build(host, placed.assign(host, picture.plane()));
+  std::vector<WorkPlane> pyramid = pyramid_for(host, bounds);
+  const std::vector<Plane> planes = halved(host, pyramid[0].assign(host, picture.plane()), pyramid);
   const auto weight_at = [&](Vec2 place) {
     const int x = replicate(static_cast<int>(place.x), picture.width),
               y = replicate(static_cast<int>(place.y), picture.height);
@@ -136,7 +137,7 @@ Landmarks::Landmarks(const Executor& host, const TaughtPart& part, const Image* 
   // The octaves point into it.
   figures.reserve(planes.size() * Points::kFigures * (kMaxPoints + kMaxGridPoints));
   for (const Plane& plane : planes) {
-    const int step = 1 << levels.size();
+    const int step = 1 << octaves.size();
     const bool coarsest = &plane == &planes.back();
     const Vec2 half{0.5 * bounds.width, 0.5 * bounds.height};
     const PointChooser chooser(plane, step, half, weight_at);
@@ -147,11 +148,11 @@ Landmarks::Landmarks(const Executor& host, const TaughtPart& part, const Image* 
             : intersection(inner, Rect{plane.width / 2, plane.height / 2, 0, 0}.grown(kSearchedSide / 2));
     const double radius = 0.5 * std::max({area.width, area.height, 1});
     std::vector<Point> window = chooser.scattered(area), points = chooser.scattered(inner);
-    Octave& octave = levels.emplace_back(Octave{.step = static_cast<float>(step),
-                                                .half_x = static_cast<float>(half.x),
-                                                .half_y = static_cast<float>(half.y),
-                                                .window_radius = static_cast<float>(radius * step),
-                                                .poses = poses_for(plane, radius, coarsest)});
+    Octave& octave =
+        octaves.emplace_back(Octave{.step = static_cast<float>(step),
+                                    .half = {static_cast<float>(half.x), static_cast<float>(half.y)},
+                                    .window_radius = static_cast<float>(radius * step),
+                                    .poses = poses_for(plane, radius, coarsest)});
     for (const Point& point : points) octave.mean += point[Points::kValue];
     octave.mean = std::round(octave.mean / static_cast<float>(std::max<size_t>(points.size(), 1)));
     octave.grid_points = pad(points);
@@ -169,23 +170,23 @@ Landmarks::Landmarks(const Executor& host, const TaughtPart& part, const Image* 
 }
 
 void Aligner::install(const Executor& executor, const Landmarks& landmarks) {
-  pyramid_.shape(executor, landmarks.bounds);
+  pyramid_ = pyramid_for(executor, landmarks.bounds);
   const float* figures = figures_.assign(executor, landmarks.figures);
   int poses = 0;
   job_.count = 0;
   job_.max_strain = static_cast<float>(landmarks.max_strain);
-  for (Octave octave : landmarks.levels) {
+  for (Octave octave : landmarks.octaves) {
     for (Points* points : {&octave.points, &octave.window})
       points->data = figures + (points->data - landmarks.figures.data());
     poses = std::max(poses, octave.poses.count());
-    job_.levels[job_.count++] = octave;
+    job_.octaves[job_.count++] = octave;
   }
   job_.scores = scores_.resize(executor, poses);
   job_.starts = starts_.resize(executor, job_.start_count());
 }
 
 void Aligner::find(const Executor& executor, const Plane& levels, double tolerance, PartFit* fit) {
-  for (int i = 0; const Plane& plane : pyramid_.build(executor, levels)) job_.levels[i++].plane = plane;
+  for (int i = 0; const Plane& plane : halved(executor, levels, pyramid_)) job_.octaves[i++].plane = plane;
   job_.tolerance = tolerance;
   job_.fit = fit;
   dispatch<AlignKernel>(executor, job_);

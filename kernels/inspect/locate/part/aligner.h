@@ -5,18 +5,6 @@
 
 namespace keen {
 
-/// A plane and its halvings, where the executor works.
-class HalvedLevels {
- public:
-  /// Makes room, which may wait for the GPU.
-  void shape(const Executor& executor, const Rect& bounds);
-  const std::vector<Plane>& build(const Executor& executor, const Plane& levels);
-
- private:
-  std::vector<WorkPlane> halved_;
-  std::vector<Plane> levels_;
-};
-
 /// The picture of a good part, and how a frame's may differ from it.
 struct TaughtPart {
   std::vector<Samples> channels;
@@ -34,20 +22,20 @@ struct Landmarks {
 
   Rect bounds;
   double max_strain;
-  std::vector<Octave> levels;  ///< with no planes
-  std::vector<float> figures;  ///< of all their points
+  std::vector<Octave> octaves;  ///< with no planes
+  std::vector<float> figures;   ///< of all their points
 };
 
 class Aligner {
  public:
   /// This waits for the GPU.
   void install(const Executor& executor, const Landmarks& landmarks);
-  /// `octaves` and `fit` lie where the executor works. The tolerance is as `fit_of` takes it.
+  /// `levels` and `fit` lie where the executor works. The tolerance is as `fit_of` takes it.
   void find(const Executor& executor, const Plane& levels, double tolerance, PartFit* fit);
 
  private:
   AlignJob job_;
-  HalvedLevels pyramid_;
+  std::vector<WorkPlane> pyramid_;
   DeviceArray<float> figures_, scores_;
   DeviceArray<Hypothesis> starts_;
 };

@@ -1,7 +1,7 @@
 // The search is a long chain of small steps, so a few blocks take it all, while other frames' kernels fill
-// the GPU. Files of this name are compiled without fused multiply-adds, so that they round as the host does.
+// the GPU. It is compiled without fused multiply-adds, so that it rounds as the host does.
 #include "kernels/inspect/locate/part/search.h"
-#include "kernels/support/launch.cuh"
+#include "kernels/support/team.cuh"
 
 namespace keen {
 namespace {
@@ -14,23 +14,21 @@ __shared__ struct {
   /// Padded, so that a warp's parts lie in all banks.
   float lanes[align::kStepSums][kPointLanes + kSumParts];
   float sums[align::kStepSums];
-  unsigned long long bests[kPointLanes / kWarp];
 } block;
 
 /// A thread for each lane. A point stays with one thread, so what was seen of it needs no barrier.
-class BlockTeam {
- public:
+struct BlockTeam : Block<kPointLanes> {
   /// With no branch between them, the loads of several points are in flight at once.
   template <class Body>
   __device__ static void each(int count, Body body) {
     constexpr int kAtOnce = 4;
-    int first = 0;
-    for (; first + kAtOnce * kPointLanes <= count; first += kAtOnce * kPointLanes) {
+    int start = 0;
+    for (; start + kAtOnce * kPointLanes <= count; start += kAtOnce * kPointLanes) {
 #pragma unroll
-      for (int i = 0; i < kAtOnce; ++i) body(first + i * kPointLanes + lane());
+      for (int i = 0; i < kAtOnce; ++i) body(start + i * kPointLanes + first());
     }
 #pragma unroll 1
-    for (int i = first + lane(); i < count; i += kPointLanes) body(i);
+    for (int i = start + first(); i < count; i += kPointLanes) body(i);
   }
 
   template <bool kCubic, class PlaceOf, class Take>
@@ -45,7 +43,7 @@ class BlockTeam {
   }
 
   template <size_t kCount, class Term>
-  __device__ static align::Sums<kCount> sum(int count, Term term) {
+  __device__ static align::Sums<kCount> sum_in_order(int count, Term term) {
     align::Sums<kCount> sums{};
     each(count, [&](int i) {
       const align::Sums<kCount> terms = term(i);
@@ -53,14 +51,14 @@ class BlockTeam {
       for (size_t j = 0; j < kCount; ++j) sums[j] += terms[j];
     });
 #pragma unroll
-    for (size_t j = 0; j < kCount; ++j) block.lanes[j][lane()] = sums[j];
+    for (size_t j = 0; j < kCount; ++j) block.lanes[j][first()] = sums[j];
     __syncthreads();
-    const int figure = lane() / kSumParts;
+    const int figure = first() / kSumParts;
     float part = 0;
     if (figure < int{kCount}) {
 #pragma unroll
-      for (int first = 0; first < kPointLanes; first += kSumParts)
-        part += block.lanes[figure][first + lane() % kSumParts];
+      for (int start = 0; start < kPointLanes; start += kSumParts)
+        part += block.lanes[figure][start + first() % kSumParts];
     }
     part = sum_of_lanes<kSumParts>(part);
     if (figure < int{kCount}) block.sums[figure] = part;
@@ -70,55 +68,13 @@ class BlockTeam {
     return sums;
   }
 
-  /// Floats that are not negative have the order of their bits. The quantile is built from its highest bit
-  /// down, by counting the values under each guess.
-  template <class Value>
-  __device__ static float quantile(int count, float share, Value value) {
-    constexpr int kEach = kMaxGridPoints / kPointLanes;
-    unsigned bits[kEach];
-#pragma unroll
-    for (int i = 0; i < kEach; ++i)
-      bits[i] = i * kPointLanes < count ? __float_as_uint(value(i * kPointLanes + lane()) + 0.0F) : ~0U;
-    const auto count_under = [&](unsigned limit) {
-      int under = 0;
-#pragma unroll
-      for (const unsigned own : bits) under += __syncthreads_count(own < limit);
-      return under;
-    };
-    constexpr unsigned kSign = 1U << 31;
-    const int known = count_under(kSign), rank = align::rank_of(share, known);
-    unsigned found = 0;
-    for (unsigned bit = kSign / 2; bit > 0; bit /= 2) found += count_under(found + bit) <= rank ? bit : 0;
-    return known > 0 ? __uint_as_float(found) : -1;
-  }
-
-  template <class Score>
-  __device__ static int best(int count, Score score) {
-    const auto ordered = [](float value) {
-      const unsigned bits = __float_as_uint(value + 0.0F);
-      return static_cast<unsigned long long>(bits >> 31 != 0 ? ~bits : bits | 1U << 31) << 32;
-    };
-    // The lower half counts down from a place before the first.
-    unsigned long long best = ordered(align::kNoScore) | ~0U;
-    each(count, [&](int i) { best = std::max(best, ordered(score(i)) | ~static_cast<unsigned>(i + 1)); });
-    block.bests[lane() / kWarp] = max_of_lanes(best);
-    __syncthreads();
-    for (const unsigned long long other : block.bests) best = std::max(best, other);
-    __syncthreads();
-    return static_cast<int>(~static_cast<unsigned>(best)) - 1;
-  }
-
   /// A pose stays with one thread too.
   __device__ static void score_poses(const Octave& octave, float* scores) {
-    for (int pose = lane(); pose < octave.poses.count(); pose += kPointLanes)
+    for (int pose = first(); pose < octave.poses.count(); pose += kPointLanes)
       scores[pose] = align::WholePose(octave, pose).score();
   }
 
-  __device__ static bool leads() { return lane() == 0; }
   __device__ static align::WarpedPoints& memory() { return block.warped; }
-
- private:
-  __device__ static int lane() { return static_cast<int>(threadIdx.x); }
 };
 
 __global__ void score_poses_kernel(const __grid_constant__ Octave octave, float* scores) {
@@ -148,7 +104,7 @@ __global__ void __launch_bounds__(kPointLanes) search_kernel(const __grid_consta
 }  // namespace
 
 void AlignKernel::cuda(const Executor& executor, const AlignJob& job) {
-  const Octave& coarsest = job.levels[job.count - 1];
+  const Octave& coarsest = job.octaves[job.count - 1];
   launch(executor, grid_over(coarsest.poses.count() * align::kWindowRuns, 1, 2 * kWarp), score_poses_kernel,
          coarsest, job.scores);
   launch(executor, {static_cast<unsigned>(job.start_count()), kPointLanes}, start_kernel, job);

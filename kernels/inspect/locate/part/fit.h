@@ -9,48 +9,13 @@
 namespace keen {
 
 struct Alignment {
-  Pose pose;
+  AffineMap pose;           ///< about the frame's centre
   double gain = 1;          ///< the frame's light over the template's
   double edge_scatter = 0;  ///< how far edges lie from the template's, in pixels RMS
   Presence presence = Presence::found;
 
   bool operator==(const Alignment&) const = default;
 };
-
-/// Moves places that count from the frame's centre.
-struct Affine {
-  Vec2 across, down, shift;
-
-  KEEN_HD Affine(Vec2 step_across, Vec2 step_down, Vec2 centre)
-      : across(step_across), down(step_down), shift(centre) {}
-  KEEN_HD explicit Affine(const Pose& pose) : shift(pose.shift) {
-    const auto rotated = [&](Vec2 v) {
-      return v * std::sqrt(1 - pose.sine * pose.sine) + v.perpendicular() * pose.sine;
-    };
-    across = rotated({1 + pose.strain[0], pose.strain[2]}),
-    down = rotated({pose.strain[2], 1 + pose.strain[1]});
-  }
-  KEEN_HD Vec2 operator()(Vec2 place) const { return across * place.x + down * place.y + shift; }
-  KEEN_HD Affine inverse() const {
-    const double scale = 1 / cross(across, down);
-    Affine back(Vec2{down.y, -across.y} * scale, Vec2{-down.x, across.x} * scale, {});
-    back.shift = -back(shift);
-    return back;
-  }
-};
-
-KEEN_HD WarpMap warp_map(const Affine& move, const Rect& bounds, double gain = 1) {
-  const Vec2 centre{0.5 * (bounds.width - 1), 0.5 * (bounds.height - 1)}, first = centre + move(-centre);
-  const auto fixed = [](double value, int one) { return static_cast<int>(std::round(value * one)); };
-  constexpr int kPixel = 1 << 24;
-  return {fixed(first.x, 256),
-          fixed(first.y, 256),
-          fixed(move.across.x, kPixel),
-          fixed(move.across.y, kPixel),
-          fixed(move.down.x, kPixel),
-          fixed(move.down.y, kPixel),
-          std::min(fixed(std::min(gain, 2.0), WarpMap::kEven), int{kQ15One})};
-}
 
 inline constexpr int kMaxEdgeTolerance = 8;
 
@@ -73,7 +38,7 @@ KEEN_HD PartFit fit_of(const Alignment& alignment, const Rect& bounds, double to
   if (tolerance < 0) tolerance = std::min(kEdgeScatters * alignment.edge_scatter, double{kMaxAutoTolerance});
   const int squared = tolerance > 0 ? std::max(1, static_cast<int>(tolerance * tolerance)) : 0;
   return {alignment,
-          warp_map(Affine(alignment.pose).inverse(), bounds, alignment.gain),
+          warp_map(alignment.pose.inverse(), bounds, alignment.gain),
           {squared, static_cast<int>(std::sqrt(1.0 * squared)),
            static_cast<int>(std::min(std::round(tolerance * 32768), 1.0 * kQ15One))}};
 }

@@ -1,4 +1,4 @@
-// On the host a team is one thread, with loops that compilers rotation into vector code. Several teams make
+// On the host a team is one thread, with loops that compilers turn into vector code. Several teams make
 // the starts side by side.
 #pragma once
 
@@ -7,16 +7,9 @@
 
 #include "kernels/inspect/locate/part/search.h"
 
-/// Before a loop whose rounds touch none of each other's memory.
-#ifdef __clang__
-#define KEEN_INDEPENDENT
-#else
-#define KEEN_INDEPENDENT _Pragma("GCC ivdep")
-#endif
-
 namespace keen::align {
 
-class HostTeam {
+class HostTeam : public Alone {
  public:
   /// Of some of the grid's rows, counted through all its angles.
   using ScoreRows = void (*)(const Octave& octave, float* scores, int begin, int end);
@@ -61,7 +54,7 @@ class HostTeam {
   }
 
   template <size_t kCount, class Term>
-  static Sums<kCount> sum(int count, Term term) {
+  static Sums<kCount> sum_in_order(int count, Term term) {
     alignas(64) float lanes[kCount][kPointLanes] = {};
     for (int first = 0; first < count; first += kPointLanes) {
       KEEN_INDEPENDENT
@@ -86,28 +79,6 @@ class HostTeam {
     return sums;
   }
 
-  template <class Value>
-  static float quantile(int count, float share, Value value) {
-    float values[kMaxPoints + 1];
-    int known = 0;
-    for (int i = 0; i < count; ++i) known += (values[known] = value(i)) >= 0;
-    if (known == 0) return -1;
-    float* wanted = values + rank_of(share, known);
-    std::nth_element(values, wanted, values + known);
-    return *wanted;
-  }
-
-  template <class Score>
-  static int best(int count, Score score) {
-    int best = -1;
-    float highest = kNoScore;
-    for (int i = 0; i < count; ++i) {
-      if (const float own = score(i); own > highest) best = i, highest = own;
-    }
-    return best;
-  }
-
-  static bool leads() { return true; }
   WarpedPoints& memory() { return warped_; }
 
  private:
@@ -119,7 +90,7 @@ class HostTeam {
 template <class Team>
 void find_with(Workers& workers, HostTeam::ScoreRows score_rows, const AlignJob& job) {
   Team team(workers, score_rows);
-  team.score_poses(job.levels[job.count - 1], job.scores);
+  team.score_poses(job.octaves[job.count - 1], job.scores);
   workers.split(job.start_count(), 1, [&](int begin, int end) {
     Team own(workers, score_rows);
     for (int i = begin; i < end; ++i) PartSearch(own, job).start(i);

@@ -7,7 +7,7 @@ namespace keen {
 
 /// Sums over points go through this many lanes in a fixed order, so that all back ends round alike.
 inline constexpr int kPointLanes = 256;
-/// On a octave: of those on a grid, and of all.
+/// On an octave: of those on a grid, and of all.
 inline constexpr int kMaxGridPoints = 5 * kPointLanes, kMaxPoints = 9 * kPointLanes;
 /// Halving darkens this many samples at the rim.
 inline constexpr int kRim = 2;
@@ -37,11 +37,18 @@ struct Points {
   KEEN_HD ReadOnly<float> operator[](Figure figure) const { return {data + figure * count}; }
 };
 
-/// The whole shifts and angles that are tried on a octave: these many to either side.
+/// About the frame's centre.
+using Pose = Affine<float>;
+
+/// The whole shifts and angles that are tried on an octave: these many to either side.
 struct PoseGrid {
   int across = 0, down = 0, angles = 0;
   float sine = 0;  ///< of one rotation
 
+  KEEN_HD Vec2f rotation(int angle) const {
+    const float own = sine * static_cast<float>(angle);
+    return {std::sqrt(1 - own * own), own};
+  }
   KEEN_HD int columns() const { return 2 * across + 1; }
   KEEN_HD int rows() const { return 2 * down + 1; }
   KEEN_HD int count() const { return columns() * rows() * (2 * angles + 1); }
@@ -50,26 +57,24 @@ struct PoseGrid {
 /// One octave of the frame's pyramid, with the template's points on it.
 struct Octave {
   Plane plane;
-  float step = 1;                ///< pixels in a sample
-  float half_x = 0, half_y = 0;  ///< of the frame, in pixels
-  float mean = 0;                ///< of the template
-  Points points;                 ///< on a grid, and then on the strongest edges
+  float step = 1;  ///< pixels in a sample
+  Vec2f half;      ///< of the frame, in pixels
+  float mean = 0;  ///< of the template
+  Points points;   ///< on a grid, and then on the strongest edges
   int grid_points = 0;
   Points window;  ///< for the search
   float window_radius = 0;
   PoseGrid poses;
-};
 
-/// A `Pose`, in the precision that all GPUs are quick at.
-struct Move {
-  float x = 0, y = 0, sine = 0;
-  float strain[3] = {};
-
-  KEEN_HD float cosine() const { return std::sqrt(1 - sine * sine); }
+  /// From the template's places to where a pose puts them, in samples.
+  KEEN_HD Pose in_samples(const Pose& pose) const {
+    const float scale = 1 / step;
+    return {(pose.origin + half) * scale - Vec2f{0.5F, 0.5F}, pose.across * scale, pose.down * scale};
+  }
 };
 
 struct Hypothesis {
-  Move move;
+  Pose pose;
   float ncc = -1;
 };
 
@@ -77,7 +82,7 @@ struct AlignJob {
   /// Enough for the largest frame.
   static constexpr int kMaxOctaves = 12;
 
-  Octave levels[kMaxOctaves];  ///< the finest first
+  Octave octaves[kMaxOctaves];  ///< the finest first
   int count = 0;
   float max_strain = 0;
   double tolerance = 0;     ///< as `fit_of` takes it

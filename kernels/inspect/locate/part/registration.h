@@ -1,25 +1,17 @@
 // Compares the template's points with one octave of a frame, at one pose.
 //
-// A `Team` of threads does that together; they all take the same branches. It has
+// A `Team` does that together. Besides what kernels/support/team.h asks, it has
 //   read<cubic>(count, plane, place, take)   calls take(i, value) with the plane's value at each place(i)
-//   sum<n>(count, term)      adds up the n figures of term(i)
-//   quantile(count, share, value)   of the value(i) that are not negative; negative if there is none
-//   memory()                 their `WarpedPoints`
+//   sum_in_order<n>(count, term)             adds up the n figures of term(i)
+//   score_poses(octave, scores)              fills in those of the octave's grid
+//   memory()                                 its `WarpedPoints`
 // Only IEEE's exactly rounded operations are used, in a fixed order, so every back end gives the same bits.
 #pragma once
 
 #include "common/normal_equations.h"
 #include "kernels/inspect/locate/part/job.h"
-
-#ifdef __CUDACC__
-#define KEEN_UNROLL_ALWAYS KEEN_UNROLL
-#define KEEN_OUT_OF_LINE __host__ __device__ __noinline__
-#else
-/// Before a loop inside one that should become vector code.
-#define KEEN_UNROLL_ALWAYS _Pragma("GCC unroll 32")
-/// For a long function with many callers.
-#define KEEN_OUT_OF_LINE
-#endif
+#include "kernels/resample/cubic.h"
+#include "kernels/support/team.h"
 
 namespace keen::align {
 
@@ -31,37 +23,13 @@ struct WarpedPoints {
   float values[kMaxPoints], weights[kMaxPoints];
 };
 
-class Mover {
- public:
-  KEEN_HD explicit Mover(const Move& move) : x_(move.x), y_(move.y) {
-    const float cosine = move.cosine(), wide = 1 + move.strain[0], high = 1 + move.strain[1],
-                shear = move.strain[2];
-    xx_ = wide * cosine - shear * move.sine, yx_ = shear * cosine + wide * move.sine;
-    xy_ = shear * cosine - high * move.sine, yy_ = high * cosine + shear * move.sine;
-  }
-  /// One that gives places in a octave's samples.
-  KEEN_HD Mover(const Move& move, const Octave& octave) : Mover(move) {
-    const float scale = 1 / octave.step;
-    xx_ *= scale, xy_ *= scale, yx_ *= scale, yy_ *= scale;
-    x_ = (x_ + octave.half_x) * scale - 0.5F, y_ = (y_ + octave.half_y) * scale - 0.5F;
-  }
-  KEEN_HD float x(float from_x, float from_y) const { return xx_ * from_x + xy_ * from_y + x_; }
-  KEEN_HD float y(float from_x, float from_y) const { return yx_ * from_x + yy_ * from_y + y_; }
-
- private:
-  float xx_, xy_, yx_, yy_, x_, y_;
-};
-
 /// How far apart two poses put a corner, in samples, squared.
-KEEN_HD float squared_distance(const Octave& octave, const Move& a, const Move& b) {
-  const Mover one(a), other(b);
+KEEN_HD float squared_distance(const Octave& octave, const Pose& a, const Pose& b) {
   float maximum = 0;
   KEEN_UNROLL
-  for (int corner = 0; corner < 4; ++corner) {
-    const float x = corner % 2 == 0 ? octave.half_x : -octave.half_x,
-                y = corner < 2 ? octave.half_y : -octave.half_y;
-    const float dx = one.x(x, y) - other.x(x, y), dy = one.y(x, y) - other.y(x, y);
-    maximum = std::max(maximum, dx * dx + dy * dy);
+  for (int i = 0; i < 4; ++i) {
+    const Vec2f corner{i % 2 == 0 ? octave.half.x : -octave.half.x, i < 2 ? octave.half.y : -octave.half.y};
+    maximum = std::max(maximum, dot(a(corner) - b(corner), a(corner) - b(corner)));
   }
   return maximum / (octave.step * octave.step);
 }
@@ -107,8 +75,8 @@ KEEN_HD float value_between(const Place& place, At at) {
   const auto blend = [](float t, auto value) {
     const float b = value(0), c = value(1);
     if constexpr (kCubic) {
-      const float a = value(-1), d = value(2);
-      return b + 0.5F * t * (c - a + t * (2 * a - 5 * b + 4 * c - d + t * (3 * (b - c) + d - a)));
+      const std::array<float, 4> weights = cubic_weights(t);
+      return weights[0] * value(-1) + weights[1] * b + weights[2] * c + weights[3] * value(2);
     } else {
       return b + (c - b) * t;
     }
@@ -122,9 +90,9 @@ inline constexpr float kEverywhere = 1e9F;
 
 /// Leaves what a pose shows in the team's memory. Points outside the frame or the radius get no weight.
 template <class Team>
-KEEN_HD Regression warp_points(Team& team, const Octave& octave, const Points& points, const Move& move,
+KEEN_HD Regression warp_points(Team& team, const Octave& octave, const Points& points, const Pose& pose,
                                float radius = kEverywhere) {
-  const Mover mover(move, octave);
+  const Pose map = octave.in_samples(pose);
   const auto stride = static_cast<int>(octave.plane.stride / 2);
   const auto right = static_cast<float>(octave.plane.width - kRim - 1),
              bottom = static_cast<float>(octave.plane.height - kRim - 1);
@@ -133,11 +101,11 @@ KEEN_HD Regression warp_points(Team& team, const Octave& octave, const Points& p
   const float mean = octave.mean;
   WarpedPoints& warped = team.memory();
   const auto place = [&](int i) {
-    const float x = mover.x(xs[i], ys[i]), y = mover.y(xs[i], ys[i]), weight = weights[i];
+    const auto [x, y] = map({xs[i], ys[i]});
     const bool counts = (x >= kRim) & (y >= kRim) & (x < right) & (y < bottom) &
                         (xs[i] * xs[i] + ys[i] * ys[i] <= radius * radius);
     const float kept = counts ? 1 : 0;
-    warped.weights[i] = weight * kept;
+    warped.weights[i] = weights[i] * kept;
     const int column = static_cast<int>(x * kept), row = static_cast<int>(y * kept);
     return Place{row * stride + column, x * kept - static_cast<float>(column),
                  y * kept - static_cast<float>(row)};
@@ -145,23 +113,24 @@ KEEN_HD Regression warp_points(Team& team, const Octave& octave, const Points& p
   const auto take = [&](int i, float value) { warped.values[i] = value - mean; };
   octave.step == 1 ? team.template read<true>(points.count, octave.plane, place, take)
                    : team.template read<false>(points.count, octave.plane, place, take);
-  return Regression(team.template sum<6>(
+  return Regression(team.template sum_in_order<6>(
       points.count, [&](int i) { return Regression::terms(own[i], warped.values[i], warped.weights[i]); }));
 }
 
 /// Of a step, and how many sums its equations take.
 inline constexpr int kTerms = 6, kStepSums = kTerms * (kTerms + 3) / 2;
 
-/// A Gauss-Newton step from the last sight, with Cauchy's weights so that defects have little say. Its terms
-/// are two shifts, the rotation and three strains. All but the shifts count as pixels at the end of an arm.
+/// A Gauss-Newton step from the last comparison, with Cauchy's weights so that defects have little say. Its
+/// terms are two shifts, the rotation and three strains. All but the shifts count as pixels at the end of an
+/// arm.
 template <class Team>
-KEEN_HD Move stepped(Team& team, const Points& points, const Regression& line, const Move& move, float arm,
+KEEN_HD Pose stepped(Team& team, const Points& points, const Regression& line, const Pose& pose, float arm,
                      float max_strain) {
   const WarpedPoints& warped = team.memory();
   const float per_arm = 1 / arm, to_template = 1 / line.contrast, mean_x = line.mean_x, mean_y = line.mean_y;
   const float scale = 8 * (1 - line.ncc) * line.variance;
   const Points own = points;
-  const auto sums = team.template sum<kStepSums>(points.count, [&](int i) {
+  const auto sums = team.template sum_in_order<kStepSums>(points.count, [&](int i) {
     const float error = (warped.values[i] - mean_y) * to_template - (own[Points::kValue][i] - mean_x);
     const float weight = warped.weights[i] * scale / (scale + error * error);
     const float gx = own[Points::kSlopeX][i], gy = own[Points::kSlopeY][i];
@@ -185,46 +154,45 @@ KEEN_HD Move stepped(Team& team, const Points& points, const Regression& line, c
   }
   // Stripes say nothing of a shift along them.
   const float damping = 1e-3F * (equations.matrix[0][0] + equations.matrix[1][1]) + 1e-9F;
-  KEEN_UNROLL
-  for (int i = 0; i < kTerms; ++i) equations.matrix[i][i] += damping;
+  equations.damp(damping);
 
   // A strain that would pass its limit is held there, and the rest is solved again.
-  Move next;
+  const Vec2f axis = pose.rotation();
+  const Pose::Strain strain = pose.strain();
+  Pose next;
   for (int round = 0; round < 2; ++round) {
     NormalEquations<kTerms> solved = equations;
     solved.solve(max_strain > 0 ? kTerms : 3);
     const float(&step)[kTerms] = solved.values;
-    const float cosine = move.cosine();
-    next = {move.x + step[0] * cosine - step[1] * move.sine, move.y + step[1] * cosine + step[0] * move.sine,
-            move.sine + step[2] * per_arm};
+    Pose::Strain kept;
     bool held = false;
     KEEN_UNROLL
     for (int i = 0; i < 3; ++i) {
-      const float wanted = move.strain[i] + step[3 + i] * per_arm;
-      next.strain[i] = std::min(std::max(wanted, -max_strain), max_strain);
-      if (next.strain[i] == wanted) continue;
+      const float wanted = strain[i] + step[3 + i] * per_arm;
+      kept[i] = std::min(std::max(wanted, -max_strain), max_strain);
+      if (kept[i] == wanted || max_strain == 0) continue;
       held = true;
       equations.matrix[3 + i][3 + i] = 1e9F * damping;
-      equations.values[3 + i] = 1e9F * damping * (next.strain[i] - move.strain[i]) * arm;
+      equations.values[3 + i] = 1e9F * damping * (kept[i] - strain[i]) * arm;
     }
+    next = Pose::of(pose.origin + Vec2f{step[0], step[1]}.rotated_by(axis),
+                    Vec2f{1, step[2] * per_arm}.rotated_by(axis).unit(), kept);
     if (!held) break;
   }
   return next;
 }
 
 /// The points of a window, rotated and rounded to whole samples.
-class RotatedWindow {
- public:
+struct RotatedWindow {
   KEEN_HD RotatedWindow(const Octave& octave, int angle)
-      : window_(octave.window), mover_({0, 0, octave.poses.sine * static_cast<float>(angle)}, octave) {}
-  KEEN_HD int x(int i) const { return rounded(mover_.x(window_[Points::kX][i], window_[Points::kY][i])); }
-  KEEN_HD int y(int i) const { return rounded(mover_.y(window_[Points::kX][i], window_[Points::kY][i])); }
+      : points(octave.window), map(octave.in_samples(Pose::of({}, octave.poses.rotation(angle)))) {}
+  KEEN_HD Vector2<int> operator[](int i) const {
+    const Vec2f place = map({points[Points::kX][i], points[Points::kY][i]});
+    return {static_cast<int>(std::floor(place.x + 0.5F)), static_cast<int>(std::floor(place.y + 0.5F))};
+  }
 
- private:
-  KEEN_HD static int rounded(float place) { return static_cast<int>(std::floor(place + 0.5F)); }
-
-  Points window_;
-  Mover mover_;
+  Points points;
+  Pose map;
 };
 
 /// Of a whole shift, from its sums over the window's points. Near ones win a tie.
@@ -235,29 +203,29 @@ KEEN_HD float score_of_shift(const Sums<6>& sums, int dx, int dy) {
 /// A window's points are summed in this many runs, which a GPU takes side by side, and then those in order.
 inline constexpr int kWindowRuns = 8;
 
-/// The reference for one pose of a octave's grid.
+/// The reference for one pose of an octave's grid.
 class WholePose {
  public:
   KEEN_HD WholePose(const Octave& octave, int pose)
-      : level_(octave),
+      : octave_(octave),
         dx_(pose % octave.poses.columns() - octave.poses.across),
         dy_(pose / octave.poses.columns() % octave.poses.rows() - octave.poses.down),
         window_(octave, pose / octave.poses.columns() / octave.poses.rows() - octave.poses.angles) {}
 
   KEEN_HD Sums<6> sum_run(int run) const {
-    const Rect inner = level_.plane.bounds().grown(-kRim);
-    const int length = level_.window.count / kWindowRuns;
+    const Rect inner = octave_.plane.bounds().grown(-kRim);
+    const int length = octave_.window.count / kWindowRuns;
     Sums<6> sums{};
     for (int first = run * length; first < (run + 1) * length; first += 8) {
       KEEN_UNROLL
       for (int i = first; i < first + 8; ++i) {
-        const int x = window_.x(i) + dx_, y = window_.y(i) + dy_;
+        const auto [x, y] = window_[i] + Vector2<int>{dx_, dy_};
         const bool inside = inner.contains(x, y);
         add(sums,
             Regression::terms(
-                level_.window[Points::kValue][i],
-                static_cast<float>(level_at(level_.plane, inside ? x : 0, inside ? y : 0)) - level_.mean,
-                inside ? level_.window[Points::kWeight][i] : 0));
+                octave_.window[Points::kValue][i],
+                static_cast<float>(level_at(octave_.plane, inside ? x : 0, inside ? y : 0)) - octave_.mean,
+                inside ? octave_.window[Points::kWeight][i] : 0));
       }
     }
     return sums;
@@ -280,7 +248,7 @@ class WholePose {
     for (size_t j = 0; j < sums.size(); ++j) sums[j] += terms[j];
   }
 
-  const Octave& level_;
+  const Octave& octave_;
   int dx_, dy_;
   RotatedWindow window_;
 };

@@ -1,15 +1,10 @@
 // Finds how a part lies: a search over shifts and angles in a small picture, and then Gauss-Newton steps on a
-// few thousand points of each octave of a pyramid. Besides what sighting.h asks, a team has
-//   score_poses(octave, scores)      fills in those of the octave's grid
-//   best(count, score)              the first i with the highest score(i); -1 if all are under kNoScore
-//   leads()                         true for one of its threads
+// few thousand points of each octave of a pyramid.
 #pragma once
 
 #include "kernels/inspect/locate/part/registration.h"
 
 namespace keen::align {
-
-inline constexpr float kNoScore = -100;
 
 template <class Team>
 class PartSearch {
@@ -21,16 +16,16 @@ class PartSearch {
   KEEN_HD void start(int index) {
     const int rank = index - job_.count;
     const Hypothesis found =
-        rank < 0 ? followed(job_.levels[index], {}) : searched(job_.levels[job_.count - 1], rank);
-    if (team_.leads()) job_.starts[index] = found;
+        rank < 0 ? followed(job_.octaves[index], {}) : searched(job_.octaves[job_.count - 1], rank);
+    if (Team::first() == 0) job_.starts[index] = found;
   }
 
   /// After all the starts.
   KEEN_HD void run() {
     for (int i = job_.count - 1; i >= 0; --i) {
-      const Octave& octave = job_.levels[i];
+      const Octave& octave = job_.octaves[i];
       const bool coarsest = i + 1 == job_.count;
-      for (int j = 0; j < count_; ++j) candidates_[j] = followed(octave, candidates_[j].move);
+      for (int j = 0; j < count_; ++j) candidates_[j] = followed(octave, candidates_[j].pose);
       // A fine pattern matches in many places, and the light alone may have led the coarser octaves to a far
       // one.
       candidates_[count_++] = job_.starts[i];
@@ -42,77 +37,80 @@ class PartSearch {
       narrow_down(octave);
     }
     const Alignment alignment = chosen();
-    if (team_.leads()) *job_.fit = fit_of(alignment, job_.levels[0].plane.bounds(), job_.tolerance);
+    if (Team::first() == 0) *job_.fit = fit_of(alignment, job_.octaves[0].plane.bounds(), job_.tolerance);
   }
 
  private:
-  KEEN_HD static bool allows(const Octave& octave, const Move& move) {
+  KEEN_HD static bool allows(const Octave& octave, const Pose& pose) {
     constexpr float kSine = kPoseSlack * float{kMaxSine}, kShift = 2 * kPoseSlack * float{kMaxShift};
-    return magnitude(move.sine) <= kSine && magnitude(move.x) <= kShift * octave.half_x &&
-           magnitude(move.y) <= kShift * octave.half_y;
+    return magnitude(pose.rotation().y) <= kSine && magnitude(pose.origin.x) <= kShift * octave.half.x &&
+           magnitude(pose.origin.y) <= kShift * octave.half.y;
   }
 
-  KEEN_HD static float squared_radius(const Octave& octave) {
-    return octave.half_x * octave.half_x + octave.half_y * octave.half_y;
-  }
-
-  KEEN_OUT_OF_LINE Regression warped(const Octave& octave, const Points& points, const Move& move,
-                                     float radius = kEverywhere) {
-    return warp_points(team_, octave, points, move, radius);
-  }
-
-  KEEN_OUT_OF_LINE Hypothesis refined(const Octave& octave, const Points& points, Move move, float max_strain,
+  KEEN_OUT_OF_LINE Regression compare(const Octave& octave, const Points& points, const Pose& pose,
                                       float radius = kEverywhere) {
-    const float arm = std::min(radius, std::sqrt(squared_radius(octave))),
+    return warp_points(team_, octave, points, pose, radius);
+  }
+
+  KEEN_OUT_OF_LINE Hypothesis refined(const Octave& octave, const Points& points, Pose pose, float max_strain,
+                                      float radius = kEverywhere) {
+    const float arm = std::min(radius, std::sqrt(dot(octave.half, octave.half))),
                 settled = octave.step == 1 ? kSettledFinest : kSettled;
     float ncc = -1;
     for (int round = 0; round < kMaxAlignSteps; ++round) {
-      const Regression line = warped(octave, points, move, radius);
+      const Regression line = compare(octave, points, pose, radius);
       const bool hopeless = line.ncc == 0 || (line.ncc < float{kMinNcc} / 2 && line.ncc < ncc + kMinNccGain);
       ncc = line.ncc;
       if (hopeless) break;
-      const Move last = move;
-      move = stepped(team_, points, line, last, arm, max_strain);
-      if (!allows(octave, move)) return {};
-      if (squared_distance(octave, last, move) < settled * settled) break;
+      const Pose last = pose;
+      pose = stepped(team_, points, line, last, arm, max_strain);
+      if (!allows(octave, pose)) return {};
+      if (squared_distance(octave, last, pose) < settled * settled) break;
     }
-    return {move, ncc};
+    return {pose, ncc};
   }
 
-  KEEN_HD Hypothesis followed(const Octave& octave, const Move& move) {
-    return refined(octave, octave.points, move, job_.max_strain);
+  KEEN_HD Hypothesis followed(const Octave& octave, const Pose& pose) {
+    return refined(octave, octave.points, pose, job_.max_strain);
   }
 
   /// From one of the best few of all whole shifts and angles, as far as the window tells.
   KEEN_OUT_OF_LINE Hypothesis searched(const Octave& octave, int rank) {
     const PoseGrid grid = octave.poses;
-    int taken_x[kSearched] = {}, taken_y[kSearched] = {}, pose = 0;
+    int taken_x[kSearched] = {}, taken_y[kSearched] = {}, index = 0;
     for (int taken = 0; taken <= rank; ++taken) {
-      pose = team_.best(grid.count(), [&](int i) {
-        // Within two and a half samples it is the same pose.
+      // The bits of a float that is not negative have its order. The lower half makes the first win a tie.
+      unsigned long long best = 0;
+      for (int i = Team::first(); i < grid.count(); i += Team::step()) {
+        bool is_new = true;
         for (int other = 0; other < taken; ++other) {
           const int dx = i % grid.columns() - taken_x[other],
                     dy = i / grid.columns() % grid.rows() - taken_y[other];
-          if (dx * dx + dy * dy <= 6) return 2 * kNoScore;
+          // Within two and a half samples it is the same pose.
+          is_new &= dx * dx + dy * dy > 6;
         }
-        return job_.scores[i];
-      });
-      if (pose < 0) return {};
-      taken_x[taken] = pose % grid.columns(), taken_y[taken] = pose / grid.columns() % grid.rows();
+        if (is_new)
+          best = std::max(
+              best, 1ULL * std::bit_cast<unsigned>(job_.scores[i] + 1) << 32 | ~static_cast<unsigned>(i));
+      }
+      best = team_max<Team>(best);
+      if (best == 0) return {};
+      index = static_cast<int>(~best);
+      taken_x[taken] = index % grid.columns(), taken_y[taken] = index / grid.columns() % grid.rows();
     }
-    const int angle = pose / grid.columns() / grid.rows() - grid.angles;
-    const Move start{static_cast<float>(taken_x[rank] - grid.across) * octave.step,
-                     static_cast<float>(taken_y[rank] - grid.down) * octave.step,
-                     grid.sine * static_cast<float>(angle)};
+    const int angle = index / grid.columns() / grid.rows() - grid.angles;
+    const Vec2f shift{static_cast<float>(taken_x[rank] - grid.across),
+                      static_cast<float>(taken_y[rank] - grid.down)};
+    const Pose start = Pose::of(shift * octave.step, grid.rotation(angle));
     // The rotation is known only as well as the window shows it, so the points are taken in ever wider
     // circles.
     Hypothesis candidate = refined(octave, octave.window, start, 0);
     for (int widened = 2; candidate.ncc > 0; widened *= 2) {
       const float radius = static_cast<float>(widened) * octave.window_radius;
-      if (radius * radius >= squared_radius(octave)) break;
-      candidate = refined(octave, octave.points, candidate.move, 0, radius);
+      if (radius * radius >= dot(octave.half, octave.half)) break;
+      candidate = refined(octave, octave.points, candidate.pose, 0, radius);
     }
-    return followed(octave, candidate.move);
+    return followed(octave, candidate.pose);
   }
 
   template <class Key>
@@ -133,7 +131,7 @@ class PartSearch {
     for (int i = 1; i < count_ && kept <= kSearched; ++i) {
       bool wanted = 1 - candidates_[i].ncc < 2 * (1 - candidates_[0].ncc) + 0.01F;
       for (int j = 0; wanted && j < kept; ++j)
-        wanted = squared_distance(octave, candidates_[i].move, candidates_[j].move) >= 1;
+        wanted = squared_distance(octave, candidates_[i].pose, candidates_[j].pose) >= 1;
       if (wanted) candidates_[kept++] = candidates_[i];
     }
     count_ = kept;
@@ -141,8 +139,8 @@ class PartSearch {
 
   /// Every octave has a say in the choice, since the finest may show little but noise.
   KEEN_HD Alignment chosen() {
-    const Octave& finest = job_.levels[0];
-    sort_by([&](const Hypothesis& c) { return squared_distance(finest, c.move, {}); });
+    const Octave& finest = job_.octaves[0];
+    sort_by([&](const Hypothesis& c) { return squared_distance(finest, c.pose, {}); });
     Hypothesis best = candidates_[0];
     // In double, since a product over twelve octaves is tiny.
     double min_cost = 1e9;
@@ -150,31 +148,34 @@ class PartSearch {
       double cost = 1, margin = 1;
       float ncc = 0;
       for (int octave = 0; octave < job_.count; ++octave) {
-        const float own = warped(job_.levels[octave], job_.levels[octave].points, candidates_[i].move).ncc;
+        const float own = compare(job_.octaves[octave], job_.octaves[octave].points, candidates_[i].pose).ncc;
         cost *= 1.002 - own, margin *= kEqualNcc;
         ncc = std::max(ncc, own);
       }
-      if (cost * margin < min_cost) min_cost = cost, best = {candidates_[i].move, ncc};
+      if (cost * margin < min_cost) min_cost = cost, best = {candidates_[i].pose, ncc};
     }
-    if (best.ncc >= float{kMinNcc}) return measured(best.move);
-    const Octave& octave = job_.levels[job_.count > 1 ? 1 : 0];
-    const bool is_empty = warped(octave, octave.points, {}).contrast < float{kEmptyContrast};
+    if (best.ncc >= float{kMinNcc}) return measured(best.pose);
+    const Octave& octave = job_.octaves[job_.count > 1 ? 1 : 0];
+    const bool is_empty = compare(octave, octave.points, {}).contrast < float{kEmptyContrast};
     return {.presence = is_empty ? Presence::absent : Presence::other};
   }
 
   /// With the light and the scatter of edges.
-  KEEN_HD Alignment measured(const Move& move) {
-    Alignment alignment{{{move.x, move.y}, move.sine, {move.strain[0], move.strain[1], move.strain[2]}}};
-    const Octave& octave = job_.levels[0];
+  KEEN_HD Alignment measured(const Pose& pose) {
+    Alignment alignment{
+        {{pose.origin.x, pose.origin.y}, {pose.across.x, pose.across.y}, {pose.down.x, pose.down.y}}};
+    const Octave& octave = job_.octaves[0];
     const Points points = octave.points;
     const int grid = octave.grid_points;
-    warped(octave, points, move);
+    compare(octave, points, pose);
     const WarpedPoints& frame = team_.memory();
     const auto own = [&](int i) { return std::max(points[Points::kValue][i] + octave.mean, 0.0F); };
     const auto other = [&](int i) { return std::max(frame.values[i] + octave.mean, 0.0F); };
     const auto quantile = [&](int first, int end, float share, auto value) {
-      return team_.quantile(end - first, share,
-                            [&](int i) { return frame.weights[first + i] > 0 ? value(first + i) : -1; });
+      const int bits = Team::template quantile<kMaxGridPoints, 31>(end - first, share, [&](int i) {
+        return frame.weights[first + i] > 0 ? std::bit_cast<int>(value(first + i) + 0.0F) : -1;
+      });
+      return bits < 0 ? -1 : std::bit_cast<float>(bits);
     };
     // Dark pixels say little of the light.
     const float minimum = std::max(quantile(0, grid, 0.5F, own) / 2, 1.0F);
@@ -187,7 +188,7 @@ class PartSearch {
     const float noise = quantile(0, grid, 0.5F, error) / 0.6745F,
                 maximum = quantile(grid, points.count, 0.98F, error);
     if (noise < 0 || maximum < 0) return alignment;
-    const Sums<2> sums = team_.template sum<2>(points.count - grid, [&](int edge) {
+    const Sums<2> sums = team_.template sum_in_order<2>(points.count - grid, [&](int edge) {
       const int i = grid + edge;
       const float size = std::min(error(i), maximum), gx = points[Points::kSlopeX][i],
                   gy = points[Points::kSlopeY][i];
@@ -202,11 +203,6 @@ class PartSearch {
   Hypothesis candidates_[2 * kSearched + 2];
   int count_ = 0;
 };
-
-/// The rank of a quantile among that many values.
-KEEN_HD int rank_of(float share, int count) {
-  return static_cast<int>(std::floor(share * static_cast<float>(count - 1) + 0.5F));
-}
 
 /// The lanes' sums are added in this many interleaved parts, and then those in pairs.
 inline constexpr int kSumParts = 8;

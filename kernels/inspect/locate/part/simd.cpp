@@ -18,7 +18,7 @@ namespace {
 constexpr int kShifts = kLanes<float>;
 
 /// Adds one run's sums for the shifts from `dx` on.
-void sum_shifts(const Octave& octave, int run, const int* xs, const int* ys, int dx, int dy,
+void sum_shifts(const Octave& octave, int run, const Vector2<int>* places, int dx, int dy,
                 float (&lanes)[6][kShifts]) {
   const Plane plane = octave.plane;
   const Rect inner = plane.bounds().grown(-kRim);
@@ -27,7 +27,7 @@ void sum_shifts(const Octave& octave, int run, const int* xs, const int* ys, int
   auto sum_w = zero, sum_x = zero, sum_y = zero, sum_xx = zero, sum_xy = zero, sum_yy = zero;
   const int length = octave.window.count / align::kWindowRuns;
   for (int i = run * length; i < (run + 1) * length; ++i) {
-    const int left = xs[i] + dx, y = ys[i] + dy;
+    const int left = places[i].x + dx, y = places[i].y + dy;
     if (y < inner.y || y >= inner.bottom() || left + kShifts <= inner.x || left >= inner.right()) continue;
     auto weight = splat<float>(weights[i]);
     if (left < inner.x || left + kShifts > inner.right()) {
@@ -51,12 +51,12 @@ void score_rows(const Octave& octave, float* scores, int begin, int end) {
   scores += ptrdiff_t{begin} * grid.columns();
   for (int row = begin; row < end;) {
     const align::RotatedWindow window(octave, row / grid.rows() - grid.angles);
-    int xs[kMaxGridPoints], ys[kMaxGridPoints];
-    for (int i = 0; i < octave.window.count; ++i) xs[i] = window.x(i), ys[i] = window.y(i);
+    Vector2<int> places[kMaxGridPoints];
+    for (int i = 0; i < octave.window.count; ++i) places[i] = window[i];
     for (int dy = row % grid.rows() - grid.down; dy <= grid.down && row < end; ++dy, ++row) {
       for (int dx = -grid.across; dx <= grid.across; dx += kShifts) {
         float lanes[6][kShifts] = {};
-        for (int run = 0; run < align::kWindowRuns; ++run) sum_shifts(octave, run, xs, ys, dx, dy, lanes);
+        for (int run = 0; run < align::kWindowRuns; ++run) sum_shifts(octave, run, places, dx, dy, lanes);
         for (int i = 0; i < kShifts && dx + i <= grid.across; ++i)
           *scores++ = align::score_of_shift(
               {lanes[0][i], lanes[1][i], lanes[2][i], lanes[3][i], lanes[4][i], lanes[5][i]}, dx + i, dy);
@@ -74,8 +74,8 @@ class VectorTeam : public align::HostTeam {
     HostTeam::read<kCubic>(count, plane, place_of, take);
   }
   template <size_t kCount, class Term>
-  HWY_FLATTEN HWY_NOINLINE static align::Sums<kCount> sum(int count, Term term) {
-    return HostTeam::sum<kCount>(count, term);
+  HWY_FLATTEN HWY_NOINLINE static align::Sums<kCount> sum_in_order(int count, Term term) {
+    return HostTeam::sum_in_order<kCount>(count, term);
   }
 };
 

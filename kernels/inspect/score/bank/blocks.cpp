@@ -76,13 +76,6 @@ void sort_samples(std::vector<int>& values) {
   }
 }
 
-/// As `quantile_of`.
-double quantile_of_sorted(std::span<const int> values, double share) {
-  const double rank = share * static_cast<double>(values.size() - 1), part = rank - std::floor(rank);
-  const auto below = static_cast<size_t>(rank);
-  return part == 0 ? values[below] : values[below] * (1 - part) + values[below + 1] * part;
-}
-
 /// Of a layer's only detector.
 double deviation_of(const DetectorMap& layer, const std::vector<Shift>& places) {
   std::vector<int> responses(places.size());

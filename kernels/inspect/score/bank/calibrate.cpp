@@ -128,10 +128,8 @@ void set_limits_by_spread(std::vector<Family>& all, const std::vector<size_t>& f
 }  // namespace
 
 void open_bank(BankModel& model, const Still& still) {
-  // No level saturates a map at this pooling.
-  const int16_t widest = to_q15(1.0 * kMaxPooled / kWhite);
   model.depth = still.tones.depth;
-  model.channels.assign(still.channels.size(), {widest, widest});
+  model.channels.assign(still.channels.size(), {kWidestPooling, kWidestPooling});
   for (int channel = 0; channel < model.channel_count(); ++channel) {
     for (int i = 0; i < kDetectors; ++i) model.channels[channel].limits[i] = model.uses(i, channel);
   }

@@ -1,9 +1,9 @@
-// A thread layers a cell's rows with all detectors of a map. Their offsets are constants, so they share their
+// A thread scans a cell's rows with all detectors of a map. Their offsets are constants, so they share their
 // loads. All that a thread needs to start comes with the launch, so it waits for memory only once.
 #include <utility>
 
+#include "kernels/inspect/base/pooled.cuh"
 #include "kernels/inspect/base/runs.cuh"
-#include "kernels/inspect/score/bank/pooled.cuh"
 #include "kernels/inspect/score/bank/sizes.h"
 
 namespace keen {

@@ -1,4 +1,4 @@
-// Owns the maps of a frame, and says how a model's detectors layer them.
+// Owns the maps of a frame, and says how a model's detectors scan them.
 #pragma once
 
 #include "kernels/inspect/score/bank/model.h"

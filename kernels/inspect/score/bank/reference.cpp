@@ -2,14 +2,6 @@
 
 namespace keen {
 
-void MapKernel::reference(std::span<const MapJob> jobs) {
-  for (const MapJob& job : jobs) {
-    for (int y = 0; y < job.target.height; ++y) {
-      for (int x = 0; x < job.target.width; ++x) put(job.target, x, y, job.value(x, y));
-    }
-  }
-}
-
 void DetectKernel::reference(const DetectJob& job) {
   for (const DetectorMap& layer : job.layers) {
     for (int y = 0; y < layer.peaks.height; ++y)

@@ -6,6 +6,8 @@
 #include <array>
 #include <initializer_list>
 
+#include "kernels/inspect/base/halve.h"
+
 namespace keen {
 
 /// A map's samples are 2^x by 2^y pixels, as its name says.
@@ -44,16 +46,6 @@ enum MapName {
   kShade66,
   kShade77,
   kMaps
-};
-
-enum class Derivation {
-  given,   ///< by the predictor, unless it is the same as the parent
-  halved,  ///< the parent, filtered by 1 3 3 1 and thinned out, one way or both
-  pooled,  ///< likewise, from levels
-  sizes,   ///< likewise, from the sizes of levels
-  ridge,   ///< half of a sample less the mean of those two to either side, which a blotch or a slope does not
-           ///< lift
-  crest,   ///< a sample less the higher of those two, since sizes have a mean and end in a step
 };
 
 struct MapSpec {

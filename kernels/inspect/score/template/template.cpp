@@ -1,6 +1,5 @@
 #include "kernels/inspect/score/template/template.h"
 
-#include "kernels/inspect/locate/part_finder.h"
 #include "kernels/inspect/score/template/tolerate.h"
 
 namespace keen {

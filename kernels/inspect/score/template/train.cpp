@@ -23,7 +23,7 @@ struct Moments {
     const Still unmasked{example.still->channels, example.still->tones};
     const DetectorBank& bank = evaluator.predict({&unmasked, example.location});
     Samples residual(unmasked.bounds().width, unmasked.bounds().height), seen = residual;
-    const WarpMap back = warp_map(Affine(example.location.alignment->pose), unmasked.bounds());
+    const WarpMap back = warp_map(example.location.alignment->pose, unmasked.bounds());
     for (size_t c = 0; c < sums.size(); ++c) {
       run_stage(evaluator.executor(),
                 WarpJob{residual.plane(), seen.plane(), bank.map(static_cast<int>(c), kResidualMap),
@@ -188,7 +188,7 @@ std::vector<FrameStatistics> cross_validate(Evaluator& evaluator, TemplateModel&
 double largest_strain(std::span<const Example> examples) {
   double largest = 0;
   for (const Example& example : examples) {
-    for (const double part : example.location.alignment->pose.strain)
+    for (const double part : example.location.alignment->pose.strain())
       largest = std::max(largest, std::abs(part));
   }
   return largest;

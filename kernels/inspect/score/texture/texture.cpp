@@ -1,6 +1,6 @@
 #include "kernels/inspect/score/texture/texture.h"
 
-#include "common/numerics.h"
+#include "common/normal_equations.h"
 
 namespace keen {
 namespace {
@@ -53,21 +53,18 @@ class WhiteningFit {
             level_at(flat, x + pair_dx(j), y + pair_dy(j)) + level_at(flat, x - pair_dx(j), y - pair_dy(j));
       const double own = level_at(flat, x, y);
       squares_ += own * own;
-      for (int j = 0; j < kWhiteningPairs; ++j) {
-        products_[j] += pairs[j] * own;
-        for (int k = 0; k < kWhiteningPairs; ++k) matrix_[j][k] += pairs[j] * pairs[k];
-      }
+      equations_.add(pairs, own);
     }
   }
 
   Whitening filter() const {
-    auto damped = matrix_;
-    for (int j = 0; j < kWhiteningPairs; ++j) damped[j][j] += 2 * kWhiteningRidge * squares_;
-    const Terms taps = solve(damped, products_);
+    auto damped = equations_;
+    damped.damp(2 * kWhiteningRidge * squares_);
+    const Terms taps = damped.solution();
     Whitening filter;
     double left = squares_;
     for (int j = 0; j < kWhiteningPairs; ++j)
-      filter.taps[j] = to_q15(taps[j]), left -= taps[j] * products_[j];
+      filter.taps[j] = to_q15(taps[j]), left -= taps[j] * equations_.values[j];
     // At the rim the residual is at worst as large as the flat level.
     filter.rim_gain = to_q15(std::sqrt(std::max(left, 0.0) / squares_));
     return filter;
@@ -75,8 +72,7 @@ class WhiteningFit {
 
  private:
   using Terms = std::array<double, kWhiteningPairs>;
-  std::array<Terms, kWhiteningPairs> matrix_{};
-  Terms products_{};
+  NormalEquations<kWhiteningPairs, double> equations_;
   double squares_ = 1;
 };
 

@@ -1,20 +1,13 @@
 // Bicubic interpolation of a plane on the host, with a replicated border.
 #pragma once
 
-#include <array>
 #include <bit>
 #include <cstring>
 
 #include "common/image.h"
+#include "kernels/resample/cubic.h"
 
 namespace keen {
-
-/// The Catmull-Rom weights of the pixels at -1, 0, 1 and 2, for a point at `t` in [0, 1).
-template <class T>
-std::array<T, 4> cubic_weights(T t) {
-  return {((2 - t) * t - 1) * t / 2, ((3 * t - 5) * t * t + 2) / 2, (((4 - 3 * t) * t + 1) * t) / 2,
-          (t - 1) * t * t / 2};
-}
 
 /// `std::floor` is a call on the oldest x86-64.
 inline int floor_of(double value) {

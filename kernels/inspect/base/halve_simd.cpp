@@ -1,10 +1,10 @@
 // Halving filters a row's columns into a buffer, and then pairs of those.
 #include "kernels/support/simd_dispatch.h"
 
-#include "kernels/inspect/score/bank/bank.h"
+#include "kernels/inspect/base/halve.h"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "kernels/inspect/score/bank/maps_simd.cpp"
+#define HWY_TARGET_INCLUDE "kernels/inspect/base/halve_simd.cpp"
 #include <hwy/foreach_target.h>
 
 #include "kernels/support/level_lanes.inc.h"

@@ -2,7 +2,7 @@
 // ready, and its blocks are numbered through them.
 #pragma once
 
-#include "kernels/inspect/score/bank/bank.h"
+#include "kernels/inspect/base/halve.h"
 #include "kernels/support/pairs.cuh"
 
 namespace keen {

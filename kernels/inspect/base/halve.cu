@@ -1,5 +1,5 @@
 // A thread takes eight columns of the source, and makes four rows of the target from them.
-#include "kernels/inspect/score/bank/pooled.cuh"
+#include "kernels/inspect/base/pooled.cuh"
 
 namespace keen {
 namespace {
