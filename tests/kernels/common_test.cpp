@@ -4,6 +4,8 @@
 #include "common/simd_level.h"
 #include "common/text.h"
 #include "kernels/lattice/lattice.h"
+#include "kernels/resample/cubic.h"
+#include "kernels/resample/cubic_warp.h"
 #include "tests/support/errors.h"
 #include "tests/support/temporary.h"
 
@@ -114,6 +116,26 @@ TEST(SimdCap, LowersTheLevelOrSaysWhyNot) {
   for (const SimdLevel level : supported_simd_levels()) EXPECT_EQ(best_simd_level(name_of(level)), level);
   EXPECT_EQ(best_simd_level(""), supported_simd_levels().back());
   EXPECT_THAT(error_of([] { best_simd_level("mmx"); }), HasSubstr("sse4, avx2 or avx512"));
+}
+
+TEST(Affine, KeepsAnyAngleScaleAndStrain) {
+  for (int degrees = -175; degrees < 180; degrees += 25) {
+    const Vec2 axis{std::cos(degrees * std::numbers::pi / 180), std::sin(degrees * std::numbers::pi / 180)};
+    const AffineMap similarity = AffineMap::of({3, -4}, axis * 1.25);
+    EXPECT_NEAR(similarity.degrees(), degrees, 1e-9);
+    EXPECT_NEAR(similarity.scale(), 1.25, 1e-12);
+    const AffineMap strained = AffineMap::of({3, -4}, axis, {0.02, -0.01, 0.03});
+    EXPECT_NEAR(strained.degrees(), degrees, 1e-9);
+    EXPECT_THAT(strained.strain(), testing::Pointwise(testing::DoubleNear(1e-12), {0.02, -0.01, 0.03}));
+    EXPECT_LT((strained.inverse().after(strained)({7, 9}) - Vec2{7, 9}).length(), 1e-12);
+  }
+}
+
+TEST(Cubic, TheWarpsWeightsAreThoseInFloatingPoint) {
+  for (int offset = 0; offset < 256; ++offset) {
+    for (size_t i = 0; i < 4; ++i)
+      EXPECT_NEAR(WarpJob::weights_at(offset)[i], 32768 * cubic_weights(offset / 256.0)[i], 3) << offset;
+  }
 }
 
 }  // namespace
