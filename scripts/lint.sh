@@ -10,6 +10,7 @@ scripts/install-packages.sh lint
 files() { git ls-files -z --cached --others --exclude-standard -- "$@"; }
 
 files '*.cpp' '*.h' '*.cu' '*.cuh' | xargs -0 clang-format --dry-run --Werror
+files '*.cpp' '*.h' '*.cu' '*.cuh' | xargs -0 scripts/check-includes.py
 # Two types of one name link without a word, and the program then uses one's constructor for both.
 repeated=$(files '*.h' '*.cuh' | xargs -0 grep -ohP '^(struct|class|enum( class)?) (alignas\(\w+\) )?\K\w+(?= .*\{| \{)' |
   sort | uniq -d)
