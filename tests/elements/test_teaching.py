@@ -103,12 +103,12 @@ def test_a_frame_that_is_unlike_the_others_is_named(tmp_path):
 
 def test_a_damaged_or_newer_recipe_is_refused_by_name(recipe, tmp_path):
     whole = recipe.read_bytes()
-    newer = whole[:8] + struct.pack("<I", 3) + whole[12:-4]
+    newer = whole[:8] + struct.pack("<I", 4) + whole[12:-4]
     for data, cause in [
         (whole[:1000], "cut short"),
         (whole + b"\n", "longer"),
         (whole[:900] + bytes([whole[900] ^ 4]) + whole[901:], "checksum"),
-        (newer + struct.pack("<I", zlib.crc32(newer)), "version 3"),
+        (newer + struct.pack("<I", zlib.crc32(newer)), "version 4"),
         (b"", "not a recipe"),
     ]:
         (tmp_path / "bad.recipe").write_bytes(data)
@@ -141,18 +141,6 @@ def test_failed_teaching_leaves_the_old_file(recipe, tmp_path):
     assert sorted(path.name for path in tmp_path.iterdir()) == ["notes", "old"]
 
 
-def test_a_recipe_of_version_1_gives_the_same_results(recipe, tmp_path):
-    fields = recipe.read_bytes()[20:-84]
-    old = b"KEENRCP\n" + struct.pack("<IQ", 1, len(fields) + 24) + fields
-    (tmp_path / "old.recipe").write_bytes(old + struct.pack("<I", zlib.crc32(old)))
-    now, then = (
-        report(PARTS.format("num-buffers=2"), f"! keeninspect recipe={path}")
-        for path in (recipe, tmp_path / "old.recipe")
-    )
-    assert verdicts(then) == ["fail"] * 2
-    assert [line["defects"] for line in then] == [line["defects"] for line in now]
-
-
 def test_the_manual_gives_the_format_of_a_recipe(recipe):
     data, place = recipe.read_bytes(), 0
 
@@ -165,13 +153,19 @@ def test_the_manual_gives_the_format_of_a_recipe(recipe):
         width, height = take("2i")
         return np.reshape(take(f"{width * height}h"), (height, width))
 
-    assert take("8sIQ") == (b"KEENRCP\n", 2, len(data))
-    assert take("8i")[:6] == (3, 1, 8, 400, 300, 8)
-    take("17qi")
-    assert [plane().shape for _ in range(5)] == [(0, 0)] * 4 + [(300, 400)]
-    take(f"{12 + 2 + 2 + 33 + 69}i")
-    assert plane().size == 0 and abs(plane()[3, 200] / 64 - 96) < 3
-    take("10q")
+    def section():
+        name, version, _ = take(f"{take('B')[0]}siI")
+        return name, version
+
+    assert take("8sIQ") == (b"KEENRCP\n", 3, len(data))
+    assert section() == (b"camera", 1)
+    assert take("5i") == (8, 1, 400, 300, 8) and plane().size == 0
+    assert section() == (b"health", 1)
+    take("9qi10q2i")
+    assert section() == (b"template", 1)
+    take("2q")
+    assert plane().shape == (300, 400) and abs(plane()[3, 200] / 64 - 96) < 3
+    take(f"{2 + 2 + 33 + 69}i")
     assert take("I") == (zlib.crc32(data[:-4]),) and place == len(data)
 
 
