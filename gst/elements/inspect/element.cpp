@@ -168,6 +168,7 @@ class InspectElement final : public Analyser<InspectElementSettings, InspectCont
     inspector_.emplace();
     scanner_.emplace();
     continuity_ = {};
+    has_refused_lines_ = false;
     current_ = {};
     product_.emplace(*this, current_, executor_);
     executor_ = {};
@@ -205,6 +206,7 @@ class InspectElement final : public Analyser<InspectElementSettings, InspectCont
     if (judged_in(frame).empty())
       throw Error(Fault::format, "a Bayer frame or region must be 3 px or more each way");
     if (!config().line_scan) return inspector_->submit(frame.executor, frame.luma.inset(), context.pass);
+    drop_refused_lines();
     const WindowCutter& cutter = scanner_->cutter();
     context.moved = cutter.is_open() && (frame.region.x != first_column_ ||
                                          !cutter.continues_with(frame.luma, config().span_lines));
@@ -233,7 +235,6 @@ class InspectElement final : public Analyser<InspectElementSettings, InspectCont
         crops_ ? &*crops_ : nullptr};
     executor_ = frame.executor;
     const bool ends_teaching = product_->teacher() && product_->count_frame(frame.buffer, totals_.frames());
-    current_.recipe = product_->recipe_for(frame.luma.inset());
     Record record = config().line_scan ? scan_lines(frame, context, options, ends_teaching)
                                        : inspect(frame, context, options);
     frame.executor.wait();
@@ -247,7 +248,7 @@ class InspectElement final : public Analyser<InspectElementSettings, InspectCont
   }
 
   Record inspect(const Frame& frame, InspectContext& context, const RecordOptions& options) {
-    follow(options);
+    follow(frame, options);
     const Inspection& inspection =
         inspector_->collect(frame.executor, frame.luma.inset(), current_, context.pass);
     note(inspection, inspector_->measured_lattice(), true);
@@ -256,13 +257,27 @@ class InspectElement final : public Analyser<InspectElementSettings, InspectCont
 
   Record scan_lines(const Frame& frame, InspectContext& context, const RecordOptions& options,
                     bool ends_teaching) {
-    if (context.gap.cause) scanner_->collect(frame.executor, current_, context.ending);
-    // Their defects lie in the old columns, so they get a record of their own.
-    if (context.moved) announce_rest(nullptr);
-    follow(options);
-    if (has_lines(frame)) scanner_->collect(frame.executor, current_, context.piece);
-    if (ends_teaching) scanner_->close(frame.executor, current_, true);
-    return web_record(context.gap, true);
+    try {
+      if (context.gap.cause) scanner_->collect(frame.executor, current_, context.ending);
+      // Their defects lie in the old columns, so they get a record of their own.
+      if (context.moved) announce_rest(nullptr);
+      follow(frame, options);
+      if (has_lines(frame)) scanner_->collect(frame.executor, current_, context.piece);
+      if (ends_teaching) scanner_->close(frame.executor, current_, true);
+      return web_record(context.gap, true);
+    } catch (...) {
+      has_refused_lines_ = true;
+      throw;
+    }
+  }
+
+  /// The scanner took a refused frame's lines in when it was submitted, and no model suits them.
+  void drop_refused_lines() {
+    if (!has_refused_lines_) return;
+    drain_output();
+    has_refused_lines_ = false;
+    scanner_->abandon(executor_, current_);
+    continuity_.note_gap("error");
   }
 
   Record web_record(const Gap& gap, bool of_frame) {
@@ -275,6 +290,7 @@ class InspectElement final : public Analyser<InspectElementSettings, InspectCont
   void announce_rest(const char* gap) { announce(sized(web_record({gap, scanner_->lines()}, false))); }
 
   void end_web() {
+    drop_refused_lines();
     const char* gap = continuity_.take_noted_gap();
     if (gap || scanner_->cutter().is_open()) {
       scanner_->close(executor_, current_);
@@ -283,8 +299,9 @@ class InspectElement final : public Analyser<InspectElementSettings, InspectCont
     continuity_ = {};
   }
 
-  /// Cuts the mask to the frame's region.
-  void follow(const RecordOptions& options) {
+  /// Takes the recipe for the frame, and cuts the mask to its region.
+  void follow(const Frame& frame, const RecordOptions& options) {
+    current_.recipe = product_->recipe_for(frame.luma.inset());
     if (mask_file_) {
       const Rect area = mask_file_->area_for(format().bounds(), options.region, config().line_scan);
       if (!current_.mask || area != mask_area_) current_.mask = mask_file_->cut(area, config().line_scan);
@@ -320,6 +337,7 @@ class InspectElement final : public Analyser<InspectElementSettings, InspectCont
   /// These two go with what has been submitted.
   Continuity continuity_;
   int first_column_ = 0;
+  std::atomic<bool> has_refused_lines_{false};
   mutable std::mutex mutex_;
   Lattice measured_;
   Totals totals_;

@@ -60,6 +60,13 @@ void LineScanner::close(const Executor& executor, const InspectSettings& setting
   collect(executor, settings, alone_);
 }
 
+void LineScanner::abandon(const Executor& executor, const InspectSettings& settings) {
+  submit_end(executor, alone_);
+  alone_.windows.clear();
+  collect(executor, settings, alone_);
+  release(true, settings);
+}
+
 void LineScanner::take_in(const Inspection& seen, const Window& window) {
   saw_teaching_ |= seen.verdict == Verdict::teaching;
   found_.score = std::max(found_.score, seen.score);

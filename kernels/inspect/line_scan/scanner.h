@@ -46,6 +46,8 @@ class LineScanner {
 
   /// Submits the end and collects it, while nothing is in flight.
   void close(const Executor& executor, const InspectSettings& settings, bool with_last_piece = false);
+  /// Likewise, but the lines that are left are not judged. The next report must be one after a gap.
+  void abandon(const Executor& executor, const InspectSettings& settings);
 
  private:
   void take_in(const Inspection& seen, const Window& window);
