@@ -6,6 +6,7 @@
 
 #include <filesystem>
 #include <fstream>
+#include <iomanip>
 #include <random>
 
 #include "common/error.h"
@@ -24,6 +25,20 @@ std::string read_file(const std::string& path, const char* property, int max_meb
   if (!std::ifstream(path, std::ios::binary).read(text.data(), static_cast<std::streamsize>(size)))
     throw Error(Fault::read, "could not read ", name, ": ", std::generic_category().message(errno));
   return text;
+}
+
+std::string backup_name(const std::string& path) {
+  struct stat status {};
+  tm changed{};
+  stat(path.c_str(), &status);
+  gmtime_r(&status.st_mtime, &changed);
+  const std::string extension = std::filesystem::path(path).extension();
+  const std::string stem =
+      text_of(path.substr(0, path.size() - extension.size()), std::put_time(&changed, ".%Y%m%dT%H%M%SZ"));
+  std::string name = stem + extension;
+  for (int number = 2; lstat(name.c_str(), &status) == 0; ++number)
+    name = text_of(stem, "-", number, extension);
+  return name;
 }
 
 ReplacingFile::ReplacingFile(const std::string& path) : path_(path) {

@@ -9,6 +9,9 @@ namespace keen {
 /// A whole regular file. Errors call it by the `property` that named it.
 std::string read_file(const std::string& path, const char* property, int max_mebibytes);
 
+/// A free name beside a file, with the time of its last change in UTC: shift.20270101T063000Z.jsonl.
+std::string backup_name(const std::string& path);
+
 /// A new file that takes the place of `path` when it is committed, and otherwise leaves no trace.
 class ReplacingFile {
  public:

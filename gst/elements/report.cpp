@@ -7,6 +7,7 @@
 #include "gst/base/transform.h"
 #include "gst/results/line_file.h"
 #include "gst/results/report.h"
+#include "kernels/inspect/recipe/recipe.h"
 
 namespace keen {
 namespace {
@@ -19,6 +20,11 @@ std::string format_utc(const std::string& pattern, gint64 microseconds) {
   std::string text(4096, '\0');
   text.resize(strftime(text.data(), text.size(), pattern.c_str(), gmtime_r(&seconds, &parts)));
   return text;
+}
+
+void refuse_recipe(const std::string& path) {
+  if (path != "-" && holds_recipe(path))
+    throw Error(Fault::write, "\"", path, "\" is a recipe; give the report another name");
 }
 
 struct ReportSettings {
@@ -71,6 +77,7 @@ class ReportElement final : public WithSettings<Transform, ReportSettings> {
                         std::filesystem::is_regular_file(current->location, unreadable) &&
                         !std::filesystem::is_empty(current->location, unreadable);
     if (keeps_old_report_) {
+      refuse_recipe(current->location);
       const LineFile writable(current->location, true);
     } else {
       open_file(g_get_real_time());
@@ -157,6 +164,7 @@ class ReportElement final : public WithSettings<Transform, ReportSettings> {
       const bool again = file_ && file_->path() == path;
       if (std::error_code left_to_open; again || current->rotate.find('/') != std::string::npos)
         std::filesystem::create_directories(std::filesystem::path(path).parent_path(), left_to_open);
+      refuse_recipe(path);
       const bool seen = !current->rotate.empty() || !opened_.insert(path).second;
       file_.emplace(path, current->append || seen);
       log().info(file_->is_empty() ? "starts the report " : "adds to the report ", path);

@@ -57,3 +57,58 @@ def test_the_web_before_a_refused_frame_is_judged_and_the_rest_is_not(tmp_path, 
     assert "web" in fed.error
     assert (before["verdict"], before["inspected-through"]) == ("fail", 512)
     assert (last["verdict"], last["gap"], last["inspected-through"]) == ("incomplete", "error", 512)
+
+
+def test_teaching_keeps_the_recipe_that_it_replaces(recipe, tmp_path):
+    versions = [recipe.read_bytes()]
+    for first in (10, 20, 20):
+        feed(f"keeninspect teach=-1 recipe={recipe}", tmp_path, map(film, range(first, first + 5))).lines()
+        versions.append(recipe.read_bytes())
+    assert sorted(path.read_bytes() for path in tmp_path.glob("film.*Z*.recipe")) == sorted(versions[:2])
+
+
+def test_a_source_that_fails_teaches_nothing(recipe, tmp_path):
+    old = recipe.read_bytes()
+    for seed in range(3):
+        Image.fromarray(film(seed)).save(tmp_path / f"{seed}.png")
+    (tmp_path / "2.png").write_bytes((tmp_path / "2.png").read_bytes()[:2000])
+    line = Gst.parse_launch(
+        f"keensrc location={tmp_path}/*.png ! keeninspect teach=-1 recipe={recipe} ! fakesink"
+    )
+    line.set_state(Gst.State.PLAYING)
+    assert line.get_bus().timed_pop_filtered(60 * Gst.SECOND, Gst.MessageType.EOS)
+    line.set_state(Gst.State.NULL)
+    assert recipe.read_bytes() == old
+
+
+def test_teaching_that_is_cut_short_replaces_nothing(recipe, tmp_path):
+    old = recipe.read_bytes()
+    assert "left as it was" in feed(f"keeninspect teach=30 recipe={recipe}", tmp_path, [film(9)]).error
+    with Fed(f"keeninspect name=it teach=30 recipe={recipe}", tmp_path) as fed:
+        step(fed, mesh(160, 128))
+        step(fed, film(9), teach=0)
+    assert verdicts(fed) == ["teaching", "pass"] and recipe.read_bytes() == old
+    feed(f"keeninspect teach=30 recipe={tmp_path}/new", tmp_path, [film(9)]).lines()
+    assert (tmp_path / "new").exists()
+
+
+def test_a_restart_teaches_only_if_teach_is_set_again(recipe, tmp_path):
+    old = recipe.read_bytes()
+    with Fed(f"keeninspect name=it teach=1 recipe={tmp_path}/new", tmp_path, "append=true") as fed:
+        step(fed, mesh(160, 128))
+        for changes in ({"recipe": str(recipe)}, {"teach": 1}):
+            assert recipe.read_bytes() == old
+            fed.pipeline.set_state(Gst.State.READY)
+            for name, value in changes.items():
+                fed["it"].set_property(name, value)
+            fed.pipeline.set_state(Gst.State.PLAYING)
+            fed.caps = None
+            step(fed, film(9))
+    assert verdicts(fed) == ["teaching", "pass", "teaching"] and recipe.read_bytes() != old
+
+
+@pytest.mark.parametrize("setting", ["", "append=true"])
+def test_a_report_is_not_written_to_a_recipe(recipe, setting):
+    old = recipe.read_bytes()
+    run = launch(f"videotestsrc num-buffers=1 ! keenreport location={recipe} {setting} ! fakesink")
+    assert "is a recipe" in run.stderr and recipe.read_bytes() == old

@@ -131,10 +131,10 @@ class InspectElement final : public Analyser<InspectElementSettings, InspectCont
     // The lattice wins, so that an application can change from one to the other while playing.
     Lattice lattice = parse_lattice(settings.lattice);
     if (lattice.empty()) lattice = checked_lattice({{settings.pitch_x, 0}, {0, settings.pitch_y}});
-    const bool other_product = product_->is_changed_by(settings);
+    const bool other_product = product_.is_changed_by(settings);
     // Lines that have come so far belong to what is ending.
     if (config().line_scan && (!settings.line_scan || other_product)) end_web();
-    product_->configure(settings, settings.post_messages);
+    product_.configure(settings, settings.post_messages);
     if (settings.mask != config().mask || settings.line_scan != config().line_scan) {
       mask_file_ = settings.mask.empty() ? nullptr : std::make_unique<MaskFile>(settings.mask);
       current_.mask = nullptr;
@@ -152,7 +152,7 @@ class InspectElement final : public Analyser<InspectElementSettings, InspectCont
                 settings.line_scan,
                 settings.edge_tolerance,
                 current_.recipe,
-                product_->teacher()};
+                product_.teacher()};
   }
 
   void start() override {
@@ -170,7 +170,7 @@ class InspectElement final : public Analyser<InspectElementSettings, InspectCont
     continuity_ = {};
     has_refused_lines_ = false;
     current_ = {};
-    product_.emplace(*this, current_, executor_);
+    product_.stop();
     executor_ = {};
     mask_file_.reset();
     crops_.reset();
@@ -195,12 +195,13 @@ class InspectElement final : public Analyser<InspectElementSettings, InspectCont
       continuity_.note_gap("flush");
     if (GST_EVENT_TYPE(event) != GST_EVENT_EOS) return;
     if (config().line_scan) end_web();
-    end_teaching();
+    current_.teacher = nullptr;
+    product_.end_stream();
     announce(totals());
   }
 
   /// The frame that ends teaching also ends the web, which later frames must find so.
-  bool may_overlap() override { return !product_->teacher(); }
+  bool may_overlap() override { return !product_.teacher(); }
 
   void submit(const Frame& frame, InspectContext& context) override {
     if (judged_in(frame).empty())
@@ -234,17 +235,15 @@ class InspectElement final : public Analyser<InspectElementSettings, InspectCont
         {config().pixel_size, config().pixel_size_y > 0 ? config().pixel_size_y : config().pixel_size},
         crops_ ? &*crops_ : nullptr};
     executor_ = frame.executor;
-    const bool ends_teaching = product_->teacher() && product_->count_frame(frame.buffer, totals_.frames());
+    const bool ends_teaching = product_.teacher() && product_.count_frame(frame.buffer, totals_.frames());
     Record record = config().line_scan ? scan_lines(frame, context, options, ends_teaching)
                                        : inspect(frame, context, options);
     frame.executor.wait();
-    if (ends_teaching) end_teaching();
+    if (ends_teaching) {
+      current_.teacher = nullptr;
+      product_.end_teaching();
+    }
     return record;
-  }
-
-  void end_teaching() {
-    current_.teacher = nullptr;
-    product_->end_teaching();
   }
 
   Record inspect(const Frame& frame, InspectContext& context, const RecordOptions& options) {
@@ -301,7 +300,7 @@ class InspectElement final : public Analyser<InspectElementSettings, InspectCont
 
   /// Takes the recipe for the frame, and cuts the mask to its region.
   void follow(const Frame& frame, const RecordOptions& options) {
-    current_.recipe = product_->recipe_for(frame.luma.inset());
+    current_.recipe = product_.recipe_for(frame.luma.inset());
     if (mask_file_) {
       const Rect area = mask_file_->area_for(format().bounds(), options.region, config().line_scan);
       if (!current_.mask || area != mask_area_) current_.mask = mask_file_->cut(area, config().line_scan);
@@ -327,7 +326,7 @@ class InspectElement final : public Analyser<InspectElementSettings, InspectCont
 
   InspectSettings current_;
   Executor executor_;  ///< of the latest frame
-  std::optional<Product> product_{std::in_place, *this, current_, executor_};
+  Product product_{*this, current_, executor_};
   RecordOptions options_;
   std::unique_ptr<MaskFile> mask_file_;
   Rect mask_area_;

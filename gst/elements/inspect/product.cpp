@@ -27,11 +27,15 @@ void Product::configure(const ProductSettings& settings, bool post_messages) {
   const auto is_new = [&](unsigned ProductSettings::*requests) {
     return !settings_ || settings.*requests != *settings_.*requests;
   };
-  const bool teaches_anew = settings.teach != 0 && is_new(&ProductSettings::teach_requests);
-  const bool abandons = settings.teach == 0 && teacher_ && teacher_->empty();
+  // After a restart the belt may hold anything, and `recipe` may name another product's file.
+  const bool is_served = settings.teach_requests == served_request_ && holds_recipe(settings.recipe);
+  const bool teaches_anew = settings.teach != 0 && is_new(&ProductSettings::teach_requests) && !is_served;
+  const bool ends = settings.teach == 0 && teacher_;
+  const bool abandons = ends && (teacher_->empty() || !objection().empty());
   const bool other_recipe = abandons || is_new(&ProductSettings::recipe_requests);
+  if (abandons && !teacher_->empty()) element_.warn(objection());
   // Under the settings that the frames were gathered with.
-  if (settings.teach == 0) handle(abandons ? Event::teaching_abandoned : Event::teaching_ended);
+  if (ends) handle(abandons ? Event::teaching_abandoned : Event::teaching_ended);
   settings_ = settings;
   post_messages_ = post_messages;
   if (teaches_anew) handle(Event::teach_set);
@@ -43,6 +47,31 @@ void Product::configure(const ProductSettings& settings, bool post_messages) {
                 " needs a picture of a good part: set teach, or recipe");
 }
 
+std::string Product::objection() const {
+  if (frames_taught_ >= settings_->teach || !holds_recipe(settings_->recipe)) return "";
+  return text_of("teach=", settings_->teach, ", but teaching has ended after ", frames_taught_,
+                 " frames, so \"", settings_->recipe,
+                 "\" is left as it was; teach=-1 takes any number of frames");
+}
+
+void Product::end_stream() {
+  if (!teacher_) return;
+  const bool has_failed = errors_->has_seen_error();
+  const std::string cut_short = objection();
+  if (!has_failed && cut_short.empty()) return end_teaching();
+  handle(Event::teaching_abandoned);
+  if (!has_failed) throw Error(Fault::settings, cut_short);
+  element_.warn("the stream has failed, so nothing is taught and no recipe is written");
+}
+
+void Product::stop() {
+  phase_ = Phase::learning;
+  settings_.reset();
+  teacher_.reset();
+  errors_.reset();
+  recipe_.reset();
+}
+
 void Product::handle(Event event) {
   const auto [action, next] = life_cycle::step(phase_, event);
   switch (action) {
@@ -50,6 +79,7 @@ void Product::handle(Event event) {
       break;
     case Action::start_teaching:
       teacher_.emplace();
+      errors_.emplace(element_.gst());
       frames_taught_ = 0;
       break;
     case Action::check_path:
@@ -66,11 +96,13 @@ void Product::handle(Event event) {
       use(nullptr);
   }
   phase_ = next;
+  if (!teacher_) errors_.reset();
 }
 
 bool Product::count_frame(GstBuffer* frame, uint64_t number) {
   const char* source = source_name_of(frame);
   teacher_->call_frames(source ? text_of("frame ", number, " (", source, ")") : text_of("frame ", number));
+  served_request_ = settings_->teach_requests;
   return ++frames_taught_ == settings_->teach;
 }
 

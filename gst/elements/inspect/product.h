@@ -3,6 +3,7 @@
 #pragma once
 
 #include "gst/base/element.h"
+#include "gst/base/error_watch.h"
 #include "kernels/inspect/inspector.h"
 #include "kernels/inspect/life_cycle.h"
 
@@ -35,6 +36,10 @@ class Product {
   /// Learns from the frames so far, saves the recipe and posts a record of it. It does nothing unless
   /// teaching.
   void end_teaching() { handle(life_cycle::Event::teaching_ended); }
+  /// Likewise, unless the stream has failed. Throws if teaching was cut short and would replace a recipe.
+  void end_stream();
+  /// Forgets all but which setting of `teach` has been served.
+  void stop();
 
   /// Null unless frames are being gathered.
   Teacher* teacher() { return teacher_ ? &*teacher_ : nullptr; }
@@ -45,6 +50,8 @@ class Product {
 
  private:
   void handle(life_cycle::Event event);
+  /// Why the frames so far must not become the recipe; empty if they may.
+  std::string objection() const;
   void finish_teaching();
   void use(RecipePtr recipe);
 
@@ -55,7 +62,9 @@ class Product {
   std::optional<ProductSettings> settings_;
   bool post_messages_ = true;
   std::optional<Teacher> teacher_;
+  std::optional<ErrorWatch> errors_;  ///< since teaching began
   int64_t frames_taught_ = 0;
+  std::optional<unsigned> served_request_;  ///< the latest setting of `teach` that has been given a frame
   RecipePtr recipe_;
   std::string name_;  ///< of the recipe, in errors
   bool warned_of_colour_ = false;

@@ -2,6 +2,7 @@
 
 #include <zlib.h>
 
+#include <filesystem>
 #include <fstream>
 
 #include "common/file.h"
@@ -28,6 +29,14 @@ void camera_fields(Archive& archive, Camera& camera) {
 
 uint32_t checksum_of(std::string_view bytes) {
   return static_cast<uint32_t>(crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size()));
+}
+
+/// As many bytes as the magic has. Opening a pipe would wait for a writer.
+std::string start_of(const std::string& path) {
+  if (std::error_code missing; !std::filesystem::is_regular_file(path, missing)) return "";
+  std::string start(kMagic.size(), '\0');
+  start.resize(std::ifstream(path, std::ios::binary).readsome(start.data(), std::ssize(start)));
+  return start;
 }
 
 [[noreturn]] void refuse_later(const std::string& name, const auto&... what) {
@@ -132,17 +141,24 @@ RecipePtr read_recipe(const std::string& path) {
   return decode_recipe(read_file(path, "recipe", kMaxMebibytes), path);
 }
 
+bool holds_recipe(const std::string& path) { return start_of(path) == kMagic; }
+
 void check_recipe_path(const std::string& path) {
   const ReplacingFile trial(path);
-  std::string start(kMagic.size(), '\0');
-  start.resize(std::ifstream(path, std::ios::binary).readsome(start.data(), std::ssize(start)));
-  if (!kMagic.starts_with(start))
+  if (!kMagic.starts_with(start_of(path)))
     throw Error(Fault::write, "teaching would replace \"", path, "\", which is not a recipe");
 }
 
 void write_recipe(const std::string& path, std::string_view bytes) {
+  check_recipe_path(path);
   ReplacingFile file(path);
   file.write(0, std::as_bytes(std::span(bytes)));
+  if (const std::string old = holds_recipe(path) ? read_file(path, "recipe", kMaxMebibytes) : "";
+      !old.empty() && old != bytes) {
+    ReplacingFile backup(backup_name(path));
+    backup.write(0, std::as_bytes(std::span(old)));
+    backup.commit();
+  }
   file.commit();
 }
 

@@ -22,9 +22,11 @@ std::string encode_recipe(const Recipe& recipe);
 RecipePtr decode_recipe(std::string_view bytes, const std::string& name);
 
 RecipePtr read_recipe(const std::string& path);
+/// Whether a regular file is there that starts as a recipe does.
+bool holds_recipe(const std::string& path);
 /// Throws if a recipe could not be written there, or would take the place of another kind of file.
 void check_recipe_path(const std::string& path);
-/// The file is replaced whole or not at all.
+/// The file is replaced whole or not at all. Another recipe that it held is kept under its `backup_name`.
 void write_recipe(const std::string& path, std::string_view bytes);
 
 struct Section {
