@@ -4,6 +4,7 @@
 #include <optional>
 #include <set>
 
+#include "common/file.h"
 #include "gst/base/transform.h"
 #include "gst/results/line_file.h"
 #include "gst/results/report.h"
@@ -30,7 +31,7 @@ void refuse_recipe(const std::string& path) {
 struct ReportSettings {
   std::string location = "-";
   std::string rotate;
-  bool append = false;
+  bool append = false, overwrite = false;
   bool totals = false;
   ReportFormat format = ReportFormat::jsonl;
 };
@@ -53,7 +54,8 @@ class ReportElement final : public WithSettings<Transform, ReportSettings> {
         "A strftime pattern, in UTC, that starts a new file whenever it changes. It names the file, or with "
         "`location` goes before that name's extension");
     table.add("append", &Settings::append,
-              "Add to the file instead of replacing it; rotated files are always added to");
+              "Add to the file instead of starting a new one; rotated files are always added to");
+    table.add("overwrite", &Settings::overwrite, "Replace an earlier report instead of moving it aside");
     table.add("totals", &Settings::totals, "End a JSON report with a line of each inspector's totals");
     table.from_here_on_only_at_start();
     table.add("format", &Settings::format,
@@ -166,11 +168,28 @@ class ReportElement final : public WithSettings<Transform, ReportSettings> {
         std::filesystem::create_directories(std::filesystem::path(path).parent_path(), left_to_open);
       refuse_recipe(path);
       const bool seen = !current->rotate.empty() || !opened_.insert(path).second;
+      if (!current->append && !seen && !current->overwrite) move_aside(path);
       file_.emplace(path, current->append || seen);
       log().info(file_->is_empty() ? "starts the report " : "adds to the report ", path);
       if (csv_ && !file_->is_empty()) follow_header();
     }
     if (csv_ && file_->is_empty()) file_->write(csv_.emplace().header(), flushing_);
+  }
+
+  void move_aside(const std::string& path) const {
+    namespace fs = std::filesystem;
+    std::error_code error;
+    // These name a file that the caller has opened.
+    if (path == "-" || path.starts_with("/dev/fd/") || path.starts_with("/dev/std") ||
+        path.starts_with("/proc/") || !fs::is_regular_file(path, error) || fs::is_empty(path, error))
+      return;
+    const fs::path old = fs::canonical(path, error);  // a link stays
+    const std::string name = backup_name(old);
+    fs::rename(old, name, error);
+    if (error)
+      throw Error(Fault::write, "could not move the earlier report \"", path, "\" aside: ", error.message(),
+                  "; set append or overwrite");
+    log().info("keeps the earlier report as ", name);
   }
 
   /// Rows that are added to a file must match the columns that it already has.

@@ -112,3 +112,12 @@ def test_a_report_is_not_written_to_a_recipe(recipe, setting):
     old = recipe.read_bytes()
     run = launch(f"videotestsrc num-buffers=1 ! keenreport location={recipe} {setting} ! fakesink")
     assert "is a recipe" in run.stderr and recipe.read_bytes() == old
+
+
+@pytest.mark.parametrize("setting, files", [("", 3), ("overwrite=true", 1)])
+def test_a_restart_moves_the_old_report_aside(tmp_path, setting, files):
+    for frames in (1, 2, 3):
+        writer = f"keenreport location={tmp_path}/shift.jsonl {setting}"
+        launch(f"videotestsrc num-buffers={frames} ! {writer} ! fakesink", check=True)
+    counts = sorted(len(path.read_text().splitlines()) for path in tmp_path.glob("shift*.jsonl"))
+    assert counts == [1, 2, 3][-files:] and len((tmp_path / "shift.jsonl").read_text().splitlines()) == 3
