@@ -52,7 +52,8 @@ enum class Reason {
   too_dark,
   clipped,
   out_of_focus,
-  stalled
+  stalled,
+  no_recipe
 };
 /// Whether a frame shows the product, nothing, or something else. Memory that is zeroed says `found`.
 enum class Presence { found, absent, other };

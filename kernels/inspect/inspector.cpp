@@ -36,6 +36,7 @@ const Inspection& Inspector::inspect(const Executor& executor, const LumaSource&
 const Inspection& Inspector::collect(const Executor& executor, const LumaSource& source,
                                      const InspectSettings& settings, InspectionPass& pass, Rows rows) {
   assert(!settings.recipe || !settings.teacher);
+  if (settings.lacks_recipe) return result_ = {Verdict::fail, Reason::no_recipe};
   const Frame frame{executor, source, settings, pass, rows};
   const Product product{settings.recipe, settings.method_in_use(), settings.lattice};
   if (const int needed = settings.teacher ? kMinLearntSide : product.method->min_width;

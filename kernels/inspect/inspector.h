@@ -33,9 +33,10 @@ struct InspectSettings : InspectLimits {
 
   RecipePtr recipe;            ///< one that was taught, and suits the frames
   Teacher* teacher = nullptr;  ///< if set, frames go to it, and are not judged
+  bool lacks_recipe = false;   ///< frames fail unseen
 
   const Method* method_in_use() const {
-    return recipe ? &recipe->method() : method || teacher ? method : methods()[0];
+    return recipe ? &recipe->method() : method || teacher || lacks_recipe ? method : methods()[0];
   }
   std::string_view method_name() const { return method_in_use() ? method_in_use()->name : ""; }
 };

@@ -7,12 +7,14 @@ enum class Phase {
   learning,    ///< nothing is taught, so the inspector learns from the frames that it judges
   teaching,    ///< good frames are gathered, and not judged
   inspecting,  ///< frames are judged by a recipe that was taught or read
+  waiting,     ///< the recipe that was named cannot be used, so frames fail
 };
 
 enum class Event {
   teach_set,
   recipe_named,
   recipe_cleared,
+  recipe_refused,      ///< one that was named while playing
   teaching_ended,      ///< by its count, by the end of the stream, or by setting `teach` to 0
   teaching_abandoned,  ///< nothing is to come of the frames that were gathered
 };
@@ -28,6 +30,7 @@ struct Step {
 
 constexpr Step step(Phase phase, Event event) {
   if (event == Event::teach_set) return {Action::start_teaching, Phase::teaching};
+  if (event == Event::recipe_refused) return {Action::forget, Phase::waiting};
   if (phase == Phase::teaching) {
     if (event == Event::teaching_ended) return {Action::finish_teaching, Phase::inspecting};
     if (event == Event::teaching_abandoned) return {Action::forget, Phase::learning};

@@ -121,3 +121,31 @@ def test_a_restart_moves_the_old_report_aside(tmp_path, setting, files):
         launch(f"videotestsrc num-buffers={frames} ! {writer} ! fakesink", check=True)
     counts = sorted(len(path.read_text().splitlines()) for path in tmp_path.glob("shift*.jsonl"))
     assert counts == [1, 2, 3][-files:] and len((tmp_path / "shift.jsonl").read_text().splitlines()) == 3
+
+
+@pytest.mark.parametrize("scan", ["", "line-scan=true"])
+@pytest.mark.parametrize("wrong", ["flim.recipe", "narrow.recipe"])
+def test_frames_fail_until_a_mistyped_recipe_is_put_right(tmp_path, scan, wrong):
+    for name, width in (("film", 160), ("narrow", 120)):
+        teacher = f"keeninspect {scan} teach=-1 recipe={tmp_path}/{name}.recipe"
+        feed(teacher, tmp_path, [film(seed, width) for seed in range(12)]).lines()
+    with Fed(f"keeninspect name=it {scan} recipe={tmp_path}/film.recipe", tmp_path) as fed:
+        for frame in range(12):
+            names = {4: wrong, 8: "film.recipe"}
+            step(fed, film(20 + frame), **({"recipe": f"{tmp_path}/{names[frame]}"} if frame in names else {}))
+    found = [line["inspection"] for line in fed.lines() if line["frame"] is not None]
+    assert {(part["verdict"], part["reason"]) for part in found[4:8]} == {("fail", "no-recipe")}
+    assert found[3]["verdict"] == found[11]["verdict"] == "pass"
+
+
+def test_a_crop_folder_is_made_again_and_a_mask_is_read_again(tmp_path):
+    frame, mask = mesh(faults=[(100, 100, 3, 3)]), np.zeros((240, 320), np.uint8)
+    Image.fromarray(mask).save(tmp_path / "mask.png")
+    with Fed(f"keeninspect name=it mask={tmp_path}/mask.png crop-location={tmp_path}/crops", tmp_path) as fed:
+        step(fed, frame)
+        shutil.rmtree(tmp_path / "crops")
+        step(fed, frame)
+        mask[90:110, 90:110] = 255
+        Image.fromarray(mask).save(tmp_path / "mask.png")
+        step(fed, frame, mask=f"{tmp_path}/mask.png")
+    assert verdicts(fed) == ["fail", "fail", "pass"] and len(list(tmp_path.glob("crops/*.png"))) == 1

@@ -89,13 +89,15 @@ TEST(LifeCycle, FollowsItsTable) {
   using enum Phase;
   using enum Event;
   using enum Action;
-  for (const Phase phase : {learning, inspecting}) {
+  for (const Phase phase : {learning, inspecting, waiting}) {
+    EXPECT_EQ(step(phase, recipe_refused), (Step{forget, waiting}));
     EXPECT_EQ(step(phase, teach_set), (Step{start_teaching, teaching}));
     EXPECT_EQ(step(phase, recipe_named), (Step{read_recipe, inspecting}));
     EXPECT_EQ(step(phase, recipe_cleared), (Step{forget, learning}));
     EXPECT_EQ(step(phase, teaching_ended), (Step{none, phase}));
     EXPECT_EQ(step(phase, teaching_abandoned), (Step{none, phase}));
   }
+  EXPECT_EQ(step(teaching, recipe_refused), (Step{forget, waiting}));
   EXPECT_EQ(step(teaching, teach_set), (Step{start_teaching, teaching}));
   EXPECT_EQ(step(teaching, recipe_named), (Step{check_path, teaching}));
   EXPECT_EQ(step(teaching, recipe_cleared), (Step{check_path, teaching}));

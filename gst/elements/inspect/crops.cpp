@@ -11,16 +11,21 @@
 namespace keen {
 
 CropWriter::CropWriter(std::string folder, const std::string& element) : folder_(std::move(folder)) {
-  std::error_code code;
-  std::filesystem::create_directories(folder_, code);
-  if (code)
-    throw Error(Fault::write, "crop-location: cannot make the folder ", folder_, ": ", code.message());
+  make_folder();
   const std::unique_ptr<GDateTime, FreeWith<g_date_time_unref>> now(g_date_time_new_now_utc());
   prefix_ = take_string(g_date_time_format(now.get(), "%Y%m%dT%H%M%SZ-"));
   for (const char c : element) prefix_ += g_ascii_isalnum(c) ? c : '_';
 }
 
+void CropWriter::make_folder() const {
+  std::error_code code;
+  std::filesystem::create_directories(folder_, code);
+  if (code)
+    throw Error(Fault::write, "crop-location: cannot make the folder ", folder_, ": ", code.message());
+}
+
 std::string CropWriter::write(const Plane& crop) {
+  make_folder();  // it may have been cleared away
   png_image png{.version = PNG_IMAGE_VERSION,
                 .width = static_cast<png_uint_32>(crop.width),
                 .height = static_cast<png_uint_32>(crop.height),

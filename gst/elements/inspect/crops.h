@@ -17,6 +17,8 @@ class CropWriter {
   std::string write(const Plane& crop);
 
  private:
+  void make_folder() const;
+
   std::string folder_, prefix_;
   uint64_t count_ = 0;
 };

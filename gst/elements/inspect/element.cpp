@@ -24,6 +24,7 @@ struct InspectElementSettings : AnalyserSettings, InspectLimits, ProductSettings
   Channels colour = Channels::automatic;
   double pitch_x = 0, pitch_y = 0;
   std::string lattice, mask, crop_location;
+  unsigned mask_requests = 0;  ///< the same name again reads the file anew
   Relearn relearn = Relearn::automatic;
   bool line_scan = false;
   int span_lines = 256;
@@ -88,6 +89,7 @@ class InspectElement final : public Analyser<InspectElementSettings, InspectCont
               "In line scan, frames further apart than this many nanoseconds have lost lines between them; 0 "
               "is no limit");
     table.add("mask", &Settings::mask, "A PNG file of the frame's size; what is not black in it is ignored");
+    table.when_set([](Settings& settings) { ++settings.mask_requests; });
     table.add("pixel-size", &Settings::pixel_size, 0, 1e6,
               "The width of a pixel in millimetres; 0 reports sizes in pixels only");
     table.add("pixel-size-y", &Settings::pixel_size_y, 0, 1e6,
@@ -135,7 +137,7 @@ class InspectElement final : public Analyser<InspectElementSettings, InspectCont
     // Lines that have come so far belong to what is ending.
     if (config().line_scan && (!settings.line_scan || other_product)) end_web();
     product_.configure(settings, settings.post_messages);
-    if (settings.mask != config().mask || settings.line_scan != config().line_scan) {
+    if (settings.mask_requests != config().mask_requests || settings.line_scan != config().line_scan) {
       mask_file_ = settings.mask.empty() ? nullptr : std::make_unique<MaskFile>(settings.mask);
       current_.mask = nullptr;
     }
@@ -152,7 +154,8 @@ class InspectElement final : public Analyser<InspectElementSettings, InspectCont
                 settings.line_scan,
                 settings.edge_tolerance,
                 current_.recipe,
-                product_.teacher()};
+                product_.teacher(),
+                product_.is_waiting()};
   }
 
   void start() override {
@@ -301,6 +304,7 @@ class InspectElement final : public Analyser<InspectElementSettings, InspectCont
   /// Takes the recipe for the frame, and cuts the mask to its region.
   void follow(const Frame& frame, const RecordOptions& options) {
     current_.recipe = product_.recipe_for(frame.luma.inset());
+    current_.lacks_recipe = product_.is_waiting();
     if (mask_file_) {
       const Rect area = mask_file_->area_for(format().bounds(), options.region, config().line_scan);
       if (!current_.mask || area != mask_area_) current_.mask = mask_file_->cut(area, config().line_scan);

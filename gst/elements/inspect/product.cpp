@@ -17,6 +17,16 @@ std::string listed(const std::vector<std::string>& names) {
 
 }  // namespace
 
+void Product::attempt(auto body) {
+  try {
+    body();
+  } catch (const Error& error) {
+    if (!is_on_trial_) throw;
+    element_.warn(text_of(error.what(), "; frames fail until recipe is set again"));
+    handle(Event::recipe_refused);
+  }
+}
+
 bool Product::is_changed_by(const ProductSettings& settings) const {
   return !settings_ ||
          (settings.teach_requests != settings_->teach_requests && (settings.teach != 0 || teacher_)) ||
@@ -36,11 +46,12 @@ void Product::configure(const ProductSettings& settings, bool post_messages) {
   if (abandons && !teacher_->empty()) element_.warn(objection());
   // Under the settings that the frames were gathered with.
   if (ends) handle(abandons ? Event::teaching_abandoned : Event::teaching_ended);
+  if (teaches_anew || other_recipe) is_on_trial_ = settings_.has_value();
   settings_ = settings;
   post_messages_ = post_messages;
   if (teaches_anew) handle(Event::teach_set);
   if (teaches_anew || other_recipe)
-    handle(settings.recipe.empty() ? Event::recipe_cleared : Event::recipe_named);
+    attempt([&] { handle(settings.recipe.empty() ? Event::recipe_cleared : Event::recipe_named); });
   if (const Method* method = settings.chosen_method();
       phase_ == Phase::learning && method && method->needs_whole_parts)
     throw Error(Fault::settings, "method=", method->name,
@@ -147,6 +158,13 @@ RecipePtr Product::recipe_for(const LumaSource& frame) {
     throw Error(Fault::settings, "method=", chosen->name,
                 " needs whole parts, so it cannot be used with line-scan");
   if (phase_ != Phase::inspecting) return nullptr;
+  attempt([&] { check_recipe(frame); });
+  is_on_trial_ = false;
+  return recipe_;
+}
+
+void Product::check_recipe(const LumaSource& frame) {
+  const Method* chosen = current_.method;
   const Camera& camera = recipe_->camera;
   const auto refuse = [&](const auto&... cause) { throw Error(Fault::settings, name_, " ", cause...); };
   if (chosen && chosen != &recipe_->method())
@@ -166,7 +184,6 @@ RecipePtr Product::recipe_for(const LumaSource& frame) {
   if (current_.colour && camera.channels == 1 && frame.has_colour() &&
       !std::exchange(warned_of_colour_, true))
     element_.warn(name_ + " has no colour, so only luma is judged; set colour=luma, or teach again");
-  return recipe_;
 }
 
 }  // namespace keen

@@ -45,8 +45,10 @@ class Product {
   Teacher* teacher() { return teacher_ ? &*teacher_ : nullptr; }
   /// Counts a frame that is about to be taught. True if it is the last.
   bool count_frame(GstBuffer* frame, uint64_t number);
-  /// Null if nothing is taught. Throws if it does not suit such frames or the settings.
+  /// Null if nothing is taught. Throws if it does not suit such frames or the settings, unless it has just
+  /// been named while playing.
   RecipePtr recipe_for(const LumaSource& frame);
+  bool is_waiting() const { return phase_ == life_cycle::Phase::waiting; }
 
  private:
   void handle(life_cycle::Event event);
@@ -54,6 +56,9 @@ class Product {
   std::string objection() const;
   void finish_teaching();
   void use(RecipePtr recipe);
+  void check_recipe(const LumaSource& frame);
+  /// Calls `body`. If it throws while the recipe is on trial, frames fail and the stream goes on.
+  void attempt(auto body);
 
   const Element& element_;
   const InspectSettings& current_;
@@ -68,6 +73,7 @@ class Product {
   RecipePtr recipe_;
   std::string name_;  ///< of the recipe, in errors
   bool warned_of_colour_ = false;
+  bool is_on_trial_ = false;  ///< it was named while playing, and has not yet suited a frame
 };
 
 }  // namespace keen

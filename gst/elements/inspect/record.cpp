@@ -8,7 +8,8 @@ namespace {
 
 constexpr const char* kVerdicts[] = {"pass", "fail", "no-pattern", "pending", "incomplete", "teaching"};
 constexpr const char* kReasons[] = {"",         "pattern-changed", "material-narrowed", "noise-rose",
-                                    "too-dark", "clipped",         "out-of-focus",      "stalled"};
+                                    "too-dark", "clipped",         "out-of-focus",      "stalled",
+                                    "no-recipe"};
 constexpr const char* kClasses[] = {"spot", "scratch", "streak", "blotch", "colour"};
 
 Rect in_frame(const Rect& box, const Rect& region) { return box.moved(region.x, region.y); }

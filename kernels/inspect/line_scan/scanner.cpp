@@ -165,6 +165,7 @@ WebReport LineScanner::take_report(const InspectSettings& settings, bool after_g
     // Its strongest part may have lain in an earlier span.
     report.score = std::max(report.score, defect.score);
   }
+  if (settings.lacks_recipe) report.reason = Reason::no_recipe;
   report.method = settings.method_name();
   report.heat.area.y = row_from(heat_top_, piece_top_);
 
