@@ -149,3 +149,16 @@ def test_a_crop_folder_is_made_again_and_a_mask_is_read_again(tmp_path):
         Image.fromarray(mask).save(tmp_path / "mask.png")
         step(fed, frame, mask=f"{tmp_path}/mask.png")
     assert verdicts(fed) == ["fail", "fail", "pass"] and len(list(tmp_path.glob("crops/*.png"))) == 1
+
+
+@pytest.mark.parametrize("change", ["torn", "noisy", "other"])
+def test_a_lasting_change_fails_for_as_long_as_it_lasts(tmp_path, change):
+    def changed(seed):
+        if change == "other":
+            return np.ascontiguousarray(mesh(240, 320, seed=seed).T)
+        if change == "torn":
+            return np.where(np.arange(320) < 128, 60, mesh(seed=seed)).astype(np.uint8)
+        return (mesh(seed=seed) + np.random.default_rng(seed + 9).normal(0, 8, (240, 320))).astype(np.uint8)
+
+    fed = feed("keeninspect", tmp_path, [mesh(), *map(changed, range(2, 5)), mesh(seed=5)])
+    assert verdicts(fed) == ["pass", "fail", "fail", "fail", "pass"]

@@ -194,8 +194,9 @@ def test_line_scan_is_taught(tmp_path):
 
 def test_relearning_shows_in_the_csv_and_the_totals(tmp_path):
     frames = [mesh(), np.ascontiguousarray(mesh(240, 320).T)]
-    assert feed("keeninspect", tmp_path, frames, "totals=true").lines()[-1]["totals"]["relearned"] == 1
-    rows = csv.DictReader(feed("keeninspect", tmp_path, frames, "format=csv").path.read_text().splitlines())
+    line = "keeninspect relearn=auto"
+    assert feed(line, tmp_path, frames, "totals=true").lines()[-1]["totals"]["relearned"] == 1
+    rows = csv.DictReader(feed(line, tmp_path, frames, "format=csv").path.read_text().splitlines())
     assert [(row["frame"], row["verdict"], row["relearned"]) for row in rows] == [("1", "pass", "true")]
 
 

@@ -25,7 +25,7 @@ struct InspectElementSettings : AnalyserSettings, InspectLimits, ProductSettings
   double pitch_x = 0, pitch_y = 0;
   std::string lattice, mask, crop_location;
   unsigned mask_requests = 0;  ///< the same name again reads the file anew
-  Relearn relearn = Relearn::automatic;
+  Relearn relearn = Relearn::never;
   bool line_scan = false;
   int span_lines = 256;
   uint64_t max_frame_interval = 0;
