@@ -81,3 +81,19 @@ def test_a_missing_web_does_not_pass(tmp_path):
     assert "pass" not in [part["verdict"] for part in found[2:]]
     assert all(part["inspected-through"] <= 512 for part in found if part["verdict"] == "pass")
     assert found[-1]["verdict"] == "no-pattern"
+
+
+@pytest.mark.parametrize(
+    "times, duration, gaps",
+    [
+        ([0, 10, 20, 30, 50, 60, 80, 90], None, [4, 6]),
+        ([0, 20, 30, 40], 10, [1]),
+        ([0, 11, 20, 31, 39, 52, 60, 70], 10, []),
+        ([0, 10, 23, 40, 64, 100, 160, 300], None, []),
+    ],
+)
+def test_timestamps_show_lost_lines_by_default(tmp_path, times, duration, gaps):
+    with Fed(SCAN, tmp_path) as fed:
+        for piece, time in zip(pieces(100), times):
+            fed.push(piece, pts=time * Gst.MSECOND, **({"duration": duration * Gst.MSECOND} if duration else {}))
+    assert [line["frame"] for line in fed.lines() if line["inspection"].get("gap") == "interval"] == gaps

@@ -87,7 +87,7 @@ class InspectElement final : public Analyser<InspectElementSettings, InspectCont
               "In line scan, how many lines are judged at a time; a multiple of 8, and three cells or more");
     table.add("max-frame-interval", &Settings::max_frame_interval,
               "In line scan, frames further apart than this many nanoseconds have lost lines between them; 0 "
-              "is no limit");
+              "goes by their usual interval, if that is steady");
     table.add("mask", &Settings::mask, "A PNG file of the frame's size; what is not black in it is ignored");
     table.when_set([](Settings& settings) { ++settings.mask_requests; });
     table.add("pixel-size", &Settings::pixel_size, 0, 1e6,
@@ -216,8 +216,12 @@ class InspectElement final : public Analyser<InspectElementSettings, InspectCont
                                          !cutter.continues_with(frame.luma, config().span_lines));
     first_column_ = frame.region.x;
     if (context.moved) continuity_.note_gap("format");
-    context.gap = {continuity_.gap_before(frame.buffer, frame.luma.plane.height, config().max_frame_interval),
-                   cutter.lines()};
+    const GstVideoInfo& info = format().info;
+    const GstClockTime nominal =
+        info.fps_n > 0 ? gst_util_uint64_scale_int(GST_SECOND, info.fps_d, info.fps_n) : GST_CLOCK_TIME_NONE;
+    context.gap = {
+        continuity_.gap_before(frame.buffer, frame.luma.plane.height, config().max_frame_interval, nominal),
+        cutter.lines()};
     if (context.gap.cause) scanner_->submit_end(frame.executor, context.ending);
     if (has_lines(frame)) scanner_->submit(frame.executor, frame.luma, config().span_lines, context.piece);
   }
