@@ -162,3 +162,16 @@ def test_a_lasting_change_fails_for_as_long_as_it_lasts(tmp_path, change):
 
     fed = feed("keeninspect", tmp_path, [mesh(), *map(changed, range(2, 5)), mesh(seed=5)])
     assert verdicts(fed) == ["pass", "fail", "fail", "fail", "pass"]
+
+
+@pytest.mark.parametrize("frames", [60, 200])
+def test_long_teaching_sees_both_of_two_parts_that_alternate(tmp_path, frames):
+    def part(seed):
+        picture = film(seed)
+        picture[20:100, 30:50] += 70
+        picture[40:60, 70:140] -= 60
+        picture[80:94, 80:94] -= 40 * (seed % 2)
+        return picture
+
+    fed = feed(f"keeninspect method=template teach={frames}", tmp_path, map(part, range(frames + 2)))
+    assert verdicts(fed)[-2:] == ["pass", "pass"]

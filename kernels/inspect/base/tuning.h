@@ -58,7 +58,7 @@ inline constexpr double kRoughTexture = 0.9;
 
 // Teaching.
 
-/// The frames that are kept, spread evenly over the stream, and the memory that they may take.
+/// The frames that are kept of a long stream, and the memory that they may take.
 inline constexpr int kMaxTaughtFrames = 48;
 inline constexpr long long kMaxTaughtBytes = 512LL << 20;
 /// With fewer frames their spread cannot be estimated, and limits come from blocks.

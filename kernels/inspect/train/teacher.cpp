@@ -56,13 +56,10 @@ Recipe recipe_of(const Executor& host, const Trained& trained, const Still& stil
 void Teacher::add(Still still) {
   const auto bytes =
       static_cast<int64_t>(still.channels.size() * still.channels[0].values.size() * sizeof(int16_t));
+  capacity_ = std::min<uint64_t>(capacity_, std::max<int64_t>(kMaxTaughtBytes / bytes, 2 * kMinForSpread));
+  while (frames_.size() >= capacity_)
+    frames_.erase(frames_.begin() + random_.between(1, static_cast<int>(frames_.size()) - 1));
   frames_.push_back({std::move(still), name_});
-  if (std::ssize(frames_) <=
-      std::clamp<int64_t>(kMaxTaughtBytes / bytes, 2 * kMinForSpread, kMaxTaughtFrames))
-    return;
-  size_t index = 0;
-  std::erase_if(frames_, [&](const Frame&) { return index++ % 2 == 1; });
-  interval_ *= 2;
 }
 
 /// Colour counts only if all frames have it, and an estimated depth is that of the brightest frame.

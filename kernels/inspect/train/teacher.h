@@ -1,6 +1,7 @@
 // Gathers good frames, and turns them into a recipe.
 #pragma once
 
+#include "common/random.h"
 #include "kernels/inspect/recipe/recipe.h"
 
 namespace keen {
@@ -19,8 +20,9 @@ struct TrainingResult {
 
 class Teacher {
  public:
-  /// Counts a frame. Of a long stream, ever fewer are kept.
-  bool wants_next() { return seen_++ % interval_ == 0; }
+  /// Counts a frame. Of a long stream, the first is kept, and a random sample of the others (reservoir
+  /// sampling), since any fixed stride could skip one of several parts that take turns.
+  bool wants_next() { return ++seen_ <= capacity_ || random_.next() % (seen_ - 1) < capacity_ - 1; }
   /// How the frames that follow are to be called in a warning.
   void call_frames(std::string name) { name_ = std::move(name); }
   void add(Still still);
@@ -38,7 +40,8 @@ class Teacher {
   };
   std::vector<Frame> frames_;
   std::string name_;
-  uint64_t seen_ = 0, interval_ = 1;
+  uint64_t seen_ = 0, capacity_ = kMaxTaughtFrames;
+  Random random_{1};
 };
 
 /// The pixel method that explains good frames best. For `pitch` it leaves the fit that it has found in the
