@@ -6,13 +6,25 @@
 namespace keen {
 namespace {
 
-/// Ours carry their item of the record.
-bool is_ours(GstVideoRegionOfInterestMeta* region) {
+/// Ours carry their item of the record, until `videoconvert` copies them without it.
+bool has_item(GstVideoRegionOfInterestMeta* region) {
   return std::ranges::any_of(record_kinds(), [&](const RecordKind& kind) {
     const GstStructure* item =
         kind.has_regions ? gst_video_region_of_interest_meta_get_param(region, kind.item) : nullptr;
     return item && !box_of(item).empty();
   });
+}
+
+/// The boxes that the frame's records have given it regions for.
+std::vector<LabelledBox> recorded_boxes(GstBuffer* buffer) {
+  std::vector<LabelledBox> boxes;
+  for (const auto& [element, record] : records_of(buffer)) {
+    const RecordKind* kind = kind_of(record);
+    if (!kind || !kind->has_regions) continue;
+    for (const GstStructure* item : list_in(record, kind->list))
+      boxes.push_back({label_of(record), intersection(box_of(item), box_of(record))});
+  }
+  return boxes;
 }
 
 /// Another detector's numbers may be anything, and sums of ours must not overflow.
@@ -31,13 +43,15 @@ BoxMetas box_metas_of(GstBuffer* buffer) {
   const auto labelled = [](GQuark label, const Rect& box) {
     return LabelledBox{label ? g_quark_to_string(label) : "", bounded(box.x, box.y, box.width, box.height)};
   };
+  const std::vector<LabelledBox> recorded = recorded_boxes(buffer);
   gpointer state = nullptr;
   while (GstMeta* meta =
              gst_buffer_iterate_meta_filtered(buffer, &state, GST_VIDEO_REGION_OF_INTEREST_META_API_TYPE)) {
     auto* region = reinterpret_cast<GstVideoRegionOfInterestMeta*>(meta);
     const Rect box{static_cast<int>(region->x), static_cast<int>(region->y), static_cast<int>(region->w),
                    static_cast<int>(region->h)};
-    (is_ours(region) ? ours : foreign).push_back(labelled(region->roi_type, box));
+    const LabelledBox own = labelled(region->roi_type, box);
+    (has_item(region) || std::ranges::count(recorded, own) > 0 ? ours : foreign).push_back(own);
   }
   // If our regions have outlived their record, the picture has been changed, and our detections are stale
   // too.

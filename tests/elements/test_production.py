@@ -175,3 +175,14 @@ def test_long_teaching_sees_both_of_two_parts_that_alternate(tmp_path, frames):
 
     fed = feed(f"keeninspect method=template teach={frames}", tmp_path, map(part, range(frames + 2)))
     assert verdicts(fed)[-2:] == ["pass", "pass"]
+
+
+def test_converting_a_grey_picture_does_not_change_what_is_drawn(tmp_path):
+    Image.fromarray(mesh(faults=[(100, 100, 6, 6)])).save(tmp_path / "part.png")
+    launch(
+        f"keensrc location={tmp_path}/part.png ! keeninspect heat-map=true ! videoconvert",
+        f"! video/x-raw,format=RGB ! keenoverlay ! pngenc ! filesink location={tmp_path}/heat.png",
+        check=True,
+    )
+    red, _, blue = np.moveaxis(np.array(Image.open(tmp_path / "heat.png").convert("RGB"), int), 2, 0)
+    assert (red - blue)[90:116, 90:116].max() > 100 and (blue - red).max() < 20
