@@ -14,7 +14,7 @@ enum class Event {
   teach_set,
   recipe_named,
   recipe_cleared,
-  recipe_refused,      ///< one that was named while playing
+  recipe_refused,      ///< the one that was named or taught cannot be used
   teaching_ended,      ///< by its count, by the end of the stream, or by setting `teach` to 0
   teaching_abandoned,  ///< nothing is to come of the frames that were gathered
 };

@@ -70,7 +70,7 @@ void Product::end_stream() {
   const bool has_failed = errors_->has_seen_error();
   const std::string cut_short = objection();
   if (!has_failed && cut_short.empty()) return end_teaching();
-  handle(Event::teaching_abandoned);
+  handle(Event::recipe_refused);
   if (!has_failed) throw Error(Fault::settings, cut_short);
   element_.warn("the stream has failed, so nothing is taught and no recipe is written");
 }
@@ -119,7 +119,7 @@ bool Product::count_frame(GstBuffer* frame, uint64_t number) {
 
 void Product::finish_teaching() {
   Teacher teacher = *std::exchange(teacher_, std::nullopt);
-  phase_ = Phase::learning;
+  phase_ = Phase::waiting;  // if this fails
   if (teacher.empty())
     throw Error(Fault::settings, "teach: the stream has ended with no frame to learn from");
   if (frames_taught_ < settings_->teach)
