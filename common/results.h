@@ -28,7 +28,7 @@ enum class DefectClass { spot, scratch, streak, blotch, colour };
 
 struct Defect {
   Rect box;
-  int area = 0;         ///< pixels over the threshold
+  int area = 0;         ///< in pixels
   double score = 0;     ///< of the strongest pixel or window, in noise sigmas
   double contrast = 0;  ///< likewise, in 8-bit grey levels
   bool bright = false;

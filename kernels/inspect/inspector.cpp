@@ -171,14 +171,7 @@ bool Inspector::shows_empty_belt(const Frame& frame) {
 
 LocatorFrame Inspector::for_locator(const Frame& frame) {
   const auto luma = [this, &frame] {
-    Plane levels = frame.pass.picture()[0];
-    if (frame.executor.on_gpu()) {
-      Plane copy = levels.padded_shape();
-      if (!luma_memory_ || luma_memory_->size() < copy.span_bytes()) luma_memory_.emplace(copy.span_bytes());
-      luma_memory_->pin(frame.executor.device());
-      copy.data = luma_memory_->data();
-      frame.executor.download(copy_between(std::exchange(levels, copy), copy));
-    }
+    const Plane levels = luma_.fetch(frame.executor, frame.pass.picture()[0]);
     return Luma{levels, mask_plane(frame.settings.mask.get(), levels.height), quantum_of(depth_)};
   };
   return {frame.executor, frame.source, depth_, frame.rows, frame.settings.mask.get(), frame.adapts(), luma};
@@ -224,8 +217,9 @@ void Inspector::score(const Frame& frame, const RecipePtr& recipe, Location loca
       recipe,
       {settings.mask, channels, std::move(location)},
       {static_cast<int>(std::ceil(settings.threshold * kScoreUnit)),
-       std::max(1, static_cast<int>(std::lround(settings.min_contrast * kLevelsPerGrey))), settings.min_area,
-       settings.max_defects, frame.rows.first - top, frame.rows.end - top}};
+       std::max(1, static_cast<int>(std::lround(settings.min_contrast * kLevelsPerGrey))),
+       settings.min_area > 1 ? std::max(settings.max_defects, kMaxCandidates) : settings.max_defects,
+       frame.rows.first - top, frame.rows.end - top}};
   frame.pass.score(frame.executor, setup);
   {
     const std::lock_guard lock(speculation_mutex_);
@@ -239,9 +233,11 @@ void Inspector::score(const Frame& frame, const RecipePtr& recipe, Location loca
   evidence.noise_misfits = health_.noise_misfits(evidence.condition, evidence.reason);
   evidence.score = result_.score = 1.0 * summary.top_score / kScoreUnit;
   evidence.truncated = summary.components > std::ssize(components);
-  for (const Component& found : components)
-    evidence.findings.push_back(
-        {extent_of(found).box(), (found.sharp.area > 0 ? found.sharp : found.faint).box()});
+  for (const Component& found : components) {
+    // Dust that is tolerated is not to make the locator look again.
+    if (const Extent extent = extent_of(found); extent.area >= settings.min_area)
+      evidence.findings.push_back({extent.box(), (found.sharp.area > 0 ? found.sharp : found.faint).box()});
+  }
 }
 
 void Inspector::report(const Frame& frame) {
@@ -256,11 +252,38 @@ void Inspector::report(const Frame& frame) {
   result_.truncated =
       evidence_->truncated ||
       (summary.components > 0 && is_swamped({kCellSide, area.width, area.height}, summary.hot_cells));
-  result_.defects = defects_of(findings, frame.pass.scoring().map(), area);
+  list_defects(frame, findings);
   for (Defect& defect :
        std::span(result_.defects).first(std::min<size_t>(settings.crops, result_.defects.size())))
     defect.crop = frame.pass.picture().crop(frame.executor, defect.box, area);
   if (settings.heat_map) result_.heat = {area, frame.pass.download_heat(frame.executor)};
+}
+
+void Inspector::list_defects(const Frame& frame, const Findings& findings) {
+  const InspectSettings& settings = frame.settings;
+  const ScoreMap& map = frame.pass.scoring().map();
+  const Rect& area = location_.area;
+  const Rect judged =
+      intersection(area, {area.x, frame.rows.first, area.width, frame.rows.end - frame.rows.first});
+  std::vector<Defect>& defects = result_.defects = defects_of(findings, map, area);
+  if (defects.empty()) return;
+  grower_.grow({frame.executor,
+                frame.pass.picture(),
+                map.residual,
+                findings,
+                {settings.mask, map.residual.channels, location_},
+                judged.moved(-area.x, -area.y)},
+               result_.truncated ? kGrownOfTruncated : defects.size(), defects);
+  // A defect that may go on beyond the judged rows may yet be large. So may one that has not been measured.
+  std::erase_if(defects, [&](const Defect& defect) {
+    const Rect near = defect.box.grown(2 * link_distance());
+    const bool is_open = (judged.y > area.y && near.y < judged.y) ||
+                         (judged.bottom() < area.bottom() && near.bottom() > judged.bottom());
+    return defect.area < settings.min_area && !is_open && !result_.truncated;
+  });
+  if (std::ssize(defects) <= settings.max_defects) return;
+  defects.resize(settings.max_defects);
+  result_.truncated = true;
 }
 
 }  // namespace keen

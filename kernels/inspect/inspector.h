@@ -5,6 +5,7 @@
 #include <mutex>
 #include <utility>
 
+#include "kernels/inspect/group/grow.h"
 #include "kernels/inspect/health/monitor.h"
 #include "kernels/inspect/pass.h"
 #include "kernels/inspect/train/teacher.h"
@@ -119,6 +120,7 @@ class Inspector {
   void read(const Frame& frame);
   void score(const Frame& frame, const RecipePtr& recipe, Location location);
   void report(const Frame& frame);
+  void list_defects(const Frame& frame, const Findings& findings);
 
   RecipePtr learn(const Frame& frame, const Method& method, const Location& location,
                   Reason* trouble = nullptr) const;
@@ -139,7 +141,8 @@ class Inspector {
   mutable std::mutex speculation_mutex_;
   std::optional<Speculation> speculation_;
   InspectionPass own_pass_;
-  std::optional<gpu::HostBytes> luma_memory_;
+  HostCopy luma_;
+  DefectGrower grower_;
   std::optional<Evidence> evidence_;  ///< of this frame's last scoring
   Inspection result_;
   const char* learning_cause_ = nullptr;

@@ -177,6 +177,22 @@ def test_long_teaching_sees_both_of_two_parts_that_alternate(tmp_path, frames):
     assert verdicts(fed)[-2:] == ["pass", "pass"]
 
 
+@pytest.mark.parametrize("method", ["texture", "pitch", "template"])
+@pytest.mark.parametrize("radius, level", [(5, 0), (24, 0), (40, 255)])
+def test_area_is_that_of_the_fault(tmp_path, method, radius, level):
+    def draw(seed):
+        return film(seed, 320) if method == "texture" else mesh(seed=seed) // 2 + 70
+
+    faulty = draw(9)
+    y, x = np.mgrid[:len(faulty), :320]
+    disc = np.hypot(x - 150, y - 64) <= radius
+    faulty[disc] = level
+    line = f"keeninspect method={method} teach=6 min-area={disc.sum() * 3 // 4}"
+    (found,) = feed(line, tmp_path, [*map(draw, range(6)), faulty]).lines()[-1]["defects"]
+    assert found["area"] == pytest.approx(disc.sum(), rel=0.1)
+    assert (found["width"], found["height"]) == pytest.approx((2 * radius + 1,) * 2, abs=2)
+
+
 def test_converting_a_grey_picture_does_not_change_what_is_drawn(tmp_path):
     Image.fromarray(mesh(faults=[(100, 100, 6, 6)])).save(tmp_path / "part.png")
     launch(

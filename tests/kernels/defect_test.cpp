@@ -122,5 +122,16 @@ TEST(Repeats, AreSeldomSeenInRandomMarks) {
   }
 }
 
+TEST(Area, OfAFaintHoleInAWeaveIsItsOwn) {
+  const InspectSettings settings = taught(6, [](int seed) { return weave(320, 240, seed); });
+  for (int level = 65; level <= 85; level += 10) {
+    const Image image = weave(320, 240, level);
+    repaint(image, {level + 50, 100, 9, 9}, [=](int, int, int) { return level; });
+    const Inspection found = inspect(image, settings);
+    ASSERT_EQ(found.defects.size(), 1U) << found;
+    EXPECT_NEAR(found.defects[0].area, 81, 20) << level;
+  }
+}
+
 }  // namespace
 }  // namespace keen::test

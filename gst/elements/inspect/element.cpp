@@ -78,7 +78,7 @@ class InspectElement final : public Analyser<InspectElementSettings, InspectCont
               "The score at which a defect is reported; good material seldom reaches 6.5");
     table.add("min-contrast", &Settings::min_contrast, 0, 255,
               "How far a defect must stand out, in grey levels of 255 at any depth");
-    table.add("min-area", &Settings::min_area, 1, G_MAXINT, "The fewest pixels in a defect");
+    table.add("min-area", &Settings::min_area, 1, G_MAXINT, "The smallest area of a defect, in pixels");
     table.add("max-defects", &Settings::max_defects, 1, 65536,
               "The most defects listed for a frame; the strongest are kept");
 

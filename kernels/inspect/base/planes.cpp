@@ -1,5 +1,7 @@
 #include "kernels/inspect/base/planes.h"
 
+#include <bit>
+
 namespace keen {
 
 const Plane& WorkPlane::shape(const Executor& executor, int width, int height) {
@@ -19,6 +21,19 @@ const Plane& WorkPlane::shape(const Executor& executor, int width, int height) {
 const Plane& WorkPlane::assign(const Executor& executor, const Plane& host) {
   executor.upload(copy_between(host, shape(executor, host.width, host.height)));
   return plane_;
+}
+
+Plane HostCopy::fetch(const Executor& executor, const Plane& plane) {
+  if (!executor.on_gpu()) return plane;
+  Plane copy = plane.padded_shape();
+  // Pinning is slow, so the memory grows in few steps.
+  constexpr size_t kMinBytes = 1 << 16;
+  if (!memory_ || memory_->size() < copy.span_bytes())
+    memory_.emplace(std::bit_ceil(std::max(copy.span_bytes(), kMinBytes)));
+  memory_->pin(executor.device());
+  copy.data = memory_->data();
+  executor.download(copy_between(plane, copy));
+  return copy;
 }
 
 Samples::Samples(const Executor& executor, const Plane& source) : Samples(source.width, source.height) {

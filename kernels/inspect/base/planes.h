@@ -1,6 +1,7 @@
 // The 16-bit planes between the stages of inspection.
 #pragma once
 
+#include <optional>
 #include <utility>
 
 #include "kernels/luma/levels.h"
@@ -27,6 +28,16 @@ class WorkPlane {
  private:
   DeviceArray<> memory_;
   Plane plane_;
+};
+
+/// Brings planes of levels to the host, through pinned memory.
+class HostCopy {
+ public:
+  /// It waits for the GPU, and the copy lasts until the next call. A plane on the host is not copied.
+  Plane fetch(const Executor& executor, const Plane& plane);
+
+ private:
+  std::optional<gpu::HostBytes> memory_;
 };
 
 /// Samples row by row, as a model holds them.

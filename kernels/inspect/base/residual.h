@@ -15,6 +15,9 @@ struct Residual {
   int outlier = kWhite;        ///< an error of about three sigmas
   TilePlans sources;           ///< of the prediction, if they lie in the frame; a defect casts ghosts there
   int link_distance = kLinkDistance;  ///< parts of a defect that lie this close are one
+  /// A fault that is this many pixels across is hollow in the residual, since it has entered its own
+  /// prediction.
+  int hollow_from = kMaxSide;
 };
 
 }  // namespace keen

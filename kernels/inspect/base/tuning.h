@@ -193,6 +193,25 @@ inline constexpr int kTroubleBelieved = 15;
 inline constexpr int kLinkDistance = 10;
 /// Lines that reach this share of the threshold join the parts of a streak.
 inline constexpr double kWeakShare = 0.8;
+/// Windows lift cells this many pixels beyond a defect, and a prediction from near pixels this many.
+inline constexpr int kWindowSpread = 16, kPixelSpread = 4;
+
+// Growing a defect on the picture.
+
+/// Its surroundings are this many pixels broad or more, which holds a repeat of a fine weave. They are
+/// doubled if it goes on beyond them, in so many rounds.
+inline constexpr int kGrowthMargin = 12, kGrowthRounds = 3;
+/// Fewer tell the surroundings' deviation to no better than a tenth.
+inline constexpr size_t kMinBackgroundPixels = 64;
+/// It grows from pixels that stand out by so many sigmas of the surroundings, if most stand out by the second
+/// figure. At half of that, one pixel of noise in 80 joins it.
+inline constexpr double kSeedSigmas = 4, kClearSigmas = 5;
+/// A faint one is smoothed first. More than this would blur away a hole of 8 px.
+inline constexpr int kMaxSmoothingRadius = 2;
+/// These bound the time for one defect, to a few milliseconds. Cells measure a faint one of that area well.
+inline constexpr int kMaxGrownPixels = 1 << 20, kMaxGrownFaintArea = 4096;
+/// So many are measured to find those that reach `min-area`; and so many of a list that is cut anyway.
+inline constexpr int kMaxCandidates = 4096, kGrownOfTruncated = 32;
 
 // Classes.
 

@@ -28,11 +28,10 @@ KEEN_HD Extent joined(const Extent& part) {
 KEEN_HD Extent extent_of(const Component& component) {
   const Extent &sharp = component.sharp, &faint = component.faint;
   if (sharp.area == 0) return faint;
-  constexpr int kSpread = 16;
-  const Extent box{faint.left < sharp.left - kSpread ? faint.left : sharp.left,
-                   faint.top < sharp.top - kSpread ? faint.top : sharp.top,
-                   faint.right > sharp.right + kSpread ? faint.right : sharp.right,
-                   faint.bottom > sharp.bottom + kSpread ? faint.bottom : sharp.bottom};
+  const Extent box{faint.left < sharp.left - kWindowSpread ? faint.left : sharp.left,
+                   faint.top < sharp.top - kWindowSpread ? faint.top : sharp.top,
+                   faint.right > sharp.right + kWindowSpread ? faint.right : sharp.right,
+                   faint.bottom > sharp.bottom + kWindowSpread ? faint.bottom : sharp.bottom};
   const int width = box.right - box.left + 1, height = box.bottom - box.top + 1;
   const bool widened = width > sharp.right - sharp.left + 1 || height > sharp.bottom - sharp.top + 1;
   return {box.left, box.top, box.right, box.bottom,
@@ -43,15 +42,6 @@ KEEN_HD bool is_hot(const Component& cell) { return cell.sharp.area + cell.faint
 
 /// With this many hot cells all would link into one, which says nothing. Each then stands alone.
 KEEN_HD bool is_swamped(const TileGrid& cells, int hot_cells) { return 2 * hot_cells > cells.count(); }
-
-/// Whether a whole component is reported. One that may go on beyond the judged rows is, whatever its size.
-KEEN_HD bool is_listed(const GroupJob& job, const Component& component, int hot_cells) {
-  const Extent extent = extent_of(component);
-  const int radius = 2 * job.residual.link_distance;
-  const bool open = (job.first_row > 0 && extent.top < job.first_row + radius) ||
-                    (job.end_row < job.cells.height && extent.bottom + radius >= job.end_row);
-  return component.peak != 0 && (extent.area >= job.min_area || open || is_swamped(job.cells, hot_cells));
-}
 
 /// Calls `visit(index)` for each cell that is `hot` and comes within the link distance of `own`, itself too.
 /// Links hold both ways, so the order of the visits does not matter.

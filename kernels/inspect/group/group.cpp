@@ -37,7 +37,7 @@ class Cells {
       next = i + 1;
       members_.assign(1, i);
       const Component whole = is_swamped(grid_, hot_cells) ? cells_[i] : take_component();
-      if (!is_listed(job_, whole, hot_cells)) continue;
+      if (whole.peak == 0) continue;
       findings.components.push_back(whole);
       for (const int index : members_) findings.cells.push_back(hot_cell(job_, cells_, index, whole.peak));
     }

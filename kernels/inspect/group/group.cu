@@ -145,7 +145,7 @@ __global__ void list_kernel(const __grid_constant__ GroupJob job, Cells cells, C
     if (cells.parents[index] < 0) return;
     const int root = root_of(cells.parents, index);
     const Component whole = cells.found[root];
-    if (!is_listed(job, whole, job.summary->hot_cells)) return;
+    if (whole.peak == 0) return;
     cell_list[atomicAdd(&job.summary->listed_cells, 1)] = hot_cell(job, cells.found, index, whole.peak);
     if (root == index) list[atomicAdd(&job.summary->components, 1)] = whole;
   });

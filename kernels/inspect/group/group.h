@@ -58,7 +58,6 @@ struct FrameSummary {
 struct GroupLimits {
   int threshold = 0;     ///< in the unit of scores
   int min_contrast = 0;  ///< in levels
-  int min_area = 1;
   int max_components = 1;
   /// Only these rows are judged. Where they end inside the plane, a component may go on beyond them.
   int first_row = 0, end_row = 0;

@@ -15,6 +15,7 @@ class PitchScorer final : public SurfaceScorer {
     Residual residual = SurfaceScorer::prepare_prediction(executor, model, scene);
     residual.sources = plans_;
     residual.link_distance = plan.link_distance;
+    if (static_cast<const PitchModel&>(model).trust[0] == kQ15One) residual.hollow_from = plan.link_distance;
     return residual;
   }
 

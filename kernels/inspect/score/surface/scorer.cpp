@@ -66,7 +66,7 @@ Residual SurfaceScorer::prepare_prediction(const Executor& executor, const Model
     rows.shape(executor, area_.width, means.plane().height);
   }
   light_.resize(executor, 1);
-  return {.weights = weights_};
+  return {.weights = weights_, .hollow_from = 0};
 }
 
 void SurfaceScorer::predict(Sweep& sweep, const ScoreJob& job) {

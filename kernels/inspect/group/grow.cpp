@@ -1,0 +1,233 @@
+#include "kernels/inspect/group/grow.h"
+
+#include "common/numerics.h"
+#include "kernels/inspect/group/components.h"
+
+namespace keen {
+namespace {
+
+/// With more defects than this, one download of a whole plane is quicker than one for each.
+constexpr size_t kMaxDownloads = 32;
+
+/// Gives parts of a plane on the host.
+class PlaneReader {
+ public:
+  PlaneReader(const Executor& executor, const Plane& plane, HostCopy& copy, bool at_once)
+      : executor_(executor), plane_(plane), copy_(copy), at_once_(at_once) {}
+
+  Rect bounds() const { return plane_.bounds(); }
+  /// It lasts until the next call.
+  Plane read(const Rect& part) {
+    if (!at_once_) return copy_.fetch(executor_, plane_.crop(part));
+    if (!whole_.data) whole_ = copy_.fetch(executor_, plane_);
+    return whole_.crop(part);
+  }
+
+ private:
+  const Executor& executor_;
+  Plane plane_, whole_;
+  HostCopy& copy_;
+  bool at_once_;
+};
+
+/// Connected pixels, in the coordinates of the inspected area.
+struct Region {
+  Rect patch;
+  std::vector<uint8_t> inside;  ///< for each pixel of the patch
+  Extent extent;                ///< of those that are judged
+  bool leaks = false;           ///< it goes on beyond the patch
+
+  bool has(int x, int y) const { return patch.contains(x, y) && inside[index_of(x, y)]; }
+  size_t index_of(int x, int y) const { return static_cast<size_t>(y - patch.y) * patch.width + x - patch.x; }
+};
+
+void each_pixel(const Rect& area, int step, auto visit) {
+  for (int y = area.y; y < area.bottom(); y += step) {
+    for (int x = area.x; x < area.right(); x += step) visit(x, y);
+  }
+}
+
+Samples smoothed(const Plane& levels, int radius) {
+  const SummedArea sums(levels.width, levels.height, [&](int x, int y) { return level_at(levels, x, y); });
+  Samples means(levels.width, levels.height);
+  each_pixel(levels.bounds(), 1, [&](int x, int y) {
+    const Rect window = intersection(Rect{x, y, 1, 1}.grown(radius), levels.bounds());
+    means.at(x, y) = static_cast<int16_t>(sums.over(window) / (window.width * window.height));
+  });
+  return means;
+}
+
+struct Background {
+  int level = 0;
+  double sigma = 0;
+};
+
+/// Of the pixels round `hole`. The fault may cover two of the four sides.
+std::optional<Background> background_of(const Plane& levels, const Rect& hole) {
+  // An odd step meets both kinds of row and column in a fine pattern.
+  const int step = std::max(levels.width, levels.height) / 64 | 1;
+  const Rect sides[] = {{0, 0, levels.width, hole.y},
+                        {0, hole.bottom(), levels.width, levels.height - hole.bottom()},
+                        {0, hole.y, hole.x, hole.height},
+                        {hole.right(), hole.y, levels.width - hole.right(), hole.height}};
+  std::vector<int16_t> values;
+  std::vector<size_t> ends{0};
+  for (const Rect& side : sides) {
+    each_pixel(side, step, [&](int x, int y) { values.push_back(levels.row<int16_t>(y)[x]); });
+    if (values.size() > ends.back()) ends.push_back(values.size());
+  }
+  if (values.size() < kMinBackgroundPixels) return {};
+  const auto level =
+      static_cast<int>(median_of(some_of(values, 2 * kMinBackgroundPixels + 1), std::identity()));
+  std::vector<double> variances;
+  for (size_t side = 1; side < ends.size(); ++side) {
+    int64_t squares = 0;
+    for (size_t i = ends[side - 1]; i < ends[side]; ++i)
+      squares += int64_t{values[i] - level} * (values[i] - level);
+    variances.push_back(static_cast<double>(squares) / static_cast<double>(ends[side] - ends[side - 1]));
+  }
+  std::ranges::sort(variances);
+  return Background{
+      level, std::max(std::sqrt(variances[(variances.size() - 1) / 2]), kRoundingNoise * kLevelsPerGrey)};
+}
+
+class RegionGrower {
+ public:
+  RegionGrower(PlaneReader& reader, const Plane& ignored, const Rect& judged)
+      : reader_(reader), ignored_(ignored), judged_(judged) {}
+
+  /// Nothing if what lies in the box does not stand out clearly, or has no end.
+  std::optional<Region> from(const Rect& box) {
+    Rect around = box;
+    for (int round = 0; round < kGrowthRounds; ++round) {
+      const int margin = std::max(kGrowthMargin, std::min(around.width, around.height) / 4) << round;
+      const Rect patch = intersection(around.grown(margin), reader_.bounds());
+      if (int64_t{patch.width} * patch.height > kMaxGrownPixels) break;
+      const Rect hole = intersection(around.grown(margin / 3), patch).moved(-patch.x, -patch.y);
+      const Plane levels = reader_.read(patch);
+      std::optional<Region> region = in_patch(levels, patch, hole, box, 0.5);
+      for (int radius = 1; !region && radius <= kMaxSmoothingRadius; ++radius) {
+        // Smoothing makes a slope of the fault's edge, so its own level lies high among its pixels.
+        region = in_patch(smoothed(levels, radius).plane(), patch, hole, box, 0.8);
+        // So small a region shows only the window.
+        if (region && region->extent.area < 2 * (2 * radius + 1) * (2 * radius + 1)) return {};
+      }
+      if (!region || !region->leaks) return region;
+      around = bounding(box, region->extent.box());
+    }
+    return {};
+  }
+
+ private:
+  std::optional<Region> in_patch(const Plane& levels, const Rect& patch, const Rect& hole, const Rect& box,
+                                 double rank) const {
+    const std::optional<Background> background = background_of(levels, hole);
+    if (!background) return {};
+    const auto contrast = [&](int x, int y) {
+      return ignored_.data && ignored_.row(y)[x] != 0
+                 ? 0
+                 : magnitude(level_at(levels, x - patch.x, y - patch.y) - background->level);
+    };
+    std::vector<Vector2<int>> pending;
+    each_pixel(box, 1, [&](int x, int y) {
+      if (contrast(x, y) > kSeedSigmas * background->sigma) pending.push_back({x, y});
+    });
+    if (pending.empty()) return {};
+    const double own =
+        quantile_of(pending, rank, [&](Vector2<int> seed) { return contrast(seed.x, seed.y); });
+    if (own < kClearSigmas * background->sigma) return {};
+
+    Region region{patch, std::vector<uint8_t>(static_cast<size_t>(patch.width) * patch.height)};
+    while (!pending.empty()) {
+      const auto [x, y] = pending.back();
+      pending.pop_back();
+      if (!patch.contains(x, y)) {
+        region.leaks |= judged_.contains(x, y);
+      } else if (!region.has(x, y) && 2 * contrast(x, y) > own) {
+        region.inside[region.index_of(x, y)] = 1;
+        if (judged_.contains(x, y)) absorb(region.extent, {x, y, x, y, 1});
+        pending.insert(pending.end(), {{x - 1, y}, {x + 1, y}, {x, y - 1}, {x, y + 1}});
+      }
+    }
+    return region.extent.area > 0 ? std::optional(std::move(region)) : std::nullopt;
+  }
+
+  PlaneReader& reader_;
+  Plane ignored_;
+  Rect judged_;
+};
+
+Footprint footprint_of(const Region& region, const Rect& area) {
+  Footprint footprint;
+  const Rect box = region.extent.box();
+  each_pixel(box, kCellSide, [&](int left, int top) {
+    uint64_t pixels = 0;
+    each_pixel(intersection({left, top, kCellSide, kCellSide}, box), 1, [&](int x, int y) {
+      pixels |= uint64_t{region.has(x, y)} << ((y - top) * kCellSide + x - left);
+    });
+    if (pixels != 0) footprint.add_block(area.x + left, area.y + top, pixels);
+  });
+  return footprint;
+}
+
+bool touches(const Region& region, const Rect& box) {
+  bool any = false;
+  each_pixel(intersection(box, region.extent.box()), 1, [&](int x, int y) { any |= region.has(x, y); });
+  return any;
+}
+
+}  // namespace
+
+void DefectGrower::grow(const GrowJob& job, size_t count, std::vector<Defect>& defects) {
+  const Rect& area = job.scene.location.area;
+  const Residual& residual = job.residual;
+  count = std::min(count, defects.size());
+  std::vector<PlaneReader> pictures, residuals;
+  for (int i = 0; i < job.picture.channels(); ++i)
+    pictures.emplace_back(job.executor, job.picture[i].crop(area), copies_[i], count > kMaxDownloads);
+  for (int i = 0; i < residual.channels; ++i)
+    residuals.emplace_back(job.executor, residual.pixels[i], copies_[kMaxChannels + i],
+                           count > kMaxDownloads);
+
+  std::vector<Region> widened;
+  for (size_t index = 0; index < count; ++index) {
+    Defect& defect = defects[index];
+    const Component& component = job.findings.components[index];
+    const Rect box = defect.box.moved(-area.x, -area.y);
+    const bool in_cells = defect.area != component.sharp.area;
+    const int blur = in_cells ? kWindowSpread + kCellSide : kPixelSpread;
+    if (std::ranges::any_of(widened,
+                            [&](const Region& region) { return touches(region, box.grown(blur)); })) {
+      defect.area = 0;
+      continue;
+    }
+    if (component.sharp.area == 0 && defect.area > kMaxGrownFaintArea) continue;
+
+    // `may_shrink` says that the present measure can be too large.
+    const auto grow_in = [&](std::span<PlaneReader> channels, bool may_shrink) {
+      std::optional<Region> best;
+      for (PlaneReader& reader : defect.in_colour ? channels : channels.first(1)) {
+        std::optional<Region> region = RegionGrower(reader, job.scene.ignored(), job.judged).from(box);
+        if (region && (!best || region->extent.area > best->extent.area)) best = std::move(region);
+      }
+      if (!best) return false;
+      const Rect grown = best->extent.box();
+      const bool explains = intersection(grown.grown(blur), box) == box;
+      if (best->extent.area <= defect.area && !(explains && may_shrink)) return false;
+      defect.box = (explains ? grown : bounding(grown, box)).moved(area.x, area.y);
+      defect.area = best->extent.area;
+      defect.footprint = footprint_of(*best, area);
+      if (intersection(box.grown(kPixelSpread), grown) != grown) widened.push_back(std::move(*best));
+      return true;
+    };
+    if (std::max(box.width, box.height) >= residual.hollow_from &&
+        grow_in(pictures, in_cells || residual.hollow_from == 0))
+      continue;
+    // At twice the threshold, all pixels over half its contrast have been counted.
+    const bool is_whole = !in_cells && component.contrast() >= 2 * job.findings.summary.min_sharp[0];
+    if (!is_whole && !residuals.empty() && residual.hollow_from > 0) grow_in(residuals, in_cells);
+  }
+  std::erase_if(defects, [](const Defect& defect) { return defect.area == 0; });
+}
+
+}  // namespace keen

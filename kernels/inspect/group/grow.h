@@ -1,0 +1,31 @@
+// Measures defects on the picture. Detectors respond to the rim of a wide fault, and to the few pixels of a
+// faint one that noise lifts over the threshold. So each defect is grown from there, over the pixels that
+// differ from its surroundings by at least half as much as it does.
+#pragma once
+
+#include "kernels/inspect/group/group.h"
+
+namespace keen {
+
+struct GrowJob {
+  const Executor& executor;
+  const Picture& picture;
+  const Residual& residual;
+  const Findings& findings;
+  const Scene& scene;
+  Rect judged;  ///< of the scene's area, the part that counts
+};
+
+/// It works on the host, so all back ends agree. A GPU sends only the surroundings of the defects.
+class DefectGrower {
+ public:
+  /// There is a defect for each component. Only the first `count` are grown. Those that turn out to be part
+  /// of a stronger one are removed.
+  void grow(const GrowJob& job, size_t count, std::vector<Defect>& defects);
+
+ private:
+  /// For each channel of the picture, and of the residual.
+  std::array<HostCopy, size_t{2} * kMaxChannels> copies_;
+};
+
+}  // namespace keen
