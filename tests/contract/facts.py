@@ -196,7 +196,11 @@ def result_facts(folder):
         f"keensrc location={folder}/a.png ! keeninspect name=a ! keeninspect name=b threshold=500",
         f"{RINGS} keentrack name=track post-messages=true levels=2 ! keenmedian ! keendiffuse iterations=1",
         f"{RINGS} keencascade name=cascade min-neighbors=0 profile={folder}/cascade.xml ! keenconvolve",
-        f"{PARTS} keeninspect name=a teach=1 method=template",
+        f"{PARTS} keeninspect name=a teach=1 method=template recipe={folder}/part.recipe",
+        f"{PARTS.replace('defects=0', 'strength=25')} keeninspect name=a recipe={folder}/part.recipe",
+        f'{PARTS} keenfollow name=follow box="60 40 80 60" post-messages=true ! keenstabilize',
+        f"{RINGS} keencascade name=cascade min-neighbors=0 profile={folder}/cascade.xml turns=20",
+        f"{PANEL} keeninspect name=a ! keenfollow name=follow from=defect",
         "videotestsrc is-live=true pattern=black num-buffers=1 ! keeninspect name=a ! keenpitch pitch-x=2",
     ]:
         yield from stream_facts(line, folder)

@@ -66,9 +66,10 @@ def test_a_version_1_csv_report_is_continued_under_its_own_header(tmp_path):
 
 @pytest.mark.parametrize("method", ["pitch", "texture", "template"])
 @pytest.mark.parametrize("defects, verdict", [(0, "pass"), (1, "fail")])
-def test_a_version_1_recipe_still_sorts_its_product(method, defects, verdict):
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_stored_recipe_still_sorts_its_product(version, method, defects, verdict):
     drawn = {"pitch": "seed=20", "texture": "pitch-x=0 pitch-y=0", "template": "part=true"}[method]
     source = f"keenpanelsrc num-buffers=1 {drawn} defects={defects} strength=25"
-    judge = f'keeninspect recipe="{STORED}/{method}-1.recipe"'
+    judge = f'keeninspect recipe="{STORED}/{method}-{version}.recipe"'
     [result, _] = facts.play(f"{source} ! video/x-raw,width=160,height=120 ! {judge}")[1]
     assert (result.get_string("method"), result.get_string("verdict")) == (method, verdict)
