@@ -1,21 +1,31 @@
 #!/usr/bin/env bash
 # Installs what is missing, builds, and runs every test. Arguments go to Meson.
+# With --quick first, it leaves out the slow tests, and those of files, streams and scripts.
 # Tests that need a GPU or an instruction set that this machine lacks are reported as skipped.
 set -euo pipefail
 cd "$(dirname "$0")/.."
+
+filter='*'
+python_tests=(tests/contract tests/elements)
+if [[ ${1:-} == --quick ]]; then
+  shift
+  filter='-Panels.*:*Chain.Matches*:*Methods.TeachAndJudge*:*AThousandStarts*:InstalledCascade.*'
+  python_tests=(tests/contract tests/elements/test_{bad_parts,conventions,keen{convolve,inspect,stabilize}}.py
+    tests/elements/test_{line_scan,manual,module,production,teaching}.py)
+fi
 
 scripts/install-packages.sh build test
 scripts/build.sh -Dtests=true "$@"
 
 export GST_PLUGIN_PATH=$PWD/build/gst GST_REGISTRY=$PWD/build/registry.bin
 # Most tests use one core, so the kernel tests run beside the others.
-build/tests/kernel-tests --gtest_brief=1 >build/kernel-tests.log 2>&1 &
+build/tests/kernel-tests --gtest_brief=1 --gtest_filter="$filter" >build/kernel-tests.log 2>&1 &
 kernel_tests=$!
 status=0
 for program in element-tests oracle-tests; do
-  "build/tests/$program" --gtest_brief=1 || status=1
+  "build/tests/$program" --gtest_brief=1 --gtest_filter="$filter" || status=1
 done
-/usr/bin/python3 -B -m pytest -q -p no:cacheprovider tests/contract tests/elements || status=1
+/usr/bin/python3 -B -m pytest -q -p no:cacheprovider "${python_tests[@]}" || status=1
 wait $kernel_tests || status=1
 cat build/kernel-tests.log
 exit $status
