@@ -67,4 +67,4 @@ def test_a_new_lattice_hides_no_fault(random):
         (np.where(X < 160, grid(random, pitch=27), 20), "material-narrowed"),
         (grid(random, pitch=27) / 5, "too-dark"),
     ):
-        assert reasons(random, "", lambda: grid(random), bad)[0] == reason
+        assert reasons(random, "relearn=auto", lambda: grid(random), bad)[0] == reason

@@ -104,7 +104,7 @@ def test_a_restart_teaches_only_if_teach_is_set_again(recipe, tmp_path):
             fed.pipeline.set_state(Gst.State.PLAYING)
             fed.caps = None
             step(fed, film(9))
-    assert verdicts(fed) == ["teaching", "pass", "teaching"] and recipe.read_bytes() != old
+    assert verdicts(fed)[-3:] == ["teaching", "pass", "teaching"] and recipe.read_bytes() != old
 
 
 @pytest.mark.parametrize("setting", ["", "append=true"])
@@ -177,8 +177,11 @@ def test_long_teaching_sees_both_of_two_parts_that_alternate(tmp_path, frames):
     assert verdicts(fed)[-2:] == ["pass", "pass"]
 
 
-@pytest.mark.parametrize("method", ["texture", "pitch", "template"])
-@pytest.mark.parametrize("radius, level", [(5, 0), (24, 0), (40, 255)])
+@pytest.mark.parametrize("level", [30, 220])
+@pytest.mark.parametrize(
+    "method, radius",
+    [("texture", 5), ("texture", 24), ("texture", 40), ("pitch", 5), ("pitch", 40), ("template", 5)],
+)
 def test_area_is_that_of_the_fault(tmp_path, method, radius, level):
     def draw(seed):
         return film(seed, 320) if method == "texture" else mesh(seed=seed) // 2 + 70

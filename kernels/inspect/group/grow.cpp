@@ -212,7 +212,9 @@ void DefectGrower::grow(const GrowJob& job, size_t count, std::vector<Defect>& d
       }
       if (!best) return false;
       const Rect grown = best->extent.box();
-      const bool explains = intersection(grown.grown(blur), box) == box;
+      // A wide fault also spoils the prediction of what lies round it.
+      const int slack = std::max(blur, std::min(grown.width, grown.height) / 3);
+      const bool explains = intersection(grown.grown(slack), box) == box;
       if (best->extent.area <= defect.area && !(explains && may_shrink)) return false;
       defect.box = (explains ? grown : bounding(grown, box)).moved(area.x, area.y);
       defect.area = best->extent.area;
@@ -220,7 +222,7 @@ void DefectGrower::grow(const GrowJob& job, size_t count, std::vector<Defect>& d
       if (intersection(box.grown(kPixelSpread), grown) != grown) widened.push_back(std::move(*best));
       return true;
     };
-    if (std::max(box.width, box.height) >= residual.hollow_from &&
+    if (std::min(box.width, box.height) >= residual.hollow_from &&
         grow_in(pictures, in_cells || residual.hollow_from == 0))
       continue;
     // At twice the threshold, all pixels over half its contrast have been counted.
