@@ -225,15 +225,16 @@ void Inspector::score(const Frame& frame, const RecipePtr& recipe, Location loca
     const std::lock_guard lock(speculation_mutex_);
     speculation_ = {frame.source.plane.bounds(), {depth_, channels, product_.taught}, setup};
   }
-  const auto& [summary, components, cells] = frame.pass.findings(frame.executor);
+  const Findings& findings = frame.pass.findings(frame.executor);
+  const FrameSummary& summary = findings.summary;
   Evidence& evidence = evidence_.emplace();
   evidence.presence = summary.measured.fit.alignment.presence;
   evidence.condition = scaled(frame.pass.scoring().condition(summary.measured), level_scale());
   evidence.reason = health_.diagnose(evidence.condition, settings.line_scan);
   evidence.noise_misfits = health_.noise_misfits(evidence.condition, evidence.reason);
   evidence.score = result_.score = 1.0 * summary.top_score / kScoreUnit;
-  evidence.truncated = summary.components > std::ssize(components);
-  for (const Component& found : components) {
+  evidence.truncated = summary.components > std::ssize(findings.components);
+  for (const Component& found : findings.components) {
     // Dust that is tolerated is not to make the locator look again.
     if (const Extent extent = extent_of(found); extent.area >= settings.min_area)
       evidence.findings.push_back({extent.box(), (found.sharp.area > 0 ? found.sharp : found.faint).box()});

@@ -40,8 +40,17 @@ void InspectionPass::score(const Executor& executor, const ScoringSetup& setup) 
     scoring_.align(noting, picture_, location, &summary->measured);
     scoring_.score(noting, picture_, setup.limits.min_contrast, &summary->measured);
     const ScoreMap& map = scoring_.map();
-    const GroupJob job{setup.limits, cells,   scoring_.layers(), static_cast<int>(map.layers.size()),
-                       map.residual, summary, nullptr,           keys_.data()};
+    const GroupJob job{setup.limits,
+                       cells,
+                       scoring_.layers(),
+                       static_cast<int>(map.layers.size()),
+                       map.residual,
+                       summary,
+                       nullptr,
+                       keys_.data(),
+                       map.residual.hollow_from == 0 || map.residual.channels == 0
+                           ? picture_[0].crop(location.area)
+                           : map.residual.pixels[0]};
     dispatch<GroupKernel>(noting, job, group_memory_, findings_);
   });
   is_awaited_ = executor.on_gpu();

@@ -202,7 +202,7 @@ inline constexpr int kWindowSpread = 16, kPixelSpread = 4;
 /// doubled if it goes on beyond them, in so many rounds.
 inline constexpr int kGrowthMargin = 12, kGrowthRounds = 3;
 /// Fewer tell the surroundings' deviation to no better than a tenth.
-inline constexpr size_t kMinBackgroundPixels = 64;
+inline constexpr int kMinBackgroundPixels = 64;
 /// It grows from pixels that stand out by so many sigmas of the surroundings, if most stand out by the second
 /// figure. At half of that, one pixel of noise in 80 joins it.
 inline constexpr double kSeedSigmas = 4, kClearSigmas = 5;

@@ -85,6 +85,7 @@ void group(const Executor& executor, const GroupJob& job, GroupScratch& scratch,
   summary.top_score = std::ranges::max(tops);
   auto& list = findings.components;
   list.clear(), findings.cells.clear();
+  findings.patches = {};
   if (job.has_defects(summary.top_score)) {
     GroupJob with_claims = job;
     // Looking at each cell in turn is quicker while few rows hold a defect.

@@ -151,8 +151,29 @@ __global__ void list_kernel(const __grid_constant__ GroupJob job, Cells cells, C
   });
 }
 
+constexpr int kEarlyPatches = std::extent_v<decltype(FirstResults::patches)>;
+
+__device__ void copy_patch(const Plane& plane, const Rect& box, EarlyPatch& patch) {
+  constexpr int kSide = EarlyPatch::kSide;
+  const int left = std::max(box.x + (box.width - kSide) / 2, 0),
+            top = std::max(box.y + (box.height - kSide) / 2, 0);
+  const Rect place{left, top, std::min(int{kSide}, plane.width - left),
+                   std::min(int{kSide}, plane.height - top)};
+  if (threadIdx.x == 0) patch.place = place;
+  for (int i = static_cast<int>(threadIdx.x); i < kSide * kSide; i += static_cast<int>(blockDim.x)) {
+    const int x = i % kSide, y = i / kSide;
+    if (x < place.width && y < place.height) patch.levels[y][x] = plane.row<int16_t>(top + y)[left + x];
+  }
+}
+
+/// Each block but the first copies a patch.
 __global__ void first_results_kernel(const FrameSummary* summary, const Component* list,
-                                     const HotCell* cell_list, FirstResults* first_results) {
+                                     const HotCell* cell_list, Plane grown_on, FirstResults* first_results) {
+  if (const int index = static_cast<int>(blockIdx.x) - 1; index >= 0) {
+    if (index >= summary->components) return;
+    const Extent extent = extent_of(list[index]);
+    return copy_patch(grown_on, extent.box(), first_results->patches[index]);
+  }
   for (size_t i = threadIdx.x; i < sizeof *summary / sizeof(int); i += blockDim.x)
     reinterpret_cast<int*>(&first_results->summary)[i] = reinterpret_cast<const int*>(summary)[i];
   const int i = thread_x();
@@ -174,7 +195,8 @@ void sort_on_device(const Executor& executor, Component* list, int count, Device
 }  // namespace
 
 void GroupKernel::cuda(const Executor& executor, const GroupJob& job, GroupScratch& scratch,
-                       Findings& /*findings*/) {
+                       Findings& findings) {
+  findings.patched = job.grown_on;
   const int cell_count = job.cells.count();
   const Cells cells{scratch.suspects.resize(executor, cell_count), scratch.cells.resize(executor, cell_count),
                     scratch.parents.resize(executor, cell_count)};
@@ -186,8 +208,8 @@ void GroupKernel::cuda(const Executor& executor, const GroupJob& job, GroupScrat
   for (const auto kernel : {gather_kernel, link_kernel, absorb_kernel})
     launch(executor, over_suspects, kernel, job, cells);
   launch(executor, over_suspects, list_kernel, job, cells, list, cell_list);
-  launch(executor, {1, kEarlyCells}, first_results_kernel, job.summary, list, cell_list,
-         scratch.first_results.resize(executor, 1));
+  launch(executor, {1 + kEarlyPatches, kEarlyCells}, first_results_kernel, job.summary, list, cell_list,
+         job.grown_on, scratch.first_results.resize(executor, 1));
   scratch.first_results.download(executor, 1);
 }
 
@@ -200,6 +222,7 @@ void GroupKernel::collect(const Executor& executor, int max_components, GroupScr
   const int found = findings.summary.components;
   const int kept = std::min(found, max_components);
   findings.components.resize(kept);
+  findings.patches = std::span(first_results.patches).first(std::min(found, kEarlyPatches));
   if (kept < found) sort_on_device(executor, list, found, scratch.sort);
   if (kept < found || kept > kEarly) {
     executor.download({findings.components.data(), list, kept * sizeof(Component)});

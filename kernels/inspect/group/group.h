@@ -13,7 +13,7 @@ struct Extent {
   int left = kMaxSide, top = kMaxSide, right = -1, bottom = -1;  ///< inclusive
   int area = 0;
 
-  Rect box() const { return {left, top, right - left + 1, bottom - top + 1}; }
+  KEEN_HD Rect box() const { return {left, top, right - left + 1, bottom - top + 1}; }
 };
 
 /// Places over the threshold that belong together.
@@ -73,6 +73,7 @@ struct GroupJob : GroupLimits {
   FrameSummary* summary = nullptr;
   const AreaMaxima* claims = nullptr;  ///< on the host, to look up many cells' claims at once
   int* keys = nullptr;                 ///< for each cell, its highest score and then the layer that gave it
+  Plane grown_on;                      ///< what most defects will be grown on
 
   KEEN_HD const ScoreLayer& layer_of(int key) const { return layers[layer_in(key)]; }
   /// Where no part is found, all differs from the template, and none of it is reported.
@@ -81,10 +82,30 @@ struct GroupJob : GroupLimits {
   }
 };
 
+/// What lies round a small defect. A GPU sends it unasked, since each download would take a tenth of a
+/// frame's time.
+struct EarlyPatch {
+  static constexpr int kSide = 40;
+
+  Rect place;
+  int16_t levels[kSide][kSide];
+
+  Plane plane() const {
+    return {reinterpret_cast<uint8_t*>(const_cast<int16_t*>(levels[0])),
+            sizeof levels[0],
+            place.width,
+            place.height,
+            1,
+            kLevelBits};
+  }
+};
+
 struct Findings {
   FrameSummary summary{};
-  std::vector<Component> components;  ///< strongest first
-  std::vector<HotCell> cells;         ///< theirs, in any order, and perhaps others
+  std::vector<Component> components;    ///< strongest first
+  std::vector<HotCell> cells;           ///< theirs, in any order, and perhaps others
+  std::span<const EarlyPatch> patches;  ///< of `patched`
+  Plane patched;
 };
 
 /// What a GPU sends first, which for most frames is all.
@@ -92,6 +113,7 @@ struct FirstResults {
   FrameSummary summary;
   Component components[32];
   HotCell cells[256];
+  EarlyPatch patches[6];
 };
 
 /// Memory that grouping keeps from frame to frame.

@@ -1,5 +1,7 @@
 #include "kernels/inspect/group/grow.h"
 
+#include <numeric>
+
 #include "common/numerics.h"
 #include "kernels/inspect/group/components.h"
 
@@ -8,16 +10,24 @@ namespace {
 
 /// With more defects than this, one download of a whole plane is quicker than one for each.
 constexpr size_t kMaxDownloads = 32;
+/// The median of so many pixels is right to an eighth of their deviation.
+constexpr int kMedianSamples = 100;
 
 /// Gives parts of a plane on the host.
 class PlaneReader {
  public:
-  PlaneReader(const Executor& executor, const Plane& plane, HostCopy& copy, bool at_once)
-      : executor_(executor), plane_(plane), copy_(copy), at_once_(at_once) {}
+  PlaneReader(const GrowJob& job, const Plane& plane, HostCopy& copy, bool at_once)
+      : executor_(job.executor), plane_(plane), copy_(copy), at_once_(at_once) {
+    if (job.findings.patched.data == plane.data) early_ = job.findings.patches;
+  }
 
   Rect bounds() const { return plane_.bounds(); }
   /// It lasts until the next call.
   Plane read(const Rect& part) {
+    for (const EarlyPatch& patch : early_) {
+      if (intersection(patch.place, part) == part)
+        return patch.plane().crop(part.moved(-patch.place.x, -patch.place.y));
+    }
     if (!at_once_) return copy_.fetch(executor_, plane_.crop(part));
     if (!whole_.data) whole_ = copy_.fetch(executor_, plane_);
     return whole_.crop(part);
@@ -26,6 +36,7 @@ class PlaneReader {
  private:
   const Executor& executor_;
   Plane plane_, whole_;
+  std::span<const EarlyPatch> early_;
   HostCopy& copy_;
   bool at_once_;
 };
@@ -70,21 +81,28 @@ std::optional<Background> background_of(const Plane& levels, const Rect& hole) {
                         {0, hole.bottom(), levels.width, levels.height - hole.bottom()},
                         {0, hole.y, hole.x, hole.height},
                         {hole.right(), hole.y, levels.width - hole.right(), hole.height}};
-  std::vector<int16_t> values;
-  std::vector<size_t> ends{0};
-  for (const Rect& side : sides) {
-    each_pixel(side, step, [&](int x, int y) { values.push_back(levels.row<int16_t>(y)[x]); });
-    if (values.size() > ends.back()) ends.push_back(values.size());
+  std::vector<int16_t> some;
+  some.reserve(kMedianSamples + 4);
+  int64_t counts[4] = {}, sums[4] = {}, squares[4] = {};
+  const int interval =
+      (levels.width * levels.height - hole.width * hole.height) / (step * step * kMedianSamples) | 1;
+  for (int side = 0, until_next = 0; side < 4; ++side) {
+    each_pixel(sides[side], step, [&](int x, int y) {
+      const int16_t value = levels.row<int16_t>(y)[x];
+      ++counts[side], sums[side] += value, squares[side] += value * value;
+      if (--until_next <= 0) some.push_back(value), until_next = interval;
+    });
   }
-  if (values.size() < kMinBackgroundPixels) return {};
-  const auto level =
-      static_cast<int>(median_of(some_of(values, 2 * kMinBackgroundPixels + 1), std::identity()));
+  if (std::reduce(counts, counts + 4) < kMinBackgroundPixels) return {};
+  const auto middle = some.begin() + std::ssize(some) / 2;
+  std::ranges::nth_element(some, middle);
+  const int level = *middle;
   std::vector<double> variances;
-  for (size_t side = 1; side < ends.size(); ++side) {
-    int64_t squares = 0;
-    for (size_t i = ends[side - 1]; i < ends[side]; ++i)
-      squares += int64_t{values[i] - level} * (values[i] - level);
-    variances.push_back(static_cast<double>(squares) / static_cast<double>(ends[side] - ends[side - 1]));
+  for (int side = 0; side < 4; ++side) {
+    if (counts[side] > 0)
+      variances.push_back(
+          static_cast<double>(squares[side] - level * (2 * sums[side] - level * counts[side])) /
+          static_cast<double>(counts[side]));
   }
   std::ranges::sort(variances);
   return Background{
@@ -184,10 +202,9 @@ void DefectGrower::grow(const GrowJob& job, size_t count, std::vector<Defect>& d
   count = std::min(count, defects.size());
   std::vector<PlaneReader> pictures, residuals;
   for (int i = 0; i < job.picture.channels(); ++i)
-    pictures.emplace_back(job.executor, job.picture[i].crop(area), copies_[i], count > kMaxDownloads);
+    pictures.emplace_back(job, job.picture[i].crop(area), copies_[i], count > kMaxDownloads);
   for (int i = 0; i < residual.channels; ++i)
-    residuals.emplace_back(job.executor, residual.pixels[i], copies_[kMaxChannels + i],
-                           count > kMaxDownloads);
+    residuals.emplace_back(job, residual.pixels[i], copies_[kMaxChannels + i], count > kMaxDownloads);
 
   std::vector<Region> widened;
   for (size_t index = 0; index < count; ++index) {
