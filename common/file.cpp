@@ -41,7 +41,7 @@ std::string backup_name(const std::string& path) {
   return name;
 }
 
-ReplacingFile::ReplacingFile(const std::string& path) : path_(path) {
+ReplacingFile::ReplacingFile(const std::string& path, const std::string& like) : path_(path) {
   namespace fs = std::filesystem;
   std::error_code error;
   const fs::path target =
@@ -59,7 +59,7 @@ ReplacingFile::ReplacingFile(const std::string& path) : path_(path) {
   has_name_ = descriptor_ < 0;
   if (has_name_) descriptor_ = open(temporary_.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666);
   if (descriptor_ < 0) fail();
-  if (exists) fchmod(descriptor_, old.st_mode & 0777);
+  if (exists || stat(like.c_str(), &old) == 0) fchmod(descriptor_, old.st_mode & 0777);
   path_ = target;
 }
 

@@ -15,7 +15,8 @@ std::string backup_name(const std::string& path);
 /// A new file that takes the place of `path` when it is committed, and otherwise leaves no trace.
 class ReplacingFile {
  public:
-  explicit ReplacingFile(const std::string& path);
+  /// It has the permissions of the file that it replaces, or of the one that it is `like`.
+  explicit ReplacingFile(const std::string& path, const std::string& like = "");
   ~ReplacingFile();
   ReplacingFile(const ReplacingFile&) = delete;
   ReplacingFile& operator=(const ReplacingFile&) = delete;

@@ -38,6 +38,7 @@ struct Defect {
   Footprint footprint;                ///< in line scan, its rows are web lines
   bool in_colour = false;             ///< its strongest response is in a colour difference
   double repeat_lines = 0;            ///< in line scan, the period with which it comes back; 0 if it does not
+  int max_area = 0;                   ///< that of its box, if it could not be measured on the picture
 
   bool operator==(const Defect&) const = default;
 };

@@ -189,6 +189,7 @@ class ReportElement final : public WithSettings<Transform, ReportSettings> {
     if (error)
       throw Error(Fault::write, "could not move the earlier report \"", path, "\" aside: ", error.message(),
                   "; set append or overwrite");
+    ReplacingFile(old, name).commit();
     log().info("keeps the earlier report as ", name);
   }
 

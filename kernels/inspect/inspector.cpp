@@ -280,7 +280,7 @@ void Inspector::list_defects(const Frame& frame, const Findings& findings) {
     const Rect near = defect.box.grown(2 * link_distance());
     const bool is_open = (judged.y > area.y && near.y < judged.y) ||
                          (judged.bottom() < area.bottom() && near.bottom() > judged.bottom());
-    return defect.area < settings.min_area && !is_open && !result_.truncated;
+    return defect.max_area < settings.min_area && !is_open && !result_.truncated;
   });
   if (std::ssize(defects) <= settings.max_defects) return;
   defects.resize(settings.max_defects);

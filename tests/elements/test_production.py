@@ -107,6 +107,34 @@ def test_a_restart_teaches_only_if_teach_is_set_again(recipe, tmp_path):
     assert verdicts(fed)[-3:] == ["teaching", "pass", "teaching"] and recipe.read_bytes() != old
 
 
+def test_a_restart_after_a_mistyped_recipe_does_not_teach(tmp_path):
+    with Fed(f"keeninspect name=it teach=1 recipe={tmp_path}/new", tmp_path, "append=true") as fed:
+        step(fed, film(1))
+        step(fed, film(2), recipe=f"{tmp_path}/typo")
+        fed.pipeline.set_state(Gst.State.READY)
+        fed.pipeline.set_state(Gst.State.PLAYING)
+        fed.caps = None
+        fed.push(film(3))
+    assert "typo" in fed.error and not (tmp_path / "typo").exists()
+
+
+def test_teaching_starts_when_its_folder_is_put_right(recipe, tmp_path):
+    with Fed(f"keeninspect name=it recipe={recipe}", tmp_path) as fed:
+        step(fed, film(1))
+        step(fed, film(2), teach=1, recipe=f"{tmp_path}/missing/new")
+        step(fed, film(3), recipe=f"{tmp_path}/new")
+    assert verdicts(fed) == ["pass", "fail", "teaching"] and (tmp_path / "new").exists()
+
+
+def test_private_files_stay_private(recipe, tmp_path):
+    (tmp_path / "film.jsonl").write_text("{}\n")
+    for path in tmp_path.glob("film.*"):
+        path.chmod(0o600)
+    launch(f"keenpanelsrc num-buffers=1 ! keeninspect teach=1 recipe={recipe} "
+           f"! keenreport location={tmp_path}/film.jsonl ! fakesink", check=True)
+    assert [path.stat().st_mode & 0o777 for path in tmp_path.glob("film.*")] == [0o600] * 4
+
+
 @pytest.mark.parametrize("setting", ["", "append=true"])
 def test_a_report_is_not_written_to_a_recipe(recipe, setting):
     old = recipe.read_bytes()
@@ -194,6 +222,17 @@ def test_area_is_that_of_the_fault(tmp_path, method, radius, level):
     (found,) = feed(line, tmp_path, [*map(draw, range(6)), faulty]).lines()[-1]["defects"]
     assert found["area"] == pytest.approx(disc.sum(), rel=0.1)
     assert (found["width"], found["height"]) == pytest.approx((2 * radius + 1,) * 2, abs=2)
+
+
+def test_min_area_does_not_pass_a_wide_fault_that_cannot_be_measured(tmp_path):
+    y, x = np.mgrid[:240, :320]
+
+    def weave(seed):
+        return 130 + 35 * np.sin(x * 0.7 + seed) * np.sin(y * 0.6) + np.random.default_rng(seed).normal(0, 8, x.shape)
+
+    frames = [*map(weave, range(6)), np.where(np.hypot(x - 150, y - 120) < 40, 60, weave(9))]
+    fed = feed("keeninspect method=texture teach=6 min-area=2500", tmp_path, [f.astype(np.uint8) for f in frames])
+    assert verdicts(fed)[-1] == "fail"
 
 
 def test_converting_a_grey_picture_does_not_change_what_is_drawn(tmp_path):

@@ -19,9 +19,12 @@ class Cadence {
     if (intervals_.empty() && GST_CLOCK_TIME_IS_VALID(stated))
       intervals_.assign(kMinSeen, static_cast<double>(stated));
     const auto now = static_cast<double>(interval);
-    const double usual = intervals_.size() < kMinSeen ? 0 : median_of(intervals_, std::identity());
-    const auto on_time = std::ranges::count_if(
-        intervals_, [&](double earlier) { return std::abs(earlier - usual) < kJitter * usual; });
+    // Under the median, since every third frame may be lost.
+    const double usual = intervals_.size() < kMinSeen ? 0 : quantile_of(intervals_, 0.3, std::identity());
+    const auto on_time = std::ranges::count_if(intervals_, [&](double earlier) {
+      return std::abs(std::remainder(earlier, usual)) <
+             (earlier < 1.5 * usual ? kJitter : kJitter / 2) * usual;
+    });
     const bool is_steady = usual > 0 && 4 * on_time >= 3 * std::ssize(intervals_);
     if (intervals_.size() == kRemembered) intervals_.pop_front();
     intervals_.push_back(now);
@@ -29,7 +32,7 @@ class Cadence {
   }
 
  private:
-  /// A new rate is taken for lost frames at most four times.
+  /// A new rate is taken for lost frames at most eight times.
   static constexpr size_t kMinSeen = 3, kRemembered = 12;
   /// The share by which a steady camera's intervals differ, when they are stamped on arrival.
   static constexpr double kJitter = 0.25;
@@ -50,13 +53,12 @@ class Continuity {
     if (started_ && GST_BUFFER_IS_DISCONT(frame)) note_gap("discont");
     if (offset_jumps(frame->offset)) note_gap("offset");
     if (GST_CLOCK_TIME_IS_VALID(pts_) && GST_BUFFER_PTS_IS_VALID(frame)) {
-      // A frame's time goes with its height.
-      if (std::cmp_not_equal(height, steps_[1])) {
-        cadence_ = {};
-      } else if (cadence_.is_broken_by(GST_CLOCK_DIFF(pts_, frame->pts), duration_) &&
-                 longest_interval == 0) {
+      // A frame's time goes with its height, so across a change only its stated duration tells.
+      const bool same_height = std::cmp_equal(height, steps_[1]);
+      if (!same_height) cadence_ = {};
+      if (cadence_.is_broken_by(GST_CLOCK_DIFF(pts_, frame->pts), duration_) && longest_interval == 0)
         note_gap("interval");
-      }
+      if (!same_height) cadence_ = {};
       if (longest_interval > 0 && (frame->pts < pts_ || frame->pts - pts_ > longest_interval))
         note_gap("interval");
     }

@@ -38,8 +38,13 @@ void Product::configure(const ProductSettings& settings, bool post_messages) {
     return !settings_ || settings.*requests != *settings_.*requests;
   };
   // After a restart the belt may hold anything, and `recipe` may name another product's file.
-  const bool is_served = settings.teach_requests == served_request_ && holds_recipe(settings.recipe);
-  const bool teaches_anew = settings.teach != 0 && is_new(&ProductSettings::teach_requests) && !is_served;
+  const bool is_served =
+      settings.teach_requests == served_request_ && (is_superseded_ || holds_recipe(settings.recipe));
+  // Teaching could not start, for want of a place for its file.
+  const bool retries = is_waiting() && settings.teach_requests != served_request_ &&
+                       is_new(&ProductSettings::recipe_requests) && !holds_recipe(settings.recipe);
+  const bool teaches_anew =
+      settings.teach != 0 && (is_new(&ProductSettings::teach_requests) || retries) && !is_served;
   const bool ends = settings.teach == 0 && teacher_;
   const bool abandons = ends && (teacher_->empty() || !objection().empty());
   const bool other_recipe = abandons || is_new(&ProductSettings::recipe_requests);
@@ -47,6 +52,12 @@ void Product::configure(const ProductSettings& settings, bool post_messages) {
   // Under the settings that the frames were gathered with.
   if (ends) handle(abandons ? Event::teaching_abandoned : Event::teaching_ended);
   if (teaches_anew || other_recipe) is_on_trial_ = settings_.has_value();
+  if (teaches_anew) {
+    is_superseded_ = false;
+  } else if (other_recipe && settings_ && !teacher_ && !settings.recipe.empty()) {
+    served_request_ = settings.teach_requests;
+    is_superseded_ = true;
+  }
   settings_ = settings;
   post_messages_ = post_messages;
   if (teaches_anew) handle(Event::teach_set);

@@ -70,6 +70,7 @@ class Product {
   std::optional<ErrorWatch> errors_;  ///< since teaching began
   int64_t frames_taught_ = 0;
   std::optional<unsigned> served_request_;  ///< the latest setting of `teach` that has been given a frame
+  bool is_superseded_ = false;              ///< a recipe has been named while playing since then
   RecipePtr recipe_;
   std::string name_;  ///< of the recipe, in errors
   bool warned_of_colour_ = false;

@@ -12,6 +12,7 @@ std::vector<Defect> defects_of(const Findings& findings, const ScoreMap& map, co
     const Extent extent = extent_of(component);
     defects.push_back({extent.box().moved(area.x, area.y), extent.area, 1.0 * component.score() / kScoreUnit,
                        1.0 * component.contrast() / kLevelsPerGrey, component.bright()});
+    defects.back().max_area = extent.box().width * extent.box().height;
   }
   const TileGrid grid{kCellSide, area.width, area.height};
   for (const HotCell& cell : findings.cells) {

@@ -73,8 +73,8 @@ struct Background {
   double sigma = 0;
 };
 
-/// Of the pixels round `hole`. The fault may cover two of the four sides.
-std::optional<Background> background_of(const Plane& levels, const Rect& hole) {
+/// Of the pixels round `hole` that are not ignored. The fault may cover two of the four sides.
+std::optional<Background> background_of(const Plane& levels, const Plane& ignored, const Rect& hole) {
   // An odd step meets both kinds of row and column in a fine pattern.
   const int step = std::max(levels.width, levels.height) / 64 | 1;
   const Rect sides[] = {{0, 0, levels.width, hole.y},
@@ -88,6 +88,7 @@ std::optional<Background> background_of(const Plane& levels, const Rect& hole) {
       (levels.width * levels.height - hole.width * hole.height) / (step * step * kMedianSamples) | 1;
   for (int side = 0, until_next = 0; side < 4; ++side) {
     each_pixel(sides[side], step, [&](int x, int y) {
+      if (ignored.data && ignored.row(y)[x] != 0) return;
       const int16_t value = levels.row<int16_t>(y)[x];
       ++counts[side], sums[side] += value, squares[side] += value * value;
       if (--until_next <= 0) some.push_back(value), until_next = interval;
@@ -139,7 +140,8 @@ class RegionGrower {
  private:
   std::optional<Region> in_patch(const Plane& levels, const Rect& patch, const Rect& hole, const Rect& box,
                                  double rank) const {
-    const std::optional<Background> background = background_of(levels, hole);
+    const std::optional<Background> background =
+        background_of(levels, ignored_.data ? ignored_.crop(patch) : Plane{}, hole);
     if (!background) return {};
     const auto contrast = [&](int x, int y) {
       return ignored_.data && ignored_.row(y)[x] != 0
@@ -219,6 +221,10 @@ void DefectGrower::grow(const GrowJob& job, size_t count, std::vector<Defect>& d
       continue;
     }
     if (component.sharp.area == 0 && defect.area > kMaxGrownFaintArea) continue;
+    // At twice the threshold, all pixels over half its contrast have been counted.
+    const bool is_whole = !in_cells && component.contrast() >= 2 * job.findings.summary.min_sharp[0];
+    if (is_whole && std::min(box.width, box.height) < std::max(residual.hollow_from, kPixelSpread))
+      defect.max_area = defect.area;
 
     // `may_shrink` says that the present measure can be too large.
     const auto grow_in = [&](std::span<PlaneReader> channels, bool may_shrink) {
@@ -234,7 +240,7 @@ void DefectGrower::grow(const GrowJob& job, size_t count, std::vector<Defect>& d
       const bool explains = intersection(grown.grown(slack), box) == box;
       if (best->extent.area <= defect.area && !(explains && may_shrink)) return false;
       defect.box = (explains ? grown : bounding(grown, box)).moved(area.x, area.y);
-      defect.area = best->extent.area;
+      defect.max_area = defect.area = best->extent.area;
       defect.footprint = footprint_of(*best, area);
       if (intersection(box.grown(kPixelSpread), grown) != grown) widened.push_back(std::move(*best));
       return true;
@@ -242,8 +248,6 @@ void DefectGrower::grow(const GrowJob& job, size_t count, std::vector<Defect>& d
     if (std::min(box.width, box.height) >= residual.hollow_from &&
         grow_in(pictures, in_cells || residual.hollow_from == 0))
       continue;
-    // At twice the threshold, all pixels over half its contrast have been counted.
-    const bool is_whole = !in_cells && component.contrast() >= 2 * job.findings.summary.min_sharp[0];
     if (!is_whole && !residuals.empty() && residual.hollow_from > 0) grow_in(residuals, in_cells);
   }
   std::erase_if(defects, [](const Defect& defect) { return defect.area == 0; });

@@ -107,6 +107,7 @@ void LineScanner::join(Defect part) {
     part.box = {left, 0, right - left, static_cast<int>(end - top)};
     part.web_line = top;
     part.area = area;
+    part.max_area += other.max_area;
     return true;
   });
   open_.push_back(std::move(part));
@@ -118,7 +119,7 @@ void LineScanner::release(bool all, const InspectSettings& settings) {
     const bool may_go_on = !all && judged_ - end_line(defect) < inspector_.link_distance();
     if (may_go_on && defect.box.height < kLongestDefect) return false;
     defect.continues = may_go_on;
-    if (defect.area >= settings.min_area) found_.defects.push_back(std::move(defect));
+    if (defect.max_area >= settings.min_area) found_.defects.push_back(std::move(defect));
     return true;
   });
   find_repeats(std::span(found_.defects).subspan(known));

@@ -155,7 +155,7 @@ void write_recipe(const std::string& path, std::string_view bytes) {
   file.write(0, std::as_bytes(std::span(bytes)));
   if (const std::string old = holds_recipe(path) ? read_file(path, "recipe", kMaxMebibytes) : "";
       !old.empty() && old != bytes) {
-    ReplacingFile backup(backup_name(path));
+    ReplacingFile backup(backup_name(path), path);
     backup.write(0, std::as_bytes(std::span(old)));
     backup.commit();
   }
