@@ -19,7 +19,9 @@ if have_cuda
   endif
 endif
 
+model_dir = get_option('prefix') / get_option('datadir') / 'gst-keen/models'
 add_project_arguments(
+  '-DKEEN_MODEL_DIR="@0@"'.format(model_dir),
   '-DKEEN_HAVE_CUDA=@0@'.format(have_cuda.to_int()),
   '-DKEEN_VERSION="@0@"'.format(meson.project_version()),
   '-fvisibility=hidden',
@@ -38,6 +40,9 @@ subdir('kernels')
 if get_option('plugins')
   subdir('gst')
 endif
+# They are there if scripts/fetch-models.py has run.
+meson.add_install_script('sh', '-c', 'test ! -d "$0" || { mkdir -p "$DESTDIR$1" && cp -R "$0/." "$DESTDIR$1"; }',
+                         meson.project_build_root() / 'models', model_dir)
 if get_option('tests')
   subdir('tests')
 endif

@@ -39,6 +39,7 @@ struct Defect {
   bool in_colour = false;             ///< its strongest response is in a colour difference
   double repeat_lines = 0;            ///< in line scan, the period with which it comes back; 0 if it does not
   int max_area = 0;                   ///< that of its box, if it could not be measured on the picture
+  std::string_view found_by;          ///< the method of its strongest response
 
   bool operator==(const Defect&) const = default;
 };
@@ -54,7 +55,10 @@ enum class Reason {
   clipped,
   out_of_focus,
   stalled,
-  no_recipe
+  no_recipe,
+  wrong_angle,
+  wrong_size,
+  out_of_frame
 };
 /// Whether a frame shows the product, nothing, or something else. Memory that is zeroed says `found`.
 enum class Presence { found, absent, other };

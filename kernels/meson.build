@@ -1,5 +1,7 @@
 kernel_deps = [common_dep, dependency('kissfft-float', include_type: 'system'),
-               dependency('pugixml', include_type: 'system')]
+               dependency('pugixml', include_type: 'system'), dependency('nlohmann_json', include_type: 'system'),
+               dependency('dl'), cpp.find_library('dnnl'), cpp.find_library('gomp'),
+               dependency('eigen3', include_type: 'system')]
 kernel_sources = files(
   'blur/blur.cpp', 'blur/reference.cpp', 'blur/simd.cpp',
   'cascade/classify_simd.cpp', 'cascade/detector.cpp', 'cascade/group.cpp', 'cascade/parse.cpp',
@@ -17,7 +19,7 @@ kernel_sources = files(
   'follow/views.cpp',
   'inspect/inspector.cpp', 'inspect/pass.cpp',
   'inspect/base/halve_simd.cpp', 'inspect/base/picture.cpp', 'inspect/base/planes.cpp',
-  'inspect/base/stages_simd.cpp',
+  'inspect/base/shrink.cpp', 'inspect/base/stages_simd.cpp',
   'inspect/group/defects.cpp', 'inspect/group/group.cpp', 'inspect/group/grow.cpp',
   'inspect/group/score_simd.cpp',
   'inspect/health/baseline.cpp', 'inspect/health/monitor.cpp', 'inspect/health/sums.cpp',
@@ -26,12 +28,17 @@ kernel_sources = files(
   'inspect/locate/lattice/edges.cpp', 'inspect/locate/lattice/equalise.cpp', 'inspect/locate/lattice/fit.cpp',
   'inspect/locate/lattice/lock.cpp', 'inspect/locate/lattice/material.cpp', 'inspect/locate/lattice/plan.cpp',
   'inspect/locate/lattice/verify.cpp',
-  'inspect/locate/part/aligner.cpp', 'inspect/locate/part/reference.cpp', 'inspect/locate/part/simd.cpp',
+  'inspect/locate/part/aligner.cpp', 'inspect/locate/part/landmarks.cpp', 'inspect/locate/part/outline.cpp',
+  'inspect/locate/part/pose_range.cpp', 'inspect/locate/part/pyramid.cpp',
+  'inspect/locate/part/reference.cpp', 'inspect/locate/part/simd.cpp',
   'inspect/recipe/migrate.cpp', 'inspect/recipe/recipe.cpp',
   'inspect/score/methods.cpp', 'inspect/score/scoring.cpp',
   'inspect/score/bank/blocks.cpp', 'inspect/score/bank/calibrate.cpp', 'inspect/score/bank/detect_simd.cpp',
   'inspect/score/bank/evaluator.cpp', 'inspect/score/bank/maps.cpp', 'inspect/score/bank/reference.cpp',
   'inspect/score/bank/scorer.cpp', 'inspect/score/bank/sizes_simd.cpp',
+  'inspect/score/features/coreset.cpp', 'inspect/score/features/features.cpp',
+  'inspect/score/features/simd.cpp', 'inspect/score/features/train.cpp', 'inspect/score/features/view.cpp',
+  'inspect/score/features/whitening.cpp',
   'inspect/score/pitch/compare_reference.cpp', 'inspect/score/pitch/compare_simd.cpp',
   'inspect/score/pitch/pitch.cpp', 'inspect/score/pitch/train.cpp',
   'inspect/score/surface/scorer.cpp', 'inspect/score/surface/stages_simd.cpp',
@@ -39,14 +46,17 @@ kernel_sources = files(
   'inspect/score/template/template.cpp', 'inspect/score/template/tolerate_simd.cpp',
   'inspect/score/template/train.cpp',
   'inspect/score/texture/texture.cpp', 'inspect/score/texture/whiten_simd.cpp',
-  'inspect/train/choose.cpp', 'inspect/train/teacher.cpp',
+  'inspect/train/choose.cpp', 'inspect/train/plant.cpp', 'inspect/train/teacher.cpp',
+  'inspect/train/variants.cpp', 'inspect/train/warnings.cpp',
   'lattice/basis.cpp', 'lattice/field.cpp', 'lattice/find.cpp', 'lattice/light.cpp',
   'lattice/mismatch_map.cpp', 'lattice/patch_match.cpp', 'lattice/probe.cpp',
   'luma/chroma_simd.cpp', 'luma/depth.cpp', 'luma/level_counts.cpp', 'luma/luma.cpp', 'luma/reader.cpp',
   'luma/reference.cpp', 'luma/simd.cpp',
   'median/histogram_simd.cpp', 'median/levels_simd.cpp', 'median/ranks_simd.cpp', 'median/reference.cpp',
   'median/simd.cpp',
-  'panel/draw.cpp', 'panel/plant.cpp',
+  'network/linear.cpp', 'network/matmul.cpp', 'network/model_file.cpp', 'network/transformer.cpp',
+  'network/transformer_simd.cpp', 'network/transformer_weights.cpp',
+  'panel/casting.cpp', 'panel/draw.cpp', 'panel/plant.cpp',
   'pitch/reference.cpp', 'pitch/simd.cpp',
   'recode/reference.cpp', 'recode/simd.cpp', 'recode/streaming_simd.cpp',
   'resample/cubic_warp_simd.cpp', 'resample/reference.cpp', 'resample/simd.cpp',
@@ -72,6 +82,7 @@ cuda_sources = [
   'inspect/score/texture/whiten.cu',
   'luma/chroma.cu', 'luma/cuda.cu', 'luma/level_counts.cu',
   'median/cuda.cu', 'median/histogram.cu', 'median/ranks.cu',
+  'network/matmul.cu',
   'pitch/cuda.cu',
   'recode/cuda.cu',
   'resample/cubic_warp.cu', 'resample/cuda.cu',
@@ -79,7 +90,7 @@ cuda_sources = [
   'unpack/cuda.cu',
 ]
 # Without fused multiply-adds, these round as the host does.
-unfused_cuda_sources = ['inspect/locate/part/cuda.cu']
+unfused_cuda_sources = ['inspect/locate/part/cuda.cu', 'inspect/score/features/cuda.cu', 'network/transformer.cu']
 
 foreach source : have_cuda ? cuda_sources + unfused_cuda_sources : []
   kernel_sources += custom_target(input: source, output: source.underscorify() + '.o',

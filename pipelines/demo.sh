@@ -31,13 +31,13 @@ gst-launch-1.0 -q "${source[@]}" ! keeninspect ! keenreport location=defects.jso
 echo "Wrote defects.jsonl, and a picture a frame from marked0.png on."
 (($# == 0)) || exit 0
 
-part=(keenpanelsrc part=true strength=16)
+part=(keenpanelsrc casting=true strength=20)
 size=video/x-raw,width=720,height=480
 echo
-echo "Teaching from 12 good parts, and then inspecting a faulty one:"
-gst-launch-1.0 -q "${part[@]}" defects=0 num-buffers=12 ! $size ! keeninspect teach=-1 recipe=part.recipe ! fakesink
-gst-launch-1.0 -q "${part[@]}" defects=3 num-buffers=1 ! $size ! keeninspect recipe=part.recipe \
+echo "Teaching from 30 good castings, which differ in shape and lie at any angle, and then inspecting a dented one:"
+gst-launch-1.0 -q "${part[@]}" defects=0 num-buffers=30 ! $size ! keeninspect teach=-1 recipe=part.recipe ! fakesink
+gst-launch-1.0 -q "${part[@]}" defects=2 seed=2 num-buffers=1 ! $size ! keeninspect recipe=part.recipe heat-map=true \
   ! keenreport location=part.jsonl \
   ! videoconvert ! video/x-raw,format=RGB ! keenoverlay ! pngenc ! filesink location=part-marked.png
 "$here/summarise.py" part.jsonl
-echo "Wrote part.recipe, part.jsonl and part-marked.png."
+echo "Wrote part.recipe, part.jsonl, and part-marked.png with the heat map."

@@ -60,7 +60,7 @@ def place_of(defect: Json, line: Json) -> tuple[float, float]:
         return x, y
     centre = complex(line["width"], line["height"]) / 2
     turn = complex(math.cos(math.radians(pose["angle"])), math.sin(math.radians(pose["angle"])))
-    place = (complex(x - pose["x"], y - pose["y"]) - centre) / turn + centre
+    place = (complex(x - pose["x"], y - pose["y"]) - centre) / (turn * pose.get("scale", 1)) + centre
     return place.real, place.imag
 
 

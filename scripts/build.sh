@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Installs what is missing and builds the plugins into build/gst/. Arguments go to Meson: -Dcuda=disabled.
-# KEEN_BUILD names another build folder.
+# Installs what is missing, fetches the pretrained weights into build/models/, and builds the plugins into
+# build/gst/. Arguments go to Meson: -Dcuda=disabled. KEEN_BUILD names another build folder.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 build=${KEEN_BUILD:-build}
@@ -11,4 +11,5 @@ if [[ ! -f $build/build.ninja ]]; then
 elif (($#)); then
   meson setup --reconfigure "$build" "$@"
 fi
+scripts/fetch-models.py "$build"
 ninja -C "$build"

@@ -6,10 +6,11 @@ declare -A packages=(
   [build]="g++ meson ninja-build pkg-config libgstreamer1.0-dev libgstreamer-plugins-base1.0-dev
     gstreamer1.0-tools gstreamer1.0-plugins-base gstreamer1.0-plugins-good libhwy-dev libtbb-dev
     nlohmann-json3-dev libkissfft-dev libcairo2-dev libpng-dev fonts-dejavu-core libavformat-dev libavcodec-dev
-    libswscale-dev libtiff-dev libexif-dev libpugixml-dev zlib1g-dev opencv-data python3"
+    libswscale-dev libtiff-dev libexif-dev libpugixml-dev zlib1g-dev opencv-data libdnnl-dev libeigen3-dev
+    python3 python3-pip"
   [test]="libgtest-dev libgmock-dev libbenchmark-dev libopencv-imgproc-dev ffmpeg gstreamer1.0-libav
     python3-pytest python3-numpy python3-pil python3-gi gir1.2-gst-plugins-base-1.0 gir1.2-aravis-0.8
-    libopencv-objdetect-dev libopencv-video-dev python3-mrcfile python3-scipy
+    libopencv-objdetect-dev libopencv-video-dev python3-mrcfile python3-scipy python3-torch
     python3-tifffile libtiff-tools gir1.2-gst-rtsp-server-1.0 gstreamer1.0-plugins-ugly mosquitto mosquitto-clients
     python3-pymodbus python3-serial-asyncio chromium chromium-driver python3-selenium"
   [package]="dpkg-dev"

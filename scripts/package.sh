@@ -18,6 +18,7 @@ install -D -s -m 644 -t "$plugins" "$KEEN_BUILD"/gst/libgstkeen{,av}.so
 install -D -m 644 -t "$manual" README.md
 install -D -m 644 -t "$manual/docs" docs/*
 install -D -m 644 -t "$root/usr/lib/python3/dist-packages" pipelines/keen.py
+(cd "$KEEN_BUILD" && find models -type f ! -name '*.partial' -exec install -D -m 644 {} "$root/usr/share/gst-keen/{}" \;)
 install -m 644 COPYING "$manual/copyright"
 find pipelines -maxdepth 1 -type f -exec install -D -t "$manual/pipelines" {} +
 

@@ -18,6 +18,7 @@ build_with() {
   [[ ! -f $build/build.ninja ]] || again=--reconfigure
   meson setup ${again:+"$again"} "$build" -Db_sanitize="$1" -Db_lundef=false -Dcuda=disabled \
     -Dtests=true -Doptimization=1 -Dcpp_args="-g1 -fno-sanitize-recover=all"
+  scripts/fetch-models.py "$build"
   ninja -C "$build" gst/libgstkeenav.so tests/element-tests "${@:2}"
 }
 
@@ -34,7 +35,7 @@ case $checker in
     shards=12
     # The tests left out inspect hundreds of large frames, to judge quality.
     seq 0 $((shards - 1)) | xargs -P "$(nproc)" -I{} env GTEST_TOTAL_SHARDS=$shards GTEST_SHARD_INDEX={} \
-      "$build/tests/kernel-tests" --gtest_brief=1 --gtest_filter='-Panels.*:Tolerance.*:Pooling.*:*8k*' &
+      "$build/tests/kernel-tests" --gtest_brief=1 --gtest_filter='-Panels.*:Castings.*:Pose.IsRight*:Tolerance.*:Pooling.*:*8k*' &
     kernel_tests=$!
     status=0
     element_tests "$@" || status=1

@@ -13,7 +13,8 @@ if [[ ! -d $libraries ]]; then
     -o "Dir::Cache=$root" -o Dir::State::status=/dev/null)
   "${apt[@]}" update
   (cd "$root" && "${apt[@]}" download libhwy-dev libhwy1 libtbb-dev libtbb12 libkissfft-dev libkissfft-float131 \
-    libpugixml-dev libpugixml1v5 zlib1g-dev zlib1g libgtest-dev libgmock-dev)
+    libpugixml-dev libpugixml1v5 zlib1g-dev zlib1g libgtest-dev libgmock-dev libdnnl-dev libdnnl2 ocl-icd-libopencl1 \
+    libeigen3-dev nlohmann-json3-dev)
   for package in "$root"/*.deb; do dpkg-deb --extract "$package" "$root"; done
   ln -sf "$(find "$root" -name libz.so.1)" "$libraries/libz.so"
 fi
@@ -25,7 +26,9 @@ ar = 'aarch64-linux-gnu-ar'
 pkgconfig = 'pkg-config'
 [properties]
 sys_root = '$root'
-pkg_config_libdir = '$libraries/pkgconfig'
+pkg_config_libdir = ['$libraries/pkgconfig', '$root/usr/share/pkgconfig']
+[built-in options]
+cpp_link_args = ['-L$libraries', '-Wl,-rpath-link,$libraries']
 [host_machine]
 system = 'linux'
 cpu_family = 'aarch64'

@@ -17,11 +17,13 @@ test('kernels', executable('kernel-tests',
   'kernels/mirror_test.cpp', 'kernels/motion_test.cpp', 'kernels/panels_test.cpp', 'kernels/pitch_test.cpp',
   'kernels/sensor_test.cpp', 'kernels/short_cut_test.cpp', 'kernels/stream_test.cpp',
   'kernels/teach_test.cpp', 'kernels/track_test.cpp', 'kernels/window_test.cpp',
-  'kernels/states_test.cpp',
+  'kernels/features_test.cpp', 'kernels/pose_test.cpp', 'kernels/states_test.cpp',
   'kernels/toy/toy.cpp',
   'fuzz/parsers.cpp', 'fuzz/replay_test.cpp',
   cpp_args: numeric_arguments, cpp_pch: '../scripts/pch/tests.h',
   dependencies: support_dep, override_options: quick_build), timeout: 900)
+
+executable('network-blocks', 'oracles/network_blocks.cpp', dependencies: kernels_dep, override_options: quick_build)
 
 # Only Clang can link it; scripts/fuzz.sh asks for it.
 executable('fuzz-parsers', 'fuzz/main.cpp', 'fuzz/parsers.cpp',

@@ -6,10 +6,10 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 filter='*'
-python_tests=(tests/contract tests/elements)
+python_tests=(tests/contract tests/elements tests/oracles)
 if [[ ${1:-} == --quick ]]; then
   shift
-  filter='-Panels.*:*Chain.Matches*:*Methods.TeachAndJudge*:*AThousandStarts*:InstalledCascade.*'
+  filter='-Panels.*:Castings.*:*Chain.Matches*:*Methods.TeachAndJudge*:*AThousandStarts*:InstalledCascade.*'
   python_tests=(tests/contract tests/elements/test_{bad_parts,conventions,keen{convolve,inspect,stabilize}}.py
     tests/elements/test_{line_scan,manual,module,production,teaching}.py)
 fi

@@ -50,6 +50,9 @@ class PanelSourceElement final : public WithSettings<Source, PanelSpec> {
               "The weakest defect in noise sigmas; the strongest has twice that");
     table.add("part", &Settings::part,
               "Draw a part: the panel in a bezel, on a belt, turned and shifted a little in each frame");
+    table.add("casting", &Settings::casting,
+              "Draw a casting in place of the panel: it lies at any angle, its shape varies, and it has up "
+              "to 3 dents");
     table.add("seed", &Settings::seed, "Picks the phase, the noise and the defects");
   }
 

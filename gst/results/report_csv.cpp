@@ -8,10 +8,10 @@ namespace {
 
 /// Programs may count columns, so these keep their places. Columns that kinds declare besides come after.
 constexpr const char* kFixedColumns =
-    "frame,pts,time,source,element,verdict,kind,x,y,width,height,area,score,contrast,polarity,web-line,x-mm,"
-    "y-mm,"
-    "width-mm,height-mm,area-mm2,crop,reason,gap,truncated,label,neighbors,id,dx,dy,age,residual,rotation,"
-    "scale,inliers,record,relearned";
+    "frame,pts,time,source,element,verdict,kind,x,y,width,height,area,score,contrast,polarity,web-line,"
+    "x-mm,y-mm,width-mm,height-mm,area-mm2,crop,reason,gap,truncated,label,neighbors,id,dx,dy,age,residual,"
+    "rotation,scale,inliers,record,relearned,class,length,breadth,angle,length-mm,breadth-mm,repeat-lines,"
+    "repeat-mm,turn,confidence,unconfirmed";
 /// Fields of any record that are repeated in each of its rows.
 constexpr const char* kRecordColumns[] = {"verdict", "reason", "gap", "truncated"};
 

@@ -124,6 +124,8 @@ Reason Inspector::learn_and_score(const Frame& frame, const Located& located) {
   belt_.reset();
   const HealthMonitor before = health_;
   if (anew) health_ = HealthMonitor(recipe_->baseline, level_scale());
+  // A lattice has traits that show such a change.
+  if (anew && !location.lattice && !frame.adapts()) health_.bound_detail();
   result_.relearned = changed;
 
   score(frame, recipe_, location_);
@@ -232,6 +234,9 @@ void Inspector::score(const Frame& frame, const RecipePtr& recipe, Location loca
   evidence.condition = scaled(frame.pass.scoring().condition(summary.measured), level_scale());
   evidence.reason = health_.diagnose(evidence.condition, settings.line_scan);
   evidence.noise_misfits = health_.noise_misfits(evidence.condition, evidence.reason);
+  if (const Reason refused = locator_->check(summary.measured.fit.alignment, settings.pose_tolerance);
+      refused != Reason::none)
+    evidence.reason = refused;
   evidence.score = result_.score = 1.0 * summary.top_score / kScoreUnit;
   evidence.truncated = summary.components > std::ssize(findings.components);
   for (const Component& found : findings.components) {
@@ -273,7 +278,8 @@ void Inspector::list_defects(const Frame& frame, const Findings& findings) {
                 map.residual,
                 findings,
                 {settings.mask, map.residual.channels, location_},
-                judged.moved(-area.x, -area.y)},
+                judged.moved(-area.x, -area.y),
+                map.blur},
                result_.truncated ? kGrownOfTruncated : defects.size(), defects);
   // A defect that may go on beyond the judged rows may yet be large. So may one that has not been measured.
   std::erase_if(defects, [&](const Defect& defect) {

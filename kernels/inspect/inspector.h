@@ -31,6 +31,7 @@ struct InspectSettings : InspectLimits {
   bool colour = true;
   bool line_scan = false;
   double edge_tolerance = -1;  ///< negative: the recipe's
+  PoseTolerance pose_tolerance;
 
   RecipePtr recipe;            ///< one that was taught, and suits the frames
   Teacher* teacher = nullptr;  ///< if set, frames go to it, and are not judged

@@ -33,6 +33,15 @@ struct ChromaJob {
   }
 };
 
+/// Red, green and blue in 8 bits, from the levels of luma and the two differences.
+KEEN_HD std::array<int, 3> rgb_of(int luma, int blue_difference, int red_difference) {
+  constexpr int kRed = kLumaWeights[0], kGreen = kLumaWeights[1], kBlue = kLumaWeights[2];
+  const int blue = luma + blue_difference * 32768 / ChromaJob::kOfBlue,
+            red = luma + red_difference * 32768 / ChromaJob::kOfRed;
+  const auto byte = [](int level) { return clamped((level + kLevelsPerGrey / 2) / kLevelsPerGrey, 0, 255); };
+  return {byte(red), byte((256 * luma - kRed * red - kBlue * blue) / kGreen), byte(blue)};
+}
+
 /// Luma and colour differences from a Bayer mosaic. Luma is its 3 x 3 binomial mean, which weighs red, green
 /// and blue as 1:2:1 at every pixel, so that a pattern looks the same wherever it falls on the filter. At an
 /// edge, red and blue are held against the green that lies along it (Hamilton and Adams), or fine detail

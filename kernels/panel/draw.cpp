@@ -5,7 +5,7 @@
 
 #include "common/random.h"
 #include "kernels/lattice/lattice.h"
-#include "kernels/panel/panel.h"
+#include "kernels/panel/casting.h"
 
 namespace keen {
 namespace {
@@ -109,6 +109,7 @@ void draw_panel(const PanelSpec& spec, uint64_t frame, const std::vector<Planted
   const AffineMap pose = pose_of_part(spec, frame, target.width, target.height);
   const Vec2 centre = Vec2{target.width - 1.0, target.height - 1.0} * 0.5 + pose.origin;
   const Vec2 part_axis = pose.across;
+  const Casting casting(spec, frame, target.width, target.height);
   const auto to_sample = [&](double value) {
     return std::clamp(static_cast<int>(std::lrint(value)), 0, target.max_value());
   };
@@ -122,6 +123,7 @@ void draw_panel(const PanelSpec& spec, uint64_t frame, const std::vector<Planted
       const Vec2 p = origin + place;
       double grey = kMatrixGrey + kCellGrey * across.at(dot(axis, p)) * down.at(cross(axis, p));
       if (spec.part) grey = grey_of_part(grey, place, target, spec.blur);
+      if (spec.casting) grey = casting.grey_at({1.0 * x, 1.0 * y});
       target.set(x, y, 0,
                  to_sample(scale * (grey + spec.noise * (x % 2 == 0 ? normals.first : normals.second))));
     }

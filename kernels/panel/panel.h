@@ -16,7 +16,8 @@ struct PanelSpec {
   int defects = 3;
   double strength = 10;  ///< of the weakest defect, in sigmas; the strongest has twice that
   unsigned seed = 1;
-  bool part = false;  ///< in a bezel, on a belt, and at another pose in each frame
+  bool part = false;     ///< in a bezel, on a belt, and at another pose in each frame
+  bool casting = false;  ///< in place of the panel
 
   Vec2 x_axis() const;
   Lattice lattice() const;

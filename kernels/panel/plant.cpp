@@ -2,7 +2,7 @@
 
 #include "common/error.h"
 #include "common/random.h"
-#include "kernels/panel/panel.h"
+#include "kernels/panel/casting.h"
 
 namespace keen {
 namespace {
@@ -46,6 +46,7 @@ Pixels pixels_of(Shape shape, const PanelSpec& spec, const Rect& frame, Random& 
 }  // namespace
 
 std::vector<PlantedDefect> plant_defects(const PanelSpec& spec, uint64_t frame, int width, int height) {
+  if (spec.casting) return Casting(spec, frame, width, height).dents(spec);
   Random random(Random(spec.seed).next() + Random(~frame).next());
   std::set<std::pair<int, int>> taken;
   const auto square_of = [](const std::pair<int, int>& p) {

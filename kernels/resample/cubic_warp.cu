@@ -4,7 +4,7 @@
 namespace keen {
 
 constexpr int kWarpSide = 64, kWarpBands = 4, kWarpRows = kWarpSide / kWarpBands;
-/// Holds the source of a block at any angle, with steps 3% too long.
+/// Holds the source of a block at any angle, with steps 3% too long. Larger ones are read in place.
 constexpr int kWarpTile = 104;
 
 /// A block has a thread for each 256th of a pixel. They first make a table of the weights, and fetch their
@@ -22,16 +22,22 @@ __global__ void __launch_bounds__(256) warp_kernel(const __grid_constant__ WarpJ
   table[own] = make_uint2(pair_of(weights[0], weights[1]), pair_of(weights[2], weights[3]));
   if (own < kWarpSide)
     row_starts[own] =
-        make_int2(WarpJob::along(block_y + own, map.down_x), WarpJob::along(block_y + own, map.down_y));
+        make_int2(WarpMap::along(block_y + own, map.down_x), WarpMap::along(block_y + own, map.down_y));
   // The first and the last sample that the block reads, one way.
   const auto span = [&](int origin, int across, int down) {
-    const int a = WarpJob::along(block_x, across), b = WarpJob::along(block_x + kWarpSide - 1, across),
-              c = WarpJob::along(block_y, down), d = WarpJob::along(block_y + kWarpSide - 1, down);
+    const int a = WarpMap::along(block_x, across), b = WarpMap::along(block_x + kWarpSide - 1, across),
+              c = WarpMap::along(block_y, down), d = WarpMap::along(block_y + kWarpSide - 1, down);
     return make_int2(((origin + std::min(a, b) + std::min(c, d)) >> 8) - 1,
                      ((origin + std::max(a, b) + std::max(c, d)) >> 8) + 2);
   };
   const int2 columns = span(map.left, map.across_x, map.down_x),
              rows = span(map.top, map.across_y, map.down_y);
+  if (std::max(columns.y - columns.x + 1, rows.y - rows.x) >= kWarpTile || job.replicates) {
+    for (int y = thread_y() * kWarpRows; y < std::min((thread_y() + 1) * kWarpRows, job.target.height); ++y) {
+      if (thread_x() < job.target.width) job.at(thread_x(), y);
+    }
+    return;
+  }
   if (const int x = (columns.x & ~1) + 2 * static_cast<int>(threadIdx.x); x <= columns.y) {
     const int column = clamped(x, -kLevelBorder, job.source.width + 1) & ~1;
 #pragma unroll 6
@@ -45,8 +51,8 @@ __global__ void __launch_bounds__(256) warp_kernel(const __grid_constant__ WarpJ
 
   const int x = thread_x(), top = thread_y() * kWarpRows;
   const int count = x < job.target.width ? std::min(int{kWarpRows}, job.target.height - top) : 0;
-  const int first_u = map.left + WarpJob::along(x, map.across_x),
-            first_v = map.top + WarpJob::along(x, map.across_y);
+  const int first_u = map.left + WarpMap::along(x, map.across_x),
+            first_v = map.top + WarpMap::along(x, map.across_y);
   const int corner = (rows.x + 1) * kWarpTile + (columns.x & ~1) + 1;
   const auto weight_stride = static_cast<int>(job.weights.stride / 2);
   uint8_t *out = job.target.row(top) + 2 * x, *weight_out = job.target_weights.row(top) + 2 * x;

@@ -9,21 +9,29 @@
 
 namespace keen {
 
-/// Where each pixel of a target takes its level from a source of the same size.
+/// Where each pixel of a target takes its level from a source.
 struct WarpMap {
   /// The gain of light is of this.
   static constexpr int kEven = 16384;
 
   int left = 0, top = 0;  ///< where the target's first pixel lies in the source, in 256ths
-  /// The steps in the source for one pixel across the target and one down it, of 2^24. They are within 3% of
-  /// a pixel long.
+  /// The steps in the source for one pixel across the target and one down it, of 2^24.
   int across_x = 1 << 24, across_y = 0, down_x = 0, down_y = 1 << 24;
   int gain = kEven;
+
+  KEEN_HD static int along(int pixels, int step) {
+    return static_cast<int>((int64_t{pixels} * step + 32768) >> 16);
+  }
+  /// In 256ths.
+  KEEN_HD Vector2<int> operator()(int x, int y) const {
+    return {left + along(x, across_x) + along(y, down_x), top + along(x, across_y) + along(y, down_y)};
+  }
 };
 
-/// `move` is about the centre of the bounds.
-KEEN_HD WarpMap warp_map(const AffineMap& move, const Rect& bounds, double gain = 1) {
-  const Vec2 centre{0.5 * (bounds.width - 1), 0.5 * (bounds.height - 1)}, first = centre + move(-centre);
+/// `move` takes places from the target's centre to places from the source's.
+KEEN_HD WarpMap warp_map(const AffineMap& move, const Rect& target, const Rect& source, double gain = 1) {
+  const Vec2 first = Vec2{0.5 * (source.width - 1), 0.5 * (source.height - 1)} +
+                     move({-0.5 * (target.width - 1), -0.5 * (target.height - 1)});
   const auto fixed = [](double value, int one) { return static_cast<int>(std::round(value * one)); };
   constexpr int kPixel = 1 << 24;
   return {fixed(first.x, 256),
@@ -49,11 +57,9 @@ struct WarpJob {
   Plane source, weights;
   const WarpMap* map = nullptr;  ///< where the executor works
   int black = -kWhite, white = kWhite;
+  bool replicates = false;  ///< what lies past the source is then what lies just inside its rim
 
   void describe(RowStage& stage) const { stage.writes[1] = {target_weights.data}; }
-  KEEN_HD static int along(int pixels, int step) {
-    return static_cast<int>((int64_t{pixels} * step + 32768) >> 16);
-  }
   /// The four weights of a point that many 256ths past the second sample.
   KEEN_HD static std::array<int, 4> weights_at(int offset) {
     return {cubic_weight(256 + offset), cubic_weight(offset), cubic_weight(256 - offset),
@@ -62,9 +68,12 @@ struct WarpJob {
   KEEN_HD int finished(int level, int gain) const {
     return std::min(scale(2 * clamped(level, black, kWhite), gain), white);
   }
-  void at(int x, int y) const {
-    const int u = map->left + along(x, map->across_x) + along(y, map->down_x),
-              v = map->top + along(x, map->across_y) + along(y, map->down_y);
+  /// In 256ths.
+  KEEN_HD int held(int place, int size) const {
+    return replicates ? clamped(place, 256, 256 * (size - 2)) : place;
+  }
+  KEEN_HD void at(int x, int y) const {
+    const int u = held((*map)(x, y).x, source.width), v = held((*map)(x, y).y, source.height);
     const int nearest_x = (u + 128) >> 8, nearest_y = (v + 128) >> 8;
     const bool inside = source.bounds().contains(nearest_x, nearest_y);
     const std::array<int, 4> across = weights_at(u & 255), down = weights_at(v & 255);

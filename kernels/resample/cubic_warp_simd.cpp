@@ -27,6 +27,14 @@ HWY_INLINE std::array<Levels, 4> cubic_weights_at(Levels offset) {
   return {first, second, hn::IfThenZeroElse(t == all(0), third), fourth};
 }
 
+HWY_INLINE void store_warped(const WarpJob& job, int x, int y, Levels level, Levels weight) {
+  level = within(level, job.black, kWhite);
+  const int count = job.target.width - x;
+  store_up_to(hn::Min(scaled(level + level, all(job.map->gain)), all(job.white)),
+              job.target.row<int16_t>(y) + x, count);
+  if (job.target_weights.data) store_up_to(weight, job.target_weights.row<int16_t>(y) + x, count);
+}
+
 /// A small rotation keeps a vector's samples in a few rows and at a few offsets. Each of those is loaded
 /// whole, and each lane picks its own, so nothing is gathered.
 class WarpColumn {
@@ -34,21 +42,21 @@ class WarpColumn {
   WarpColumn(const WarpJob& job, int x) : job_(job), map_(*job.map), x_(x) {
     int16_t across[kStep], down[kStep];
     for (int i = 0; i < kStep; ++i) {
-      across[i] = static_cast<int16_t>(WarpJob::along(x + i, map_.across_x) -
-                                       WarpJob::along(x, map_.across_x) - 256 * i);
-      down[i] = static_cast<int16_t>(WarpJob::along(x + i, map_.across_y) - WarpJob::along(x, map_.across_y));
+      across[i] = static_cast<int16_t>(WarpMap::along(x + i, map_.across_x) -
+                                       WarpMap::along(x, map_.across_x) - 256 * i);
+      down[i] = static_cast<int16_t>(WarpMap::along(x + i, map_.across_y) - WarpMap::along(x, map_.across_y));
     }
     const auto [min_across, max_across] = std::ranges::minmax(across);
     const auto [min_down, max_down] = std::ranges::minmax(down);
     store(load(across) - all(min_across), across_), store(load(down) - all(min_down), down_);
     spread_across_ = max_across - min_across, spread_down_ = max_down - min_down;
-    u_ = map_.left + WarpJob::along(x, map_.across_x) + min_across;
-    v_ = map_.top + WarpJob::along(x, map_.across_y) + min_down;
+    u_ = map_.left + WarpMap::along(x, map_.across_x) + min_across;
+    v_ = map_.top + WarpMap::along(x, map_.across_y) + min_down;
   }
 
   HWY_INLINE void run(int y) const {
     const WarpJob& job = job_;
-    const int u = u_ + WarpJob::along(y, map_.down_x), v = v_ + WarpJob::along(y, map_.down_y);
+    const int u = u_ + WarpMap::along(y, map_.down_x), v = v_ + WarpMap::along(y, map_.down_y);
     const int left = u >> 8, top = v >> 8;
     // How many samples past the first lane's the others may start.
     const int columns = ((u & 255) + spread_across_) >> 8, rows = ((v & 255) + spread_down_) >> 8;
@@ -75,11 +83,7 @@ class WarpColumn {
         level = hn::IfThenElseZero(inside, level), weight = hn::IfThenElseZero(inside, weight);
       }
     }
-    level = within(level, job.black, kWhite);
-    const int count = job.target.width - x_;
-    store_up_to(hn::Min(scaled(level + level, all(map_.gain)), all(job.white)),
-                job.target.row<int16_t>(y) + x_, count);
-    if (job.target_weights.data) store_up_to(weight, job.target_weights.row<int16_t>(y) + x_, count);
+    store_warped(job, x_, y, level, weight);
   }
 
  private:
@@ -126,8 +130,50 @@ class WarpColumn {
   alignas(2 * kStep) int16_t across_[kStep], down_[kStep];
 };
 
+/// At any angle and size, each pixel's samples are fetched by themselves, and then sorted into lanes.
+HWY_NOINLINE void warp_anyhow(const WarpJob& given, int left, int begin, int end) {
+  const WarpJob job = given;
+  const WarpMap map = *job.map;
+  const ptrdiff_t stride = job.source.stride / 2;
+  alignas(64) int us[kStep], vs[kStep];
+  for (int i = 0; i < kStep; ++i) us[i] = map(left + i, 0).x, vs[i] = map(left + i, 0).y;
+  for (int y = begin; y < end; ++y) {
+    alignas(64) int16_t samples[4][4 * kStep], across[kStep], down[kStep], weights[kStep], inside[kStep];
+    const int du = WarpMap::along(y, map.down_x), dv = WarpMap::along(y, map.down_y);
+    for (int i = 0; i < kStep; ++i) {
+      const int u = job.held(us[i] + du, job.source.width), v = job.held(vs[i] + dv, job.source.height);
+      const int x = (u + 128) >> 8, row = (v + 128) >> 8;
+      across[i] = static_cast<int16_t>(u), down[i] = static_cast<int16_t>(v);
+      const bool is_inside = job.source.bounds().contains(x, row);
+      const int16_t* first =
+          job.source.row<int16_t>(0) + (is_inside ? ((v >> 8) - 1) * stride + (u >> 8) - 1 : 0);
+      for (int j = 0; j < 4; ++j) std::memcpy(&samples[j][4 * i], first + j * stride, 4 * sizeof(int16_t));
+      inside[i] = static_cast<int16_t>(is_inside ? -1 : 0);
+      weights[i] =
+          static_cast<int16_t>(is_inside && job.target_weights.data ? level_at(job.weights, x, row) : 0);
+    }
+    const std::array<Levels, 4> by_column = cubic_weights_at(load(across)),
+                                by_row = cubic_weights_at(load(down));
+    Levels level = all(0);
+    for (int j = 0; j < 4; ++j) {
+      Levels a, b, c, d;
+      hn::LoadInterleaved4(Tag<int16_t>(), samples[j], a, b, c, d);
+      level += scaled(scaled(a, by_column[0]) + scaled(b, by_column[1]) + scaled(c, by_column[2]) +
+                          scaled(d, by_column[3]),
+                      by_row[j]);
+    }
+    store_warped(job, left, y, hn::And(level, load(inside)), load(weights));
+  }
+}
+
 template <>
 void stage_rows(const WarpJob& job, int begin, int end) {
+  // A vector's samples must start within a pixel of their own columns, and in a few rows.
+  if (job.replicates || std::abs(job.map->across_x - (1 << 24)) > (250 << 16) / (kStep - 1) ||
+      std::abs(job.map->across_y) > 1 << 21) {
+    for (int x = 0; x < job.target.width; x += kStep) warp_anyhow(job, x, begin, end);
+    return;
+  }
   std::vector<WarpColumn> columns;
   for (int x = 0; x < job.target.width; x += kStep) columns.emplace_back(job, x);
   for (int y = begin; y < end; ++y) {

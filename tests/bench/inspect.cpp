@@ -1,4 +1,5 @@
-// The inspector's speed. Arguments name the parts to run: cpu, threads, stalls, learning, scale, gpu, bus.
+// The inspector's speed. Arguments name the parts to run: cpu, threads, stalls, learning, scale, gpu, bus,
+// features.
 #include <cstdio>
 #include <filesystem>
 #include <future>
@@ -36,7 +37,9 @@ struct Material {
   const Method* method;
   int width = 1920, height = 1080;
   bool colour = false;
+  Features features = Features::off;
 
+  std::string name() const { return text_of(method->name, features == Features::on ? " and features" : ""); }
   Image draw(int frame, int defects = 0) const {
     // Whole cells down the frame, so that frames join into one web.
     const PanelSpec spec{.pitch_y = height / std::round(height / 18.7), .part = method == &kTemplateMethod};
@@ -62,7 +65,8 @@ struct Material {
     Inspector inspector;
     for (const Image& image : good)
       inspector.inspect(executor, source_of(image.plane()), {.teacher = &teacher});
-    return {.recipe = std::make_shared<const Recipe>(teacher.teach(executor, {method}).recipe)};
+    return {.recipe = std::make_shared<const Recipe>(
+                teacher.teach(executor, {.method = method, .features = features}).recipe)};
   }
   InspectSettings taught() const { return taught(on_threads(0), good_frames(6)); }
   /// Only a part must be taught.
@@ -202,11 +206,13 @@ void time_scale() {
 /// One frame at a time, for a profiler.
 void time_kernels() {
   const Executor gpu = Executor::cuda(std::make_shared<gpu::StreamPool>(gpu::open_device(0)));
-  for (const Method* method : kMethods) {
-    const Material material{method, 3840, 2160};
-    std::printf("4K on the device, %s, one frame alone: %.0f us\n", method->name,
-                time_frames(gpu, material.frames(), material.settings(), 6).median);
-  }
+  const auto time = [&](const Material& material) {
+    std::printf("%dx%d on the device, %s, one frame alone: %.0f us\n", material.width, material.height,
+                material.name().c_str(), time_frames(gpu, material.frames(), material.settings(), 24).median);
+  };
+  for (const Method* method : kMethods) time({method, 3840, 2160});
+  for (const Features features : {Features::off, Features::on})
+    time({&kTemplateMethod, 640, 480, false, features});
 }
 
 void time_pipelines(const Material& material) {
@@ -225,7 +231,7 @@ void time_pipelines(const Material& material) {
     const double taken =
         TimedStream(element + settings, pictures, TimedStream::Reading::none, source).send(1000);
     std::printf("%dx%d, %s, %s: %.0f us, %.0f%% of the upload rate\n", material.width, material.height,
-                material.method->name, what, taken, 100 * upload / taken);
+                material.name().c_str(), what, taken, 100 * upload / taken);
   };
   time("from the pool", "", TimedStream::Source::pool);
   time("on the device", "", TimedStream::Source::device);
@@ -240,11 +246,29 @@ void time_pipelines(const Material& material) {
   std::filesystem::remove(recipe);
 }
 
+void time_features() {
+  const Material plain{&kTemplateMethod}, with{.method = &kTemplateMethod, .features = Features::on};
+  const Frames good = with.good_frames(30), frames = with.frames();
+  const auto start = Clock::now();
+  const InspectSettings settings = with.taught(on_threads(0), good);
+  std::printf("teaching features from thirty 1080p frames on %d threads: %.1f s\n", Workers(0).count(),
+              microseconds(Clock::now() - start) / 1e6);
+  const InspectSettings without = plain.taught(on_threads(0), good);
+  const auto time = [&](const char* where, const Executor& executor) {
+    const double both = time_frames(executor, frames, settings, 8).median;
+    std::printf("1080p, %s: %.0f us, of which features add %.0f\n", where, both,
+                both - time_frames(executor, frames, without, 8).median);
+  };
+  time("one core", on_threads(1));
+  time("up to 8 threads", on_threads(std::min(8, Workers(0).count())));
+}
+
 void time_bus() {
   for (const Method* method : kMethods) {
     time_pipelines({method, 3840, 2160});
     time_pipelines({method, 8192, 512});
   }
+  time_pipelines({&kTemplateMethod, 3840, 2160, false, Features::on});
 }
 
 }  // namespace
@@ -254,12 +278,13 @@ int main(int argc, char** argv) try {
   using namespace keen::bench;
   keen::test::start_gstreamer();
   std::setvbuf(stdout, nullptr, _IOLBF, 0);
-  const std::map<std::string, void (*)()> parts{
-      {"cpu", time_one_core}, {"threads", time_threads}, {"stalls", time_stalls}, {"learning", time_learning},
-      {"scale", time_scale},  {"gpu", time_kernels},     {"bus", time_bus}};
+  const std::map<std::string, void (*)()> parts{{"cpu", time_one_core},  {"threads", time_threads},
+                                                {"stalls", time_stalls}, {"learning", time_learning},
+                                                {"scale", time_scale},   {"gpu", time_kernels},
+                                                {"bus", time_bus},       {"features", time_features}};
   const std::span names(argv + 1, argv + argc);
   if (names.empty() || !std::ranges::all_of(names, [&](const char* name) { return parts.contains(name); }))
-    throw std::runtime_error("usage: bench-inspect cpu|threads|stalls|learning|scale|gpu|bus...");
+    throw std::runtime_error("usage: bench-inspect cpu|threads|stalls|learning|scale|gpu|bus|features...");
   for (const char* name : names) parts.at(name)();
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());

@@ -44,8 +44,9 @@ def reasons(random, settings, good, bad):
     ],
     ids=["holes", "broken wires", "negative"],
 )
-def test_a_fault_in_every_taught_cell(random, change):
-    assert reasons(random, "teach=8", lambda: grid(random), grid(random, change)) == CHANGED
+@pytest.mark.parametrize("teach", [0, 8])
+def test_a_fault_in_every_cell(random, change, teach):
+    assert reasons(random, f"teach={teach}", lambda: grid(random), grid(random, change)) == CHANGED
 
 
 @pytest.mark.parametrize("teach", [0, 8])
@@ -68,3 +69,29 @@ def test_a_new_lattice_hides_no_fault(random):
         (grid(random, pitch=27) / 5, "too-dark"),
     ):
         assert reasons(random, "relearn=auto", lambda: grid(random), bad)[0] == reason
+
+
+@pytest.mark.parametrize("sigma", [25, 50])
+def test_a_wide_stain_on_an_untaught_texture(random, sigma):
+    stained = grain(random) - 50 * np.exp(-((X - 150) ** 2 + (Y - 130) ** 2) / (2 * sigma**2))
+    assert reasons(random, "method=texture", lambda: grain(random), stained)[1] == "pass"
+
+
+@pytest.mark.parametrize("width", [4, 16, 40])
+def test_a_dark_strip_that_appears_at_the_edge(random, width):
+    assert reasons(random, "", lambda: grid(random), np.where(X < width, 15, grid(random)))[1] == "pass"
+
+
+@pytest.mark.parametrize("method", ["auto", "pitch", "texture", "template"])
+def test_a_weave_whose_edge_wanders_is_followed(random, method):
+    def weave(fault=0):
+        shift = random.uniform(-3, 3)
+        threads = 140 + 40 * np.sin((X - shift) / 1.3) * np.sin((Y + random.uniform(0, 99)) / 1.1)
+        picture = 30 + (threads - 30) * np.clip(X - 60 - shift, 0, 1) + random.normal(0, 2, X.shape)
+        picture[100:106, 200:206] -= fault
+        return picture.clip(0, 255).astype(np.uint8)
+
+    with keen.Chain(f"keeninspect teach=16 method={method}") as chain:
+        verdicts = [chain.analyse(weave())["inspection"]["verdict"] for _ in range(36)]
+        assert verdicts[16:] == ["pass"] * 20
+        assert [(defect["x"] // 8, defect["y"] // 8) for defect in chain.analyse(weave(50))["defects"]] == [(25, 12)]

@@ -61,7 +61,7 @@ def test_a_recipe_judges_the_first_frame_after_a_restart(recipe):
         inspection = line["inspection"]
         assert (inspection["verdict"], inspection["method"]) == ("fail", "template")
         assert inspection["score"] == line["defects"][0]["score"]
-        assert inspection["pose"].keys() == {"x", "y", "angle"}
+        assert inspection["pose"].keys() == {"x", "y", "angle", "scale"}
         assert len(line["defects"]) == len(line["planted"])
 
 
@@ -162,10 +162,15 @@ def test_the_manual_gives_the_format_of_a_recipe(recipe):
     assert take("5i") == (8, 1, 400, 300, 8) and plane().size == 0
     assert section() == (b"health", 1)
     take("9qi10q2i")
-    assert section() == (b"template", 1)
+    assert section() == (b"template", 2)
     take("2q")
     assert plane().shape == (300, 400) and abs(plane()[3, 200] / 64 - 96) < 3
     take(f"{2 + 2 + 33 + 69}i")
+    assert plane().shape == (150, 200) and take("i") == (0,) and plane()[0, [0, 180]].tolist() == [0, 1]
+    take("3q")
+    assert section() == (b"teaching", 1)
+    assert [take(f"{take('i')[0]}sq2i")[0] for _ in range(take("i")[0])] == [b"frame %d" % i for i in range(8)]
+    assert take(f"{2 * take('i')[0]}i")[0] == 2 and take("i") == (0,)
     assert take("I") == (zlib.crc32(data[:-4]),) and place == len(data)
 
 

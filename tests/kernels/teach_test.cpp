@@ -60,7 +60,7 @@ TEST(Teaching, AFaultyFrameIsNamedAndDoesNotBluntTheModel) {
       EXPECT_EQ(inspect(inspector, image, {.teacher = &teacher}).verdict, Verdict::teaching);
     }
     const TrainingResult result = teacher.teach(one_core(), {});
-    EXPECT_THAT(result.unlike, ElementsAre("4"));
+    EXPECT_THAT(result.warnings, ElementsAre(testing::EndsWith("unlike the other frames: 4")));
     const Image faulty = draw(50);
     add(faulty, {160, 130, 6, 6}, -45);
     EXPECT_TRUE(has_one_box_on(inspect(faulty, {.recipe = std::make_shared<const Recipe>(result.recipe)}),
@@ -78,7 +78,8 @@ TEST(Teaching, KeepsABoundedShareOfALongStream) {
 TEST(Teaching, RefusesFramesThatSuitNoMethod) {
   EXPECT_THAT(error_of([] { taught(4, sheet, {&kPitchMethod}); }), HasSubstr("needs a repeating pattern"));
   EXPECT_THAT(error_of([] {
-                taught(4, [](int frame) { return panel({.angle = 20.0 * frame}); }, {&kTemplateMethod});
+                taught(4, [](int frame) { return panel({.pitch_x = 12.0 * (1 << frame)}); },
+                       {&kTemplateMethod});
               }),
               HasSubstr("do not show the part"));
   EXPECT_THAT(error_of([] { taught(4, [](int) { return Image(64, 64); }); }), HasSubstr("too dark"));

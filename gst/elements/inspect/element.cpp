@@ -20,7 +20,7 @@ struct InspectContext {
 };
 
 struct InspectElementSettings : AnalyserSettings, InspectLimits, ProductSettings {
-  double edge_tolerance = -1;
+  double edge_tolerance = -1, angle_tolerance = -1, size_tolerance = -1;
   Channels colour = Channels::automatic;
   double pitch_x = 0, pitch_y = 0;
   std::string lattice, mask, crop_location;
@@ -48,9 +48,18 @@ class InspectElement final : public Analyser<InspectElementSettings, InspectCont
   static void describe(PropertyTable<InspectElement>& table) {
     std::vector<EnumChoice> choices{
         {"auto", "The recipe's; when teaching, what suits the frames; otherwise pitch"}};
-    for (const Method* method : methods()) choices.push_back({method->name, method->description});
+    for (const Method* method : methods()) {
+      if (method->can_be_first) choices.push_back({method->name, method->description});
+    }
     table.add("method", &Settings::method, enum_type("KeenInspectMethod", choices),
               "What says how each pixel should be");
+    table.add(
+        "features", &Settings::features,
+        enum_type("KeenFeatures",
+                  {{"auto", "The recipe's; when teaching, on unless the method sees small and faint faults"},
+                   {"on", "Teach them, and refuse a recipe that has none"},
+                   {"off", "Use the method alone"}}),
+        "Whether pretrained features score beside the method");
     table.add(
         "teach", &Settings::teach, -1, G_MAXINT,
         "Learn from this many good frames; -1 is the whole stream. Setting it teaches anew, and 0 ends that");
@@ -60,6 +69,10 @@ class InspectElement final : public Analyser<InspectElementSettings, InspectCont
     table.when_set([](Settings& settings) { ++settings.recipe_requests; });
     table.add("edge-tolerance", &Settings::edge_tolerance, -1, kMaxEdgeTolerance,
               "How many pixels an edge may lie from the template's; -1 is as taught");
+    table.add("angle-tolerance", &Settings::angle_tolerance, -1, 180,
+              "How many degrees a part may be turned from the first taught one; -1 is as taught");
+    table.add("size-tolerance", &Settings::size_tolerance, -1, kMaxSizeChange,
+              "By what share a part may be larger or smaller than the first taught one; -1 is as taught");
     table.add("colour", &Settings::colour,
               enum_type("KeenColour",
                         {{"auto", "Judge colour frames in colour"}, {"luma", "Judge only their brightness"}}),
@@ -153,6 +166,7 @@ class InspectElement final : public Analyser<InspectElementSettings, InspectCont
                 settings.colour == Channels::automatic,
                 settings.line_scan,
                 settings.edge_tolerance,
+                {settings.angle_tolerance, settings.size_tolerance},
                 current_.recipe,
                 product_.teacher(),
                 product_.is_waiting()};

@@ -1,19 +1,11 @@
 #include "gst/elements/inspect/product.h"
 
-#include "gst/results/metas.h"
+#include "gst/elements/inspect/record.h"
 
 namespace keen {
 namespace {
 
 using life_cycle::Action, life_cycle::Event, life_cycle::Phase;
-
-/// The first few, in a sentence.
-std::string listed(const std::vector<std::string>& names) {
-  constexpr size_t kMax = 12;
-  std::string text;
-  for (size_t i = 0; i < std::min(names.size(), kMax); ++i) text += (i > 0 ? ", " : "") + names[i];
-  return names.size() > kMax ? text_of(text, " and ", names.size() - kMax, " more") : text;
-}
 
 }  // namespace
 
@@ -67,6 +59,8 @@ void Product::configure(const ProductSettings& settings, bool post_messages) {
       phase_ == Phase::learning && method && method->needs_whole_parts)
     throw Error(Fault::settings, "method=", method->name,
                 " needs a picture of a good part: set teach, or recipe");
+  if (phase_ == Phase::learning && settings.features == Features::on)
+    throw Error(Fault::settings, "features=on needs pictures of good parts: set teach, or recipe");
 }
 
 std::string Product::objection() const {
@@ -91,7 +85,7 @@ void Product::stop() {
   settings_.reset();
   teacher_.reset();
   errors_.reset();
-  recipe_.reset();
+  recipe_ = pixels_only_ = nullptr;
 }
 
 void Product::handle(Event event) {
@@ -136,29 +130,27 @@ void Product::finish_teaching() {
   if (frames_taught_ < settings_->teach)
     element_.warn(
         text_of("teach=", settings_->teach, ", but teaching has ended after ", frames_taught_, " frames"));
-  const TrainingResult result = teacher.teach(
-      executor_, {current_.method, current_.lattice, current_.edge_tolerance, current_.line_scan});
-  if (!result.unlike.empty())
-    element_.warn("teaching has left out what is unlike the other frames: " + listed(result.unlike));
+  const TrainingResult result =
+      teacher.teach(executor_, {current_.method, current_.lattice, current_.edge_tolerance,
+                                current_.line_scan, current_.pose_tolerance, settings_->features});
+  for (const std::string& warning : result.warnings) element_.warn(warning);
 
   // From its bytes, so that it judges just as it will after a restart.
   const std::string bytes = encode_recipe(result.recipe);
   use(decode_recipe(bytes, settings_->recipe));
   if (!settings_->recipe.empty()) write_recipe(settings_->recipe, bytes);
-  const int frames = recipe_->camera.taught_frames;
-  element_.log().info("taught ", recipe_->method().name, " from ", frames, " frames");
-  StructurePtr taught = Record("keeninspect-taught")
-                            .set("method", recipe_->method().name)
-                            .set("frames", frames)
-                            .set("unlike", static_cast<int>(result.unlike.size()))
-                            .take();
+  element_.log().info("taught ", recipe_->method().name, " from ", recipe_->camera.taught_frames, " frames");
+  StructurePtr taught = record_of_teaching(*recipe_).take();
   if (post_messages_)
     gst_element_post_message(element_.gst(),
                              gst_message_new_element(GST_OBJECT(element_.gst()), taught.release()));
 }
 
 void Product::use(RecipePtr recipe) {
-  recipe_ = std::move(recipe);
+  pixels_only_ = recipe_ = std::move(recipe);
+  if (recipe_ && recipe_->models.size() > 1)
+    pixels_only_ =
+        std::make_shared<const Recipe>(Recipe{recipe_->camera, recipe_->baseline, {recipe_->models[0]}});
   name_ = settings_->recipe.empty() ? "what was taught" : text_of("the recipe \"", settings_->recipe, "\"");
   warned_of_colour_ = false;
 }
@@ -171,7 +163,7 @@ RecipePtr Product::recipe_for(const LumaSource& frame) {
   if (phase_ != Phase::inspecting) return nullptr;
   attempt([&] { check_recipe(frame); });
   is_on_trial_ = false;
-  return recipe_;
+  return settings_->features == Features::off ? pixels_only_ : recipe_;
 }
 
 void Product::check_recipe(const LumaSource& frame) {
@@ -192,6 +184,16 @@ void Product::check_recipe(const LumaSource& frame) {
     refuse("has another lattice than the one that is given");
   if (current_.colour && camera.channels > 1 && !frame.has_colour())
     refuse("was taught in colour, and the frames are grey; set colour=luma to use it");
+  if (settings_->features == Features::on && recipe_->models.size() == 1)
+    refuse("has no features; teach it again with features=on");
+  for (const auto& model : (settings_->features == Features::off ? pixels_only_ : recipe_)->models) {
+    if (const std::string cause = model->objection(executor_, current_.colour ? camera.channels : 1);
+        !cause.empty())
+      refuse(cause);
+  }
+  if (const TaughtPart* part = recipe_->models[0]->taught_part();
+      part && part->outline.squares.empty() && !is_near_taught(current_.pose_tolerance))
+    refuse("finds parts only within 5 degrees and 2% of their size; teach it again to allow more");
   if (current_.colour && camera.channels == 1 && frame.has_colour() &&
       !std::exchange(warned_of_colour_, true))
     element_.warn(name_ + " has no colour, so only luma is judged; set colour=luma, or teach again");

@@ -14,6 +14,7 @@ enum class MethodChoice : int {};
 
 struct ProductSettings {
   MethodChoice method{};
+  Features features = Features::automatic;
   int teach = 0;
   std::string recipe;
   /// How often each has been set, since the same value again also teaches or reads anew.
@@ -71,8 +72,8 @@ class Product {
   int64_t frames_taught_ = 0;
   std::optional<unsigned> served_request_;  ///< the latest setting of `teach` that has been given a frame
   bool is_superseded_ = false;              ///< a recipe has been named while playing since then
-  RecipePtr recipe_;
-  std::string name_;  ///< of the recipe, in errors
+  RecipePtr recipe_, pixels_only_;          ///< the second has only the first method
+  std::string name_;                        ///< of the recipe, in errors
   bool warned_of_colour_ = false;
   bool is_on_trial_ = false;  ///< it was named while playing, and has not yet suited a frame
 };

@@ -7,9 +7,9 @@ namespace keen {
 namespace {
 
 constexpr const char* kVerdicts[] = {"pass", "fail", "no-pattern", "pending", "incomplete", "teaching"};
-constexpr const char* kReasons[] = {"",         "pattern-changed", "material-narrowed", "noise-rose",
-                                    "too-dark", "clipped",         "out-of-focus",      "stalled",
-                                    "no-recipe"};
+constexpr const char* kReasons[] = {"",          "pattern-changed", "material-narrowed", "noise-rose",
+                                    "too-dark",  "clipped",         "out-of-focus",      "stalled",
+                                    "no-recipe", "wrong-angle",     "wrong-size",        "out-of-frame"};
 constexpr const char* kClasses[] = {"spot", "scratch", "streak", "blotch", "colour"};
 
 Rect in_frame(const Rect& box, const Rect& region) { return box.moved(region.x, region.y); }
@@ -27,6 +27,7 @@ Record record_of(const Defect& defect, const RecordOptions& options, bool web) {
       .set("length", axes.length)
       .set("breadth", axes.breadth)
       .set("angle", axes.degrees);
+  record.set("found-by", std::string(defect.found_by).c_str());
   if (defect.repeat_lines > 0) record.set("repeat-lines", defect.repeat_lines);
   if (web) record.set("web-line", static_cast<uint64_t>(defect.web_line)).set("continues", defect.continues);
   if (const Vec2 mm = options.millimetres; mm.x > 0) {
@@ -62,9 +63,11 @@ Record record_of(const Inspection& inspection, const RecordOptions& options, boo
                       .set("defects", std::move(defects));
   if (!inspection.method.empty()) record.set("method", std::string(inspection.method).c_str());
   if (const auto& pose = inspection.pose) {
-    record.set(
-        "pose",
-        Record("pose").set("x", pose->origin.x).set("y", pose->origin.y).set("angle", pose->degrees()));
+    record.set("pose", Record("pose")
+                           .set("x", pose->origin.x)
+                           .set("y", pose->origin.y)
+                           .set("angle", pose->degrees())
+                           .set("scale", pose->scale()));
   }
   if (inspection.relearned) record.set("relearned", true);
   if (inspection.reason != Reason::none) record.set("reason", kReasons[static_cast<int>(inspection.reason)]);
@@ -89,6 +92,32 @@ Record record_of(const WebReport& report, const Gap& gap, const RecordOptions& o
                       .set("inspected-through", static_cast<uint64_t>(report.inspected_through));
   if (gap.cause) record.set("gap", gap.cause).set("gap-line", static_cast<uint64_t>(gap.line));
   return record;
+}
+
+Record record_of_teaching(const Recipe& recipe) {
+  const TeachingReport& report = recipe.teaching;
+  std::vector<Record> pictures, faults;
+  int variants = 1;
+  for (const TeachingReport::Picture& picture : report.pictures) {
+    pictures.push_back(
+        Record("picture").set("name", valid_utf8(picture.name).c_str()).set("odd", picture.is_odd));
+    if (picture.score >= 0) pictures.back().set("score", picture.score);
+    if (picture.variant > 0) pictures.back().set("variant", picture.variant);
+    variants = std::max(variants, picture.variant);
+  }
+  for (const auto [size, contrast] : report.sensitivity) {
+    if (contrast > 0) faults.push_back(Record("fault").set("size", size).set("contrast", contrast));
+  }
+  return Record("keeninspect-taught")
+      .set("method", recipe.method().name)
+      .set("features", recipe.models.size() > 1)
+      .set("frames", recipe.camera.taught_frames)
+      .set("unlike",
+           static_cast<int>(std::ranges::count(report.pictures, true, &TeachingReport::Picture::is_odd)))
+      .set("variants", variants)
+      .set("sensitivity", std::move(faults))
+      .set("estimate", report.is_estimate)
+      .set("pictures", std::move(pictures));
 }
 
 void Totals::add(const Inspection& inspection) {

@@ -24,6 +24,8 @@ struct Gap {
 Record record_of(const Inspection& inspection, const RecordOptions& options);
 Record record_of(const WebReport& report, const Gap& gap, const RecordOptions& options);
 
+Record record_of_teaching(const Recipe& recipe);
+
 RecordKind inspection_kind();
 
 class Totals {

@@ -54,6 +54,27 @@ class Archive {
     require(std::ranges::all_of(samples.values, is_valid), "a sample is out of range");
   }
 
+  /// Small numbers, each in a byte.
+  void bytes(std::vector<int8_t>& values, int max_count, int max_magnitude) {
+    list(values, max_count,
+         [&](int8_t& value) { keep<int8_t, int>(value, raw(value), -max_magnitude, max_magnitude); });
+  }
+  /// Exactly, as IEEE's 32 bits.
+  void floats(std::vector<float>& values, int max_count) {
+    list(values, max_count, [&](float& value) { keep<float, float>(value, raw(value), -kLarge, kLarge); });
+  }
+  void text(std::string& value) {
+    list(value, INT32_MAX, [&](char& letter) { keep<char, int>(letter, raw(letter), INT8_MIN, UINT8_MAX); });
+  }
+  /// The count, and then `fields(item)` of each, which takes a byte or more.
+  void list(auto& items, int max_count, auto fields) {
+    auto count = static_cast<int>(items.size());
+    whole(count, 0, max_count);
+    require(std::cmp_less_equal(count, unread_.size()), "it is cut short");
+    resize(items, count);
+    for (auto& item : items) fields(item);
+  }
+
   /// For what a section does not store, since it follows from another.
   void set(int& field, int value) const {
     if (is_reading_) field = value;

@@ -12,12 +12,9 @@ namespace {
 Plane with_border(const Plane& plane) { return plane.crop(plane.bounds().grown(kLevelBorder)); }
 
 void put_colour(const std::vector<Samples>& channels, int x, int y, const Plane& rgb) {
-  const double luma = channels[0].at(x, y);
-  const double blue = luma + channels[1].at(x, y) * 32768.0 / ChromaJob::kOfBlue;
-  const double red = luma + channels[2].at(x, y) * 32768.0 / ChromaJob::kOfRed;
-  const double green = (256 * luma - kLumaWeights[0] * red - kLumaWeights[2] * blue) / kLumaWeights[1];
-  for (int channel = 0; const double level : {red, green, blue})
-    rgb.set(x, y, channel++, std::clamp<int>(std::lround(level / kLevelsPerGrey), 0, 255));
+  for (int channel = 0;
+       const int byte : rgb_of(channels[0].at(x, y), channels[1].at(x, y), channels[2].at(x, y)))
+    rgb.set(x, y, channel++, byte);
 }
 
 }  // namespace

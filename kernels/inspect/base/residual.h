@@ -12,6 +12,7 @@ struct Residual {
   Plane pixels[kMaxChannels];  ///< less what a misfit of edges explains; what single pixels are scored on
   Plane error;                 ///< of the luma, in full
   Plane weights;               ///< that both have been given; may have no pixels
+  Rect part_box;               ///< in the template, if only the part has weight
   int outlier = kWhite;        ///< an error of about three sigmas
   TilePlans sources;           ///< of the prediction, if they lie in the frame; a defect casts ghosts there
   int link_distance = kLinkDistance;  ///< parts of a defect that lie this close are one

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/inspect/base/planes.h"
+#include "kernels/resample/cubic_warp.h"
 #include "kernels/support/team.h"
 
 namespace keen {
@@ -10,16 +11,34 @@ namespace keen {
 inline constexpr int kSampledRuns = 512;
 inline constexpr int kRunWidth = 64, kRunSamples = 32;
 
+/// Where a part lies that fills little of its frame. With an empty box, all of the frame counts.
+struct PartPlace {
+  Rect box;                           ///< in the template
+  const WarpMap* to_frame = nullptr;  ///< where the executor works
+};
+
 /// The part of a frame that is inspected.
 struct SampledRuns {
   Plane levels;
   Plane weights;  ///< may have no pixels
+  PartPlace part;
 
+  KEEN_HD int run_width() const {
+    const int room = part.box.empty() ? levels.width : (std::min(part.box.width, part.box.height) + 3) / 4;
+    return std::min(int{kRunWidth}, (room + 1) / 2);
+  }
   /// Runs go evenly down the frame, and across it by the golden ratio. Some always keep clear of its sides.
   KEEN_HD Rect run(int run_index) const {
-    const int width = std::min(int{kRunWidth}, (levels.width + 1) / 2);
-    const auto x = static_cast<int>(int64_t{run_index * 40503 & 0xFFFF} * (levels.width - width + 1) >> 16);
-    return {x, (2 * run_index + 1) * levels.height / (2 * kSampledRuns), width, 1};
+    const int width = run_width();
+    const auto across = [&](int room) {
+      return static_cast<int>(int64_t{run_index * 40503 & 0xFFFF} * room >> 16);
+    };
+    const auto down = [&](int room) { return (2 * run_index + 1) * room / (2 * kSampledRuns); };
+    if (part.box.empty()) return {across(levels.width - width + 1), down(levels.height), width, 1};
+    const auto [u, v] =
+        (*part.to_frame)(part.box.x + across(part.box.width), part.box.y + down(part.box.height));
+    return {clamped((u >> 8) - width / 2, 0, levels.width - width), replicate(v >> 8, levels.height), width,
+            1};
   }
   KEEN_HD bool is_judged(const Rect& run) const {
     return !weights.data ||

@@ -52,6 +52,9 @@ inline constexpr double kStreakMargin = 2;
 inline constexpr double kGrainMargin = 1.1;
 /// A sum of some 25 sizes has a skew of 0.2, which lengthens its tail at the limit by this much.
 inline constexpr double kEnergyMargin = 1.2;
+/// One frame does not show how the light and the material vary across later ones, so a wide stain must have
+/// this many grey levels, and twice what that frame has.
+inline constexpr int kFaintestStain = 14;
 /// A texture is rough if the whitening filter leaves less than this share of it. Camera noise cannot be
 /// predicted.
 inline constexpr double kRoughTexture = 0.9;
@@ -67,6 +70,11 @@ inline constexpr int kMinForSpread = 4;
 inline constexpr size_t kFramesTried = 4;
 /// The frames are left out in this many groups. More would cost time and change little.
 inline constexpr int kFolds = 4;
+/// One frame in so many is held out of the models in which faults are planted.
+inline constexpr size_t kHeldOutOneIn = 8;
+/// A pixel method that sees squares of 8 px at this many grey levels, or sigmas of the camera's noise, needs
+/// no features beside it.
+inline constexpr int kQuietContrast = 16, kQuietSigmas = 6;
 /// Under Gumbel's law for maxima, one frame in 100 lies this many scales above the median, and the
 /// quartiles lie this many apart.
 inline constexpr double kOneInHundred = 4.23, kBetweenQuartiles = 1.57;
@@ -103,11 +111,14 @@ inline constexpr double kWhiteningRidge = 0.02;
 
 // Templates.
 
-/// How far a part may lie from where it was taught: a share of the frame, and the sine of a rotation of 5°.
+/// How far from its taught pose a part is looked for first: a share of the frame, and the sine of a rotation
+/// of 5°.
 inline constexpr double kMaxShift = 0.1, kMaxSine = 0.0872;
 /// A line's speed or a part's height stretches its picture by up to this much. Taught parts narrow that to
 /// this many times the most that they show, so that a part of the wrong size does not pass.
 inline constexpr double kMaxStrain = 0.02, kStrainMargin = 3;
+/// Failing that it is looked for anywhere, at any angle, and at sizes that differ by up to this share.
+inline constexpr double kMaxSizeChange = 0.25;
 /// Below this correlation with the template, the part has not been found.
 inline constexpr double kMinNcc = 0.6;
 /// Of poses that match about as well, as on periodic parts, the nearest is taken.
@@ -136,6 +147,10 @@ inline constexpr int kAlignedPoints = 1024;
 inline constexpr float kPoseSlack = 1.2F;
 /// Under this correlation, an octave is searched afresh: the coarser ones may have shown too little.
 inline constexpr float kSureNcc = 0.8F;
+/// Under this one with the part alone, the wide search looks for a better pose.
+inline constexpr float kSureNarrowNcc = 0.9F;
+/// A part's poses that match this well in the wide search's picture could be mistaken for each other.
+inline constexpr float kTwinNcc = 0.75F;
 /// A pose that is far from matching, and gains less than this in a step, is in no part's basin.
 inline constexpr float kMinNccGain = 0.01F;
 /// A pose has settled when a step moves no corner by this share of a sample. A coarser octave need only lead
@@ -169,8 +184,8 @@ inline constexpr double kSmoothDetail = 0.6, kSmoothTolerance = 0.015;
 /// mostly noise.
 inline constexpr double kTintTolerance = 0.12, kTintlessLight = 16;
 /// The material's edges are found to within about this many pixels, or share of a wide web. A narrow web may
-/// lose a tenth.
-inline constexpr int kEdgeUncertainty = 64;
+/// lose a tenth. Those of regular material with small repeats are found better.
+inline constexpr int kEdgeUncertainty = 64, kRegularEdgeUncertainty = 24;
 inline constexpr double kWideWebLoss = 0.02, kNarrowWebLoss = 0.1;
 /// The lattice is fitted again when the residual has risen this much, well above its scatter of 2%.
 inline constexpr double kRefitResidual = 1.2;

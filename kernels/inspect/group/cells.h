@@ -198,7 +198,7 @@ class CellJudge {
     const ScoreLayer& layer = job_.layer_of(key_);
     const bool weak = score_in(key_) < job_.threshold;
     const bool ignored =
-        job_.residual.weights.data &&
+        !layer.has_own_weights && job_.residual.weights.data &&
         level_at(job_.residual.weights, cell_.x + cell_.width / 2, cell_.y + cell_.height / 2) == 0;
     if (ignored || (weak && !layer.finds_lines) || is_explained(layer)) return {};
     return {{},

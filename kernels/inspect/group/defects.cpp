@@ -19,7 +19,11 @@ std::vector<Defect> defects_of(const Findings& findings, const ScoreMap& map, co
     const auto owner = std::ranges::lower_bound(components, cell.owner, std::greater(), &Component::peak);
     if (owner == components.end() || owner->peak != cell.owner) continue;
     Defect& defect = defects[owner - components.begin()];
-    if (score_in(cell.key) == owner->score()) defect.in_colour |= map.layers[layer_in(cell.key)].in_colour;
+    if (score_in(cell.key) == owner->score()) {
+      defect.in_colour |= map.layers[layer_in(cell.key)].in_colour;
+      // The cells come in any order.
+      defect.found_by = std::max<std::string_view>(defect.found_by, map.methods[layer_in(cell.key)]);
+    }
     // As for the box, windows count only if they reach well beyond the pixels.
     if (!cell.sharp && defect.area == owner->sharp.area) continue;
     const Rect place = grid.tile(cell.index);

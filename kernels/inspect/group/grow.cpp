@@ -236,7 +236,7 @@ void DefectGrower::grow(const GrowJob& job, size_t count, std::vector<Defect>& d
       if (!best) return false;
       const Rect grown = best->extent.box();
       // A wide fault also spoils the prediction of what lies round it.
-      const int slack = std::max(blur, std::min(grown.width, grown.height) / 3);
+      const int slack = std::max({blur, in_cells ? job.blur : 0, std::min(grown.width, grown.height) / 3});
       const bool explains = intersection(grown.grown(slack), box) == box;
       if (best->extent.area <= defect.area && !(explains && may_shrink)) return false;
       defect.box = (explains ? grown : bounding(grown, box)).moved(area.x, area.y);

@@ -14,6 +14,7 @@ struct GrowJob {
   const Findings& findings;
   const Scene& scene;
   Rect judged;  ///< of the scene's area, the part that counts
+  int blur;     ///< as in `ScoreMap`
 };
 
 /// It works on the host, so all back ends agree. A GPU sends only the surroundings of the defects.

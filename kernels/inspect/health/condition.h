@@ -23,10 +23,19 @@ struct Condition {
   double across = 0, down = 0;  ///< the detail: the RMS difference between near pixels; negative if unknown
   double clipped = 0;           ///< the share of pixels that are black or white
   double noise = 0;             ///< the sigma of the residual
-  double slip = 0;  ///< the mismatch that a rotation or strain of the lattice would explain, in sigmas
-  int width = 0;    ///< of the material, with what a mask hides beside it
+  double slip = 0;     ///< the mismatch that a rotation or strain of the lattice would explain, in sigmas
+  int width = 0;       ///< of the material, with what a mask hides beside it
+  int full_width = 0;  ///< that it has if it fills the frame
+  int width_error = kEdgeUncertainty;  ///< by which it may seem to change
   Traits traits{};
+  bool is_rotated = false;  ///< the part may lie at any angle, so both details are their mean
 
+  Condition rotated() const {
+    Condition all = *this;
+    if (across >= 0) all.across = all.down = std::sqrt((across * across + down * down) / 2);
+    all.is_rotated = true;
+    return all;
+  }
   bool operator==(const Condition&) const = default;
 };
 

@@ -8,7 +8,8 @@ Condition scaled(Condition condition, double scale) {
   return condition;
 }
 
-HealthMonitor::HealthMonitor(const Baseline& baseline, double scale) : expected_(baseline) {
+HealthMonitor::HealthMonitor(const Baseline& baseline, double scale)
+    : expected_(baseline), first_width_(baseline.usual.width) {
   Condition& usual = expected_.usual = scaled(expected_.usual, scale);
   for (double* detail : {&usual.across, &usual.down}) *detail = without_noise(*detail, usual.noise);
 }
@@ -28,12 +29,14 @@ Reason HealthMonitor::diagnose_change(const Condition& now) const {
 
 bool HealthMonitor::has_narrowed(const Condition& now) const {
   const double width = expected_.usual.width;
+  // Material that has never shown an edge has none that could wander.
+  if (first_width_ == now.full_width) return now.width < width;
   return now.width <
-         width - std::max(kWideWebLoss * width, std::min<double>(kEdgeUncertainty, kNarrowWebLoss * width));
+         width - std::max(kWideWebLoss * width, std::min<double>(now.width_error, kNarrowWebLoss * width));
 }
 
 Reason HealthMonitor::diagnose(const Condition& now, bool line_scan) const {
-  const Condition& usual = expected_.usual;
+  const Condition usual = now.is_rotated ? expected_.usual.rotated() : expected_.usual;
   const double light = (now.light + 1) / (usual.light + 1);
   if (light * expected_.light_tolerance < 1) return Reason::too_dark;
   if (now.clipped > usual.clipped + expected_.clipped_tolerance) return Reason::clipped;
@@ -59,8 +62,9 @@ Reason HealthMonitor::diagnose(const Condition& now, bool line_scan) const {
     return without_noise(detail, now.noise) >
            std::max(before, usual.noise) * expected_.detail_tolerance * std::max(light, 1.0);
   };
-  if (expected_.bounds_growth && (light > expected_.light_tolerance || has_grown(now.across, usual.across) ||
-                                  has_grown(now.down, usual.down)))
+  if ((expected_.bounds_growth && light > expected_.light_tolerance) ||
+      ((expected_.bounds_growth || bounds_detail_) &&
+       (has_grown(now.across, usual.across) || has_grown(now.down, usual.down))))
     return Reason::pattern_changed;
   if (has_narrowed(now)) return Reason::material_narrowed;
   return has_changed_traits(now, light) ? Reason::pattern_changed : Reason::none;
@@ -82,7 +86,7 @@ bool HealthMonitor::has_changed_traits(const Condition& now, double light) const
 
 void HealthMonitor::accept(const Condition& now) {
   expected_.usual.noise = now.noise;
-  expected_.usual.width = now.width;
+  first_width_ = expected_.usual.width = now.width;
   expected_.usual.traits[kSmoothShare] = now.traits[kSmoothShare];  // it is measured against the noise
 }
 

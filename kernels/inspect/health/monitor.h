@@ -25,6 +25,8 @@ class HealthMonitor {
   }
   /// Takes this frame's noise and width as the usual ones. Light and detail stay, so that they cannot creep.
   void accept(const Condition& now);
+  /// Refuses far more detail, even if too few frames were learnt from to show how it varies.
+  void bound_detail() { bounds_detail_ = true; }
   /// Material that has once been wider must stay so.
   void widen(int width) { expected_.usual.width = std::max(expected_.usual.width, width); }
 
@@ -34,6 +36,8 @@ class HealthMonitor {
   double without_noise(double detail, double noise) const;
 
   Baseline expected_;
+  int first_width_ = 0;
+  bool bounds_detail_ = false;
 };
 
 }  // namespace keen

@@ -3,8 +3,9 @@
 namespace keen {
 
 // With no prediction the levels stand in for the error, and none of them is an outlier.
-HealthJob::HealthJob(const Picture& picture, const Rect& area, const Residual& residual, HealthSums* totals)
-    : runs{picture[0].crop(area), residual.weights},
+HealthJob::HealthJob(const Picture& picture, const Rect& area, const Residual& residual, HealthSums* totals,
+                     const WarpMap* to_frame)
+    : runs{picture[0].crop(area), residual.weights, {residual.part_box, to_frame}},
       error(residual.error.data ? residual.error : runs.levels),
       outlier(residual.outlier),
       smooth(static_cast<int>(outlier * kSmoothDetail / kOutlierSigmas)),
@@ -27,7 +28,7 @@ Condition HealthJob::condition(const HealthSums& totals, int noise_size) const {
   double slip = 0;
   for (int i = 0; i < HealthSums::kSlips; ++i)
     slip += std::pow(total(kSlip + i), 2) / std::max(total(kSlipSquares + i), 1.0);
-  const double pixels = std::max(1.0, total(kRuns)) * runs.run(0).width;
+  const double pixels = std::max(1.0, total(kRuns)) * runs.run_width();
   const double deviation = std::sqrt(total(kSquares) / pixels + 1);
   const double light = total(kLight) + pixels * kTintlessLight * kLevelsPerGrey;
   return {.light = mean(kLight, kPixels),

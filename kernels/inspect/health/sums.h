@@ -39,7 +39,8 @@ struct HealthJob {
   static constexpr int kStride = 2;
 
   /// `area` is the part of the picture that the residual is of.
-  HealthJob(const Picture& picture, const Rect& area, const Residual& residual, HealthSums* totals);
+  HealthJob(const Picture& picture, const Rect& area, const Residual& residual, HealthSums* totals,
+            const WarpMap* to_frame = nullptr);
   /// From the finished sums and the residual's mean size, in sixteenths of a level. It lacks the width.
   Condition condition(const HealthSums& totals, int noise_size) const;
 

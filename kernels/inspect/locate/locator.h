@@ -64,6 +64,10 @@ class Locator {
   virtual Located locate(const LocatorFrame& frame, const Evidence* evidence) = 0;
   /// Takes the evidence on which the frame is judged.
   virtual void confirm(const LocatorFrame& /*frame*/, const Evidence& /*evidence*/, bool /*relearned*/) {}
+  /// Why a product that has been found so is not accepted.
+  virtual Reason check(const Alignment& /*alignment*/, const PoseTolerance& /*tolerance*/) const {
+    return Reason::none;
+  }
   /// Whether a quick look suggests that a frame like the empty belt shows the product after all.
   virtual bool glimpses(const LocatorFrame& /*frame*/) const { return true; }
 };
@@ -92,6 +96,9 @@ class PartFinder final : public Locator {
   Located locate(const LocatorFrame& frame, const Evidence* evidence) override {
     if (!evidence) landmarks_ = std::make_shared<const Landmarks>(frame.executor.host(), part_, frame.mask);
     return {.is_fresh = !evidence};
+  }
+  Reason check(const Alignment& alignment, const PoseTolerance& tolerance) const override {
+    return part_.accepted.check(alignment, tolerance);
   }
 
  private:

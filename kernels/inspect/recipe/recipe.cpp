@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::string_view kMagic = "KEENRCP\n";
 constexpr uint32_t kVersion = 3;
-constexpr int kCameraVersion = 1, kHealthVersion = 1;
+constexpr int kCameraVersion = 1, kHealthVersion = 1, kTeachingVersion = 1;
 /// The magic, the version and the length come before the sections, and the checksum after them.
 constexpr size_t kHeaderBytes = 20, kChecksumBytes = 4;
 constexpr int kMaxMebibytes = 2047;
@@ -93,6 +93,8 @@ std::string encode_recipe(const Recipe& recipe) {
     add(method.name, method.version,
         [&](Archive& section) { const_cast<Model&>(*model).fields(section, recipe.camera, method.version); });
   }
+  if (!recipe.teaching.pictures.empty())
+    add("teaching", kTeachingVersion, [&](Archive& section) { stored.teaching.fields(section); });
   if ((kHeaderBytes + body.written.size() + kChecksumBytes) >> 20 >= kMaxMebibytes)
     throw Error(Fault::settings, "teach: the recipe would be over the limit of ", kMaxMebibytes, " MiB");
   file.written = kMagic;
@@ -120,6 +122,10 @@ RecipePtr decode_recipe(std::string_view bytes, const std::string& name) {
   read(sections[0], kCameraVersion, [&](Archive& archive) { camera_fields(archive, recipe->camera); });
   read(sections[1], kHealthVersion, [&](Archive& archive) { recipe->baseline.fields(archive); });
   for (const Section& section : std::span(sections).subspan(2)) {
+    if (section.name == "teaching" && !recipe->models.empty()) {
+      read(section, kTeachingVersion, [&](Archive& archive) { recipe->teaching.fields(archive); });
+      continue;
+    }
     // To pass over a section would be to pass the parts that only it rejects.
     const auto found = std::ranges::find(methods(), section.name, &Method::name);
     if (found == methods().end())
@@ -127,9 +133,10 @@ RecipePtr decode_recipe(std::string_view bytes, const std::string& name) {
     const Method& method = **found;
     std::shared_ptr<Model> model = method.make_model();
     read(section, method.version, [&](Archive& archive) {
-      archive.require(
-          recipe->models.empty() ||
-          (method.is_secondary && std::ranges::count(sections, section.name, &Section::name) == 1));
+      archive.require(recipe->models.empty()
+                          ? method.can_be_first
+                          : method.is_secondary &&
+                                std::ranges::count(sections, section.name, &Section::name) == 1);
       model->fields(archive, recipe->camera, section.version);
     });
     recipe->models.push_back(std::move(model));

@@ -1,6 +1,7 @@
 // All that has been learnt of a product, and its file. docs/recipes.md gives the format.
 #pragma once
 
+#include "kernels/inspect/recipe/teaching_report.h"
 #include "kernels/inspect/score/method.h"
 
 namespace keen {
@@ -11,6 +12,7 @@ struct Recipe {
   Baseline baseline;
   /// One or more. The first one's method locates the product, and names the recipe's.
   std::vector<std::shared_ptr<const Model>> models;
+  TeachingReport teaching;  ///< empty in older recipes
 
   const Method& method() const { return models[0]->method(); }
 };

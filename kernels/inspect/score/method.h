@@ -20,13 +20,30 @@ class Model {
   virtual void fields(Archive& archive, const Camera& camera, int version) = 0;
   /// Whether it can be used with a lattice that the user gives.
   virtual bool suits(const Lattice& /*given*/) const { return true; }
+  /// Why it cannot judge frames in so many channels here; empty if it can.
+  virtual std::string objection(const Executor& /*executor*/, int /*channels*/) const { return ""; }
+  /// Null unless it locates a part.
+  virtual const TaughtPart* taught_part() const { return nullptr; }
+  /// A copy whose limits are so many times higher; null if there is no such thing.
+  virtual std::shared_ptr<const Model> with_limits_raised(double /*factor*/) const { return nullptr; }
 };
 
 /// A good frame, and where the product lies in it.
 struct Example {
   const Still* still = nullptr;
   Location location;
+  double score = 0;     ///< under a model that was made without it, if teaching has worked that out
+  bool is_odd = false;  ///< it is unlike the others, and has had no say in the limits
 };
+
+/// For a method that does not look for the product.
+inline std::vector<Example> whole_frames(std::span<const Still* const> stills) {
+  std::vector<Example> examples;
+  for (const Still* still : stills) examples.push_back({still, {still->bounds()}});
+  return examples;
+}
+
+struct Trained;
 
 struct TrainingSet {
   const Executor& host;
@@ -34,7 +51,13 @@ struct TrainingSet {
   Lattice lattice;                   ///< as the user gives it; may be empty
   double edge_tolerance = -1;        ///< negative: automatic
   bool line_scan = false;
-  LatticeFitPtr known_fit;  ///< of one of the stills, if choosing the method has found it
+  PoseTolerance pose_tolerance;
+  LatticeFitPtr known_fit;             ///< of one of the stills, if choosing the method has found it
+  const Still* origin = nullptr;       ///< if set, poses count from this frame, and not from the first
+  std::vector<const Still*> vouched;   ///< these are never odd, since they show a variant of the product
+  std::vector<const Still*> held_out;  ///< faults will be planted in these
+  const Trained* first = nullptr;      ///< for a method that scores beside this one
+  bool is_quiet = false;               ///< the first leaves little but noise
 
   bool all_have(int Rect::*side) const {
     return std::ranges::all_of(
@@ -46,9 +69,19 @@ struct Trained {
   std::shared_ptr<const Model> model;
   Camera camera;                     ///< its size and gains, if the model needs them
   std::optional<Baseline> baseline;  ///< if there is none, it is measured on the pictures alone
-  size_t frames = 1;                 ///< that have shaped the model
-  std::vector<const Still*> kept;    ///< those of them that were like each other
+  std::vector<Example> examples;     ///< the frames in which the product was found
   Reason trouble = Reason::none;     ///< why such frames cannot be judged at all
+  double camera_noise = 0;           ///< its sigma in levels, where that is what the model leaves
+  /// Made without the frames that are held out; null if they make no difference to it.
+  std::shared_ptr<const Model> trial_model;
+
+  std::vector<const Still*> kept() const {
+    std::vector<const Still*> stills;
+    for (const Example& example : examples) {
+      if (!example.is_odd) stills.push_back(example.still);
+    }
+    return stills;
+  }
 };
 
 class Trainer {
@@ -76,6 +109,7 @@ struct Method {
   int min_width = kMinLearntSide;  ///< of a frame
   bool needs_whole_parts = false;  ///< and so teaching, and no line scan
   bool is_secondary = false;  ///< it can score beside another method, wherever that one locates the product
+  bool can_be_first = true;
 };
 
 template <class Base, class Derived>
@@ -83,7 +117,8 @@ std::unique_ptr<Base> make() {
   return std::make_unique<Derived>();
 }
 
-/// In the order of the property's values. The first is used when nothing is taught or chosen.
+/// Those that can be first come first, in the order of the property's values. The very first is used when
+/// nothing is taught or chosen.
 std::vector<const Method*>& methods();
 
 }  // namespace keen

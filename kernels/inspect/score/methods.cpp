@@ -2,11 +2,12 @@
 
 namespace keen {
 
-extern const Method kPitchMethod, kTextureMethod, kTemplateMethod;
+extern const Method kPitchMethod, kTextureMethod, kTemplateMethod, kFeaturesMethod;
 
 std::vector<const Method*>& methods() {
   // Never destroyed, since an element may outlive static destructors.
-  static auto* const all = new std::vector{&kPitchMethod, &kTextureMethod, &kTemplateMethod};
+  static auto* const all =
+      new std::vector{&kPitchMethod, &kTextureMethod, &kTemplateMethod, &kFeaturesMethod};
   return *all;
 }
 

@@ -36,12 +36,16 @@ struct ScoreLayer {
   int radius_x = 0, radius_y = 0;  ///< a defect lifts the smallest cells this many away
   bool finds_lines = false, in_colour = false;
   ContrastMap contrast;
+  bool has_own_weights = false;  ///< it also judges where the residual has no weight
 };
 
 struct ScoreMap {
   /// The first `residual.channels` of them hold the largest magnitude of each channel's pixels.
   std::vector<ScoreLayer> layers;
   Residual residual;
+  ContrastMap contrast;  ///< for the layers of other scorers that have none
+  int blur = 0;  ///< a defect may lift cells this many pixels beyond it, if that is more than windows do
+  std::vector<const char*> methods;  ///< of each layer; a scorer leaves this empty
 };
 
 }  // namespace keen

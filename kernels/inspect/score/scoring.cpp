@@ -17,7 +17,12 @@ void Scoring::prepare(const Executor& executor, std::span<const Model* const> mo
     const ScoreMap own = part.scorer->prepare(executor, *models[i], scene);
     part.first_layer = map_.layers.size();
     map_.layers.insert(map_.layers.end(), own.layers.begin(), own.layers.end());
-    if (i == 0) map_.residual = own.residual;
+    map_.blur = std::max(map_.blur, own.blur);
+    map_.methods.resize(map_.layers.size(), method.name);
+    if (i == 0) map_.residual = own.residual, map_.contrast = own.contrast;
+    for (ScoreLayer& layer : std::span(map_.layers).subspan(part.first_layer)) {
+      if (!layer.contrast.samples.data) layer.contrast = map_.contrast;
+    }
   }
   assert(map_.layers.size() <= kMaxLayers);
   layers_.assign(executor, map_.layers);
@@ -35,17 +40,28 @@ void Scoring::align(const Executor& executor, const Picture& picture, const Loca
 
 void Scoring::score(const Executor& executor, const Picture& picture, int min_contrast,
                     Measurements* measured) {
+  frame_width_ = picture[0].width;
   // The first goes last, since the noise is that of its residual.
   for (auto part = parts_.rbegin(); part != parts_.rend(); ++part)
     part->scorer->score(executor, {picture, measured, layers() + part->first_layer, min_contrast});
-  dispatch<HealthKernel>(executor, health_.emplace(picture, location_.area, map_.residual, &measured->sums));
+  dispatch<HealthKernel>(executor, health_.emplace(picture, location_.area, map_.residual, &measured->sums,
+                                                   &measured->fit.to_frame));
 }
 
 Condition Scoring::condition(const Measurements& measured) const {
   assert(health_);
   Condition condition = health_->condition(measured.sums, measured.noise.size);
   condition.width = location_.material_width();
-  return condition;
+  if (const LatticeFit* fit = location_.lattice.get()) {
+    condition.full_width = frame_width_;
+    // With both edges in sight, regular material keeps its width however it wanders.
+    const Lattice& lattice = fit->pattern.lattice;
+    if (!fit->pattern.is_rough() && location_.area.x > 0 && location_.area.right() < frame_width_)
+      condition.width_error =
+          std::clamp(static_cast<int>(2 * std::max(std::abs(lattice.a.x), std::abs(lattice.b.x))),
+                     kRegularEdgeUncertainty, kEdgeUncertainty);
+  }
+  return measured.fit.alignment.is_wide ? condition.rotated() : condition;
 }
 
 }  // namespace keen

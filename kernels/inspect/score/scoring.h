@@ -33,6 +33,7 @@ class Scoring {
   };
 
   Location location_;
+  int frame_width_ = 0;
   Aligner aligner_;
   std::vector<Part> parts_;
   ScoreMap map_;

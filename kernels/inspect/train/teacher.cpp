@@ -1,6 +1,10 @@
 #include "kernels/inspect/train/teacher.h"
 
-#include "common/numerics.h"
+#include "kernels/inspect/score/features/features.h"
+#include "kernels/inspect/score/tail.h"
+#include "kernels/inspect/train/choose.h"
+#include "kernels/inspect/train/plant.h"
+#include "kernels/inspect/train/warnings.h"
 
 namespace keen {
 namespace {
@@ -42,11 +46,67 @@ void drop_strays(const Executor& host, std::vector<const Still*>& stills) {
   if (!kept.empty()) stills = kept;
 }
 
+/// Teaches the method that locates the product. `variants` are filled in if they are not yet known.
+Trained teach_first(const Method& method, TrainingSet& set, std::vector<Variant>& variants) {
+  const Trained all = method.trainer.teach(set);
+  if (all.trouble != Reason::none)
+    throw Error(Fault::settings,
+                all.trouble == Reason::too_dark
+                    ? "teach: the frames are too dark to be judged"
+                    : "teach: most pixels of the frames are black or white, so they cannot be judged");
+  if (variants.empty())
+    variants = find_variants(set.host, all.examples, set.line_scan || all.examples[0].location.lattice);
+  const std::vector<const Still*> kept = all.kept();
+  const auto is_kept = [&](const Still* still) { return std::ranges::count(kept, still) > 0; };
+  for (const Variant& variant : variants) {
+    if (2 * std::ranges::count_if(variant, is_kept) <= std::ssize(variant))
+      set.vouched.insert(set.vouched.end(), variant.begin(), variant.end());
+  }
+  if (kept.size() == all.examples.size()) return all;
+
+  // A frame that was left out of the limits has still had its part in the prediction.
+  const auto is_dropped = [&](const Still* still) {
+    return !is_kept(still) && std::ranges::count(set.vouched, still) == 0;
+  };
+  set.origin = set.stills[0];
+  std::erase_if(set.stills, is_dropped);
+  Trained trained = method.trainer.teach(set);
+  std::ranges::copy_if(all.examples, std::back_inserter(trained.examples),
+                       [&](const Example& example) { return is_dropped(example.still); });
+  return trained;
+}
+
+/// Whether it sees small and faint faults so well that it leaves little but noise.
+bool sees_well(const Sensitivity& sensitivity, double camera_noise) {
+  const double maximum = std::max<double>(kQuietContrast, kQuietSigmas * camera_noise / kLevelsPerGrey);
+  return std::ranges::all_of(sensitivity, [&](const TeachingReport::Fault& fault) {
+    return (fault.size < kCellSide && &fault != &sensitivity.back()) ||
+           (fault.contrast > 0 && fault.contrast <= maximum);
+  });
+}
+
+/// A pixel method's peaks on parts that vary have a longer tail than it allows for. One that sees nothing
+/// that features miss would add little but false alarms, and is left only what is gross.
+void raise_limits(Trained& trained, bool helps) {
+  constexpr double kUsualSpread = 0.15, kDeviations = 3, kMaxFactor = 2.5;
+  std::vector<double> scores;
+  for (const Example& example : trained.examples) scores.push_back(std::max(example.score, 1.0));
+  if (scores.size() < kMinForSpread) return;
+  const double factor =
+      helps ? std::min(Tail(scores, kUsualSpread).limit(kDeviations) / kScoreAtLimit, kMaxFactor)
+            : kMaxFactor;
+  const auto raised = factor > 1 ? trained.model->with_limits_raised(factor) : nullptr;
+  if (!raised) return;
+  trained.model = raised;
+  if (trained.trial_model) trained.trial_model = trained.trial_model->with_limits_raised(factor);
+  for (Example& example : trained.examples) example.score /= factor;
+}
+
 }  // namespace
 
 Recipe recipe_of(const Executor& host, const Trained& trained, const Still& still) {
   Recipe recipe{trained.camera,
-                trained.baseline ? *trained.baseline : Baseline(plain_conditions(host, trained.kept)),
+                trained.baseline ? *trained.baseline : Baseline(plain_conditions(host, trained.kept())),
                 {trained.model}};
   recipe.camera.depth = still.tones.depth;
   recipe.camera.channels = still.channel_count();
@@ -62,15 +122,24 @@ void Teacher::add(Still still) {
   frames_.push_back({std::move(still), name_});
 }
 
-/// Colour counts only if all frames have it, and an estimated depth is that of the brightest frame.
-void Teacher::make_alike() {
-  size_t channels = kMaxChannels;
+/// Colour counts if most frames have it, and an estimated depth is that of the brightest frame.
+std::vector<const Still*> Teacher::make_alike(std::vector<std::string>& warnings) {
   Tones deepest = frames_[0].still.tones;
+  std::vector<std::string> grey, coloured;
   for (const Frame& frame : frames_) {
-    channels = std::min(channels, frame.still.channels.size());
+    (frame.still.channel_count() > 1 ? coloured : grey).push_back(frame.name);
     if (frame.still.tones.estimated && frame.still.tones.depth > deepest.depth) deepest = frame.still.tones;
   }
+  const int channels = coloured.size() >= grey.size() ? kMaxChannels : 1;
+  if (!grey.empty() && !coloured.empty())
+    warnings.push_back(
+        channels > 1
+            ? "these frames are grey among colour ones, so they are not taught: " + listed(grey)
+            : "most frames are grey, so no colour is taught; these have colour: " + listed(coloured));
+  std::vector<const Still*> stills;
   for (Frame& frame : frames_) {
+    if (frame.still.channel_count() < channels) continue;
+    stills.push_back(&frame.still);
     frame.still.channels.resize(channels);
     if (!frame.still.tones.estimated || !deepest.estimated) continue;
     const int shift = deepest.depth - std::exchange(frame.still.tones, deepest).depth;
@@ -78,31 +147,73 @@ void Teacher::make_alike() {
       for (int16_t& level : channel.values) level = static_cast<int16_t>(level >> shift);
     }
   }
+  return stills;
+}
+
+TeachingReport Teacher::report_on(std::span<const Trained* const> all,
+                                  std::span<const Variant> variants) const {
+  TeachingReport report;
+  for (const Frame& frame : frames_) {
+    TeachingReport::Picture& picture = report.pictures.emplace_back(TeachingReport::Picture{frame.name});
+    for (const Trained* trained : all) {
+      const auto example = std::ranges::find(trained->examples, &frame.still, &Example::still);
+      // The last method is taught all that it does not find odd itself.
+      picture.is_odd = example == trained->examples.end() || example->is_odd ||
+                       (picture.is_odd && picture.score >= kScoreAtLimit);
+      if (example != trained->examples.end()) picture.score = std::max(picture.score, example->score);
+    }
+    for (int i = 0; i < std::ssize(variants); ++i) {
+      if (!picture.is_odd && std::ranges::count(variants[i], &frame.still) > 0) picture.variant = i + 1;
+    }
+  }
+  return report;
 }
 
 TrainingResult Teacher::teach(const Executor& executor, const TrainingOptions& options) {
-  make_alike();
+  TrainingResult result;
   const Executor host = executor.host();
-  TrainingSet set{host, {}, options.lattice, options.edge_tolerance, options.line_scan};
-  for (const Frame& frame : frames_) set.stills.push_back(&frame.still);
+  TrainingSet set{host,
+                  make_alike(result.warnings),
+                  options.lattice,
+                  options.edge_tolerance,
+                  options.line_scan,
+                  options.pose_tolerance};
+  if (options.features == Features::on) feature_weights(host);
   drop_strays(host, set.stills);
-  const Trainer& trainer = (options.method ? *options.method : choose_method(set)).trainer;
-  Trained trained = trainer.teach(set);
-  // A frame that was left out of the limits has still had its part in the prediction.
-  if (trained.kept.size() < trained.frames) {
-    set.stills = trained.kept;
-    trained = trainer.teach(set);
+  auto [method, variants] = options.method ? ChosenMethod{options.method} : choose_method(set);
+  for (size_t i = 1; set.stills.size() >= kMinForSpread && i < set.stills.size(); i += kHeldOutOneIn)
+    set.held_out.push_back(set.stills[i]);
+  Trained first = teach_first(*method, set, variants);
+
+  Planter planter(set, first);
+  Sensitivity sensitivity = planter.measure(first);
+  set.is_quiet = sees_well(sensitivity, first.camera_noise);
+  set.first = &first;
+  Trained features;
+  std::vector<const Trained*> all{&first};
+  // One frame cannot show what features are to allow for.
+  if (options.features == Features::on ||
+      (options.features == Features::automatic && !set.is_quiet && first.kept().size() > 1)) {
+    features = kFeaturesMethod.trainer.teach(set);
+    all.push_back(&features);
+    const Vec2 step = static_cast<const FeatureModel&>(*features.model).shape.step;
+    const Sensitivity of_features =
+        planter.measure(features, static_cast<int>(std::min(step.x, step.y) * kPatchSide / 4));
+    if (!set.is_quiet) raise_limits(first, best_of(sensitivity, of_features) != of_features);
+    sensitivity = best_of(planter.measure(first), of_features);
   }
-  if (trained.trouble != Reason::none)
-    throw Error(Fault::settings,
-                trained.trouble == Reason::too_dark
-                    ? "teach: the frames are too dark to be judged"
-                    : "teach: most pixels of the frames are black or white, so they cannot be judged");
-  TrainingResult result{recipe_of(host, trained, *set.stills[0])};
-  result.recipe.camera.taught_frames = static_cast<int>(trained.frames);
-  for (const Frame& frame : frames_) {
-    if (std::ranges::count(trained.kept, &frame.still) == 0) result.unlike.push_back(frame.name);
-  }
+  if (sensitivity.back().contrast == 0 && planter.share_seen(all, planter.gross_size(), 255) < 0.5)
+    throw Error(Fault::settings, "teach: the frames differ so much that a black or white square of ",
+                planter.gross_size(), " px would pass; teach one product at a time, in steady light",
+                all.size() == 1 ? ", or set features=on" : "");
+
+  Recipe& recipe = result.recipe = recipe_of(host, first, *set.stills[0]);
+  recipe.camera.taught_frames = static_cast<int>(first.kept().size());
+  if (features.model) recipe.models.push_back(features.model);
+  recipe.teaching = report_on(all, variants);
+  recipe.teaching.sensitivity = sensitivity;
+  recipe.teaching.is_estimate = planter.is_estimate();
+  add_warnings(recipe.teaching, result.warnings);
   return result;
 }
 

@@ -3,19 +3,24 @@
 
 #include "common/random.h"
 #include "kernels/inspect/recipe/recipe.h"
+#include "kernels/inspect/train/variants.h"
 
 namespace keen {
+
+enum class Features { automatic, on, off };
 
 struct TrainingOptions {
   const Method* method = nullptr;  ///< null: the one that suits the frames
   Lattice lattice;                 ///< empty: measure it
   double edge_tolerance = -1;      ///< negative: automatic
   bool line_scan = false;
+  PoseTolerance pose_tolerance;
+  Features features = Features::off;
 };
 
 struct TrainingResult {
   Recipe recipe;
-  std::vector<std::string> unlike;  ///< the names of the frames that were left out
+  std::vector<std::string> warnings;
 };
 
 class Teacher {
@@ -32,7 +37,9 @@ class Teacher {
   TrainingResult teach(const Executor& executor, const TrainingOptions& options);
 
  private:
-  void make_alike();
+  /// Gives the frames that are taught, and leaves out those that are grey among colour ones.
+  std::vector<const Still*> make_alike(std::vector<std::string>& warnings);
+  TeachingReport report_on(std::span<const Trained* const> all, std::span<const Variant> variants) const;
 
   struct Frame {
     Still still;
@@ -43,10 +50,6 @@ class Teacher {
   uint64_t seen_ = 0, capacity_ = kMaxTaughtFrames;
   Random random_{1};
 };
-
-/// The pixel method that explains good frames best. For `pitch` it leaves the fit that it has found in the
-/// set.
-const Method& choose_method(TrainingSet& set);
 
 /// Completes what a trainer has made from frames like this one. The count of frames is left at 0.
 Recipe recipe_of(const Executor& host, const Trained& trained, const Still& still);

@@ -49,7 +49,7 @@ struct ToyTrainer final : Trainer {
       run_stage(set.host, SquareMeanJob{means.plane(), picture[0]});
       model->brightest = std::max<int>(model->brightest, std::ranges::max(means.values));
     }
-    return {.model = model, .frames = set.stills.size(), .kept = set.stills};
+    return {.model = model, .examples = whole_frames(set.stills)};
   }
 } const kTrainer;
 
@@ -66,7 +66,12 @@ class Toy : public EveryBackend {
   Toy() { methods().push_back(&kToy); }
   ~Toy() override { std::erase(methods(), &kToy); }
 
-  static Image sheet(int frame) { return paper(320, 240, frame); }
+  /// It is dark, so teaching plants bright squares in it.
+  static Image sheet(int frame) {
+    Image image = paper(320, 240, frame);
+    add(image, image.plane().bounds(), -25);
+    return image;
+  }
   Inspection judged(const Image& image, const InspectSettings& settings) {
     DeviceArray<> memory;
     const Plane placed = memory.plane_like(executor(), image.plane());

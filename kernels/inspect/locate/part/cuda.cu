@@ -1,7 +1,8 @@
 // The search is a long chain of small steps, so a few blocks take it all, while other frames' kernels fill
 // the GPU. It is compiled without fused multiply-adds, so that it rounds as the host does.
 #include "kernels/inspect/locate/part/search.h"
-#include "kernels/support/team.cuh"
+#include "kernels/inspect/locate/part/wide_search.h"
+#include "kernels/support/rows.cuh"
 
 namespace keen {
 namespace {
@@ -91,14 +92,27 @@ __global__ void score_poses_kernel(const __grid_constant__ Octave octave, float*
   if (index < count && thread_x() % align::kWindowRuns == 0) scores[index] = score;
 }
 
+template <class Search>
 __global__ void __launch_bounds__(kPointLanes) start_kernel(const __grid_constant__ AlignJob job) {
   BlockTeam team;
-  align::PartSearch(team, job).start(static_cast<int>(blockIdx.x));
+  Search(team, job).start(static_cast<int>(blockIdx.x));
 }
 
+template <class Search>
 __global__ void __launch_bounds__(kPointLanes) search_kernel(const __grid_constant__ AlignJob job) {
   BlockTeam team;
-  align::PartSearch(team, job).run();
+  Search(team, job).run();
+}
+
+__global__ void __launch_bounds__(kPointLanes) review_kernel(const __grid_constant__ AlignJob job) {
+  BlockTeam team;
+  align::WideSearch<BlockTeam>(team, job).review();
+}
+
+template <class Search>
+void start_and_run(const Executor& executor, const AlignJob& job) {
+  launch(executor, {static_cast<unsigned>(job.start_count()), kPointLanes}, start_kernel<Search>, job);
+  launch(executor, {1, kPointLanes}, search_kernel<Search>, job);
 }
 
 }  // namespace
@@ -107,8 +121,14 @@ void AlignKernel::cuda(const Executor& executor, const AlignJob& job) {
   const Octave& coarsest = job.octaves[job.count - 1];
   launch(executor, grid_over(coarsest.poses.count() * align::kWindowRuns, 1, 2 * kWarp), score_poses_kernel,
          coarsest, job.scores);
-  launch(executor, {static_cast<unsigned>(job.start_count()), kPointLanes}, start_kernel, job);
-  launch(executor, {1, kPointLanes}, search_kernel, job);
+  start_and_run<align::PartSearch<BlockTeam>>(executor, job);
+}
+
+void WideKernel::cuda(const Executor& executor, const AlignJob& job, WideStep step) {
+  if (step == WideStep::follow_up) return start_and_run<align::WideSearch<BlockTeam>>(executor, job);
+  launch(executor, {1, kPointLanes}, review_kernel, job);
 }
 
 }  // namespace keen
+
+KEEN_CUDA_ROWS(MatchDiscsJob);

@@ -8,11 +8,23 @@
 
 namespace keen {
 
+template <class To, class From>
+KEEN_HD Vector2<To> converted(Vector2<From> vector) {
+  return {static_cast<To>(vector.x), static_cast<To>(vector.y)};
+}
+template <class To, class From>
+KEEN_HD Affine<To> converted(const Affine<From>& map) {
+  return {converted<To>(map.origin), converted<To>(map.across), converted<To>(map.down)};
+}
+
 struct Alignment {
   AffineMap pose;           ///< about the frame's centre
   double gain = 1;          ///< the frame's light over the template's
   double edge_scatter = 0;  ///< how far edges lie from the template's, in pixels RMS
   Presence presence = Presence::found;
+  double match = 0;      ///< the correlation with the part alone, if it has an outline
+  bool is_wide = false;  ///< it comes from the search at any angle and size
+  double hidden = 0;     ///< then, the share of the part's edges that lie outside the frame
 
   bool operator==(const Alignment&) const = default;
 };
@@ -29,7 +41,7 @@ struct Tolerance {
 /// It lies where the executor works, so that a GPU need not wait for the host.
 struct PartFit {
   Alignment alignment;
-  WarpMap warp;
+  WarpMap to_template, to_frame;
   Tolerance tolerance;
 };
 
@@ -38,7 +50,8 @@ KEEN_HD PartFit fit_of(const Alignment& alignment, const Rect& bounds, double to
   if (tolerance < 0) tolerance = std::min(kEdgeScatters * alignment.edge_scatter, double{kMaxAutoTolerance});
   const int squared = tolerance > 0 ? std::max(1, static_cast<int>(tolerance * tolerance)) : 0;
   return {alignment,
-          warp_map(alignment.pose.inverse(), bounds, alignment.gain),
+          warp_map(alignment.pose.inverse(), bounds, bounds, alignment.gain),
+          warp_map(alignment.pose, bounds, bounds),
           {squared, static_cast<int>(std::sqrt(1.0 * squared)),
            static_cast<int>(std::min(std::round(tolerance * 32768), 1.0 * kQ15One))}};
 }

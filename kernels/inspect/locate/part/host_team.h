@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "kernels/inspect/locate/part/search.h"
+#include "kernels/inspect/locate/part/wide_search.h"
 
 namespace keen::align {
 
@@ -87,15 +88,27 @@ class HostTeam : public Alone {
   alignas(64) WarpedPoints warped_;
 };
 
-template <class Team>
-void find_with(Workers& workers, HostTeam::ScoreRows score_rows, const AlignJob& job) {
-  Team team(workers, score_rows);
-  team.score_poses(job.octaves[job.count - 1], job.scores);
+template <class Team, template <class> class Search>
+void start_and_run(Workers& workers, HostTeam::ScoreRows score_rows, const AlignJob& job) {
   workers.split(job.start_count(), 1, [&](int begin, int end) {
     Team own(workers, score_rows);
-    for (int i = begin; i < end; ++i) PartSearch(own, job).start(i);
+    for (int i = begin; i < end; ++i) Search<Team>(own, job).start(i);
   });
-  PartSearch(team, job).run();
+  Team team(workers, score_rows);
+  Search<Team>(team, job).run();
+}
+
+template <class Team>
+void find_with(Workers& workers, HostTeam::ScoreRows score_rows, const AlignJob& job) {
+  Team(workers, score_rows).score_poses(job.octaves[job.count - 1], job.scores);
+  start_and_run<Team, PartSearch>(workers, score_rows, job);
+}
+
+template <class Team>
+void wide_step_with(Workers& workers, const AlignJob& job, WideStep step) {
+  if (step == WideStep::follow_up) return start_and_run<Team, WideSearch>(workers, nullptr, job);
+  Team team(workers, nullptr);
+  WideSearch<Team>(team, job).review();
 }
 
 }  // namespace keen::align

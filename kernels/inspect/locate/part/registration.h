@@ -28,7 +28,8 @@ KEEN_HD float squared_distance(const Octave& octave, const Pose& a, const Pose& 
   float maximum = 0;
   KEEN_UNROLL
   for (int i = 0; i < 4; ++i) {
-    const Vec2f corner{i % 2 == 0 ? octave.half.x : -octave.half.x, i < 2 ? octave.half.y : -octave.half.y};
+    const Vec2f corner{i % 2 == 0 ? octave.corner.x : -octave.corner.x,
+                       i < 2 ? octave.corner.y : -octave.corner.y};
     maximum = std::max(maximum, dot(a(corner) - b(corner), a(corner) - b(corner)));
   }
   return maximum / (octave.step * octave.step);
@@ -122,20 +123,23 @@ inline constexpr int kTerms = 6, kStepSums = kTerms * (kTerms + 3) / 2;
 
 /// A Gauss-Newton step from the last comparison, with Cauchy's weights so that defects have little say. Its
 /// terms are two shifts, the rotation and three strains. All but the shifts count as pixels at the end of an
-/// arm.
+/// arm. With `any_size`, one scale takes the place of the strains.
 template <class Team>
 KEEN_HD Pose stepped(Team& team, const Points& points, const Regression& line, const Pose& pose, float arm,
-                     float max_strain) {
+                     float slack, float max_strain, bool any_size) {
+  const float as_scale = any_size ? 1 : 0;
   const WarpedPoints& warped = team.memory();
   const float per_arm = 1 / arm, to_template = 1 / line.contrast, mean_x = line.mean_x, mean_y = line.mean_y;
   const float scale = 8 * (1 - line.ncc) * line.variance;
   const Points own = points;
   const auto sums = team.template sum_in_order<kStepSums>(points.count, [&](int i) {
     const float error = (warped.values[i] - mean_y) * to_template - (own[Points::kValue][i] - mean_x);
-    const float weight = warped.weights[i] * scale / (scale + error * error);
     const float gx = own[Points::kSlopeX][i], gy = own[Points::kSlopeY][i];
+    const float own_scale = scale + slack * slack * (gx * gx + gy * gy);
+    const float weight = warped.weights[i] * own_scale / (own_scale + error * error);
     const float x = own[Points::kX][i] * per_arm, y = own[Points::kY][i] * per_arm;
-    const float slopes[kTerms] = {gx, gy, x * gy - y * gx, gx * x, gy * y, gx * y + gy * x};
+    const float slopes[kTerms] = {
+        gx, gy, x * gy - y * gx, gx * x + as_scale * gy * y, gy * y, gx * y + gy * x};
     Sums<kStepSums> terms;
     KEEN_UNROLL_ALWAYS
     for (int row = 0, next = kTerms; row < kTerms; ++row) {
@@ -155,6 +159,11 @@ KEEN_HD Pose stepped(Team& team, const Points& points, const Regression& line, c
   // Stripes say nothing of a shift along them.
   const float damping = 1e-3F * (equations.matrix[0][0] + equations.matrix[1][1]) + 1e-9F;
   equations.damp(damping);
+  if (any_size) {
+    equations.solve(4);
+    const float(&step)[kTerms] = equations.values;
+    return pose.after(Pose::of({step[0], step[1]}, {1 + step[3] * per_arm, step[2] * per_arm}));
+  }
 
   // A strain that would pass its limit is held there, and the rest is solved again.
   const Vec2f axis = pose.rotation();

@@ -1,22 +1,24 @@
-// Finds how a part lies: a search over shifts and angles in a small picture, and then Gauss-Newton steps on a
-// few thousand points of each octave of a pyramid.
+// Finds a part near its taught pose, from a search over shifts and angles in a small picture.
 #pragma once
 
-#include "kernels/inspect/locate/part/registration.h"
+#include "kernels/inspect/locate/part/refiner.h"
 
 namespace keen::align {
 
+/// The job's scores must be those of its coarsest octave.
 template <class Team>
-class PartSearch {
+class PartSearch : Refiner<Team> {
+  using Base = Refiner<Team>;
+  using Base::job_, Base::candidates_;
+
  public:
-  /// The job's scores must be those of its coarsest octave.
-  KEEN_HD PartSearch(Team& team, const AlignJob& job) : team_(team), job_(job) {}
+  using Base::Base;
 
   /// One of the job's starts. They do not depend on each other, so teams may make them side by side.
   KEEN_HD void start(int index) {
     const int rank = index - job_.count;
     const Hypothesis found =
-        rank < 0 ? followed(job_.octaves[index], {}) : searched(job_.octaves[job_.count - 1], rank);
+        rank < 0 ? this->followed(job_.octaves[index], {}) : searched(job_.octaves[job_.count - 1], rank);
     if (Team::first() == 0) job_.starts[index] = found;
   }
 
@@ -25,186 +27,41 @@ class PartSearch {
     for (int i = job_.count - 1; i >= 0; --i) {
       const Octave& octave = job_.octaves[i];
       const bool coarsest = i + 1 == job_.count;
-      for (int j = 0; j < count_; ++j) candidates_[j] = followed(octave, candidates_[j].pose);
+      this->follow_all(octave);
       // A fine pattern matches in many places, and the light alone may have led the coarser octaves to a far
       // one.
-      candidates_[count_++] = job_.starts[i];
-      narrow_down(octave);
+      this->add(job_.starts[i]);
+      this->narrow_down(octave);
       if (!coarsest && candidates_[0].ncc >= kSureNcc) continue;
-      if (!coarsest) team_.score_poses(octave, job_.scores);
+      if (!coarsest) this->team_.score_poses(octave, job_.scores);
       for (int rank = 0; rank < kSearched; ++rank)
-        candidates_[count_++] = coarsest ? job_.starts[job_.count + rank] : searched(octave, rank);
-      narrow_down(octave);
+        this->add(coarsest ? job_.starts[job_.count + rank] : searched(octave, rank));
+      this->narrow_down(octave);
     }
-    const Alignment alignment = chosen();
-    if (Team::first() == 0) *job_.fit = fit_of(alignment, job_.octaves[0].plane.bounds(), job_.tolerance);
+    this->report(chosen());
   }
 
  private:
-  KEEN_HD static bool allows(const Octave& octave, const Pose& pose) {
-    constexpr float kSine = kPoseSlack * float{kMaxSine}, kShift = 2 * kPoseSlack * float{kMaxShift};
-    return magnitude(pose.rotation().y) <= kSine && magnitude(pose.origin.x) <= kShift * octave.half.x &&
-           magnitude(pose.origin.y) <= kShift * octave.half.y;
-  }
-
-  KEEN_OUT_OF_LINE Regression compare(const Octave& octave, const Points& points, const Pose& pose,
-                                      float radius = kEverywhere) {
-    return warp_points(team_, octave, points, pose, radius);
-  }
-
-  KEEN_OUT_OF_LINE Hypothesis refined(const Octave& octave, const Points& points, Pose pose, float max_strain,
-                                      float radius = kEverywhere) {
-    const float arm = std::min(radius, std::sqrt(dot(octave.half, octave.half))),
-                settled = octave.step == 1 ? kSettledFinest : kSettled;
-    float ncc = -1;
-    for (int round = 0; round < kMaxAlignSteps; ++round) {
-      const Regression line = compare(octave, points, pose, radius);
-      const bool hopeless = line.ncc == 0 || (line.ncc < float{kMinNcc} / 2 && line.ncc < ncc + kMinNccGain);
-      ncc = line.ncc;
-      if (hopeless) break;
-      const Pose last = pose;
-      pose = stepped(team_, points, line, last, arm, max_strain);
-      if (!allows(octave, pose)) return {};
-      if (squared_distance(octave, last, pose) < settled * settled) break;
-    }
-    return {pose, ncc};
-  }
-
-  KEEN_HD Hypothesis followed(const Octave& octave, const Pose& pose) {
-    return refined(octave, octave.points, pose, job_.max_strain);
-  }
-
   /// From one of the best few of all whole shifts and angles, as far as the window tells.
   KEEN_OUT_OF_LINE Hypothesis searched(const Octave& octave, int rank) {
     const PoseGrid grid = octave.poses;
-    int taken_x[kSearched] = {}, taken_y[kSearched] = {}, index = 0;
-    for (int taken = 0; taken <= rank; ++taken) {
-      // The bits of a float that is not negative have its order. The lower half makes the first win a tie.
-      unsigned long long best = 0;
-      for (int i = Team::first(); i < grid.count(); i += Team::step()) {
-        bool is_new = true;
-        for (int other = 0; other < taken; ++other) {
-          const int dx = i % grid.columns() - taken_x[other],
-                    dy = i / grid.columns() % grid.rows() - taken_y[other];
-          // Within two and a half samples it is the same pose.
-          is_new &= dx * dx + dy * dy > 6;
-        }
-        if (is_new)
-          best = std::max(
-              best, 1ULL * std::bit_cast<unsigned>(job_.scores[i] + 1) << 32 | ~static_cast<unsigned>(i));
-      }
-      best = team_max<Team>(best);
-      if (best == 0) return {};
-      index = static_cast<int>(~best);
-      taken_x[taken] = index % grid.columns(), taken_y[taken] = index / grid.columns() % grid.rows();
-    }
+    const int index = this->peak(rank, grid.columns(), grid.rows(), grid.count(), 1);
+    if (index < 0) return {};
     const int angle = index / grid.columns() / grid.rows() - grid.angles;
-    const Vec2f shift{static_cast<float>(taken_x[rank] - grid.across),
-                      static_cast<float>(taken_y[rank] - grid.down)};
-    const Pose start = Pose::of(shift * octave.step, grid.rotation(angle));
-    // The rotation is known only as well as the window shows it, so the points are taken in ever wider
-    // circles.
-    Hypothesis candidate = refined(octave, octave.window, start, 0);
-    for (int widened = 2; candidate.ncc > 0; widened *= 2) {
-      const float radius = static_cast<float>(widened) * octave.window_radius;
-      if (radius * radius >= dot(octave.half, octave.half)) break;
-      candidate = refined(octave, octave.points, candidate.pose, 0, radius);
-    }
-    return followed(octave, candidate.pose);
+    const Vector2<int> shift{index % grid.columns() - grid.across,
+                             index / grid.columns() % grid.rows() - grid.down};
+    const Pose start = Pose::of(converted<float>(shift) * octave.step, grid.rotation(angle));
+    return this->widened(octave, this->refined(octave, octave.window, start, 0));
   }
 
-  template <class Key>
-  KEEN_HD void sort_by(Key key) {
-    for (int i = 1; i < count_; ++i) {
-      const Hypothesis own = candidates_[i];
-      int place = i;
-      for (; place > 0 && key(own) < key(candidates_[place - 1]); --place)
-        candidates_[place] = candidates_[place - 1];
-      candidates_[place] = own;
-    }
-  }
-
-  /// Keeps the candidates that differ, and match about as well as the best.
-  KEEN_OUT_OF_LINE void narrow_down(const Octave& octave) {
-    sort_by([](const Hypothesis& c) { return -c.ncc; });
-    int kept = 1;
-    for (int i = 1; i < count_ && kept <= kSearched; ++i) {
-      bool wanted = 1 - candidates_[i].ncc < 2 * (1 - candidates_[0].ncc) + 0.01F;
-      for (int j = 0; wanted && j < kept; ++j)
-        wanted = squared_distance(octave, candidates_[i].pose, candidates_[j].pose) >= 1;
-      if (wanted) candidates_[kept++] = candidates_[i];
-    }
-    count_ = kept;
-  }
-
-  /// Every octave has a say in the choice, since the finest may show little but noise.
   KEEN_HD Alignment chosen() {
-    const Octave& finest = job_.octaves[0];
-    sort_by([&](const Hypothesis& c) { return squared_distance(finest, c.pose, {}); });
-    Hypothesis best = candidates_[0];
-    // In double, since a product over twelve octaves is tiny.
-    double min_cost = 1e9;
-    for (int i = 0; i < count_ && (count_ > 1 || best.ncc < float{kMinNcc}); ++i) {
-      double cost = 1, margin = 1;
-      float ncc = 0;
-      for (int octave = 0; octave < job_.count; ++octave) {
-        const float own = compare(job_.octaves[octave], job_.octaves[octave].points, candidates_[i].pose).ncc;
-        cost *= 1.002 - own, margin *= kEqualNcc;
-        ncc = std::max(ncc, own);
-      }
-      if (cost * margin < min_cost) min_cost = cost, best = {candidates_[i].pose, ncc};
-    }
-    if (best.ncc >= float{kMinNcc}) return measured(best.pose);
+    this->sort_by([&](const Hypothesis& c) { return squared_distance(job_.octaves[0], c.pose, {}); });
+    if (const Hypothesis best = this->best_in_order(); best.ncc >= float{kMinNcc})
+      return this->measured(best.pose);
     const Octave& octave = job_.octaves[job_.count > 1 ? 1 : 0];
-    const bool is_empty = compare(octave, octave.points, {}).contrast < float{kEmptyContrast};
+    const bool is_empty = this->compare(octave, octave.points, {}).contrast < float{kEmptyContrast};
     return {.presence = is_empty ? Presence::absent : Presence::other};
   }
-
-  /// With the light and the scatter of edges.
-  KEEN_HD Alignment measured(const Pose& pose) {
-    Alignment alignment{
-        {{pose.origin.x, pose.origin.y}, {pose.across.x, pose.across.y}, {pose.down.x, pose.down.y}}};
-    const Octave& octave = job_.octaves[0];
-    const Points points = octave.points;
-    const int grid = octave.grid_points;
-    compare(octave, points, pose);
-    const WarpedPoints& frame = team_.memory();
-    const auto own = [&](int i) { return std::max(points[Points::kValue][i] + octave.mean, 0.0F); };
-    const auto other = [&](int i) { return std::max(frame.values[i] + octave.mean, 0.0F); };
-    const auto quantile = [&](int first, int end, float share, auto value) {
-      const int bits = Team::template quantile<kMaxGridPoints, 31>(end - first, share, [&](int i) {
-        return frame.weights[first + i] > 0 ? std::bit_cast<int>(value(first + i) + 0.0F) : -1;
-      });
-      return bits < 0 ? -1 : std::bit_cast<float>(bits);
-    };
-    // Dark pixels say little of the light.
-    const float minimum = std::max(quantile(0, grid, 0.5F, own) / 2, 1.0F);
-    const float ratio =
-        quantile(0, grid, 0.5F, [&](int i) { return own(i) < minimum ? -1 : other(i) / own(i); });
-    const float gain = ratio < 0 ? 1 : ratio;
-    alignment.gain = gain;
-
-    const auto error = [&](int i) { return std::abs(other(i) - gain * own(i)); };
-    const float noise = quantile(0, grid, 0.5F, error) / 0.6745F,
-                maximum = quantile(grid, points.count, 0.98F, error);
-    if (noise < 0 || maximum < 0) return alignment;
-    const Sums<2> sums = team_.template sum_in_order<2>(points.count - grid, [&](int edge) {
-      const int i = grid + edge;
-      const float size = std::min(error(i), maximum), gx = points[Points::kSlopeX][i],
-                  gy = points[Points::kSlopeY][i];
-      return frame.weights[i] > 0 ? Sums<2>{size * size - noise * noise, gx * gx + gy * gy} : Sums<2>{};
-    });
-    alignment.edge_scatter = std::sqrt(std::max(sums[0], 0.0F) / (sums[1] * gain * gain + 1e-9F));
-    return alignment;
-  }
-
-  Team& team_;
-  const AlignJob& job_;
-  Hypothesis candidates_[2 * kSearched + 2];
-  int count_ = 0;
 };
-
-/// The lanes' sums are added in this many interleaved parts, and then those in pairs.
-inline constexpr int kSumParts = 8;
 
 }  // namespace keen::align

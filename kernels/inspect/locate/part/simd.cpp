@@ -8,7 +8,7 @@
 #define HWY_TARGET_INCLUDE "kernels/inspect/locate/part/simd.cpp"
 #include <hwy/foreach_target.h>
 
-#include "kernels/support/simd_ops.h"
+#include "kernels/support/rows.inc.h"
 
 #if KEEN_SIMD_TARGET
 HWY_BEFORE_NAMESPACE();
@@ -85,6 +85,10 @@ void find_part(Workers& workers, const AlignJob& job) {
   align::find_with<VectorTeam>(workers, score_rows, job);
 }
 
+void wide_step(Workers& workers, const AlignJob& job, WideStep step) {
+  align::wide_step_with<VectorTeam>(workers, job, step);
+}
+
 }  // namespace keen::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 #endif
@@ -96,5 +100,11 @@ void AlignKernel::simd(const Executor& executor, const AlignJob& job) {
   KEEN_SIMD_PICK(executor.simd, find_part)(*executor.workers, job);
 }
 
+void WideKernel::simd(const Executor& executor, const AlignJob& job, WideStep step) {
+  KEEN_SIMD_PICK(executor.simd, wide_step)(*executor.workers, job, step);
+}
+
 }  // namespace keen
+
+KEEN_SIMD_ROWS(MatchDiscsJob);
 #endif

@@ -165,8 +165,14 @@ PeakLevels GoodBlocks::peaks_of(const DetectorMap& layer, const DetectorSpec& sp
       std::max(kScoreAtLimit * sigma, pixel ? 0 : std::sqrt(usual * usual + kGaussianTail * sigma * sigma));
   const double minimum = result.gaussian * (is_energy(spec.map) ? kEnergyMargin : 1);
   // The tails of sums lie between Gaussian and exponential, unless whole repeats differ from each other.
+  // Sizes do not cancel as signed samples do, so a spot of them keeps most of the long tail of a rough
+  // thread.
   const bool of_repeats = blocks[0].width > kPeakBlock;
-  const double seen = std::max(minimum, pixel || of_repeats ? tail : std::sqrt(tail * minimum));
+  const double halfway = std::sqrt(tail * minimum);
+  const bool sums_sizes = is_energy(spec.map) && spec.shape == Shape::spot;
+  const double seen = std::max(minimum, pixel || of_repeats ? tail
+                                        : sums_sizes        ? std::sqrt(tail * halfway)
+                                                            : halfway);
   const double margin = margin_for_few(std::max(samples, 1) * static_cast<double>(blocks.size()), spec.shape);
   result.limit = std::min(seen * margin, kLongestTails * minimum);
   return result;

@@ -156,26 +156,35 @@ void choose_pooling(Evaluator& evaluator, BankModel& model, std::span<const Exam
   evaluator.use(model);
 }
 
-CalibrationSet calibrate(BankModel& model, std::span<const Example> examples,
-                         std::span<const FrameStatistics> all_statistics) {
+std::vector<Condition> calibrate(BankModel& model, std::span<Example> examples,
+                                 std::span<const FrameStatistics> all_statistics,
+                                 std::span<const Still* const> vouched) {
   const size_t count = examples.size();
   assert(all_statistics.size() == count);
   std::vector<Family> all = peaks_of(model, all_statistics);
   const std::vector<size_t> unlike =
       count >= kMinForSpread ? unlike_frames(all, count) : std::vector<size_t>{};
   std::vector<size_t> kept;
-  CalibrationSet set;
+  std::vector<Condition> conditions;
   for (size_t i = 0; i < count; ++i) {
-    if (std::ranges::count(unlike, i) > 0) continue;
+    examples[i].is_odd =
+        std::ranges::count(unlike, i) > 0 && std::ranges::count(vouched, examples[i].still) == 0;
+    if (examples[i].is_odd) continue;
     kept.push_back(i);
-    set.stills.push_back(examples[i].still);
-    set.conditions.push_back(all_statistics[i].condition);
+    conditions.push_back(all_statistics[i].condition);
   }
   for (const Family& family : all) {
     for (const Peaks& peaks : family) peaks.set(peaks.of_blocks);
   }
   if (kept.size() >= kMinForSpread) set_limits_by_spread(all, kept);
-  return set;
+  for (size_t i = 0; i < count; ++i) {
+    examples[i].score = 0;
+    for (const Family& family : all) {
+      for (const Peaks& peaks : family)
+        examples[i].score = std::max(examples[i].score, kScoreAtLimit * peaks.tops[i] / *peaks.limit);
+    }
+  }
+  return conditions;
 }
 
 void check_most_located(size_t examples, size_t frames, const char* lack) {

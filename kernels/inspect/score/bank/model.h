@@ -20,6 +20,15 @@ class BankModel : public Model {
  public:
   void fields(Archive& archive, const Camera& camera, int version) override;
 
+  std::shared_ptr<const Model> with_limits_raised(double factor) const final {
+    const std::shared_ptr<BankModel> raised = copy();
+    for (Calibration& channel : raised->channels) {
+      for (int& limit : channel.limits) limit = static_cast<int>(std::min<double>(limit * factor, kMaxLimit));
+    }
+    return raised;
+  }
+
+  virtual std::shared_ptr<BankModel> copy() const = 0;
   /// Whether the method's prediction writes a map that is `given`. One that it does not is its parent.
   virtual bool predicts(MapName map, int channel) const = 0;
   /// Whether the detectors of slow changes in level have anything to go by.

@@ -24,9 +24,13 @@ ScoreMap BankScorer::prepare(const Executor& executor, const Model& model, const
   noise_range_ = own.noise_range;
   ScoreMap map{bank_.install(executor, own, scene.channels, area_),
                prepare_prediction(executor, model, scene)};
+  for (size_t i = 0; i < map.layers.size(); ++i) {
+    if (bank_.origin(i).map == kSum22 && bank_.origin(i).channel == 0) map.contrast = map.layers[i].contrast;
+  }
   sizes_.resize(executor, map.layers.size());
   Residual& residual = map.residual;
   weights_ = residual.weights;
+  part_box_ = residual.part_box;
   residual.channels = scene.channels;
   for (int i = 0; i < scene.channels; ++i) residual.pixels[i] = bank_.map(i, kResidualMap);
   residual.error = bank_.map(0, kErrorMap);
@@ -41,13 +45,14 @@ void BankScorer::score(const Executor& executor, const ScoreJob& job) {
   bank_.derive(sweep);
   if (job.min_contrast != kOnlyMeasure) sweep.add<DetectKernel>(DetectJob{bank_.layers(), job.min_contrast});
   sweep.finish();
-  dispatch<SizeKernel>(executor, SizeJob{{job.picture[0].crop(area_), weights_},
-                                         bank_.placed_layers(),
-                                         static_cast<int>(sizes_.size()),
-                                         noise_range_,
-                                         sizes_.data(),
-                                         job.layers,
-                                         job.measured});
+  dispatch<SizeKernel>(
+      executor, SizeJob{{job.picture[0].crop(area_), weights_, {part_box_, &job.measured->fit.to_frame}},
+                        bank_.placed_layers(),
+                        static_cast<int>(sizes_.size()),
+                        noise_range_,
+                        sizes_.data(),
+                        job.layers,
+                        job.measured});
 }
 
 }  // namespace keen

@@ -25,7 +25,7 @@ class BankScorer : public Scorer {
 
  private:
   DetectorBank bank_;
-  Rect area_;
+  Rect area_, part_box_;
   Plane weights_;
   NoiseRange noise_range_;
   DeviceArray<int> sizes_;

@@ -10,6 +10,7 @@ extern const Method kPitchMethod;
 class PitchModel final : public SurfaceModel {
  public:
   const Method& method() const override { return kPitchMethod; }
+  std::shared_ptr<BankModel> copy() const override { return std::make_shared<PitchModel>(*this); }
   void fields(Archive& archive, const Camera& camera, int version) override;
   bool suits(const Lattice& given) const override { return repeats_on(pattern, canonical(given)); }
   bool predicts(MapName map, int channel) const override {

@@ -57,17 +57,22 @@ void fit_trust(Evaluator& evaluator, PitchModel& model, const Example& example) 
   for (size_t c = 0; c < best.size(); ++c) model.trust[c] = best[c].second;
 }
 
-Trained fit(Evaluator& evaluator, const Camera& camera, std::span<const Example> examples) {
+Trained fit(Evaluator& evaluator, const Camera& camera, const std::vector<Example>& examples,
+            std::span<const Still* const> vouched) {
   const LatticeFit& first = *examples[0].location.lattice;
   const auto model = std::make_shared<PitchModel>();
   open_bank(*model, *examples[0].still);
   model->pattern = first.pattern;
   if (model->is_rough()) fit_trust(evaluator, *model, examples[0]);
-  auto [trained, conditions] = calibrate_surface(evaluator, model, camera, examples);
+  auto [trained, conditions] = calibrate_surface(evaluator, model, camera, examples, vouched);
   Baseline& baseline = *trained.baseline;
   baseline.noise_is_the_cameras = !model->is_rough();
-  // Only several frames show how much the runs depend on where the repeats fall.
-  if (!model->is_rough() && conditions.size() >= kMinForSpread &&
+  // With few repeats, only several frames show how much the runs depend on where those fall.
+  constexpr int kManyRepeats = 8;
+  const bool is_steady =
+      conditions.size() >= kMinForSpread ||
+      kManyRepeats * model->period() <= std::min(first.material.width, first.material.height);
+  if (!model->is_rough() && is_steady &&
       baseline.usual.traits[kPatternContrast] > std::log(kMinPatternSigmas * baseline.usual.noise)) {
     baseline.hold(kPatternContrast, conditions, kPatternContrastTolerance);
     baseline.hold(kPatternSkew, conditions, kPatternSkewTolerance);
@@ -95,12 +100,12 @@ Trained PitchTrainer::teach(const TrainingSet& set) const {
   std::vector<Example> examples = follow_lattice(evaluator, blank, set, first);
   const Camera camera = learn_camera(evaluator, blank, set, examples);
   if (!camera.column_gains.empty()) examples = follow_lattice(evaluator, blank, set, first);
-  return fit(evaluator, camera, examples);
+  return fit(evaluator, camera, examples, set.vouched);
 }
 
 Trained PitchTrainer::learn(const Executor& host, const Example& frame) const {
   Evaluator evaluator(host);
-  return fit(evaluator, {}, {&frame, 1});
+  return fit(evaluator, {}, {frame}, {});
 }
 
 }  // namespace keen

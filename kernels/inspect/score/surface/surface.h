@@ -14,6 +14,7 @@ class SurfaceModel : public BankModel {
   Samples column_weights, row_weights;  ///< one row each, or none
   /// The mean of each square of the background. One row may stand for all.
   std::array<Samples, kMaxChannels> shading;
+  bool is_shading_rough = false;  ///< it comes from the frame being judged, and is never stored
 };
 
 class SurfaceScorer : public BankScorer {
@@ -44,6 +45,9 @@ class SurfaceScorer : public BankScorer {
   DeviceArray<int> light_;
 };
 
+/// Gives a model a rough shading from one frame, by which later frames show a strong, wide stain.
+void guard_shading(Evaluator& evaluator, SurfaceModel& model, const Example& example);
+
 /// Learns the size of the frames and the gains of their columns, if there are enough frames of one width. It
 /// leaves the gains with the evaluator.
 Camera learn_camera(Evaluator& evaluator, const SurfaceModel& model, const TrainingSet& set,
@@ -55,6 +59,7 @@ Camera learn_camera(Evaluator& evaluator, const SurfaceModel& model, const Train
 std::pair<Trained, std::vector<Condition>> calibrate_surface(Evaluator& evaluator,
                                                              const std::shared_ptr<SurfaceModel>& model,
                                                              const Camera& camera,
-                                                             std::span<const Example> examples);
+                                                             std::vector<Example> examples,
+                                                             std::span<const Still* const> vouched);
 
 }  // namespace keen

@@ -1,7 +1,9 @@
 // Learns what stays in place while the material moves: the gains of the sensor's columns, the shading, and
 // the columns and rows that vary more than the rest. Rows are told apart only if the camera states a height.
 #include <map>
+#include <numeric>
 
+#include "common/normal_equations.h"
 #include "common/numerics.h"
 #include "kernels/inspect/score/surface/surface.h"
 
@@ -80,7 +82,7 @@ void learn_column_gains(Evaluator& evaluator, Camera& camera, std::span<const Ex
     std::vector<Mean> errors(camera.width);
     for (const Example& example : some_of(examples, kEnough)) {
       const DetectorBank& bank = evaluator.predict(example);
-      const auto [levels, weights] = evaluator.runs();
+      const auto [levels, weights, part] = evaluator.runs();
       const Profiles light(levels, weights, std::identity()),
           differences(bank.map(0, kDifferenceMap), weights, std::identity());
       for (int x = 0; x < levels.width; ++x) {
@@ -110,7 +112,7 @@ void learn_weights(Evaluator& evaluator, SurfaceModel& model, const Camera& came
   evaluator.use(model);
   for (const Example& example : examples) {
     const DetectorBank& bank = evaluator.predict(example);
-    const auto [levels, weights] = evaluator.runs();
+    const auto [levels, weights, part] = evaluator.runs();
     const Profiles counts(levels, weights, [](int) { return 1; });
     for (const MapName map : kGiven) {
       const Profiles squares(bank.map(0, map), weights, [](int value) { return value * value; });
@@ -164,7 +166,46 @@ void learn_shading(Evaluator& evaluator, SurfaceModel& model, const Camera& came
   }
 }
 
+/// A quadratic surface through the squares of one frame. A defect in that frame hardly bends it, and so
+/// leaves no ghost in later ones.
+Samples smooth_shading(const Samples& means) {
+  const auto terms_at = [&](int column, int row) {
+    const double x = 2.0 * column / means.width - 1, y = 2.0 * row / means.height - 1;
+    return std::array{1.0, x, y, x * x, x * y, y * y};
+  };
+  NormalEquations<6, double> equations;
+  for (int y = 0; y < means.height; ++y) {
+    for (int x = 0; x < means.width; ++x) {
+      if (means.at(x, y) != kUnknownLevel) equations.add(terms_at(x, y), means.at(x, y));
+    }
+  }
+  equations.damp(1e-3);
+  const auto factors = equations.solution();
+  Samples shading = means;
+  for (int y = 0; y < means.height; ++y) {
+    for (int x = 0; x < means.width; ++x)
+      shading.at(x, y) = static_cast<int16_t>(std::clamp<double>(
+          std::inner_product(factors.begin(), factors.end(), terms_at(x, y).begin(), 0.0), -kWhite, kWhite));
+  }
+  return shading;
+}
+
 }  // namespace
+
+void guard_shading(Evaluator& evaluator, SurfaceModel& model, const Example& example) {
+  const Rect bounds = example.still->bounds();
+  const Samples judged = example.still->mask
+                             ? masked({bounds.width, bounds.height, 1}, example.still->luma().ignored)
+                             : Samples();
+  const Picture& picture = evaluator.load(*example.still);
+  for (int c = 0; c < model.channel_count(); ++c) {
+    Samples means(ceil_div(bounds.width, kBackgroundSide), ceil_div(bounds.height, kBackgroundSide));
+    run_stage(evaluator.executor(),
+              SquareMeanJob{means.plane(), picture[c], judged.empty() ? Plane{} : judged.plane()});
+    model.shading[c] = smooth_shading(means);
+  }
+  model.is_shading_rough = true;
+}
 
 Camera learn_camera(Evaluator& evaluator, const SurfaceModel& model, const TrainingSet& set,
                     std::span<const Example> examples) {
@@ -180,7 +221,8 @@ Camera learn_camera(Evaluator& evaluator, const SurfaceModel& model, const Train
 std::pair<Trained, std::vector<Condition>> calibrate_surface(Evaluator& evaluator,
                                                              const std::shared_ptr<SurfaceModel>& model,
                                                              const Camera& camera,
-                                                             std::span<const Example> examples) {
+                                                             std::vector<Example> examples,
+                                                             std::span<const Still* const> vouched) {
   if (camera.width > 0 && examples.size() >= kMinForSpread) {
     learn_weights(evaluator, *model, camera, examples);
     learn_shading(evaluator, *model, camera, examples);
@@ -188,15 +230,25 @@ std::pair<Trained, std::vector<Condition>> calibrate_surface(Evaluator& evaluato
   choose_pooling(evaluator, *model, examples);
   std::vector<FrameStatistics> all_statistics;
   for (const Example& example : examples) all_statistics.push_back(evaluator.statistics(example));
-  const auto [kept, conditions] = calibrate(*model, examples, all_statistics);
+  const std::vector<Condition> conditions = calibrate(*model, examples, all_statistics, vouched);
+  for (int c = 0; model->is_shading_rough && c < model->channel_count(); ++c) {
+    for (int i = 0; i < kDetectors; ++i) {
+      if (!is_shade(kDetectorSpecs[i].map)) continue;
+      const int faintest =
+          scale(kFaintestStain * kLevelsPerGrey, kShadePooling) * weight_of(kDetectorSpecs[i].shape);
+      int& limit = model->channels[c].limits[i];
+      limit = std::max({limit, faintest, static_cast<int>(2 * all_statistics[0].channels[c].peaks[i].top)});
+    }
+  }
   Baseline baseline(conditions);
   if (model->is_rough())
     baseline.hold(kSmoothShare, conditions, kSmoothTolerance + baseline.usual.traits[kSmoothShare]);
   // A taught shading holds the colour.
-  if (model->channel_count() > 1 && !model->has_shade()) {
+  if (model->channel_count() > 1 && (!model->has_shade() || model->is_shading_rough)) {
     for (const Trait tint : {kBlueTint, kRedTint}) baseline.hold(tint, conditions, kTintTolerance);
   }
-  return {{model, camera, baseline, examples.size(), kept}, conditions};
+  return {{model, camera, baseline, examples, Reason::none, model->is_rough() ? 0 : baseline.usual.noise},
+          conditions};
 }
 
 }  // namespace keen

@@ -13,7 +13,8 @@ class TemplateScorer final : public BankScorer {
     part_.load(executor, {{taught.channels.begin(), taught.channels.begin() + scene.channels}});
     part_weights_.assign(executor, masked(taught.weights, scene.ignored()).plane());
     for (int i = 0; i < scene.channels; ++i) expected_[i].shape(executor, area.width, area.height);
-    return {.weights = weights_.shape(executor, area.width, area.height)};
+    return {.weights = weights_.shape(executor, area.width, area.height),
+            .part_box = taught.is_loose ? taught.outline.box(area) : Rect{}};
   }
 
   void predict(Sweep& sweep, const ScoreJob& job) override {
@@ -22,9 +23,9 @@ class TemplateScorer final : public BankScorer {
       const Plane& expected = expected_[channel].plane();
       // A camera clips where the template, made brighter, would not.
       add_stage(sweep, channel == 0
-                           ? WarpJob{expected, weights_.plane(), part_[0], part_weights_.plane(), &fit->warp,
-                                     0, job.picture.tones().white}
-                           : WarpJob{expected, {}, part_[channel], part_weights_.plane(), &fit->warp});
+                           ? WarpJob{expected, weights_.plane(), part_[0], part_weights_.plane(),
+                                     &fit->to_template, 0, job.picture.tones().white}
+                           : WarpJob{expected, {}, part_[channel], part_weights_.plane(), &fit->to_template});
       add_stage(sweep, TolerateJob{bank().map(channel, kResidualMap), job.picture[channel], expected,
                                    weights_.plane(), &fit->tolerance});
     }
@@ -65,11 +66,18 @@ void TemplateModel::fields(Archive& archive, const Camera& camera, int version) 
     archive.require(picture.has_size(camera.width, camera.height));
   }
   BankModel::fields(archive, camera, version);
+  if (version < 2) return;
+  const Rect bounds = part.weights.plane().bounds(),
+             squares = shrunk_bounds(bounds, Outline::side_for(bounds));
+  archive.plane(part.outline.squares, 0, 1);
+  archive.require(part.outline.squares.has_size(squares.width, squares.height));
+  archive.whole(part.is_loose, 0, 1);
+  part.accepted.fields(archive);
 }
 
 const Method kTemplateMethod{"template",
                              "Compare a part with a taught picture",
-                             1,
+                             2,
                              kTrainer,
                              make<Model, TemplateModel>,
                              make<Scorer, TemplateScorer>,

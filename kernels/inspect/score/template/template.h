@@ -14,9 +14,11 @@ class TemplateModel final : public BankModel {
   explicit TemplateModel(const Still& still);
 
   const Method& method() const override { return kTemplateMethod; }
+  std::shared_ptr<BankModel> copy() const override { return std::make_shared<TemplateModel>(*this); }
   void fields(Archive& archive, const Camera& camera, int version) override;
   bool predicts(MapName /*map*/, int /*channel*/) const override { return false; }
   bool has_shade() const override { return true; }
+  const TaughtPart* taught_part() const override { return &part; }
 
   TaughtPart part;
 };

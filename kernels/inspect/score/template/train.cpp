@@ -23,7 +23,7 @@ struct Moments {
     const Still unmasked{example.still->channels, example.still->tones};
     const DetectorBank& bank = evaluator.predict({&unmasked, example.location});
     Samples residual(unmasked.bounds().width, unmasked.bounds().height), seen = residual;
-    const WarpMap back = warp_map(example.location.alignment->pose, unmasked.bounds());
+    const WarpMap back = warp_map(example.location.alignment->pose, unmasked.bounds(), unmasked.bounds());
     for (size_t c = 0; c < sums.size(); ++c) {
       run_stage(evaluator.executor(),
                 WarpJob{residual.plane(), seen.plane(), bank.map(static_cast<int>(c), kResidualMap),
@@ -113,6 +113,7 @@ TemplateModel improved(TemplateModel model, const Moments& moments, size_t frame
   for (size_t i = 0; i < moments.counts.size(); ++i) {
     if (moments.counts[i] < min_count) model.part.weights.values[i] = 0;
   }
+  if (model.part.is_loose) model.part.weights = model.part.outline.cut(std::move(model.part.weights));
   return model;
 }
 
@@ -129,7 +130,9 @@ FrameStatistics statistics_of_one(Evaluator& evaluator, TemplateModel& model, co
       level = static_cast<int16_t>(
           clamped(level + static_cast<int>(sigma * random.normal_pair().first), -kWhite / 2, kWhite));
   }
-  const Example made_up{&other, {.area = still.bounds(), .alignment = Alignment{}}};
+  if (model.part.is_loose) model.part.weights = model.part.outline.cut(std::move(model.part.weights));
+  const Example made_up{&other,
+                        {.area = still.bounds(), .alignment = Alignment{.is_wide = model.part.is_loose}}};
   choose_pooling(evaluator, model, {&made_up, 1});
   FrameStatistics statistics = evaluator.statistics(made_up);
   const double noise = statistics.condition.noise;
@@ -140,10 +143,18 @@ FrameStatistics statistics_of_one(Evaluator& evaluator, TemplateModel& model, co
 
 bool is_found(const Example& example) { return example.location.alignment->presence == Presence::found; }
 
+std::vector<const Still*> stills_of(std::span<const Example> examples) {
+  std::vector<const Still*> stills(examples.size());
+  std::ranges::transform(examples, stills.begin(), &Example::still);
+  return stills;
+}
+
 /// Makes `model` the mean of the examples, and aligns those on it. Gives the statistics of each under a model
-/// that was made without it.
+/// that was made without it, and in `trial` the part as it is without the frames that are held out.
 std::vector<FrameStatistics> cross_validate(Evaluator& evaluator, TemplateModel& model,
-                                            std::vector<Example>& examples, double edge_tolerance) {
+                                            std::vector<Example>& examples, const TrainingSet& set,
+                                            TaughtPart& trial) {
+  const double edge_tolerance = std::max(set.edge_tolerance, 0.0);
   const auto moments_of_all = [&] {
     Moments moments(model);
     evaluator.use(model);
@@ -151,10 +162,16 @@ std::vector<FrameStatistics> cross_validate(Evaluator& evaluator, TemplateModel&
     return moments;
   };
   // Once it is known what varies, such as a belt, the parts are aligned without it.
-  const TemplateModel first = improved(model, moments_of_all(), examples.size());
-  std::vector<const Still*> stills(examples.size());
-  std::ranges::transform(examples, stills.begin(), &Example::still);
-  examples = align_all(evaluator, first.part, stills);
+  TemplateModel first = improved(model, moments_of_all(), examples.size());
+  // The mean picture has less noise, and shows all that the part may cover.
+  const Outline outline =
+      find_outline(evaluator.executor(), first.part.channels[0], examples[0].still->luma().ignored);
+  model.part.outline.busy = outline.busy;
+  if (!outline.fills_picture()) model.part.outline = first.part.outline = outline;
+  const std::vector<Example> again = align_all(evaluator, first.part, stills_of(examples));
+  for (size_t i = 0; i < examples.size(); ++i) {
+    if (is_found(again[i])) examples[i] = again[i];
+  }
   model.part.channels = first.part.channels;
   const Moments all = moments_of_all();
 
@@ -181,6 +198,13 @@ std::vector<FrameStatistics> cross_validate(Evaluator& evaluator, TemplateModel&
     for (size_t i = 0; i < left_out.size(); ++i)
       all_statistics[fold + i * folds] = evaluator.statistics(left_out[i]);
   }
+  Moments rest = all;
+  size_t count = examples.size();
+  evaluator.use(model);
+  for (const Example& example : examples) {
+    if (std::ranges::count(set.held_out, example.still) > 0) rest.add(evaluator, example, -1), --count;
+  }
+  if (count < examples.size() && count > 1) trial = improved(model, rest, count).part;
   model = std::move(whole);
   return all_statistics;
 }
@@ -192,6 +216,30 @@ double largest_strain(std::span<const Example> examples) {
       largest = std::max(largest, std::abs(part));
   }
   return largest;
+}
+
+/// The frames in which the part is found. It is loose if more than an odd one shows it far from the first's
+/// pose.
+std::vector<Example> located(Evaluator& evaluator, TaughtPart& part, const TrainingSet& set) {
+  std::vector<Example> examples = align_all(evaluator, part, set.stills);
+  if (!is_found(examples[0]))
+    throw Error(Fault::settings,
+                "teach: the first frame has too little detail for a template; try method=texture");
+  const auto is_far = [](const Example& example) {
+    return is_found(example) && !is_near_taught(example.location.alignment->pose, example.location.area);
+  };
+  const size_t far = std::ranges::count_if(examples, is_far);
+  part.is_loose =
+      far > (examples.size() < 2 * kMinForSpread ? 0 : ceil_div<size_t>(examples.size(), kUnlikeOneIn * 2)) ||
+      !is_near_taught(set.pose_tolerance);
+  if (part.is_loose) {
+    examples = align_all(evaluator, part, set.stills);
+  } else {
+    std::erase_if(examples, is_far);
+  }
+  std::erase_if(examples, std::not_fn(is_found));
+  check_most_located(examples.size(), set.stills.size(), "do not show the part of the first");
+  return examples;
 }
 
 }  // namespace
@@ -217,29 +265,40 @@ Trained TemplateTrainer::teach(const TrainingSet& set) const {
     throw Error(Fault::settings, "teach: the frames are ", bounds.height, " px high, and a template needs ",
                 kMinLearntSide);
   Evaluator evaluator(set.host);
-  const auto model = std::make_shared<TemplateModel>(*set.stills[0]);
-  std::vector<Example> examples = align_all(evaluator, model->part, set.stills);
-  if (!is_found(examples[0]))
-    throw Error(Fault::settings,
-                "teach: the first frame has too little detail for a template; try method=texture");
-  std::erase_if(examples, std::not_fn(is_found));
-  check_most_located(examples.size(), set.stills.size(),
-                     "do not show the part of the first, within 5 degrees and a tenth of the frame");
+  const auto model = std::make_shared<TemplateModel>(set.origin ? *set.origin : *set.stills[0]);
+  model->part.outline = find_outline(set.host, model->part.channels[0], set.stills[0]->luma().ignored);
+  std::vector<Example> examples = located(evaluator, model->part, set);
 
   const bool few = examples.size() < kMinForSpread;
   const double fixed_tolerance = std::max(set.edge_tolerance, 0.0);
+  TaughtPart trial;
   const std::vector<FrameStatistics> all_statistics =
       examples.size() == 1 ? std::vector{statistics_of_one(evaluator, *model, *examples[0].still)}
-                           : cross_validate(evaluator, *model, examples, fixed_tolerance);
+                           : cross_validate(evaluator, *model, examples, set, trial);
   model->part.edge_tolerance = few ? set.edge_tolerance : fixed_tolerance;
   if (!few) model->part.max_strain = std::min(kStrainMargin * largest_strain(examples), kMaxStrain);
   if (fixed_tolerance > 0) model->noise_range.minimum = NoiseRange().minimum;
   if (few) model->noise_range.maximum = static_cast<int>(256 * kMaxUntaughtChange);
-  const auto [kept, conditions] = calibrate(*model, examples, all_statistics);
+  const std::vector<Condition> conditions = calibrate(*model, examples, all_statistics, set.vouched);
+  std::vector<Alignment> seen;
+  for (const Example& example : examples) {
+    if (!example.is_odd) seen.push_back(*example.location.alignment);
+  }
+  model->part.accepted = PoseRange(seen, set.pose_tolerance);
   // It holds no trait, since the template's picture holds all that those do.
   Baseline baseline(conditions);
   if (few) baseline.noise_tolerance = kMaxUntaughtChange;
-  return {model, {.width = bounds.width, .height = bounds.height}, baseline, examples.size(), kept};
+  for (Example& example : examples) example.location.edge_tolerance = model->part.edge_tolerance;
+  Trained trained{model,        {.width = bounds.width, .height = bounds.height},
+                  baseline,     examples,
+                  Reason::none, baseline.usual.noise};
+  if (!trial.weights.empty()) {
+    const auto trial_model = std::make_shared<TemplateModel>(*model);
+    trial_model->part.channels = std::move(trial.channels);
+    trial_model->part.weights = std::move(trial.weights);
+    trained.trial_model = trial_model;
+  }
+  return trained;
 }
 
 }  // namespace keen

@@ -78,12 +78,17 @@ class WhiteningFit {
 
 class TextureTrainer final : public Trainer {
  public:
-  Trained teach(const TrainingSet& set) const override {
+  Trained teach(const TrainingSet& set) const override { return fit(set, false); }
+  Trained learn(const Executor& host, const Example& frame) const override {
+    return fit({host, {frame.still}}, true);
+  }
+
+ private:
+  static Trained fit(const TrainingSet& set, bool is_untaught) {
     constexpr int kPlaces = 1 << 16;
     Evaluator evaluator(set.host);
     const auto model = std::make_shared<TextureModel>(*set.stills[0]);
-    std::vector<Example> examples;
-    for (const Still* still : set.stills) examples.push_back({still, {still->bounds()}});
+    const std::vector<Example> examples = whole_frames(set.stills);
     const Camera camera = learn_camera(evaluator, *model, set, examples);
 
     std::vector<WhiteningFit> fits(model->channels.size());
@@ -96,7 +101,8 @@ class TextureTrainer final : public Trainer {
     }
     std::ranges::transform(fits, model->filters.begin(), &WhiteningFit::filter);
 
-    Trained trained = calibrate_surface(evaluator, model, camera, examples).first;
+    if (is_untaught) guard_shading(evaluator, *model, examples[0]);
+    Trained trained = calibrate_surface(evaluator, model, camera, examples, set.vouched).first;
     // No pattern and no part shows that anything is there at all.
     const Condition& usual = trained.baseline->usual;
     if (usual.clipped > kMaxClipped) trained.trouble = Reason::clipped;

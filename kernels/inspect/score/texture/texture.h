@@ -15,6 +15,7 @@ class TextureModel final : public SurfaceModel {
   explicit TextureModel(const Still& still) { open_bank(*this, still); }
 
   const Method& method() const override { return kTextureMethod; }
+  std::shared_ptr<BankModel> copy() const override { return std::make_shared<TextureModel>(*this); }
   void fields(Archive& archive, const Camera& camera, int version) override;
   bool predicts(MapName map, int /*channel*/) const override { return map != kErrorMap; }
   bool is_rough() const override { return filters[0].rim_gain < kRoughTexture * kQ15One; }

@@ -1,0 +1,329 @@
+// The limits come from each frame's responses when its own patches and layout are left out.
+#include <numeric>
+
+#include "kernels/inspect/score/features/features.h"
+#include "kernels/inspect/score/features/whitening.h"
+#include "kernels/inspect/score/tail.h"
+#include "kernels/network/transformer.h"
+
+namespace keen {
+namespace {
+
+/// So many patches give the covariance of 384 values well enough.
+constexpr size_t kWhiteningPatches = 6000;
+/// Each response's limit lies so many deviations out. Real tails are longer than normal ones, and the three
+/// share one good frame in 100.
+constexpr std::array<double, kResponses> kDeviations{3, 3, 3.3};
+/// On most products, the logarithm of a layout's highest response deviates by this from frame to frame.
+constexpr double kUsualLayoutSpread = 0.3;
+/// No patch lies much further than this from the taught ones. The highest distances deviate by the second
+/// figure's share of the room that is left under it, and by the third at least.
+constexpr double kMaxDistance = 400 * PatchDistances::kSteps, kSpreadOfRoom = 0.2, kMinSpread = 0.02;
+/// A layout's limit is at least this many grey levels.
+constexpr double kMinLayoutLimit = 4;
+/// Where frames differ only by noise, faults lie far past any limit, so it is set this many times as far out.
+constexpr double kQuietMargin = 2.5;
+/// The median good frame scores this, as it does under the pixel methods.
+constexpr double kUsualScore = 4.2;
+
+/// A frame that scores this under the first method holds a fault.
+constexpr double kClearlyOdd = 4 * kScoreAtLimit;
+
+/// What is kept of a taught frame.
+struct Seen {
+  const Still* still;
+  int first_patch;
+  Samples counted;
+  ViewLayout layout;  ///< with no samples
+  std::vector<int16_t> layout_samples;
+  std::array<double, kResponses> peaks{};
+  bool is_odd = false;
+
+  int patches() const { return counted.width * counted.height; }
+};
+
+class FeatureFit {
+ public:
+  explicit FeatureFit(const TrainingSet& set) : set_(set), host_(set.host) {
+    picture_.set_column_gains(host_, set.first->camera.column_gains);
+    // What a pixel method finds odd in parts that vary is often only a little further off.
+    std::ranges::copy_if(set.first->examples, std::back_inserter(examples_), [&](const Example& example) {
+      return !example.is_odd || (!set.is_quiet && example.score < kClearlyOdd);
+    });
+  }
+
+  Trained run() {
+    choose_shape();
+    learn_background();
+    for (const Example& example : examples_) look_at(example, model_.shape);
+    // A second frame is made up, whose patches lie half a patch off.
+    if (frames_.size() == 1) {
+      ViewShape shifted = model_.shape.fitted(examples_[0].location.area);
+      shifted.centre = shifted.to_taught()({kPatchSide / 2.0, kPatchSide / 3.0});
+      shifted.follows_part = true;
+      look_at(examples_[0], shifted);
+    }
+    describe();
+    choose_entries();
+    measure_peaks();
+    if (mark_odd_frames()) {
+      choose_entries();
+      measure_peaks();
+    }
+    set_limits();
+
+    Trained trained{.model = model_without({}), .examples = examples_};
+    if (!set_.held_out.empty()) trained.trial_model = model_without(set_.held_out);
+    const auto scales = model_.scales();
+    for (size_t i = 0; i < examples_.size(); ++i) {
+      Example& example = trained.examples[i];
+      example.is_odd = frames_[i].is_odd;
+      example.score = 0;
+      for (int j = 0; j < kResponses; ++j)
+        example.score = std::max(example.score,
+                                 1.0 * scales[j].score(static_cast<int>(frames_[i].peaks[j])) / kScoreUnit);
+    }
+    return trained;
+  }
+
+ private:
+  void choose_shape() {
+    const TaughtPart* part = set_.first->model->taught_part();
+    const auto usual = [&](int Rect::*side) {
+      return median_of(examples_, [&](const Example& example) { return example.location.area.*side; });
+    };
+    const ViewShape& shape = model_.shape =
+        part ? ViewShape::of_part(*part) : ViewShape::of_size({usual(&Rect::width), usual(&Rect::height)});
+    if (!part || !part->is_loose) return;
+    const Rect bounds = part->weights.plane().bounds();
+    const int side = Outline::side_for(bounds);
+    model_.judged = {shape.columns, shape.rows};
+    for (int i = 0; i < shape.patches(); ++i) {
+      const int column = i % shape.columns, row = i / shape.columns;
+      const auto [x, y] = shape.taught_pixel((column + 0.5) * kPatchSide, (row + 0.5) * kPatchSide, bounds);
+      if (bounds.contains(x, y)) model_.judged.at(column, row) = part->outline.squares.at(x / side, y / side);
+    }
+  }
+
+  void view(const Example& example, const ViewShape& shape, uint8_t* patches) {
+    const Scene scene{example.still->mask, example.still->channel_count(), {example.location.area}};
+    if (scene != scene_ || shape != viewer_.shape())
+      viewer_.prepare(host_, shape, scene_ = scene, model_.background, model_.judged);
+    picture_.load(host_, *example.still);
+    const PartFit fit{example.location.alignment.value_or(Alignment{})};
+    viewer_.run(host_, picture_, &fit, patches);
+  }
+
+  void learn_background() {
+    constexpr size_t kEnough = 8;
+    const Rect bounds = model_.shape.bounds();
+    const std::vector<Example> some = some_of(examples_, kEnough);
+    std::vector<Samples> background(some[0].still->channels.size(), Samples(bounds.width, bounds.height));
+    std::vector<uint8_t> patches(size_t{kMaxPatches} * kPatchBytes);
+    for (const Example& example : some) {
+      view(example, model_.shape.fitted(example.location.area), patches.data());
+      for (int c = 0; c < std::ssize(background); ++c) {
+        const Plane& own = viewer_.channel(c);
+        for (int y = 0; y < bounds.height; ++y) {
+          for (int x = 0; x < bounds.width; ++x) {
+            int16_t& mean = background[c].at(x, y);
+            mean = static_cast<int16_t>(
+                mean + level_at(own, x * own.width / bounds.width, y * own.height / bounds.height) /
+                           std::ssize(some));
+          }
+        }
+      }
+    }
+    model_.background = std::move(background);
+    scene_ = {};
+  }
+
+  void look_at(const Example& example, const ViewShape& taught) {
+    const ViewShape shape = taught.fitted(example.location.area);
+    if (frames_.empty() || !frames_.back().counted.has_size(shape.columns, shape.rows))
+      network_.prepare(host_, feature_weights(host_), shape.columns, shape.rows);
+    view(example, shape, network_.patches());
+    network_.run(host_);
+    const ViewLayout& layout = viewer_.layout();
+    const size_t first = scales_.size();
+    frames_.push_back({example.still,
+                       static_cast<int>(first),
+                       {host_, viewer_.counted()},
+                       layout,
+                       {layout.samples, layout.samples + layout.size()}});
+    scales_.resize(first + shape.patches());
+    tokens_.resize(scales_.size() * kTokenWidth);
+    network_.each_chunk(host_, [&](const Transformer::Chunk& chunk) {
+      const ptrdiff_t rows = std::clamp(shape.patches() - chunk.first, 0, chunk.rows);
+      if (rows == 0) return;
+      std::copy_n(chunk.scales, rows, &scales_[first + chunk.first]);
+      std::copy_n(chunk.normalised, rows * kTokenWidth, &tokens_[(first + chunk.first) * kTokenWidth]);
+    });
+  }
+
+  /// For each patch of all frames.
+  std::vector<bool> counted() const {
+    std::vector<bool> all;
+    for (const Seen& frame : frames_) {
+      for (const int counts : frame.counted.values) all.push_back(counts != 0 && !frame.is_odd);
+    }
+    return all;
+  }
+
+  void describe() {
+    std::vector<size_t> rows;
+    for (size_t row = 0; const bool counts : counted()) {
+      if (counts) rows.push_back(row);
+      ++row;
+    }
+    if (rows.empty())
+      throw Error(Fault::settings, "teach: the mask leaves too little for features; set features=off");
+    std::vector<float> some;
+    for (const size_t row : some_of(rows, kWhiteningPatches)) {
+      for (const int byte : std::span(tokens_).subspan(row * kTokenWidth, kTokenWidth))
+        some.push_back(scales_[row].scale * static_cast<float>(byte - 128));
+    }
+    // The patches of a picture that is enlarged more than twice show much the same.
+    const double worth = std::min(4 * model_.shape.step.x * model_.shape.step.y, 1.0);
+    model_.whitening = fit_whitening(some, worth * static_cast<double>(rows.size()));
+
+    constexpr int kBatch = PatchSet::kBatch;
+    patches_ = PatchSet(static_cast<int>(scales_.size()));
+    scales_.resize(scales_.size() + kBatch);
+    tokens_.resize(scales_.size() * kTokenWidth);
+    const PlacedLinear whitening(host_, model_.whitening, kBatch);
+    std::vector<int32_t> products(size_t{kBatch} * kTokenWidth);
+    for (int row = 0; row < patches_.count(); row += kBatch)
+      run_rows(host_, DescribeJob{kBatch,
+                                  whitening.apply(host_, &tokens_[size_t{kTokenWidth} * row], &scales_[row],
+                                                  products.data()),
+                                  patches_.from(row)});
+  }
+
+  void choose_entries() { chosen_ = patches_.choose_coreset(host_, counted()); }
+
+  const Seen& frame_of(int row) const {
+    return *std::prev(std::ranges::upper_bound(frames_, row, {}, &Seen::first_patch));
+  }
+
+  /// Empty unless all frames have the model's grid, and show a product that stays in place.
+  std::vector<const Seen*> exemplars_without(std::span<const Still* const> stills) const {
+    std::vector<const Seen*> all;
+    for (const Seen& frame : frames_) {
+      if (set_.line_scan || examples_[0].location.lattice ||
+          !frame.counted.has_size(model_.shape.columns, model_.shape.rows))
+        return {};
+      if (!frame.is_odd && std::ranges::count(stills, frame.still) == 0) all.push_back(&frame);
+    }
+    std::vector<const Seen*> chosen(all.empty() ? 0 : kExemplars);
+    for (size_t i = 0; i < chosen.size(); ++i) chosen[i] = all[i * all.size() / kExemplars];
+    return chosen;
+  }
+
+  static Samples layouts_of(std::span<const Seen* const> exemplars) {
+    if (exemplars.empty()) return {};
+    Samples all(kExemplars, exemplars[0]->layout.size());
+    for (int i = 0; i < kExemplars; ++i) {
+      for (int sample = 0; sample < all.height; ++sample)
+        all.at(i, sample) = exemplars[i]->layout_samples[sample];
+    }
+    return all;
+  }
+
+  void measure_peaks() {
+    Coreset coreset;
+    coreset.assign(host_, patches_.entries(chosen_), PatchSet::kBatch);
+    const std::vector<const Seen*> exemplars = exemplars_without({});
+    const Samples layouts = layouts_of(exemplars);
+    for (Seen& frame : frames_) {
+      coreset.leave_out(host_, [&](int entry) { return &frame_of(chosen_[entry]) == &frame; });
+      const std::vector<int> of_descriptors =
+          patches_.search(host_, coreset, frame.first_patch, frame.patches());
+      std::vector<int> of_layouts(frame.patches());
+      if (!exemplars.empty()) {
+        unsigned left_out = 0;
+        for (int i = 0; i < kExemplars; ++i) left_out |= unsigned{exemplars[i] == &frame} << i;
+        frame.layout.samples = frame.layout_samples.data();
+        run_rows(host_, CompareLayoutJob{frame.patches(), frame.layout, layouts.values.data(), left_out,
+                                         of_layouts.data()});
+      }
+      const PatchDistances distances{frame.counted.plane(), of_descriptors.data(), of_layouts.data()};
+      frame.peaks = {};
+      for (int patch = 0; patch < frame.patches(); ++patch) {
+        const auto responses = distances.at(patch % frame.counted.width, patch / frame.counted.width);
+        for (int i = 0; i < kResponses; ++i) frame.peaks[i] = std::max<double>(frame.peaks[i], responses[i]);
+      }
+    }
+  }
+
+  Tail tail_of(int response) const {
+    const double minimum =
+        response == kWrongLayout ? kMinLayoutLimit / 2 * 4 * PatchDistances::kSteps : PatchDistances::kSteps;
+    std::vector<double> peaks;
+    for (const Seen& frame : frames_) {
+      if (!frame.is_odd) peaks.push_back(std::max(frame.peaks[response], minimum));
+    }
+    const double room = std::log(kMaxDistance / median_of(peaks, std::identity()));
+    return {peaks,
+            response == kWrongLayout ? kUsualLayoutSpread : std::max(kSpreadOfRoom * room, kMinSpread)};
+  }
+
+  bool mark_odd_frames() {
+    if (frames_.size() < kMinForSpread) return false;
+    std::vector<Tail> tails;
+    for (int i = 0; i < kResponses; ++i) tails.push_back(tail_of(i));
+    std::vector<Seen*> odd;
+    for (Seen& frame : frames_) {
+      const auto is_odd = [&](int i) { return tails[i].is_odd(frame.peaks[i]); };
+      if (std::ranges::any_of(std::array{kSmallFault, kWideFault, kWrongLayout}, is_odd) &&
+          std::ranges::count(set_.vouched, frame.still) == 0)
+        odd.push_back(&frame);
+    }
+    // So many are the product's own variety.
+    if (odd.size() > ceil_div<size_t>(frames_.size(), kUnlikeOneIn)) return false;
+    for (Seen* frame : odd) frame->is_odd = true;
+    return !odd.empty();
+  }
+
+  void set_limits() {
+    const double margin = set_.is_quiet || examples_.size() == 1 ? kQuietMargin : 1;
+    for (int i = 0; i < kResponses; ++i) {
+      const Tail tail = tail_of(i);
+      const double usual = tail.median(), limit = std::min(tail.limit(margin * kDeviations[i]), 1e6);
+      model_.limits[i] = static_cast<int>(limit) + 1;
+      model_.bases[i] =
+          static_cast<int>(usual - (limit - usual) * kUsualScore / (kScoreAtLimit - kUsualScore));
+      // A wide spread is one of ratios.
+      model_.bases[i] = std::clamp(model_.bases[i], 0, model_.limits[i] - 1);
+    }
+  }
+
+  std::shared_ptr<const Model> model_without(std::span<const Still* const> stills) const {
+    const auto model = std::make_shared<FeatureModel>(model_);
+    std::vector<int> rows = chosen_;
+    std::erase_if(rows, [&](int row) { return std::ranges::count(stills, frame_of(row).still) > 0; });
+    model->entries = patches_.entries(rows.empty() ? chosen_ : rows);
+    model->exemplars = layouts_of(exemplars_without(stills));
+    return model;
+  }
+
+  const TrainingSet& set_;
+  const Executor& host_;
+  std::vector<Example> examples_;
+  FeatureModel model_;
+  Picture picture_;
+  Scene scene_;
+  Viewer viewer_;
+  Transformer network_;
+  std::vector<Seen> frames_;
+  std::vector<uint8_t> tokens_;  ///< of all patches, with their scales
+  std::vector<RowScale> scales_;
+  PatchSet patches_{0};
+  std::vector<int> chosen_;
+};
+
+}  // namespace
+
+Trained FeatureTrainer::teach(const TrainingSet& set) const { return FeatureFit(set).run(); }
+
+}  // namespace keen

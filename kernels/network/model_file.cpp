@@ -1,0 +1,78 @@
+#include "kernels/network/model_file.h"
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#include <cstring>
+#include <filesystem>
+#include <nlohmann/json.hpp>
+
+#include "common/error.h"
+
+namespace keen {
+namespace {
+
+namespace fs = std::filesystem;
+
+[[noreturn]] void refuse(Fault fault, const ModelName& name, const auto&... cause) {
+  throw Error(fault, "the weights of ", name.repository, " ", cause...,
+              ". Run scripts/build.sh, which fetches them, or download ", name.file,
+              " from the Hugging Face repository ", name.repository, " and set KEEN_MODELS to its folder");
+}
+
+}  // namespace
+
+std::string find_model(const ModelName& name) {
+  const fs::path own = fs::path(name.repository) / name.file;
+  std::vector<fs::path> paths;
+  if (const char* folder = std::getenv("KEEN_MODELS"); folder && *folder)
+    paths = {folder / own, folder / fs::path(name.repository).filename() / name.file,
+             fs::path(folder) / name.file};
+  if (Dl_info self; dladdr(reinterpret_cast<void*>(&find_model), &self))
+    paths.push_back(fs::path(self.dli_fname).parent_path() / ".." / "models" / own);
+  for (const char* folder : {KEEN_MODEL_DIR, "/usr/share/gst-keen/models"}) paths.push_back(folder / own);
+  std::error_code unreadable;
+  const auto found = std::ranges::find_if(
+      paths, [&](const fs::path& path) { return fs::is_regular_file(path, unreadable); });
+  return found == paths.end() ? "" : found->string();
+}
+
+TensorFile::TensorFile(const ModelName& name) {
+  const std::string path = find_model(name);
+  if (path.empty()) refuse(Fault::not_found, name, "are missing");
+  const size_t size = fs::file_size(path);
+  if (size == 0) refuse(Fault::decode, name, "in \"", path, "\" are empty");
+  const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  void* mapped = descriptor < 0 ? MAP_FAILED : mmap(nullptr, size, PROT_READ, MAP_PRIVATE, descriptor, 0);
+  const int code = errno;
+  if (descriptor >= 0) close(descriptor);
+  if (mapped == MAP_FAILED)
+    refuse(Fault::read, name, "in \"", path, "\" cannot be read: ", std::generic_category().message(code));
+  bytes_.reset(static_cast<const char*>(mapped), [=](const char*) { munmap(mapped, size); });
+  if (crc32_z(0, static_cast<const Bytef*>(mapped), size) != name.checksum)
+    refuse(Fault::decode, name, "in \"", path, "\" are damaged, or are another model's");
+
+  uint64_t header_size = 0;
+  std::memcpy(&header_size, mapped, sizeof header_size);
+  const char* header = bytes_.get() + sizeof header_size;
+  const std::string_view data = std::string_view(bytes_.get(), size).substr(sizeof header_size + header_size);
+  const nlohmann::json entries = nlohmann::json::parse(header, data.data());
+  for (const auto& [tensor, entry] : entries.items()) {
+    if (entry.value("dtype", "") != "F32") continue;
+    const auto [begin, end] = entry.at("data_offsets").get<std::array<size_t, 2>>();
+    const std::string_view own = data.substr(begin, end - begin);
+    tensors_[tensor] = {reinterpret_cast<const float*>(own.data()), own.size() / sizeof(float)};
+  }
+}
+
+std::span<const float> TensorFile::tensor(const std::string& name, size_t size) const {
+  const auto found = tensors_.find(name);
+  if (found == tensors_.end() || found->second.size() != size)
+    throw Error(Fault::decode, "the weights have no tensor ", name, " of ", size, " values");
+  return found->second;
+}
+
+}  // namespace keen

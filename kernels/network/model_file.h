@@ -1,0 +1,34 @@
+// Finds and opens the files of pretrained models.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <span>
+#include <string>
+
+namespace keen {
+
+/// As the model hub names it. scripts/fetch-models.py has the same list.
+struct ModelName {
+  const char *repository, *file;
+  uint32_t checksum;  ///< the file's CRC-32
+};
+
+/// Its path, or empty. It is looked for in KEEN_MODELS, in the build folder and where it is installed.
+std::string find_model(const ModelName& name);
+
+/// A safetensors file of 32-bit floats, mapped into memory.
+class TensorFile {
+ public:
+  /// Throws, with how to get the file, unless it is there and has its checksum.
+  explicit TensorFile(const ModelName& name);
+
+  std::span<const float> tensor(const std::string& name, size_t size) const;
+
+ private:
+  std::shared_ptr<const char> bytes_;
+  std::map<std::string, std::span<const float>> tensors_;
+};
+
+}  // namespace keen

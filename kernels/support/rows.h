@@ -1,0 +1,76 @@
+// Work that goes row by row, as between matrix products. A job has a `count` of rows, and a `run<Team>(row)`
+// that all back ends share. Its reductions are of integers, and the rest is exactly rounded, so all give the
+// same bits.
+#pragma once
+
+#include <bit>
+
+#include "common/executor.h"
+#include "kernels/support/team.h"
+
+namespace keen {
+
+template <class Job>
+struct RowKernel {
+  static void reference(const Job& job) {
+    for (int row = 0; row < job.count; ++row) job.template run<Alone>(row);
+  }
+  /// On the calling thread.
+  static void simd(const Executor& executor, const Job& job);
+  static void cuda(const Executor& executor, const Job& job);
+};
+
+template <class Job>
+void run_rows(const Executor& executor, const Job& job) {
+  dispatch<RowKernel<Job>>(executor, job);
+}
+
+/// Instantiate a job's fast paths, after rows.inc.h and after rows.cuh.
+#define KEEN_SIMD_ROWS(Job) \
+  template void keen::RowKernel<keen::Job>::simd(const keen::Executor&, const keen::Job&)
+#define KEEN_CUDA_ROWS(Job) \
+  template void keen::RowKernel<keen::Job>::cuda(const keen::Executor&, const keen::Job&)
+
+/// Calls `body(i)` for this thread's share of the items. They must not touch each other's memory.
+template <class Team, class Body>
+KEEN_HD void each_item(int count, Body body) {
+#ifdef __CUDA_ARCH__
+#pragma unroll 4
+#elif !defined(__CUDACC__)
+  KEEN_INDEPENDENT
+#endif
+  for (int i = Team::first(); i < count; i += Team::step()) body(i);
+}
+
+template <class Team, class Value>
+KEEN_HD int max_of_items(int count, Value value) {
+  int maximum = INT32_MIN;
+  each_item<Team>(count, [&](int i) {
+    const int own = value(i);
+    maximum = own > maximum ? own : maximum;
+  });
+  return team_max<Team>(maximum);
+}
+
+template <class Team, class Value>
+KEEN_HD int sum_of_items(int count, Value value) {
+  int sum = 0;
+  each_item<Team>(count, [&](int i) { sum += value(i); });
+  return Team::sum(sum);
+}
+
+/// Never quite zero. The bits of a magnitude have its order.
+template <class Team, class Value>
+KEEN_HD float max_magnitude(int count, Value value) {
+  return std::bit_cast<float>(
+             max_of_items<Team>(count, [&](int i) { return std::bit_cast<int>(value(i)) & INT32_MAX; })) +
+         1e-12F;
+}
+
+/// For values under 2^22. The sum has no bits for a fraction.
+KEEN_HD int rounded(float value) {
+  constexpr float kShift = 3 << 22;
+  return std::bit_cast<int>(value + kShift) - std::bit_cast<int>(kShift);
+}
+
+}  // namespace keen
