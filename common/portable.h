@@ -14,7 +14,7 @@
 /// Before a short loop that should become one vector: GCC would unroll it first, and then not see that.
 #define KEEN_KEEP_LOOP _Pragma("GCC unroll 1")
 /// Before a loop inside one that should become vector code.
-#define KEEN_UNROLL_ALWAYS _Pragma("GCC unroll 32")
+#define KEEN_UNROLL_ALWAYS _Pragma("GCC unroll 64")
 /// For a long function with many callers.
 #define KEEN_OUT_OF_LINE
 #endif

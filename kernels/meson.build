@@ -1,7 +1,6 @@
 kernel_deps = [common_dep, dependency('kissfft-float', include_type: 'system'),
                dependency('pugixml', include_type: 'system'), dependency('nlohmann_json', include_type: 'system'),
-               dependency('dl'), cpp.find_library('dnnl'), cpp.find_library('gomp'),
-               dependency('eigen3', include_type: 'system')]
+               dependency('dl'), dependency('eigen3', include_type: 'system')]
 kernel_sources = files(
   'blur/blur.cpp', 'blur/reference.cpp', 'blur/simd.cpp',
   'cascade/classify_simd.cpp', 'cascade/detector.cpp', 'cascade/group.cpp', 'cascade/parse.cpp',
@@ -54,8 +53,8 @@ kernel_sources = files(
   'luma/reference.cpp', 'luma/simd.cpp',
   'median/histogram_simd.cpp', 'median/levels_simd.cpp', 'median/ranks_simd.cpp', 'median/reference.cpp',
   'median/simd.cpp',
-  'network/linear.cpp', 'network/matmul.cpp', 'network/model_file.cpp', 'network/transformer.cpp',
-  'network/transformer_simd.cpp', 'network/transformer_weights.cpp',
+  'network/chunks.cpp', 'network/layer.cpp', 'network/layer_simd.cpp', 'network/model_file.cpp',
+  'network/transformer.cpp', 'network/transformer_simd.cpp', 'network/transformer_weights.cpp',
   'panel/casting.cpp', 'panel/draw.cpp', 'panel/plant.cpp',
   'pitch/reference.cpp', 'pitch/simd.cpp',
   'recode/reference.cpp', 'recode/simd.cpp', 'recode/streaming_simd.cpp',
@@ -82,7 +81,6 @@ cuda_sources = [
   'inspect/score/texture/whiten.cu',
   'luma/chroma.cu', 'luma/cuda.cu', 'luma/level_counts.cu',
   'median/cuda.cu', 'median/histogram.cu', 'median/ranks.cu',
-  'network/matmul.cu',
   'pitch/cuda.cu',
   'recode/cuda.cu',
   'resample/cubic_warp.cu', 'resample/cuda.cu',

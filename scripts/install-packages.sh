@@ -6,7 +6,7 @@ declare -A packages=(
   [build]="g++ meson ninja-build pkg-config libgstreamer1.0-dev libgstreamer-plugins-base1.0-dev
     gstreamer1.0-tools gstreamer1.0-plugins-base gstreamer1.0-plugins-good libhwy-dev libtbb-dev
     nlohmann-json3-dev libkissfft-dev libcairo2-dev libpng-dev fonts-dejavu-core libavformat-dev libavcodec-dev
-    libswscale-dev libtiff-dev libexif-dev libpugixml-dev zlib1g-dev opencv-data libdnnl-dev libeigen3-dev
+    libswscale-dev libtiff-dev libexif-dev libpugixml-dev zlib1g-dev opencv-data libeigen3-dev
     python3 python3-pip"
   [test]="libgtest-dev libgmock-dev libbenchmark-dev libopencv-imgproc-dev ffmpeg gstreamer1.0-libav
     python3-pytest python3-numpy python3-pil python3-gi gir1.2-gst-plugins-base-1.0 gir1.2-aravis-0.8

@@ -13,7 +13,7 @@ if [[ ! -d $libraries ]]; then
     -o "Dir::Cache=$root" -o Dir::State::status=/dev/null)
   "${apt[@]}" update
   (cd "$root" && "${apt[@]}" download libhwy-dev libhwy1 libtbb-dev libtbb12 libkissfft-dev libkissfft-float131 \
-    libpugixml-dev libpugixml1v5 zlib1g-dev zlib1g libgtest-dev libgmock-dev libdnnl-dev libdnnl2 ocl-icd-libopencl1 \
+    libpugixml-dev libpugixml1v5 zlib1g-dev zlib1g libgtest-dev libgmock-dev
     libeigen3-dev nlohmann-json3-dev)
   for package in "$root"/*.deb; do dpkg-deb --extract "$package" "$root"; done
   ln -sf "$(find "$root" -name libz.so.1)" "$libraries/libz.so"
@@ -27,8 +27,6 @@ pkgconfig = 'pkg-config'
 [properties]
 sys_root = '$root'
 pkg_config_libdir = ['$libraries/pkgconfig', '$root/usr/share/pkgconfig']
-[built-in options]
-cpp_link_args = ['-L$libraries', '-Wl,-rpath-link,$libraries']
 [host_machine]
 system = 'linux'
 cpu_family = 'aarch64'

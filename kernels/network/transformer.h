@@ -1,10 +1,7 @@
 // Runs a vision transformer on one picture, in 8 bits. Every back end gives the same bytes.
-//
-// On the host the tokens go through each half of a block in chunks, whose products stay in a core's cache. On
-// a GPU they are one chunk.
 #pragma once
 
-#include "kernels/network/transformer_rows.h"
+#include "kernels/network/transformer_jobs.h"
 
 namespace keen {
 
@@ -17,49 +14,28 @@ class Transformer {
   /// The input: `kPatchBytes` for each patch, row by row. This and the rest lie where the executor works.
   uint8_t* patches() const { return patches_.data(); }
   /// On a GPU they only launch kernels.
-  void embed(const Executor& executor);
-  void run_block(const Executor& executor, int index);
+  void embed(const Executor& executor) const;
+  void run_block(const Executor& executor, int index) const;
   /// All of those.
-  void run(const Executor& executor);
+  void run(const Executor& executor) const;
 
   /// After any step: `kTokenWidth` values for each patch, and then the class token, each less its mean.
   const float* tokens() const { return tokens_.data(); }
-
-  struct Chunk {
-    int first, rows;
-    uint8_t* normalised;  ///< its tokens, with a mean square of one
-    RowScale* scales;
-    int lane;  ///< no other chunk with this number is worked on meanwhile
-  };
-  /// Calls `body(chunk)` for each, on the executor's threads. The last may hold rows of padding.
-  void each_chunk(const Executor& executor, const std::function<void(const Chunk&)>& body) const;
-  int chunk_rows() const { return chunk_rows_; }
-  int padded_tokens() const { return chunks_ * chunk_rows_; }
-  int lane_count() const { return static_cast<int>(lanes_.size()); }
+  /// After the last: the patches' tokens, with a mean square of one.
+  LayerInput output() const { return job_.normalised.part(0, job_.chunks.rows - 1); }
 
  private:
   struct Placed;
-  struct Lane {
-    DeviceArray<int32_t> products, spare;
-    DeviceArray<> bytes;
-    DeviceArray<int> sums;
-    DeviceArray<RowScale> scales;
-  };
   static std::shared_ptr<const Placed> place(const Executor& executor,
-                                             const std::shared_ptr<const TransformerWeights>& weights,
-                                             int rows);
-  void add(const Executor& executor, const Chunk& chunk, const LinearOutput& output,
-           const float* before) const;
+                                             const std::shared_ptr<const TransformerWeights>& weights);
 
   std::shared_ptr<const Placed> placed_;
-  int chunks_ = 0, chunk_rows_ = 0;
-  std::vector<Lane> lanes_;
+  TokenJob job_{};  ///< with no layers
+  Chunks attention_chunks_{};
   DeviceArray<> patches_, normalised_, queries_;
-  DeviceArray<float> positions_, tokens_, query_scales_, key_scales_;
-  DeviceArray<RowScale> patch_scales_, scales_;
-  DeviceArray<int> key_zeros_;
-  Matmul keys_, values_;
-  KeysAndValues all_{};
+  DeviceArray<float> positions_, mixed_, tokens_;
+  DeviceArray<RowScale> patch_scales_, scales_, query_scales_;
+  PlacedLayer keys_, values_;
 };
 
 }  // namespace keen

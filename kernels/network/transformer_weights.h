@@ -3,13 +3,13 @@
 
 #include <functional>
 
-#include "kernels/network/linear.h"
+#include "kernels/network/layer.h"
 
 namespace keen {
 
 inline constexpr int kTokenWidth = 384, kHeads = 6, kHeadWidth = 64, kHiddenWidth = 1536;
 /// A token starts as a square of pixels: its red bytes row by row, then its green and its blue, and padding.
-inline constexpr int kPatchSide = 14, kPatchBytes = round_up(3 * kPatchSide * kPatchSide, kMatmulTile);
+inline constexpr int kPatchSide = 14, kPatchBytes = round_up(3 * kPatchSide * kPatchSide, kLayerTile);
 
 struct TransformerWeights {
   /// Gives the tensor of that name, which must have so many values.

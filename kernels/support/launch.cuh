@@ -62,7 +62,11 @@ int resident_blocks(const Executor& executor, const Grid& grid, Kernel kernel) {
 template <class... Parameters>
 void launch(const Executor& executor, const Grid& grid, void (*kernel)(Parameters...),
             std::type_identity_t<Parameters>... arguments) {
-  if (executor.graph && grid.shared_bytes <= kSharedBytesEverywhere) {
+  if (grid.shared_bytes > kSharedBytesEverywhere) {
+    const gpu::ContextScope scope(*executor.device());
+    allow_shared_memory(grid, kernel);
+  }
+  if (executor.graph) {
     return executor.graph->add({reinterpret_cast<const void*>(kernel),
                                 {grid.blocks.x, grid.blocks.y, grid.blocks.z},
                                 {grid.threads.x, grid.threads.y, grid.threads.z},
@@ -70,7 +74,6 @@ void launch(const Executor& executor, const Grid& grid, void (*kernel)(Parameter
                                arguments...);
   }
   const gpu::ContextScope scope(*executor.device());
-  allow_shared_memory(grid, kernel);
   void* addresses[] = {&arguments...};
   gpu::check(cudaLaunchKernel(kernel, grid.blocks, grid.threads, addresses, grid.shared_bytes,
                               cuda_stream(executor)),

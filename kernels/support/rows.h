@@ -1,4 +1,4 @@
-// Work that goes row by row, as between matrix products. A job has a `count` of rows, and a `run<Team>(row)`
+// Work that goes row by row. A job has a `count` of rows, and a `run<Team>(row)`
 // that all back ends share. Its reductions are of integers, and the rest is exactly rounded, so all give the
 // same bits.
 #pragma once
@@ -12,10 +12,10 @@ namespace keen {
 
 template <class Job>
 struct RowKernel {
-  static void reference(const Job& job) {
-    for (int row = 0; row < job.count; ++row) job.template run<Alone>(row);
+  static void run_range(const Job& job, int begin, int end) {
+    for (int row = begin; row < end; ++row) job.template run<Alone>(row);
   }
-  /// On the calling thread.
+  static void reference(const Job& job) { run_range(job, 0, job.count); }
   static void simd(const Executor& executor, const Job& job);
   static void cuda(const Executor& executor, const Job& job);
 };
@@ -35,11 +35,27 @@ void run_rows(const Executor& executor, const Job& job) {
 template <class Team, class Body>
 KEEN_HD void each_item(int count, Body body) {
 #ifdef __CUDA_ARCH__
-#pragma unroll 4
+#pragma unroll 12
 #elif !defined(__CUDACC__)
   KEEN_INDEPENDENT
 #endif
-  for (int i = Team::first(); i < count; i += Team::step()) body(i);
+  for (int first = 0; first < count; first += Team::step()) {
+    // The test is left out where a known count is a multiple of the step.
+    if (count % Team::step() == 0 || first + Team::first() < count) body(first + Team::first());
+  }
+}
+
+/// Sets the byte `place(i)` to `value(i)`. The host works the values out as vectors first.
+template <class Team, int kCount, class Value, class Place>
+KEEN_HD void spread_items(Value value, Place place) {
+#ifdef __CUDA_ARCH__
+  each_item<Team>(kCount, [&](int i) { place(i) = static_cast<int8_t>(value(i)); });
+#else
+  int8_t bytes[kCount];
+  each_item<Team>(kCount, [&](int i) { bytes[i] = static_cast<int8_t>(value(i)); });
+  KEEN_UNROLL_ALWAYS
+  for (int i = 0; i < kCount; ++i) place(i) = bytes[i];
+#endif
 }
 
 template <class Team, class Value>
@@ -49,7 +65,7 @@ KEEN_HD int max_of_items(int count, Value value) {
     const int own = value(i);
     maximum = own > maximum ? own : maximum;
   });
-  return team_max<Team>(maximum);
+  return Team::max(maximum);
 }
 
 template <class Team, class Value>

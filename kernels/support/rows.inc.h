@@ -6,10 +6,10 @@ HWY_BEFORE_NAMESPACE();
 namespace keen::HWY_NAMESPACE {
 
 template <class Job>
-HWY_FLATTEN void all_rows(const Job& given) {
+HWY_FLATTEN void some_rows(const Job& given, int begin, int end) {
   // Stores of bytes could otherwise change it, for all that the compiler knows.
   const Job job = given;
-  RowKernel<Job>::reference(job);
+  RowKernel<Job>::run_range(job, begin, end);
 }
 
 }  // namespace keen::HWY_NAMESPACE
@@ -19,6 +19,9 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 template <class Job>
 void keen::RowKernel<Job>::simd(const Executor& executor, const Job& job) {
-  KEEN_SIMD_PICK(executor.simd, all_rows<Job>)(job);
+  constexpr int kRowsWorthAThread = 32;
+  executor.workers->split(job.count, kRowsWorthAThread, [&](int begin, int end) {
+    KEEN_SIMD_PICK(executor.simd, some_rows<Job>)(job, begin, end);
+  });
 }
 #endif

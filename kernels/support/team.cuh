@@ -9,7 +9,7 @@ namespace keen {
 template <int kSize>
 struct Group {
   __device__ static int first() { return static_cast<int>(threadIdx.x) % kSize; }
-  __device__ static int step() { return kSize; }
+  __device__ static constexpr int step() { return kSize; }
   __device__ static unsigned mask() {
     return kWholeWarp >> (kWarp - kSize) << (threadIdx.x % kWarp - first());
   }
@@ -19,7 +19,17 @@ struct Group {
   }
   template <class T>
   __device__ static T sum(T value) {
+#if __CUDA_ARCH__ >= 800
+    if constexpr (std::is_same_v<T, int> && kSize == kWarp) return __reduce_add_sync(kWholeWarp, value);
+#endif
     return sum_of_lanes<kSize>(value, mask());
+  }
+  __device__ static int max(int value) {
+#if __CUDA_ARCH__ >= 800
+    return __reduce_max_sync(mask(), value);
+#else
+    return max_of_lanes<kSize>(value, mask());
+#endif
   }
   __device__ static bool any(bool value) { return __ballot_sync(mask(), value) != 0; }
   __device__ static void share_writes() { __syncwarp(mask()); }
@@ -29,7 +39,7 @@ struct Group {
 template <int kSize>
 struct Block {
   __device__ static int first() { return static_cast<int>(threadIdx.x); }
-  __device__ static int step() { return kSize; }
+  __device__ static constexpr int step() { return kSize; }
   template <class T, class Combine>
   __device__ static T fold(T value, Combine combine) {
     __shared__ T of_warps[kSize / kWarp];

@@ -17,7 +17,7 @@ KEEN_HD int rank_of(float share, int count) {
 /// One thread that does it all.
 struct Alone {
   KEEN_HD static int first() { return 0; }
-  KEEN_HD static int step() { return 1; }
+  KEEN_HD static constexpr int step() { return 1; }
   /// Gives each thread the combination of all their values.
   template <class T, class Combine>
   KEEN_HD static T fold(T value, Combine /*combine*/) {
@@ -27,6 +27,7 @@ struct Alone {
   KEEN_HD static T sum(T value) {
     return value;
   }
+  KEEN_HD static int max(int value) { return value; }
   KEEN_HD static bool any(bool value) { return value; }
   /// Makes what each thread has written visible to the others.
   KEEN_HD static void share_writes() {}

@@ -7,22 +7,10 @@ cuda_dep = declare_dependency(
   dependencies: [cpp.find_library('cudart_static', dirs: cuda_libraries), dependency('dl'), dependency('threads'),
                  cpp.find_library('rt')])
 
-# Debian has no CUTLASS, so its headers come from NVIDIA's package on PyPI.
-cutlass = get_option('cutlass_root')
-if cutlass == ''
-  cutlass = meson.project_build_root() / 'cutlass/cutlass_library/source'
-  if not import('fs').is_dir(cutlass)
-    run_command(find_program('/usr/bin/python3', 'python3'), '-m', 'pip', 'install', '--quiet', '--no-deps', '--target',
-                meson.project_build_root() / 'cutlass', 'nvidia-cutlass==4.2.0.0', check: false)
-  endif
-endif
-assert(import('fs').is_dir(cutlass / 'include/cutlass'), 'CUDA needs CUTLASS 4.2, which pip could not fetch. ' +
-       'Copy it to this machine and set -Dcutlass_root, or set -Dcuda=disabled')
-
 known = run_command(nvcc, '--list-gpu-code', check: true).stdout().split()
 nvcc_arguments = [
   '-std=c++20', '-O3', '-lineinfo', '--expt-relaxed-constexpr', '-DKEEN_HAVE_CUDA=1',
-  '-I' + meson.project_source_root(), '-isystem', cutlass / 'include',
+  '-I' + meson.project_source_root(),
   '-Xcompiler=-fPIC,-fvisibility=hidden,-Wall', '-Xfatbin=-compress-all']
 architectures = get_option('gpu_architectures')
 if architectures == ['all']

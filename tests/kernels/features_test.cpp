@@ -66,13 +66,15 @@ KEEN_ON_DOT_PRODUCTS(Network);
 
 TEST(Coreset, FindsTheNearestEntryAndCoversEveryPatch) {
   constexpr int kClusters = 300, kCount = kMaxEntries + 900;
-  const PatchSet patches(kCount);
+  PatchSet patches;
+  patches.resize(one_core(), kCount);
   Random random(3);
   for (int row = 0; row < kCount; ++row) {
     // The last ones are alone in their clusters.
     Random centre(row < kCount - 50 ? row % kClusters : row);
-    const Descriptors own = patches.from(row);
-    for (uint8_t& byte : std::span(own.bytes, kTokenWidth)) {
+    const Descriptors own = patches.all().part(row, 1);
+    *own.norms = 0, *own.input.scales = {};
+    for (uint8_t& byte : std::span(own.input.bytes[0], kTokenWidth)) {
       const int value = centre.between(-60, 60) + random.between(-3, 3);
       byte = static_cast<uint8_t>(value + 128);
       *own.norms += value * value;
@@ -80,8 +82,9 @@ TEST(Coreset, FindsTheNearestEntryAndCoversEveryPatch) {
   }
   const std::vector<int> chosen = patches.choose_coreset(one_core(), std::vector(kCount, true));
   Coreset coreset;
-  coreset.assign(one_core(), patches.entries(chosen), PatchSet::kBatch);
-  const std::vector<int> squares = patches.search(one_core(), coreset, 0, kCount);
+  coreset.assign(one_core(), patches.entries(chosen));
+  std::vector<int> squares(kCount);
+  coreset.search(one_core(), patches.all(), squares.data());
   EXPECT_EQ(std::ranges::count(squares, 0), kMaxEntries);
   // Two patches of a cluster differ by 8 in the mean square.
   EXPECT_LT(std::ranges::max(squares), 10 * kTokenWidth);

@@ -5,67 +5,71 @@
 namespace keen {
 namespace {
 
-/// More than any squared distance, and small enough to be added to one.
-constexpr int kFar = 1 << 29;
+/// On the host, a chunk of so many patches reads all entries.
+constexpr int kMaxChunkRows = 96;
 /// Each round chooses a batch among so many of the furthest patches, and then measures all patches against
 /// it.
-constexpr int kCandidates = 4 * PatchSet::kBatch;
+constexpr int kBatch = 64, kCandidates = 4 * kBatch;
 
 }  // namespace
 
-void Coreset::assign(const Executor& executor, std::span<const int8_t> entries, int rows) {
-  rows_ = rows;
-  own_offsets_.clear();
-  // A patch's bytes are 128 too high.
-  for (auto entry = entries.begin(); entry != entries.end(); entry += kTokenWidth)
-    own_offsets_.push_back(std::accumulate(entry, entry + kTokenWidth, 0,
-                                           [](int sum, int value) { return sum + value * (value + 256); }));
-  matmul_.assign(executor, {rows, round_up(static_cast<int>(own_offsets_.size()), kMatmulTile), kTokenWidth},
-                 entries);
+void Coreset::assign(const Executor& executor, std::span<const int8_t> entries) {
+  count_ = static_cast<int>(entries.size() / kTokenWidth);
+  shares_ =
+      executor.on_gpu() ? std::min(ceil_div(count_, NearestJob::kEntriesAtOnce), NearestJob::kMaxShares) : 1;
+  linear_.weights.assign(entries.begin(), entries.end());
+  linear_.weights.resize(size_t{kTokenWidth} * round_up(count_, kLayerTile));
   leave_out(executor, [](int) { return false; });
 }
 
 void Coreset::leave_out(const Executor& executor, const std::function<bool(int)>& is_left_out) {
-  std::vector<int> offsets(round_up<size_t>(own_offsets_.size(), kMatmulTile), kFar);
-  for (int i = 0; i < std::ssize(own_offsets_); ++i) offsets[i] = is_left_out(i) ? kFar : own_offsets_[i];
-  offsets_.assign(executor, offsets);
+  linear_.scales = linear_.biases = std::vector<float>(round_up(count_, kLayerTile));
+  for (int i = 0; i < count_; ++i) {
+    if (is_left_out(i)) continue;
+    const int8_t* entry = &linear_.weights[size_t{kTokenWidth} * i];
+    linear_.scales[i] = 2;
+    linear_.biases[i] =
+        static_cast<float>(kFarSquare - std::inner_product(entry, entry + kTokenWidth, entry, 0));
+  }
+  placed_.assign(executor, linear_);
 }
 
-void Coreset::search(const Executor& executor, Descriptors patches, int32_t* products, int* squares) const {
-  matmul_.multiply(executor, patches.bytes, products);
-  run_rows(executor, NearestJob{rows_, static_cast<int>(offsets_.size()), products, patches.norms,
-                                offsets_.data(), squares});
+void Coreset::search(const Executor& executor, const Descriptors& patches, int* squares) const {
+  run_chunks(executor, NearestJob{Chunks::of(executor, patches.input.rows, kMaxChunkRows), placed_.layer(),
+                                  shares_, patches, squares});
+}
+
+void PatchSet::resize(const Executor& executor, int count) {
+  all_ = {{{bytes_.resize(executor, size_t{kTokenWidth} * count), kTokenWidth},
+           scales_.resize(executor, count),
+           count},
+          norms_.resize(executor, count)};
+}
+
+void PatchSet::describe(const Executor& executor, const Layer& whitening, const LayerInput& tokens) const {
+  run_chunks(executor,
+             DescribeJob{Chunks::of(executor, tokens.rows, kMaxChunkRows), whitening, tokens, all_});
 }
 
 std::vector<int8_t> PatchSet::entries(std::span<const int> rows) const {
   std::vector<int8_t> all;
   for (const int row : rows) {
-    for (const int byte : std::span(from(row).bytes, kTokenWidth))
+    for (const int byte : std::span(all_.input.bytes[row], kTokenWidth))
       all.push_back(static_cast<int8_t>(byte - 128));
   }
   return all;
 }
 
-std::vector<int> PatchSet::search(const Executor& host, const Coreset& coreset, int first, int count) const {
-  std::vector<int> squares(round_up(count, kBatch));
-  host.workers->split(ceil_div(count, kBatch), 1, [&](int begin, int end) {
-    std::vector<int32_t> products(coreset.product_count());
-    for (int row = begin * kBatch; row < end * kBatch; row += kBatch)
-      coreset.search(host, from(first + row), products.data(), &squares[row]);
-  });
-  squares.resize(count);
-  return squares;
-}
-
 std::vector<int> PatchSet::choose_coreset(const Executor& host, const std::vector<bool>& counts) const {
-  std::vector<int> open, chosen, nearest(count_, kFar);
-  for (int row = 0; row < count_; ++row) {
+  std::vector<int> open, chosen, nearest(all_.input.rows, kFarSquare), squares = nearest;
+  for (int row = 0; row < all_.input.rows; ++row) {
     if (counts[row]) open.push_back(row);
   }
   if (open.size() <= kMaxEntries) return open;
   const auto between = [&](int one, int other) {
-    return std::transform_reduce(from(one).bytes, from(one).bytes + kTokenWidth, from(other).bytes, 0,
-                                 std::plus(), [](int16_t a, int16_t b) {
+    const Matrix<uint8_t> bytes = all_.input.bytes;
+    return std::transform_reduce(bytes[one], bytes[one] + kTokenWidth, bytes[other], 0, std::plus(),
+                                 [](int16_t a, int16_t b) {
                                    const auto difference = static_cast<int16_t>(a - b);
                                    return difference * difference;
                                  });
@@ -83,9 +87,10 @@ std::vector<int> PatchSet::choose_coreset(const Executor& host, const std::vecto
         nearest[other] = std::min(nearest[other], between(candidates[taken], other));
       chosen.push_back(candidates[taken]);
     }
-    latest.assign(host, entries(candidates.first(kBatch)), kBatch);
+    latest.assign(host, entries(candidates.first(kBatch)));
     open.erase(open.begin(), open.begin() + kBatch);
-    std::ranges::transform(nearest, search(host, latest, 0, count_), nearest.begin(), std::ranges::min);
+    latest.search(host, all_, squares.data());
+    std::ranges::transform(nearest, squares, nearest.begin(), std::ranges::min);
   }
   return chosen;
 }

@@ -18,17 +18,15 @@ class FeatureScorer final : public Scorer {
     const bool as_taught = shape.columns == taught.shape.columns && shape.rows == taught.shape.rows;
     viewer_.prepare(executor, shape, scene, taught.background, as_taught ? taught.judged : Samples());
     network_.prepare(executor, feature_weights(executor), shape.columns, shape.rows);
-    whitening_.emplace(executor, taught.whitening, network_.chunk_rows());
-    coreset_.assign(executor, taught.entries, network_.chunk_rows());
-    lane_size_ = std::max(coreset_.product_count(), size_t{kTokenWidth} * network_.chunk_rows());
-    products_.resize(executor, lane_size_ * network_.lane_count());
-    const size_t tokens = network_.padded_tokens();
-    descriptors_ = {descriptor_bytes_.resize(executor, tokens * kTokenWidth),
-                    norms_.resize(executor, tokens)};
-    distances_ = {viewer_.counted(), of_descriptors_.resize(executor, tokens)};
+    whitening_.assign(executor, taught.whitening);
+    coreset_.assign(executor, taught.entries);
+    const size_t patches = shape.patches();
+    patches_.resize(executor, shape.patches());
+    distances_ = {viewer_.counted(), of_descriptors_.resize(executor, patches * coreset_.shares()), nullptr,
+                  coreset_.shares()};
     if (as_taught && !taught.exemplars.empty()) {
-      exemplars_.assign(executor, taught.exemplars.values);
-      distances_.of_layouts = of_layouts_.resize(executor, tokens);
+      layouts_.assign(executor, taught.exemplars, shape.patches());
+      distances_.of_layouts = of_layouts_.resize(executor, patches);
     }
     scales_ = taught.scales();
     scores_.shape(executor, shape.columns, shape.rows);
@@ -52,35 +50,23 @@ class FeatureScorer final : public Scorer {
   }
 
   void score(const Executor& executor, const ScoreJob& job) override {
-    const int patches = viewer_.shape().patches();
     viewer_.run(executor, job.picture, &job.measured->fit, network_.patches());
     network_.run(executor);
-    network_.each_chunk(executor, [&](const Transformer::Chunk& chunk) {
-      int32_t* products = products_.data() + chunk.lane * lane_size_;
-      const Descriptors own = descriptors_.from(chunk.first);
-      run_rows(executor,
-               DescribeJob{chunk.rows, whitening_->apply(executor, chunk.normalised, chunk.scales, products),
-                           own});
-      coreset_.search(executor, own, products, of_descriptors_.data() + chunk.first);
-    });
-    if (distances_.of_layouts)
-      run_rows(executor,
-               CompareLayoutJob{patches, viewer_.layout(), exemplars_.data(), 0, of_layouts_.data()});
-    run_rows(executor, ScorePatchJob{patches, distances_, scales_, scores_.plane()});
+    patches_.describe(executor, whitening_.layer(), network_.output());
+    coreset_.search(executor, patches_.all(), of_descriptors_.data());
+    if (distances_.of_layouts) layouts_.search(executor, viewer_.layout(), 0, of_layouts_.data());
+    run_stage(executor, ScorePatchJob{scores_.plane(), distances_, scales_});
     run_stage(executor, SpreadScoresJob{cells_.plane(), scores_.plane(), viewer_.kept(), viewer_.maps(),
                                         cell_side_, probes_});
   }
 
   Viewer viewer_;
   Transformer network_;
-  std::optional<PlacedLinear> whitening_;
+  PlacedLayer whitening_;
+  PatchSet patches_;
   Coreset coreset_;
-  size_t lane_size_ = 0;
-  DeviceArray<int32_t> products_;
-  DeviceArray<> descriptor_bytes_;
-  DeviceArray<int> norms_, of_descriptors_, of_layouts_;
-  DeviceArray<int16_t> exemplars_;
-  Descriptors descriptors_{};
+  TaughtLayouts layouts_;
+  DeviceArray<int> of_descriptors_, of_layouts_;
   PatchDistances distances_{};
   std::array<ScoreScale, kResponses> scales_;
   WorkPlane scores_, cells_;

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "kernels/inspect/score/features/coreset.h"
+#include "kernels/inspect/score/features/layouts.h"
 #include "kernels/inspect/score/features/view.h"
 #include "kernels/inspect/score/method.h"
 #include "kernels/network/model_file.h"

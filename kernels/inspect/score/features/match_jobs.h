@@ -3,115 +3,87 @@
 
 #include "kernels/inspect/score/features/view_jobs.h"
 #include "kernels/inspect/score/score_map.h"
-#include "kernels/network/linear.h"
+#include "kernels/network/chunks.h"
+#include "kernels/network/transformer_weights.h"
 
 namespace keen {
 
-/// Patches as they are compared: `kTokenWidth` bytes about 128 for each, and the sum of their squares.
+/// Patches as they are compared: `kTokenWidth` bytes about 128 for each, with scales of one.
 struct Descriptors {
-  uint8_t* bytes;
-  int* norms;
+  LayerInput input;
+  int* norms;  ///< the sums of their squares
 
-  KEEN_HD Descriptors from(int row) const { return {bytes + ptrdiff_t{row} * kTokenWidth, norms + row}; }
+  KEEN_HD Descriptors part(int first, int count) const { return {input.part(first, count), norms + first}; }
 };
+
+/// More than any squared distance.
+inline constexpr int kFarSquare = 1 << 23;
 
 struct DescribeJob {
-  int count;
-  LinearOutput whitened;
+  Chunks chunks;
+  Layer whitening;
+  LayerInput tokens;
   Descriptors descriptors;
 
-  template <class Team>
-  KEEN_HD void run(int row) const {
-    const auto value = whitened.row(row, kTokenWidth);
-    const Descriptors own = descriptors.from(row);
-    const int norm = sum_of_items<Team>(kTokenWidth, [&](int i) {
-      const float raw = value(i), low = raw > -kMaxWeight ? raw : -kMaxWeight;
-      const int step = rounded(low < kMaxWeight ? low : kMaxWeight);
-      own.bytes[i] = static_cast<uint8_t>(step + 128);
-      return step * step;
-    });
-    if (Team::first() == 0) *own.norms = norm;
-  }
-};
+  int count() const { return chunks.count(); }
+  size_t scratch_bytes() const { return ChunkMemory{chunks.size, kTokenWidth}.size(); }
 
-/// Finds the squared distance from each patch to the nearest entry of a coreset.
-struct NearestJob {
-  int count, entries;
-  const int32_t* products;
-  const int *norms, *offsets;  ///< of the patches; what each entry adds
-  int* squares;
-
-  template <class Team>
-  KEEN_HD void run(int row) const {
-    const int32_t* own = products + ptrdiff_t{row} * entries;
-    const int nearest = max_of_items<Team>(entries, [&](int i) { return 2 * own[i] - offsets[i]; });
-    if (Team::first() == 0) squares[row] = norms[row] - nearest;
-  }
-};
-
-/// The layouts of so many taught frames are kept, one for each thread of a warp.
-inline constexpr int kExemplars = 32;
-
-/// Finds the mean squared difference between a patch's surroundings and those of the likest taught frame.
-/// That frame's colour as a whole counts too, so that a label must go with its drink.
-struct CompareLayoutJob {
-  /// A window has this many samples each way, and may be shifted by one.
-  static constexpr int kWindow = 6;
-  /// Of the means, for luma and for colour. Light may change by the factor below, in 256ths, at no cost.
-  static constexpr int kLumaWeight = 3, kColourWeight = 6, kMaxLightChange = 320;
-
-  int count;
-  ViewLayout layout;
-  const int16_t* exemplars;  ///< each sample of a layout, for all of them in turn
-  unsigned left_out;         ///< a bit for each
-  int* squares;
-
-  template <class Team>
-  KEEN_HD void run(int patch) const {
-    const int columns = layout.width / ViewLayout::kSamplesAcross,
-              margin = (kWindow - ViewLayout::kSamplesAcross) / 2;
-    const int left = patch % columns * ViewLayout::kSamplesAcross - margin,
-              top = patch / columns * ViewLayout::kSamplesAcross - margin;
-    const auto taught = [&](int index) { return exemplars + ptrdiff_t{index} * kExemplars; };
-    const int means = layout.index_of_means();
-    // A thread of a warp has one of each, in a register.
-    int gains[kExemplars], nearest[kExemplars];
-    each_item<Team>(kExemplars, [&](int i) {
-      gains[i / Team::step()] = clamped(256 * (taught(means)[i] + 1) / std::max(layout.samples[means] + 1, 1),
-                                        65536 / kMaxLightChange, kMaxLightChange);
-      nearest[i / Team::step()] = INT32_MAX;
-    });
-    const auto difference = [&](int index, const int16_t* other, int i) {
-      return other[i] - (layout.samples[index] * gains[i / Team::step()] >> 8);
-    };
-    for (int shift = 0; shift < 9; ++shift) {
-      int sums[kExemplars];
-      each_item<Team>(kExemplars, [&](int i) { sums[i / Team::step()] = 0; });
-      for (int y = top; y < top + kWindow; ++y) {
-        for (int x = left; x < left + kWindow; ++x) {
-          const int index = layout.index_of(x, y);
-          const int16_t* other = taught(layout.index_of(x + shift % 3 - 1, y + shift / 3 - 1));
-          each_item<Team>(kExemplars, [&](int i) {
-            sums[i / Team::step()] += squared(difference(index, other, i)) +
-                                      squared(difference(index + 1, other + kExemplars, i)) +
-                                      squared(difference(index + 2, other + 2 * ptrdiff_t{kExemplars}, i));
+  template <class Machine>
+  KEEN_HD void run(Machine machine, int chunk, uint8_t* scratch) const {
+    using Team = typename Machine::Team;
+    const int first = chunk * chunks.size, rows = chunks.rows_in(chunk);
+    const Matrix<float> whitened = ChunkMemory{chunks.size, kTokenWidth}.floats(scratch);
+    machine.apply(whitening, tokens.part(first, rows), whitened);
+    machine.each_row(rows, [&](int row) {
+      const Descriptors own = descriptors.part(first + row, 1);
+      const int norm =
+          sum_of_items<Team>(kTokenWidth, [values = whitened[row], bytes = own.input.bytes[0]](int i) {
+            const float low = values[i] > -kMaxWeight ? values[i] : -kMaxWeight;
+            const int step = rounded(low < kMaxWeight ? low : kMaxWeight);
+            bytes[i] = static_cast<uint8_t>(step + 128);
+            return step * step;
           });
-        }
-      }
-      each_item<Team>(kExemplars, [&](int i) {
-        nearest[i / Team::step()] = std::min(nearest[i / Team::step()], sums[i / Team::step()]);
+      if (Team::first() == 0) *own.norms = norm, *own.input.scales = {};
+    });
+  }
+};
+
+/// Finds the squared distance from each patch to the nearest entry of a coreset. A task is a chunk of
+/// patches, and one share of the entries.
+struct NearestJob {
+  static constexpr int kEntriesAtOnce = 512;
+  /// A GPU has about so many times more processors than there are chunks.
+  static constexpr int kMaxShares = 3;
+
+  Chunks chunks;
+  /// Gives `kFarSquare`, plus twice the product with an entry, less its norm. That is a whole number,
+  /// exactly.
+  Layer entries;
+  int shares;
+  Descriptors patches;
+  int* squares;  ///< `shares` for each patch
+
+  int count() const { return chunks.count() * shares; }
+  size_t scratch_bytes() const { return ChunkMemory{chunks.size, kEntriesAtOnce}.size(); }
+
+  template <class Machine>
+  KEEN_HD void run(Machine machine, int task, uint8_t* scratch) const {
+    using Team = typename Machine::Team;
+    const int chunk = task / shares, share = task % shares, first = chunk * chunks.size;
+    const Descriptors own = patches.part(first, chunks.rows_in(chunk));
+    const Matrix<float> values = ChunkMemory{chunks.size, kEntriesAtOnce}.floats(scratch);
+    for (int entry = share * kEntriesAtOnce; entry < entries.outputs; entry += shares * kEntriesAtOnce) {
+      const Layer some = entries.part(entry, std::min(+kEntriesAtOnce, entries.outputs - entry));
+      machine.apply(some, own.input, values);
+      machine.each_row(own.input.rows, [&](int row) {
+        const float best = max_magnitude<Team>(some.outputs, [all = values[row]](int i) { return all[i]; });
+        if (Team::first() != 0) return;
+        const int square = own.norms[row] + kFarSquare - static_cast<int>(best);
+        int& nearest = squares[(first + row) * shares + share];
+        nearest = entry < shares * kEntriesAtOnce ? square : std::min(nearest, square);
       });
     }
-    const int best = -max_of_items<Team>(kExemplars, [&](int i) {
-      int sum = nearest[i / Team::step()] / (kWindow * kWindow);
-      for (int c = 0; c < kMaxChannels; ++c)
-        sum += squared(difference(means + c, taught(means + c), i) * (c == 0 ? kLumaWeight : kColourWeight));
-      return (left_out >> i & 1) != 0 ? -INT32_MAX : -sum;
-    });
-    if (Team::first() == 0) squares[patch] = best;
   }
-
-  KEEN_HD static int squared(int value) { return value * value; }
 };
 
 /// How unusual a patch is, in three ways. Each has a limit of its own.
@@ -124,21 +96,30 @@ struct PatchDistances {
   Plane counted;
   const int* of_descriptors;  ///< squared
   const int* of_layouts;      ///< likewise; may be null
+  int shares = 1;             ///< of the entries, with a distance each
 
   KEEN_HD static int distance(int square) {
     return static_cast<int>(std::sqrt(static_cast<float>(square)) * kSteps);
+  }
+  KEEN_HD int to_nearest(int x, int y) const {
+    const int* squares = of_descriptors + (y * counted.width + x) * shares;
+    int square = squares[0];
+    KEEN_UNROLL
+    for (int i = 1; i < NearestJob::kMaxShares; ++i)
+      square = std::min(square, squares[std::min(i, shares - 1)]);
+    return distance(square);
   }
   /// Distances are smoothed over 3 x 3 and 5 x 5 patches, since a fault lifts several and noise only one.
   KEEN_HD std::array<int, kResponses> at(int x, int y) const {
     if (level_at(counted, x, y) == 0) return {};
     int small = 0, wide = 0;
-    const int own = distance(of_descriptors[y * counted.width + x]);
+    const int own = to_nearest(x, y);
+    KEEN_UNROLL
     for (int dy = -2; dy <= 2; ++dy) {
+      KEEN_UNROLL
       for (int dx = -2; dx <= 2; ++dx) {
         const int column = replicate(x + dx, counted.width), row = replicate(y + dy, counted.height);
-        const int value = level_at(counted, column, row) != 0
-                              ? distance(of_descriptors[row * counted.width + column])
-                              : own;
+        const int value = level_at(counted, column, row) != 0 ? to_nearest(column, row) : own;
         const auto narrow = [](int offset) { return offset == 0 ? 4 : magnitude(offset) == 1 ? 1 : 0; };
         const auto broad = [](int offset) { return offset == 0 ? 6 : magnitude(offset) == 1 ? 4 : 1; };
         small += narrow(dx) * narrow(dy) * value, wide += broad(dx) * broad(dy) * value;
@@ -149,20 +130,16 @@ struct PatchDistances {
 };
 
 struct ScorePatchJob {
-  int count;
+  Plane target;
   PatchDistances distances;
   std::array<ScoreScale, kResponses> scales;
-  Plane scores;
 
-  template <class Team>
-  KEEN_HD void run(int patch) const {
-    if (Team::first() != 0) return;
-    const int x = patch % scores.width, y = patch / scores.width;
+  KEEN_HD void at(int x, int y) const {
     const std::array<int, kResponses> responses = distances.at(x, y);
     int score = 0;
     for (int i = 0; i < kResponses; ++i)
       score = std::max(score, responses[i] > 0 ? scales[i].score(responses[i]) : 0);
-    put(scores, x, y, saturated(score));
+    put(target, x, y, saturated(score));
   }
 };
 

@@ -145,20 +145,14 @@ class FeatureFit {
     view(example, shape, network_.patches());
     network_.run(host_);
     const ViewLayout& layout = viewer_.layout();
-    const size_t first = scales_.size();
     frames_.push_back({example.still,
-                       static_cast<int>(first),
+                       static_cast<int>(scales_.size()),
                        {host_, viewer_.counted()},
                        layout,
                        {layout.samples, layout.samples + layout.size()}});
-    scales_.resize(first + shape.patches());
-    tokens_.resize(scales_.size() * kTokenWidth);
-    network_.each_chunk(host_, [&](const Transformer::Chunk& chunk) {
-      const ptrdiff_t rows = std::clamp(shape.patches() - chunk.first, 0, chunk.rows);
-      if (rows == 0) return;
-      std::copy_n(chunk.scales, rows, &scales_[first + chunk.first]);
-      std::copy_n(chunk.normalised, rows * kTokenWidth, &tokens_[(first + chunk.first) * kTokenWidth]);
-    });
+    const LayerInput output = network_.output();
+    scales_.insert(scales_.end(), output.scales, output.scales + output.rows);
+    tokens_.insert(tokens_.end(), output.bytes[0], output.bytes[output.rows]);
   }
 
   /// For each patch of all frames.
@@ -187,17 +181,10 @@ class FeatureFit {
     const double worth = std::min(4 * model_.shape.step.x * model_.shape.step.y, 1.0);
     model_.whitening = fit_whitening(some, worth * static_cast<double>(rows.size()));
 
-    constexpr int kBatch = PatchSet::kBatch;
-    patches_ = PatchSet(static_cast<int>(scales_.size()));
-    scales_.resize(scales_.size() + kBatch);
-    tokens_.resize(scales_.size() * kTokenWidth);
-    const PlacedLinear whitening(host_, model_.whitening, kBatch);
-    std::vector<int32_t> products(size_t{kBatch} * kTokenWidth);
-    for (int row = 0; row < patches_.count(); row += kBatch)
-      run_rows(host_, DescribeJob{kBatch,
-                                  whitening.apply(host_, &tokens_[size_t{kTokenWidth} * row], &scales_[row],
-                                                  products.data()),
-                                  patches_.from(row)});
+    const auto count = static_cast<int>(scales_.size());
+    patches_.resize(host_, count);
+    patches_.describe(host_, PlacedLayer().assign(host_, model_.whitening),
+                      {{tokens_.data(), kTokenWidth}, scales_.data(), count});
   }
 
   void choose_entries() { chosen_ = patches_.choose_coreset(host_, counted()); }
@@ -232,20 +219,19 @@ class FeatureFit {
 
   void measure_peaks() {
     Coreset coreset;
-    coreset.assign(host_, patches_.entries(chosen_), PatchSet::kBatch);
+    coreset.assign(host_, patches_.entries(chosen_));
     const std::vector<const Seen*> exemplars = exemplars_without({});
-    const Samples layouts = layouts_of(exemplars);
+    TaughtLayouts layouts;
+    layouts.assign(host_, layouts_of(exemplars), model_.shape.patches());
     for (Seen& frame : frames_) {
       coreset.leave_out(host_, [&](int entry) { return &frame_of(chosen_[entry]) == &frame; });
-      const std::vector<int> of_descriptors =
-          patches_.search(host_, coreset, frame.first_patch, frame.patches());
-      std::vector<int> of_layouts(frame.patches());
+      std::vector<int> of_descriptors(frame.patches()), of_layouts(frame.patches());
+      coreset.search(host_, patches_.all().part(frame.first_patch, frame.patches()), of_descriptors.data());
       if (!exemplars.empty()) {
         unsigned left_out = 0;
         for (int i = 0; i < kExemplars; ++i) left_out |= unsigned{exemplars[i] == &frame} << i;
         frame.layout.samples = frame.layout_samples.data();
-        run_rows(host_, CompareLayoutJob{frame.patches(), frame.layout, layouts.values.data(), left_out,
-                                         of_layouts.data()});
+        layouts.search(host_, frame.layout, left_out, of_layouts.data());
       }
       const PatchDistances distances{frame.counted.plane(), of_descriptors.data(), of_layouts.data()};
       frame.peaks = {};
@@ -318,7 +304,7 @@ class FeatureFit {
   std::vector<Seen> frames_;
   std::vector<uint8_t> tokens_;  ///< of all patches, with their scales
   std::vector<RowScale> scales_;
-  PatchSet patches_{0};
+  PatchSet patches_;
   std::vector<int> chosen_;
 };
 

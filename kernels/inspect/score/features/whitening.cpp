@@ -15,20 +15,19 @@ constexpr float kDescriptorSize = 13;
 }  // namespace
 
 Linear fit_whitening(std::span<const float> tokens, double independent) {
-  using Matrix = Eigen::MatrixXf;
-  const Eigen::Map<const Matrix> all(tokens.data(), kTokenWidth, std::ssize(tokens) / kTokenWidth);
+  const Eigen::Map<const Eigen::MatrixXf> all(tokens.data(), kTokenWidth, std::ssize(tokens) / kTokenWidth);
   const Eigen::VectorXf mean = all.rowwise().mean();
-  Matrix covariance = Matrix::Zero(kTokenWidth, kTokenWidth);
-  covariance.selfadjointView<Eigen::Lower>().rankUpdate(Matrix(all.colwise() - mean),
+  Eigen::MatrixXf covariance = Eigen::MatrixXf::Zero(kTokenWidth, kTokenWidth);
+  covariance.selfadjointView<Eigen::Lower>().rankUpdate(Eigen::MatrixXf(all.colwise() - mean),
                                                         1 / static_cast<float>(all.cols()));
-  const Eigen::SelfAdjointEigenSolver<Matrix> solver(covariance);
+  const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXf> solver(covariance);
   const Eigen::ArrayXf variances = solver.eigenvalues().array().max(0) + kMinVariance;
   // Few tokens seem not to vary along most axes. New frames do, and would lie further off than left-out ones.
   const float ridge = std::max(kRidge, static_cast<float>(kTokenWidth / independent));
   Eigen::ArrayXf gains = (variances + ridge * variances.mean()).sqrt().sqrt().inverse();
   gains *= kDescriptorSize / std::sqrt((variances * gains.square()).mean());
   // Turning back to the tokens' own axes gives all values about one size. The matrix is symmetric.
-  const Matrix layer =
+  const Eigen::MatrixXf layer =
       solver.eigenvectors() * gains.matrix().asDiagonal() * solver.eigenvectors().transpose();
   const Eigen::VectorXf biases = -layer * mean;
   return {{layer.data(), static_cast<size_t>(layer.size())}, {biases.begin(), biases.end()}};

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/network/linear.h"
+#include "kernels/network/layer.h"
 
 namespace keen {
 

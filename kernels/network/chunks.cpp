@@ -1,0 +1,17 @@
+#include "kernels/network/chunks.h"
+
+namespace keen {
+
+Chunks Chunks::of(const Executor& executor, int rows, int max_size) {
+  if constexpr (kHaveCuda) {
+    if (executor.on_gpu()) return {rows, gpu_chunk_rows(executor)};
+  }
+  return {rows, ceil_div(rows, round_up(ceil_div(rows, max_size), executor.workers->count()))};
+}
+
+uint8_t* chunk_scratch(size_t size) {
+  thread_local AlignedBytes bytes;
+  return bytes.reserve(size);
+}
+
+}  // namespace keen
