@@ -77,6 +77,6 @@ endforeach
 keenav_plugin = shared_library('gstkeenav',
   'av/av.cpp', 'av/converter.cpp', 'av/decoder.cpp', 'av/demuxer.cpp', 'av/direct_frames.cpp',
   'av/joints.cpp', 'av/levels.cpp', 'av/orientation.cpp', 'av/pixels.cpp', 'av/player.cpp', 'av/playlist.cpp',
-  'av/reader.cpp', 'av/src.cpp', 'av/stills.cpp', 'av/tiff_file.cpp', 'av/tiff_page.cpp',
-  'av/tiff_reader.cpp',
+  'av/read_ahead.cpp', 'av/reader.cpp', 'av/src.cpp', 'av/stills.cpp', 'av/tiff_file.cpp',
+  'av/tiff_page.cpp', 'av/tiff_reader.cpp',
   dependencies: [base_dep, av_deps], cpp_pch: pch, kwargs: plugin_options)

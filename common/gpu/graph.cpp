@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <string_view>
 
+#include "common/gpu/branch.h"
 #include "common/gpu/cuda_check.h"
 
 namespace keen::gpu {
@@ -53,6 +54,30 @@ class Priorities {
   int lowest_ = 0, highest_ = 0, processors_ = 0;
 };
 
+/// The nodes that the next one waits for.
+class Dependencies {
+ public:
+  std::vector<cudaGraphNode_t> nodes;
+
+  void follow(const Graph::Launch& mark) {
+    if (mark == mark_of(Branch::first)) return forks_.push_back({nodes});
+    // The kernels before it have been started singly.
+    if (forks_.empty()) return;
+    Fork& fork = forks_.back();
+    for (cudaGraphNode_t node : nodes) {
+      if (std::ranges::count(fork.ends, node) == 0) fork.ends.push_back(node);
+    }
+    nodes = mark == mark_of(Branch::next) ? fork.start : fork.ends;
+    if (mark == mark_of(Branch::join)) forks_.pop_back();
+  }
+
+ private:
+  struct Fork {
+    std::vector<cudaGraphNode_t> start, ends;
+  };
+  std::vector<Fork> forks_;
+};
+
 }  // namespace
 
 /// Its methods need the device's context.
@@ -73,13 +98,17 @@ class Graph::Built {
   void build(const List& list, bool urgent) {
     check(cudaGraphCreate(&graph_, 0), kDoing);
     const Priorities priorities(*device_);
+    Dependencies before;
     for (size_t i = 0; i < list.nodes.size(); ++i) {
-      cudaGraphNode_t node = nullptr;
+      cudaGraphNode_t& node = nodes_.emplace_back();
+      if (!list.nodes[i].launch.kernel) {
+        before.follow(list.nodes[i].launch);
+        continue;
+      }
       const Parameters parameters(list, i);
-      check(cudaGraphAddKernelNode(&node, graph_, i > 0 ? &nodes_.back() : nullptr, i > 0 ? 1 : 0,
-                                   &parameters.of),
+      check(cudaGraphAddKernelNode(&node, graph_, before.nodes.data(), before.nodes.size(), &parameters.of),
             kDoing);
-      nodes_.push_back(node);
+      before.nodes = {node};
       cudaLaunchAttributeValue attribute{};
       attribute.priority = priorities.of(list.nodes[i].launch, i, list.nodes.size());
       check(cudaGraphKernelNodeSetAttribute(node, cudaLaunchAttributePriority, &attribute), kDoing);
@@ -131,6 +160,7 @@ void Graph::start(const Stream& stream) {
 
 void Graph::start_singly(const Stream& stream) {
   for (size_t i = 0; i < noted_.nodes.size(); ++i) {
+    if (!noted_.nodes[i].launch.kernel) continue;
     const ContextScope scope(*stream.device());
     const Parameters parameters(noted_, i);
     const cudaKernelNodeParams& of = parameters.of;

@@ -44,9 +44,10 @@ AVRational Player::frame_rate() const {
   return is_list() || !reader_->video() ? AVRational{stills_per_second_, 1} : reader_->video()->frame_rate();
 }
 
-void Player::open(size_t index) {
+void Player::open(size_t index, bool in_turn) {
   reader_.reset();
-  reader_ = FrameReader::open(playlist_.names[index], playlist_.kind, options_);
+  reader_ =
+      in_turn ? ahead_.open(index) : FrameReader::open(playlist_.names[index], playlist_.kind, options_);
   file_ = index;
   if (index == 0) stills_ = 0;
   all_pages_ += reader_->pages() - std::max(1, std::exchange(pages_[index], reader_->pages()));
@@ -130,7 +131,7 @@ Decoded Player::next_in_pass() {
   if (!reader_) open(0);
   Decoded decoded = reader_->next();
   while (!decoded.frame && file_ + 1 < pages_.size()) {
-    open(file_ + 1);
+    open(file_ + 1, true);
     decoded = reader_->next();
   }
   if (!decoded.frame || (reader_->video() && !is_list())) return decoded;

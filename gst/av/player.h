@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "gst/av/reader.h"
+#include "gst/av/read_ahead.h"
 
 namespace keen::av {
 
@@ -34,13 +34,14 @@ class Player {
   Decoded next_in_pass();
   Decoded still_at(int64_t index);
   Decoded frame_at(int64_t time);
-  void open(size_t index);
+  void open(size_t index, bool in_turn = false);
   bool is_list() const { return playlist_.kind == Playlist::Kind::stills; }
   int64_t time_of_still(int64_t index) const;
 
   const Playlist playlist_;
   const int stills_per_second_;
   DecodeOptions& options_;
+  ReadAhead ahead_{playlist_, options_};
   std::unique_ptr<FrameReader> reader_;
   size_t file_ = 0;         ///< the one that `reader_` reads
   std::vector<int> pages_;  ///< of each file; 0 until it has been opened

@@ -42,7 +42,8 @@ class FileSource final : public WithSettings<Source, FileSettings> {
                                               {"tcp", "TCP, inside the RTSP connection"}}),
               "How an RTSP server sends its video");
     table.add("threads", &Settings::threads, 0, 16,
-              "The decoder's threads; 0 is as many as help and hide no damage. With more than 1, damage to "
+              "The threads that decode a video, or the next stills; 0 is as many as help and hide no damage. "
+              "With more than 1, damage to "
               "H.264 may go unnoticed");
     table.add("allow-damage", &Settings::allow_damage,
               "A damaged video only posts a warning, and does not end with an error");

@@ -1,12 +1,12 @@
-// 3 x 3 kernels are one pass over a tile, and all others a sliding window. Where a window's ring does not fit
+// 3 x 3 kernels are one pass, and all others a sliding window. Where a window's ring does not fit
 // shared memory, they take two kernels with the middle plane between them.
 #include "kernels/convolve/sliding.cuh"
-#include "kernels/convolve/taps.cuh"
+#include "kernels/convolve/small_window.cuh"
 
 namespace keen {
 namespace {
 
-constexpr int kTaps = 3, kRows = 8;
+constexpr int kTaps = 3;
 
 /// The job with its taps padded to three, and small enough to pass quickly.
 struct FusedJob : WindowJob {
@@ -31,39 +31,39 @@ struct FusedJob : WindowJob {
 
 /// A thread adds each row's middle values straight into the sums of the target rows that they bear on.
 template <Layout kLayout>
-__global__ void fused_kernel(const __grid_constant__ FusedJob job, Tiling tiling) {
-  QuadColumn<kLayout, kRows> column(job, tiling);
-  if (!column.writer.has_work()) return;
-  const int pixel = pixel_bytes<kLayout>(job.source);
-  int sums[kRows][kQuad];
+struct FusedTaps {
+  __device__ explicit FusedTaps(const FusedJob& own) : job(own) {}
+
+  template <int kCount, class LineAt>
+  __device__ __forceinline__ void add_to(int (&sums)[kCount][kQuad], LineAt line_at) const {
+    const int pixel = pixel_bytes<kLayout>(job.source);
 #pragma unroll
-  for (int i = 0; i < kRows * kQuad; ++i) sums[i / kQuad][i % kQuad] = job.down_start;
+    for (int line = 0; line < kCount + kTaps - 1; ++line) {
+      const uint8_t* own = line_at(line);
+      int middle[kQuad] = {job.across_start, job.across_start, job.across_start, job.across_start};
+      if constexpr (kLayout == Layout::grey_bytes) {
+        GreyWindow<kTaps>(own).add_to(middle, job.across_pairs);
+      } else {
 #pragma unroll
-  for (int line = 0; line < kRows + kTaps - 1; ++line) {
-    const uint8_t* own = column.top_row + line * tiling.stride;
-    int middle[kQuad] = {job.across_start, job.across_start, job.across_start, job.across_start};
-    if constexpr (kLayout == Layout::grey_bytes) {
-      GreyWindow<kTaps>(own).add_to(middle, job.across_pairs);
-    } else {
+        for (int i = 0; i < kTaps; ++i) add_tap<kLayout>(middle, own, (i - kTaps / 2) * pixel, job.across[i]);
+      }
 #pragma unroll
-      for (int i = 0; i < kTaps; ++i) add_tap<kLayout>(middle, own, (i - kTaps / 2) * pixel, job.across[i]);
-    }
+      for (int y = std::max(0, line - kTaps + 1); y <= std::min(line, kCount - 1); ++y) {
 #pragma unroll
-    for (int y = 0; y < kRows; ++y) {
-      if (y > line || line - y >= kTaps) continue;
-#pragma unroll
-      for (int i = 0; i < kQuad; ++i) sums[y][i] += job.down[line - y] * (middle[i] >> job.middle_shift);
+        for (int i = 0; i < kQuad; ++i)
+          sums[y][i] = (y == line ? job.down_start : sums[y][i]) +
+                       job.down[line - y] * (middle[i] >> job.middle_shift);
+      }
     }
   }
-  finish_rows(sums, job.finish, job.target.max_value(), column.writer);
-}
+
+  const FusedJob& job;
+};
 
 void run_fused(const Executor& executor, const SeparableJob& job) {
   with_layout(job.source, [&](auto layout) {
     constexpr Layout kLayout = decltype(layout)::value;
-    using Column = QuadColumn<kLayout, kRows>;
-    const Tiling tiling = Column::tiling_for(job, kTaps / 2, kTaps / 2);
-    launch(executor, tiling.grid(job, Column::threads()), fused_kernel<kLayout>, FusedJob(job), tiling);
+    run_small_window<kLayout, FusedTaps<kLayout>>(executor, FusedJob(job));
   });
 }
 

@@ -114,7 +114,7 @@ def test_the_demo_marks_a_generated_panel_or_a_file(tmp_path):
     def demo(*words):
         return subprocess.run([DEMO, *words], cwd=tmp_path, capture_output=True, text=True, check=True).stdout
 
-    assert [part.count("defect at") for part in demo().split("Teaching")] == [5, 3]
+    assert [part.count("defect at") for part in demo().split("Teaching")] == [5, 2]
     name = 'my "panel" ! 1%\\.png'
     save_panel(tmp_path / name)
     assert demo(name).count("defect at") == 3

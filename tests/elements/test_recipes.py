@@ -82,4 +82,4 @@ def test_a_setting_out_of_range_is_refused():
 def test_the_demo_runs_away_from_the_source_tree(tmp_path):
     shutil.copytree(ROOT / "pipelines", tmp_path / "recipes")
     run = subprocess.run(["recipes/demo.sh"], cwd=tmp_path, capture_output=True, text=True, check=True)
-    assert [part.count("defect at") for part in run.stdout.split("Teaching")] == [5, 3]
+    assert [part.count("defect at") for part in run.stdout.split("Teaching")] == [5, 2]

@@ -25,7 +25,7 @@ class Cadence {
       return std::abs(std::remainder(earlier, usual)) <
              (earlier < 1.5 * usual ? kJitter : kJitter / 2) * usual;
     });
-    const bool is_steady = usual > 0 && 4 * on_time >= 3 * std::ssize(intervals_);
+    const bool is_steady = usual > 0 && 4 * on_time > 3 * std::ssize(intervals_);
     if (intervals_.size() == kRemembered) intervals_.pop_front();
     intervals_.push_back(now);
     return is_steady && (now < 0 || now > (2 - kJitter) * usual);

@@ -191,8 +191,10 @@ void Product::check_recipe(const LumaSource& frame) {
         !cause.empty())
       refuse(cause);
   }
-  if (const TaughtPart* part = recipe_->models[0]->taught_part();
-      part && part->outline.squares.empty() && !is_near_taught(current_.pose_tolerance))
+  const TaughtPart* part = recipe_->models[0]->taught_part();
+  if (!part && std::max(current_.pose_tolerance.angle, current_.pose_tolerance.size) >= 0)
+    refuse("has no template, so it cannot keep to angle-tolerance or size-tolerance");
+  if (part && part->outline.squares.empty() && !is_near_taught(current_.pose_tolerance))
     refuse("finds parts only within 5 degrees and 2% of their size; teach it again to allow more");
   if (current_.colour && camera.channels == 1 && frame.has_colour() &&
       !std::exchange(warned_of_colour_, true))

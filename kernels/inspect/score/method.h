@@ -43,6 +43,14 @@ inline std::vector<Example> whole_frames(std::span<const Still* const> stills) {
   return examples;
 }
 
+/// The frames that show one form of a product.
+using Variant = std::vector<const Still*>;
+
+/// A variant has at least so many of that many frames, so there are at most `kMaxVariants`. Fewer are odd
+/// ones.
+inline size_t fair_share_of(size_t frames) { return std::max<size_t>(frames < 6 ? 2 : 3, frames * 3 / 20); }
+inline constexpr int kMaxVariants = 8;
+
 struct Trained;
 
 struct TrainingSet {
@@ -58,6 +66,7 @@ struct TrainingSet {
   std::vector<const Still*> held_out;  ///< faults will be planted in these
   const Trained* first = nullptr;      ///< for a method that scores beside this one
   bool is_quiet = false;               ///< the first leaves little but noise
+  std::vector<Variant> variants;       ///< none if the frames are all of one kind
 
   bool all_have(int Rect::*side) const {
     return std::ranges::all_of(

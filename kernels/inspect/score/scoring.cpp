@@ -2,6 +2,8 @@
 
 #include <cassert>
 
+#include "kernels/support/side_by_side.h"
+
 namespace keen {
 
 void Scoring::prepare(const Executor& executor, std::span<const Model* const> models, const Scene& scene) {
@@ -41,11 +43,13 @@ void Scoring::align(const Executor& executor, const Picture& picture, const Loca
 void Scoring::score(const Executor& executor, const Picture& picture, int min_contrast,
                     Measurements* measured) {
   frame_width_ = picture[0].width;
-  // The first goes last, since the noise is that of its residual.
-  for (auto part = parts_.rbegin(); part != parts_.rend(); ++part)
-    part->scorer->score(executor, {picture, measured, layers() + part->first_layer, min_contrast});
-  dispatch<HealthKernel>(executor, health_.emplace(picture, location_.area, map_.residual, &measured->sums,
-                                                   &measured->fit.to_frame));
+  side_by_side(executor, static_cast<int>(parts_.size()), [&](int index) {
+    const Part& part = parts_[index];
+    part.scorer->score(executor, {picture, measured, layers() + part.first_layer, min_contrast});
+    if (index == 0)
+      dispatch<HealthKernel>(executor, health_.emplace(picture, location_.area, map_.residual,
+                                                       &measured->sums, &measured->fit.to_frame));
+  });
 }
 
 Condition Scoring::condition(const Measurements& measured) const {

@@ -72,7 +72,7 @@ TemplateTrial try_template(Evaluator& evaluator, std::span<const Still* const> s
     return {};
   TemplateModel first(*stills[0]);
   TaughtPart& part = first.part;
-  const Outline outline = find_outline(evaluator.executor(), part.channels[0], stills[0]->luma().ignored);
+  const Outline outline = find_outline(evaluator.executor(), part.channels, stills[0]->luma().ignored);
   // Periodic material would match at other angles and sizes too.
   if (!outline.fills_picture()) part.outline = outline;
   const std::vector<Example> examples = align_all(evaluator, part, stills.subspan(1));
@@ -113,7 +113,7 @@ std::vector<Variant> group_by_template(Evaluator& evaluator, std::vector<const S
   std::vector<Variant> groups;
   while (!rest.empty() && groups.size() < kMaxGroups) {
     TemplateModel model(*rest[0]);
-    model.part.outline = find_outline(evaluator.executor(), model.part.channels[0], rest[0]->luma().ignored);
+    model.part.outline = find_outline(evaluator.executor(), model.part.channels, rest[0]->luma().ignored);
     Variant& group = groups.emplace_back();
     const std::vector<Example> examples = align_all(evaluator, model.part, std::exchange(rest, {}));
     const auto mismatch = [](const Example& example) { return 1.0 - example.location.alignment->match; };
@@ -130,22 +130,25 @@ std::vector<Variant> group_by_template(Evaluator& evaluator, std::vector<const S
 }
 
 /// `must_find_all` is for a part whose shape may vary too much for a template.
-ChosenMethod template_if_one_fits(Evaluator& evaluator, TrainingSet& set, bool must_find_all) {
+const Method* template_if_one_fits(Evaluator& evaluator, TrainingSet& set, bool must_find_all) {
   const size_t count = set.stills.size();
   if (count < kMinForSpread || !set.all_have(&Rect::width) || !set.all_have(&Rect::height))
-    return {&kTemplateMethod};
+    return &kTemplateMethod;
   std::vector<Variant> groups = group_by_template(evaluator, set.stills);
   const Variant usual = groups[0];
   std::erase_if(groups, [&](const Variant& group) { return group.size() < fair_share_of(count); });
-  if (groups.size() > 1) return {&kTextureMethod, groups};
-  if (2 * usual.size() <= count || (must_find_all && usual.size() + 1 < count)) return {&kTextureMethod};
+  if (groups.size() > 1) {
+    set.variants = groups;
+    return &kTextureMethod;
+  }
+  if (2 * usual.size() <= count || (must_find_all && usual.size() + 1 < count)) return &kTextureMethod;
   std::ranges::stable_partition(set.stills, [&](const Still* still) { return still == usual[0]; });
-  return {&kTemplateMethod};
+  return &kTemplateMethod;
 }
 
 }  // namespace
 
-ChosenMethod choose_method(TrainingSet& set) {
+const Method* choose_method(TrainingSet& set) {
   Evaluator evaluator(set.host);
   const std::vector<const Still*> tried = some_of(set.stills, kFramesTried);
   const TemplateTrial trial =
@@ -155,7 +158,7 @@ ChosenMethod choose_method(TrainingSet& set) {
 
   // One picture cannot show whether it moves, so it is a part unless it is the same all over.
   const bool alone = tried.size() == 1 && !set.line_scan;
-  if (alone && !is_uniform(evaluator, *tried[0])) return {&kTemplateMethod};
+  if (alone && !is_uniform(evaluator, *tried[0])) return &kTemplateMethod;
   for (const Still* still : std::span(tried).first(std::min<size_t>(2, tried.size()))) {
     const LatticeFitPtr fit = find_lattice_fit(still->luma(), set.lattice, {});
     if (!fit) continue;
@@ -169,13 +172,13 @@ ChosenMethod choose_method(TrainingSet& set) {
         explains(evaluator, kPitchMethod, {still, {fit->material, fit}}) &&
         std::ranges::count_if(tried, repeats) >= min_count) {
       set.known_fit = fit;
-      return {&kPitchMethod};
+      return &kPitchMethod;
     }
   }
   const bool lone_part = alone && !explains(evaluator, kTextureMethod, {tried[0], {tried[0]->bounds()}});
   if (trial.is_better || trial.has_shape || lone_part)
     return template_if_one_fits(evaluator, set, trial.has_shape);
-  return {&kTextureMethod};
+  return &kTextureMethod;
 }
 
 }  // namespace keen

@@ -4,6 +4,7 @@
 #include "kernels/inspect/score/tail.h"
 #include "kernels/inspect/train/choose.h"
 #include "kernels/inspect/train/plant.h"
+#include "kernels/inspect/train/variants.h"
 #include "kernels/inspect/train/warnings.h"
 
 namespace keen {
@@ -46,8 +47,9 @@ void drop_strays(const Executor& host, std::vector<const Still*>& stills) {
   if (!kept.empty()) stills = kept;
 }
 
-/// Teaches the method that locates the product. `variants` are filled in if they are not yet known.
-Trained teach_first(const Method& method, TrainingSet& set, std::vector<Variant>& variants) {
+/// Teaches the method that locates the product. The variants are filled in if they are not yet known.
+Trained teach_first(const Method& method, TrainingSet& set) {
+  std::vector<Variant>& variants = set.variants;
   const Trained all = method.trainer.teach(set);
   if (all.trouble != Reason::none)
     throw Error(Fault::settings,
@@ -180,10 +182,10 @@ TrainingResult Teacher::teach(const Executor& executor, const TrainingOptions& o
                   options.pose_tolerance};
   if (options.features == Features::on) feature_weights(host);
   drop_strays(host, set.stills);
-  auto [method, variants] = options.method ? ChosenMethod{options.method} : choose_method(set);
+  const Method* method = options.method ? options.method : choose_method(set);
   for (size_t i = 1; set.stills.size() >= kMinForSpread && i < set.stills.size(); i += kHeldOutOneIn)
     set.held_out.push_back(set.stills[i]);
-  Trained first = teach_first(*method, set, variants);
+  Trained first = teach_first(*method, set);
 
   Planter planter(set, first);
   Sensitivity sensitivity = planter.measure(first);
@@ -191,9 +193,10 @@ TrainingResult Teacher::teach(const Executor& executor, const TrainingOptions& o
   set.first = &first;
   Trained features;
   std::vector<const Trained*> all{&first};
-  // One frame cannot show what features are to allow for.
+  // One frame cannot show what features are to allow for. A template is blind where variants differ.
   if (options.features == Features::on ||
-      (options.features == Features::automatic && !set.is_quiet && first.kept().size() > 1)) {
+      (options.features == Features::automatic && (!set.is_quiet || !set.variants.empty()) &&
+       first.kept().size() > 1)) {
     features = kFeaturesMethod.trainer.teach(set);
     all.push_back(&features);
     const Vec2 step = static_cast<const FeatureModel&>(*features.model).shape.step;
@@ -208,9 +211,10 @@ TrainingResult Teacher::teach(const Executor& executor, const TrainingOptions& o
                 all.size() == 1 ? ", or set features=on" : "");
 
   Recipe& recipe = result.recipe = recipe_of(host, first, *set.stills[0]);
-  recipe.camera.taught_frames = static_cast<int>(first.kept().size());
   if (features.model) recipe.models.push_back(features.model);
-  recipe.teaching = report_on(all, variants);
+  recipe.teaching = report_on(all, set.variants);
+  recipe.camera.taught_frames =
+      static_cast<int>(std::ranges::count(recipe.teaching.pictures, false, &TeachingReport::Picture::is_odd));
   recipe.teaching.sensitivity = sensitivity;
   recipe.teaching.is_estimate = planter.is_estimate();
   add_warnings(recipe.teaching, result.warnings);

@@ -21,11 +21,14 @@ constexpr double kGapDeviations = 6, kMinGap = 8;
 /// vary at all. On real parts, chance gives a quarter of the second.
 constexpr double kShareOfGaps = 0.08, kShareOfVarying = 0.001;
 /// With fewer frames, gaps come by chance.
-constexpr size_t kMinFrames = 8;
+constexpr size_t kMinFrames = 6;
 
-/// For each frame, the samples of all its channels.
-std::vector<std::vector<int16_t>> thumbnails(const Executor& host, std::span<const Example> examples,
-                                             bool moves) {
+struct Thumbnails {
+  std::vector<std::vector<int16_t>> of_frames;  ///< the samples of all channels
+  int width;
+};
+
+Thumbnails thumbnails(const Executor& host, std::span<const Example> examples, bool moves) {
   const bool is_part = examples[0].location.alignment.has_value();
   const Rect first = examples[0].location.area;
   const double samples = is_part ? kPartSamples : moves ? kMovingSamples : kRoughSamples;
@@ -63,7 +66,7 @@ std::vector<std::vector<int16_t>> thumbnails(const Executor& host, std::span<con
       own.insert(own.end(), aligned.values.begin(), aligned.values.end());
     }
   }
-  return all;
+  return {all, size.width};
 }
 
 /// A bit for each frame that is not in the first one's set; 0 if there is no gap.
@@ -93,17 +96,25 @@ uint64_t division_of(const std::vector<int>& levels, size_t min_count) {
 std::vector<Variant> find_variants(const Executor& host, std::span<const Example> examples, bool moves) {
   static_assert(kMaxTaughtFrames <= 64);
   if (examples.size() < kMinFrames) return {};
-  const auto all = thumbnails(host, examples, moves);
+  const auto [all, width] = thumbnails(host, examples, moves);
   const size_t min_count = fair_share_of(examples.size());
   std::map<uint64_t, double> divisions;
   double gaps = 0, varying = 0;
   std::vector<int> levels(all.size());
+  std::vector<uint64_t> at_places(all[0].size());
+  // An edge that wanders makes only a thin band, but may divide the frames alike all along it.
+  const auto is_thick = [&, row = static_cast<size_t>(width)](size_t place) {
+    return !examples[0].location.alignment ||
+           (place > row &&
+            std::ranges::all_of(std::array{place - 1, place - row, place - row - 1},
+                                [&](size_t other) { return at_places[other] == at_places[place]; }));
+  };
   for (size_t place = 0; place < all[0].size(); ++place) {
     std::ranges::transform(all, levels.begin(), [&](const auto& own) { return own[place]; });
     if (const auto [low, high] = std::ranges::minmax(levels); high - low < kMinGap * kLevelsPerGrey) continue;
     ++varying;
-    if (const uint64_t division = division_of(levels, min_count); division != 0)
-      ++divisions[division], ++gaps;
+    const uint64_t division = at_places[place] = division_of(levels, min_count);
+    if (division != 0 && is_thick(place)) ++divisions[division], ++gaps;
   }
   // One place alone may be chance, unless it is all that there is.
   const double min_places =

@@ -10,12 +10,12 @@ namespace {
 constexpr double kRimShare = 0.05, kMarginShare = 0.025;
 /// A square belongs to the part if it stands out by this many times what nine tenths of the rim do, and by
 /// a share of what the part does at most. That of its level is higher, to leave out soft shadows.
-constexpr double kOverBelt = 2.5, kOfSteepest = 0.15, kOfFurthest = 0.4;
+constexpr double kOverBelt = 2.5, kOfSteepest = 0.15, kOfSteepestInMean = 0.07, kOfFurthest = 0.4;
 /// What runs along this share of the picture's rim is a rail, or a part that fills the picture.
 constexpr double kMaxRimContact = 0.15;
 /// A piece with under this share of the largest one's edges is dirt. If the pieces have under the second
 /// share of all edges, they are details of a larger part.
-constexpr double kMinPiece = 0.1, kMinOfAllEdges = 0.4;
+constexpr double kMinPiece = 0.1, kMinPieceInMean = 0.005, kMinOfAllEdges = 0.4;
 
 using Place = Vector2<int>;
 
@@ -96,27 +96,40 @@ Samples Outline::cut(Samples weights) const {
   return weights;
 }
 
-Outline find_outline(const Executor& host, const Samples& picture, const Plane& ignored) {
-  const Rect bounds = picture.plane().bounds();
+bool Outline::touches_rim() const {
+  bool touches = false;
+  each_place(squares, [&](int x, int y) {
+    touches |= squares.at(x, y) != 0 && distance_from_rim(squares, x, y) == 0;
+  });
+  return touches;
+}
+
+Outline find_outline(const Executor& host, std::span<const Samples> channels, const Plane& ignored,
+                     bool is_mean) {
+  const Rect bounds = channels[0].plane().bounds();
   const int side = Outline::side_for(bounds);
   WorkPlane whole;
   Shrinker shrinker;
-  shrinker.prepare(host, bounds, shrunk_bounds(bounds, side), {1.0 * side, 1.0 * side});
-  const Samples levels =
-      pooled({host, shrinker.run(host, whole.assign(host, picture.plane()))}, 1, std::divides());
-
-  const double belt = median_of(on_rim(levels), std::identity());
-  Samples slopes = levels, changes = levels, marks(levels.width, levels.height);
-  each_place(levels, [&](int x, int y) {
-    const auto at = [&](int dx, int dy) {
-      return levels.at(replicate(x + dx, levels.width), replicate(y + dy, levels.height));
-    };
-    const bool counts = !ignored.data || ignored.row(y * side)[ptrdiff_t{x} * side] == 0;
-    slopes.at(x, y) =
-        static_cast<int16_t>(counts ? magnitude(at(1, 0) - at(-1, 0)) + magnitude(at(0, 1) - at(0, -1)) : 0);
-    changes.at(x, y) = static_cast<int16_t>(counts ? std::abs(at(0, 0) - belt) : 0);
-  });
-  mark_high(slopes, kOfSteepest, marks);
+  const Rect size =
+      shrinker.prepare(host, bounds, shrunk_bounds(bounds, side), {1.0 * side, 1.0 * side}).bounds();
+  Samples slopes(size.width, size.height), changes = slopes, marks = slopes;
+  for (const Samples& picture : channels) {
+    const Samples levels =
+        pooled({host, shrinker.run(host, whole.assign(host, picture.plane()))}, 1, std::divides());
+    const double belt = median_of(on_rim(levels), std::identity());
+    each_place(levels, [&](int x, int y) {
+      if (ignored.data && ignored.row(y * side)[ptrdiff_t{x} * side] != 0) return;
+      const auto at = [&](int dx, int dy) {
+        return levels.at(replicate(x + dx, levels.width), replicate(y + dy, levels.height));
+      };
+      const auto keep_highest = [&](Samples& sizes, double own) {
+        sizes.at(x, y) = static_cast<int16_t>(std::max<double>(sizes.at(x, y), own));
+      };
+      keep_highest(slopes, magnitude(at(1, 0) - at(-1, 0)) + magnitude(at(0, 1) - at(0, -1)));
+      keep_highest(changes, std::abs(at(0, 0) - belt));
+    });
+  }
+  mark_high(slopes, is_mean ? kOfSteepestInMean : kOfSteepest, marks);
   mark_high(changes, kOfFurthest, marks);
   marks = dilated(marks, 1);
 
@@ -140,7 +153,7 @@ Outline find_outline(const Executor& host, const Samples& picture, const Plane& 
     for (const auto [x, y] : piece) outline.squares.at(x, y) = 1;
   };
   for (const auto& [edges, piece] : pieces) {
-    if (edges >= kMinPiece * most_edges) kept_edges += edges, fill(piece);
+    if (edges >= (is_mean ? kMinPieceInMean : kMinPiece) * most_edges) kept_edges += edges, fill(piece);
   }
   if (kept_edges <= kMinOfAllEdges * all_edges) return {{marks.width, marks.height, 1}, outline.busy};
 

@@ -13,6 +13,7 @@ struct Outline {
   /// In pixels. A part of a fiftieth of the picture still covers five.
   static int side_for(const Rect& bounds) { return ceil_div(std::max(bounds.width, bounds.height), 256); }
   bool fills_picture() const { return std::ranges::count(squares.values, 0) == 0; }
+  bool touches_rim() const;
   /// In pixels.
   Rect box(const Rect& bounds) const;
   /// With no weight outside it.
@@ -20,6 +21,8 @@ struct Outline {
 };
 
 /// The belt is what the picture's rim shows. If nothing stands clear of that, the part is all of the picture.
-Outline find_outline(const Executor& host, const Samples& picture, const Plane& ignored);
+/// In the mean of several pictures dirt has faded, so what is small or faint counts too.
+Outline find_outline(const Executor& host, std::span<const Samples> channels, const Plane& ignored,
+                     bool is_mean = false);
 
 }  // namespace keen

@@ -1,5 +1,7 @@
 #include "kernels/inspect/locate/part/pose_range.h"
 
+#include <numeric>
+
 #include "common/numerics.h"
 
 namespace keen {
@@ -10,8 +12,12 @@ namespace {
 constexpr double kAngleGaps = 5, kMinAngleMargin = 5.5;
 /// What covers this share of the circle is taken for any angle.
 constexpr double kMostOfCircle = 0.8;
-/// A size is measured to about this. Sizes may go past the taught ones by this share of their range.
-constexpr double kMinSizeMargin = 0.005, kSizeRangeMargin = 0.25;
+/// A size is measured to about this. Sizes may go past the taught ones by this share of their range, or by
+/// the last figure over their count, since a few show little of it.
+constexpr double kMinSizeMargin = 0.005, kSizeRangeMargin = 0.25, kRangesOverCount = 7;
+/// A gap parts two groups of poses if it is this many usual ones, and so many degrees or such a share of the
+/// size.
+constexpr double kWideGaps = 12, kMinAngleGap = 20, kMinSizeGap = 0.06;
 /// This much more of a part's edges may be hidden than in any taught frame.
 constexpr double kHiddenMargin = 0.02;
 
@@ -28,7 +34,35 @@ double angle_margin(std::vector<double> angles) {
       {kMinAngleMargin, 2 * loneliest, gaps.empty() ? 0 : kAngleGaps * median_of(gaps, std::identity())});
 }
 
+/// The values lie round a circle of that length.
+void mark_strays(const std::vector<double>& values, double circle, double min_gap, size_t min_count,
+                 std::vector<bool>& is_stray) {
+  const size_t count = values.size();
+  std::vector<size_t> order(count);
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {}, [&](size_t i) { return values[i]; });
+  std::vector<double> gaps;  // after each
+  for (size_t i = 0; i < count; ++i)
+    gaps.push_back(values[order[(i + 1) % count]] - values[order[i]] + (i + 1 == count ? circle : 0));
+  const double wide = std::max(min_gap, kWideGaps * median_of(gaps, std::identity()));
+  const size_t start = std::ranges::max_element(gaps) - gaps.begin() + 1;
+  for (size_t first = start, last = start; last < start + count; ++last) {
+    if (gaps[last % count] <= wide) continue;
+    for (size_t i = first; i <= last && last + 1 - first < min_count; ++i) is_stray[order[i % count]] = true;
+    first = last + 1;
+  }
+}
+
 }  // namespace
+
+std::vector<bool> stray_poses(std::span<const AffineMap> poses, size_t min_count) {
+  std::vector<double> angles, sizes;
+  for (const AffineMap& pose : poses) angles.push_back(pose.degrees()), sizes.push_back(pose.scale());
+  std::vector<bool> is_stray(poses.size());
+  mark_strays(angles, 360, kMinAngleGap, min_count, is_stray);
+  mark_strays(sizes, 1e3, kMinSizeGap, min_count, is_stray);
+  return is_stray;
+}
 
 bool is_near_taught(const AffineMap& pose, const Rect& bounds) {
   return pose.rotation().x > 0 && magnitude(pose.rotation().y) <= kPoseSlack * kMaxSine &&
@@ -49,6 +83,7 @@ PoseRange::PoseRange(std::span<const Alignment> seen, const PoseTolerance& toler
   const double range = max_scale_ - min_scale_;
   const double size_margin =
       std::max({kMinSizeMargin, kSizeRangeMargin * range,
+                std::min(kRangesOverCount / static_cast<double>(seen.size()) * range, kMinSizeGap),
                 seen.size() < kMinForSpread ? kMaxStrain : std::min(kStrainMargin * range, kMaxStrain)});
   min_scale_ = tolerance.size >= 0 ? 1 - tolerance.size : min_scale_ - size_margin;
   max_scale_ = tolerance.size >= 0 ? 1 + tolerance.size : max_scale_ + size_margin;

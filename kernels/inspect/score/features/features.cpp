@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "kernels/network/transformer.h"
+#include "kernels/support/side_by_side.h"
 
 namespace keen {
 namespace {
@@ -26,7 +27,8 @@ class FeatureScorer final : public Scorer {
                   coreset_.shares()};
     if (as_taught && !taught.exemplars.empty()) {
       layouts_.assign(executor, taught.exemplars, shape.patches());
-      distances_.of_layouts = of_layouts_.resize(executor, patches);
+      distances_.of_layouts = layouts_.squares();
+      variants_ = taught.variants;
     }
     scales_ = taught.scales();
     scores_.shape(executor, shape.columns, shape.rows);
@@ -51,10 +53,16 @@ class FeatureScorer final : public Scorer {
 
   void score(const Executor& executor, const ScoreJob& job) override {
     viewer_.run(executor, job.picture, &job.measured->fit, network_.patches());
-    network_.run(executor);
-    patches_.describe(executor, whitening_.layer(), network_.output());
-    coreset_.search(executor, patches_.all(), of_descriptors_.data());
-    if (distances_.of_layouts) layouts_.search(executor, viewer_.layout(), 0, of_layouts_.data());
+    side_by_side(executor, 2, [&](int branch) {
+      if (branch == 0) {
+        network_.run(executor);
+        patches_.describe(executor, whitening_.layer(), network_.output());
+        coreset_.search(executor, patches_.all(), of_descriptors_.data());
+      } else {
+        viewer_.finish_layout(executor);
+        if (distances_.of_layouts) layouts_.search(executor, viewer_.layout(), variants_, viewer_.counted());
+      }
+    });
     run_stage(executor, ScorePatchJob{scores_.plane(), distances_, scales_});
     run_stage(executor, SpreadScoresJob{cells_.plane(), scores_.plane(), viewer_.kept(), viewer_.maps(),
                                         cell_side_, probes_});
@@ -66,7 +74,8 @@ class FeatureScorer final : public Scorer {
   PatchSet patches_;
   Coreset coreset_;
   TaughtLayouts layouts_;
-  DeviceArray<int> of_descriptors_, of_layouts_;
+  ExemplarSets variants_;
+  DeviceArray<int> of_descriptors_;
   PatchDistances distances_{};
   std::array<ScoreScale, kResponses> scales_;
   WorkPlane scores_, cells_;
@@ -129,6 +138,8 @@ void FeatureModel::fields(Archive& archive, const Camera& camera, int /*version*
       exemplars.has_size(kExemplars, ViewLayout{nullptr, ViewLayout::kSamplesAcross * shape.columns,
                                                 ViewLayout::kSamplesAcross * shape.rows}
                                          .size()));
+  archive.whole(variants.count, 1, kMaxVariants);
+  for (int& bits : std::span(variants.bits, variants.count)) archive.whole(bits, INT32_MIN, INT32_MAX);
   for (int i = 0; i < kResponses; ++i) {
     archive.whole(bases[i], -kMaxResponse, kMaxResponse);
     archive.whole(limits[i], bases[i] + 1, kMaxResponse + 1);

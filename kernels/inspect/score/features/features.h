@@ -32,6 +32,7 @@ class FeatureModel final : public Model {
   Linear whitening;                 ///< from tokens to descriptors
   std::vector<int8_t> entries;
   Samples exemplars;  ///< a row for each sample of a layout; empty if layouts are not compared
+  ExemplarSets variants;
   /// The responses that score 0 and `kScoreAtLimit`.
   std::array<int, kResponses> bases{}, limits{};
 

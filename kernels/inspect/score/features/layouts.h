@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/inspect/score/features/view_jobs.h"
+#include "kernels/inspect/score/method.h"
 
 namespace keen {
 
@@ -72,6 +73,12 @@ struct CompareLayoutJob {
   }
 };
 
+/// For each variant of the product, a bit for each exemplar that shows it.
+struct ExemplarSets {
+  int count = 1;
+  int bits[kMaxVariants]{~0};
+};
+
 /// Finds the mean squared difference between the 3 x 3 patches round one and those of the likest taught
 /// frame. That frame's colour as a whole counts too, so that a label must go with its drink.
 struct NearestLayoutJob {
@@ -80,8 +87,8 @@ struct NearestLayoutJob {
 
   int count;
   LayoutComparison with;
-  unsigned left_out;  ///< a bit for each exemplar
-  int* squares;
+  ExemplarSets sets;
+  int* squares;  ///< for each set, and then each patch
 
   template <class Team>
   KEEN_HD void run(int patch) const {
@@ -93,7 +100,8 @@ struct NearestLayoutJob {
                                    replicate(patch % with.columns() + j % 3 - 1, with.columns()),
                                0);
     const int means = with.layout.index_of_means();
-    const int best = -max_of_items<Team>(kExemplars, [&](int i) {
+    int own[kExemplars / Team::step()];
+    each_item<Team>(kExemplars, [&](int i) {
       int nearest = INT32_MAX;
       KEEN_UNROLL_ALWAYS
       for (int shift = 0; shift < LayoutComparison::kShifts; ++shift) {
@@ -104,14 +112,39 @@ struct NearestLayoutJob {
       }
       int square = nearest / kPlaces;
       KEEN_UNROLL_ALWAYS
-      for (int c = 0; c < kMaxChannels; ++c) {
+      for (int c = 0; c < ViewLayout::kMeans; ++c) {
         const int difference = (with.taught(means + c, i) - with.lit(means + c, with.gain_for(i))) *
-                               (c == 0 ? kLumaWeight : kColourWeight);
+                               (c == 0 || c == kMaxChannels ? kLumaWeight : kColourWeight);
         square += difference * difference;
       }
-      return (left_out >> i & 1) != 0 ? -INT32_MAX : -square;
+      own[i / Team::step()] = square;
     });
-    if (Team::first() == 0) squares[patch] = best;
+    for (int set = 0; set < sets.count; ++set) {
+      const int best = -max_of_items<Team>(kExemplars, [&](int i) {
+        return (sets.bits[set] >> i & 1) != 0 ? -own[i / Team::step()] : -INT32_MAX;
+      });
+      if (Team::first() == 0) squares[set * count + patch] = best;
+    }
+  }
+};
+
+/// A frame must be of one variant all over. The distances from the likest take the place of the first's.
+struct ChooseVariantJob {
+  int count, variants;
+  Plane counted;
+  int* squares;
+
+  template <class Team>
+  KEEN_HD void run(int /*row*/) const {
+    const int patches = counted.width * counted.height;
+    int likest = 0, lowest = INT32_MAX;
+    for (int set = 0; set < variants; ++set) {
+      const int peak = max_of_items<Team>(patches, [&](int i) {
+        return level_at(counted, i % counted.width, i / counted.width) != 0 ? squares[set * patches + i] : 0;
+      });
+      if (peak < lowest) likest = set, lowest = peak;
+    }
+    if (likest > 0) each_item<Team>(patches, [&](int i) { squares[i] = squares[likest * patches + i]; });
   }
 };
 
@@ -122,17 +155,21 @@ class TaughtLayouts {
   void assign(const Executor& executor, const Samples& exemplars, int patches) {
     exemplars_.assign(executor, exemplars.values);
     sums_.resize(executor, size_t{kExemplars} * LayoutComparison::kShifts * patches);
+    squares_.resize(executor, size_t{kMaxVariants} * patches);
   }
-  /// Gives each patch's squared distance. `left_out` has a bit for each exemplar.
-  void search(const Executor& executor, const ViewLayout& layout, unsigned left_out, int* squares) const {
+  /// Then `squares()` has each patch's squared distance.
+  void search(const Executor& executor, const ViewLayout& layout, const ExemplarSets& sets,
+              const Plane& counted) const {
     const LayoutComparison with{layout, exemplars_.data(), sums_.data()};
     run_rows(executor, CompareLayoutJob{with.columns() * with.rows(), with});
-    run_rows(executor, NearestLayoutJob{with.columns() * with.rows(), with, left_out, squares});
+    run_rows(executor, NearestLayoutJob{with.columns() * with.rows(), with, sets, squares()});
+    if (sets.count > 1) run_rows(executor, ChooseVariantJob{1, sets.count, counted, squares()});
   }
+  int* squares() const { return squares_.data(); }
 
  private:
   DeviceArray<int16_t> exemplars_;
-  DeviceArray<int> sums_;
+  DeviceArray<int> sums_, squares_;
 };
 
 }  // namespace keen

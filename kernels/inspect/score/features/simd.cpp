@@ -19,6 +19,7 @@ KEEN_SIMD_CHUNKS(DescribeJob);
 KEEN_SIMD_CHUNKS(NearestJob);
 KEEN_SIMD_ROWS(CompareLayoutJob);
 KEEN_SIMD_ROWS(NearestLayoutJob);
+KEEN_SIMD_ROWS(ChooseVariantJob);
 KEEN_SIMD_STAGE(ScorePatchJob);
 KEEN_SIMD_STAGE(SpreadScoresJob);
 #endif

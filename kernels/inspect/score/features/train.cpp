@@ -67,6 +67,7 @@ class FeatureFit {
     choose_entries();
     measure_peaks();
     if (mark_odd_frames()) {
+      describe();  // the whitening has learnt to heed their faults less
       choose_entries();
       measure_peaks();
     }
@@ -112,6 +113,7 @@ class FeatureFit {
     picture_.load(host_, *example.still);
     const PartFit fit{example.location.alignment.value_or(Alignment{})};
     viewer_.run(host_, picture_, &fit, patches);
+    viewer_.finish_layout(host_);
   }
 
   void learn_background() {
@@ -217,6 +219,20 @@ class FeatureFit {
     return all;
   }
 
+  /// A frame that is of no variant counts for all.
+  ExemplarSets sets_of(std::span<const Seen* const> exemplars, const Seen* left_out) const {
+    const std::vector<Variant>& variants = set_.variants;
+    ExemplarSets sets{std::clamp(static_cast<int>(variants.size()), 1, kMaxVariants), {}};
+    for (int i = 0; i < std::ssize(exemplars); ++i) {
+      const auto own = std::ranges::find_if(variants, [&](const Variant& variant) {
+        return std::ranges::count(variant, exemplars[i]->still) > 0;
+      });
+      for (int set = 0; set < sets.count && exemplars[i] != left_out; ++set)
+        sets.bits[set] |= own == variants.end() || own - variants.begin() == set ? 1 << i : 0;
+    }
+    return sets;
+  }
+
   void measure_peaks() {
     Coreset coreset;
     coreset.assign(host_, patches_.entries(chosen_));
@@ -225,15 +241,14 @@ class FeatureFit {
     layouts.assign(host_, layouts_of(exemplars), model_.shape.patches());
     for (Seen& frame : frames_) {
       coreset.leave_out(host_, [&](int entry) { return &frame_of(chosen_[entry]) == &frame; });
-      std::vector<int> of_descriptors(frame.patches()), of_layouts(frame.patches());
-      coreset.search(host_, patches_.all().part(frame.first_patch, frame.patches()), of_descriptors.data());
+      std::vector<int> squares(frame.patches());
+      coreset.search(host_, patches_.all().part(frame.first_patch, frame.patches()), squares.data());
+      PatchDistances distances{frame.counted.plane(), squares.data()};
       if (!exemplars.empty()) {
-        unsigned left_out = 0;
-        for (int i = 0; i < kExemplars; ++i) left_out |= unsigned{exemplars[i] == &frame} << i;
         frame.layout.samples = frame.layout_samples.data();
-        layouts.search(host_, frame.layout, left_out, of_layouts.data());
+        layouts.search(host_, frame.layout, sets_of(exemplars, &frame), distances.counted);
+        distances.of_layouts = layouts.squares();
       }
-      const PatchDistances distances{frame.counted.plane(), of_descriptors.data(), of_layouts.data()};
       frame.peaks = {};
       for (int patch = 0; patch < frame.patches(); ++patch) {
         const auto responses = distances.at(patch % frame.counted.width, patch / frame.counted.width);
@@ -290,6 +305,7 @@ class FeatureFit {
     std::erase_if(rows, [&](int row) { return std::ranges::count(stills, frame_of(row).still) > 0; });
     model->entries = patches_.entries(rows.empty() ? chosen_ : rows);
     model->exemplars = layouts_of(exemplars_without(stills));
+    model->variants = sets_of(exemplars_without(stills), nullptr);
     return model;
   }
 

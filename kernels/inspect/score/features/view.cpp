@@ -1,5 +1,7 @@
 #include "kernels/inspect/score/features/view.h"
 
+#include "kernels/support/side_by_side.h"
+
 namespace keen {
 namespace {
 
@@ -169,7 +171,7 @@ void Viewer::run(const Executor& executor, const Picture& picture, const PartFit
                .maps = maps_.data(),
                .patches = patches,
                .layout = layout_};
-  for (int i = 0; i < channels_; ++i) {
+  side_by_side(executor, channels_, [&](int i) {
     const Plane& shrunk = shrinkers_[i].run(executor, picture[i].crop(area_));
     if (shape_.follows_part)
       run_stage(
@@ -178,9 +180,10 @@ void Viewer::run(const Executor& executor, const Picture& picture, const PartFit
               .target = views_[i], .source = shrunk, .map = &maps_.data()->to_source, .replicates = true});
     job.views[i] = views_[i];
     job.backgrounds[i] = backgrounds_[i].plane();
-  }
+  });
   run_rows(executor, job);
-  run_rows(executor, LayoutMeansJob{1, layout_});
 }
+
+void Viewer::finish_layout(const Executor& executor) const { run_rows(executor, LayoutMeansJob{1, layout_}); }
 
 }  // namespace keen

@@ -44,6 +44,8 @@ class Viewer {
                const std::vector<Samples>& background, const Samples& judged);
   /// The fit and the network's `patches` lie where the executor works.
   void run(const Executor& executor, const Picture& picture, const PartFit* fit, uint8_t* patches) const;
+  /// After `run`. The network need not wait for it.
+  void finish_layout(const Executor& executor) const;
 
   const ViewShape& shape() const { return shape_; }
   /// These lie where the executor works, and hold the last frame's.

@@ -34,16 +34,17 @@ struct MapViewJob {
 struct ViewLayout {
   /// Of a patch.
   static constexpr int kSamplesAcross = 2, kLevelsPerStep = kLevelsPerGrey / 4;
+  /// Of each channel, and of the luma's deviation, which an empty belt lacks.
+  static constexpr int kMeans = kMaxChannels + 1;
 
-  int16_t* samples =
-      nullptr;  ///< row by row, with their three channels together, and then the channels' means
+  int16_t* samples = nullptr;  ///< row by row, with their three channels together, and then the means
   int width = 0, height = 0;
 
   KEEN_HD int index_of(int x, int y) const {
     return (replicate(y, height) * width + replicate(x, width)) * kMaxChannels;
   }
   KEEN_HD int index_of_means() const { return width * height * kMaxChannels; }
-  KEEN_HD int size() const { return index_of_means() + kMaxChannels; }
+  KEEN_HD int size() const { return index_of_means() + kMeans; }
 };
 
 /// A row of it is a patch.
@@ -102,10 +103,17 @@ struct LayoutMeansJob {
   template <class Team>
   KEEN_HD void run(int /*row*/) const {
     const int places = layout.width * layout.height;
-    for (int c = 0; c < kMaxChannels; ++c) {
-      const int sum = sum_of_items<Team>(places, [&](int i) { return layout.samples[i * kMaxChannels + c]; });
-      if (Team::first() == 0)
-        layout.samples[layout.index_of_means() + c] = static_cast<int16_t>(sum / places);
+    int luma = 0;
+    KEEN_UNROLL
+    for (int c = 0; c < ViewLayout::kMeans; ++c) {
+      const int mean = sum_of_items<Team>(places,
+                                          [&](int i) {
+                                            const int16_t* own = layout.samples + i * kMaxChannels;
+                                            return c < kMaxChannels ? own[c] : magnitude(own[0] - luma);
+                                          }) /
+                       places;
+      if (c == 0) luma = mean;
+      if (Team::first() == 0) layout.samples[layout.index_of_means() + c] = static_cast<int16_t>(mean);
     }
   }
 };

@@ -164,8 +164,8 @@ std::vector<FrameStatistics> cross_validate(Evaluator& evaluator, TemplateModel&
   // Once it is known what varies, such as a belt, the parts are aligned without it.
   TemplateModel first = improved(model, moments_of_all(), examples.size());
   // The mean picture has less noise, and shows all that the part may cover.
-  const Outline outline =
-      find_outline(evaluator.executor(), first.part.channels[0], examples[0].still->luma().ignored);
+  const Outline outline = find_outline(evaluator.executor(), first.part.channels,
+                                       examples[0].still->luma().ignored, examples.size() >= kMinForSpread);
   model.part.outline.busy = outline.busy;
   if (!outline.fills_picture()) model.part.outline = first.part.outline = outline;
   const std::vector<Example> again = align_all(evaluator, first.part, stills_of(examples));
@@ -218,6 +218,30 @@ double largest_strain(std::span<const Example> examples) {
   return largest;
 }
 
+/// A few parts that lie apart from all others are not to widen what is accepted.
+void drop_stray_poses(std::vector<Example>& examples) {
+  std::erase_if(examples, std::not_fn(is_found));
+  if (examples.size() < kMinForSpread) return;
+  std::vector<AffineMap> poses;
+  for (const Example& example : examples) poses.push_back(example.location.alignment->pose);
+  const std::vector<bool> is_stray = stray_poses(poses, fair_share_of(examples.size()));
+  std::vector<Example> kept;
+  for (size_t i = 0; i < examples.size(); ++i) {
+    if (!is_stray[i]) kept.push_back(examples[i]);
+  }
+  if (2 * kept.size() > examples.size()) examples = kept;
+}
+
+/// What lies outside the template's picture is never judged, so a loose part must be whole in it.
+const Still* whole_part(const Executor& host, std::span<const Example> examples) {
+  const auto is_whole = [&](const Example& example) {
+    return !find_outline(host, example.still->channels, example.still->luma().ignored).touches_rim();
+  };
+  // A part that seldom keeps clear of the rim is about as large as the frame.
+  if (2 * std::ranges::count_if(examples, is_whole) <= std::ssize(examples)) return nullptr;
+  return std::ranges::find_if(examples, is_whole)->still;
+}
+
 /// The frames in which the part is found. It is loose if more than an odd one shows it far from the first's
 /// pose.
 std::vector<Example> located(Evaluator& evaluator, TaughtPart& part, const TrainingSet& set) {
@@ -225,6 +249,7 @@ std::vector<Example> located(Evaluator& evaluator, TaughtPart& part, const Train
   if (!is_found(examples[0]))
     throw Error(Fault::settings,
                 "teach: the first frame has too little detail for a template; try method=texture");
+  drop_stray_poses(examples);
   const auto is_far = [](const Example& example) {
     return is_found(example) && !is_near_taught(example.location.alignment->pose, example.location.area);
   };
@@ -234,10 +259,10 @@ std::vector<Example> located(Evaluator& evaluator, TaughtPart& part, const Train
       !is_near_taught(set.pose_tolerance);
   if (part.is_loose) {
     examples = align_all(evaluator, part, set.stills);
+    drop_stray_poses(examples);
   } else {
     std::erase_if(examples, is_far);
   }
-  std::erase_if(examples, std::not_fn(is_found));
   check_most_located(examples.size(), set.stills.size(), "do not show the part of the first");
   return examples;
 }
@@ -266,8 +291,16 @@ Trained TemplateTrainer::teach(const TrainingSet& set) const {
                 kMinLearntSide);
   Evaluator evaluator(set.host);
   const auto model = std::make_shared<TemplateModel>(set.origin ? *set.origin : *set.stills[0]);
-  model->part.outline = find_outline(set.host, model->part.channels[0], set.stills[0]->luma().ignored);
+  model->part.outline = find_outline(set.host, model->part.channels, set.stills[0]->luma().ignored);
   std::vector<Example> examples = located(evaluator, model->part, set);
+
+  if (const Still* whole = model->part.is_loose && model->part.outline.touches_rim() && !set.stills[0]->mask
+                               ? whole_part(set.host, examples)
+                               : nullptr) {
+    TrainingSet from_whole = set;
+    from_whole.origin = whole;
+    return teach(from_whole);
+  }
 
   const bool few = examples.size() < kMinForSpread;
   const double fixed_tolerance = std::max(set.edge_tolerance, 0.0);
