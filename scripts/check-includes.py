@@ -3,8 +3,8 @@
 
     scripts/check-includes.py FILE...
 
-A folder may include those before it in LAYERS. Folders that share a place, such as two algorithms, may include
-each other one way, but not round in a circle.
+A folder may include those before it in LAYERS. Folders that share a place, such as two algorithms, may
+include each other one way, but not round in a circle.
 """
 
 import graphlib

@@ -12,7 +12,7 @@
 namespace keen {
 
 /// The frames that an element works on at once: one being submitted, and the others in its output queue.
-inline constexpr int kFramesInFlight = 4, kMaxFramesInFlight = 8;
+inline constexpr int kFramesInFlight = 4, kMaxFramesInFlight = 16;
 
 /// Finishes jobs in order, on a thread of its own, so that the streaming thread can submit the next frame
 /// meanwhile. Each is finished as soon as it can be: none waits for a later one.

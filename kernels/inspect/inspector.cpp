@@ -14,7 +14,10 @@ Inspector::View Inspector::Frame::view() const {
 }
 
 void Inspector::submit(const Executor& executor, const LumaSource& source, InspectionPass& pass) const {
-  pass.clear();
+  // A frame takes about so long on a GPU.
+  constexpr std::chrono::milliseconds kCrowded{1};
+  const auto now = std::chrono::steady_clock::now();
+  pass.clear(now - std::exchange(last_submitted_, now) < kCrowded);
   if (!executor.on_gpu()) return;
   const std::optional<Speculation> speculation = [&] {
     const std::lock_guard lock(speculation_mutex_);

@@ -2,6 +2,7 @@
 // it also learns a recipe from the frames themselves.
 #pragma once
 
+#include <chrono>
 #include <mutex>
 #include <utility>
 
@@ -139,6 +140,7 @@ class Inspector {
   int depth_ = 0;
   DepthEstimator depth_estimator_;
 
+  mutable std::chrono::steady_clock::time_point last_submitted_;  ///< only `submit` touches it
   mutable std::mutex speculation_mutex_;
   std::optional<Speculation> speculation_;
   InspectionPass own_pass_;

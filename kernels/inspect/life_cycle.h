@@ -10,7 +10,7 @@ enum class Phase {
   waiting,     ///< the recipe that was named cannot be used, so frames fail
 };
 
-enum class Event {
+enum class Trigger {
   teach_set,
   recipe_named,
   recipe_cleared,
@@ -28,17 +28,17 @@ struct Step {
   bool operator==(const Step&) const = default;
 };
 
-constexpr Step step(Phase phase, Event event) {
-  if (event == Event::teach_set) return {Action::start_teaching, Phase::teaching};
-  if (event == Event::recipe_refused) return {Action::forget, Phase::waiting};
+constexpr Step step(Phase phase, Trigger event) {
+  if (event == Trigger::teach_set) return {Action::start_teaching, Phase::teaching};
+  if (event == Trigger::recipe_refused) return {Action::forget, Phase::waiting};
   if (phase == Phase::teaching) {
-    if (event == Event::teaching_ended) return {Action::finish_teaching, Phase::inspecting};
-    if (event == Event::teaching_abandoned) return {Action::forget, Phase::learning};
+    if (event == Trigger::teaching_ended) return {Action::finish_teaching, Phase::inspecting};
+    if (event == Trigger::teaching_abandoned) return {Action::forget, Phase::learning};
     // The recipe then names the file that is to be written.
     return {Action::check_path, phase};
   }
-  if (event == Event::recipe_named) return {Action::read_recipe, Phase::inspecting};
-  if (event == Event::recipe_cleared) return {Action::forget, Phase::learning};
+  if (event == Trigger::recipe_named) return {Action::read_recipe, Phase::inspecting};
+  if (event == Trigger::recipe_cleared) return {Action::forget, Phase::learning};
   return {Action::none, phase};
 }
 

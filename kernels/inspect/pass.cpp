@@ -8,7 +8,7 @@ namespace keen {
 
 void InspectionPass::read(const Executor& executor, const LumaSource& source, const Reading& reading) {
   if (is_read_ && reading == reading_) return;
-  clear();
+  clear(is_crowded_);
   if (reading.taught != reading_.taught || executor.device() != read_on_)
     picture_.set_column_gains(executor, reading.taught ? reading.taught->camera.column_gains : Samples{});
   reading_ = reading;
@@ -34,25 +34,26 @@ void InspectionPass::score(const Executor& executor, const ScoringSetup& setup) 
     scored_on_ = executor.device();
   }
   setup_ = setup;
-  as_graph(executor, graph_, [&](const Executor& noting) {
-    FrameSummary* summary = summary_.data();
-    run_stage(noting, ClearJob{{reinterpret_cast<uint8_t*>(summary), 0, sizeof *summary / 2, 1}});
-    scoring_.align(noting, picture_, location, &summary->measured);
-    scoring_.score(noting, picture_, setup.limits.min_contrast, &summary->measured);
-    const ScoreMap& map = scoring_.map();
-    const GroupJob job{setup.limits,
-                       cells,
-                       scoring_.layers(),
-                       static_cast<int>(map.layers.size()),
-                       map.residual,
-                       summary,
-                       nullptr,
-                       keys_.data(),
-                       map.residual.hollow_from == 0 || map.residual.channels == 0
-                           ? picture_[0].crop(location.area)
-                           : map.residual.pixels[0]};
-    dispatch<GroupKernel>(noting, job, group_memory_, findings_);
-  });
+  as_graph(executor, is_crowded_ && setup.recipe->models.size() > 1 ? crowded_graph_ : graph_,
+           [&](const Executor& noting) {
+             FrameSummary* summary = summary_.data();
+             run_stage(noting, ClearJob{{reinterpret_cast<uint8_t*>(summary), 0, sizeof *summary / 2, 1}});
+             scoring_.align(noting, picture_, location, &summary->measured);
+             scoring_.score(noting, picture_, setup.limits.min_contrast, &summary->measured, is_crowded_);
+             const ScoreMap& map = scoring_.map();
+             const GroupJob job{setup.limits,
+                                cells,
+                                scoring_.layers(),
+                                static_cast<int>(map.layers.size()),
+                                map.residual,
+                                summary,
+                                nullptr,
+                                keys_.data(),
+                                map.residual.hollow_from == 0 || map.residual.channels == 0
+                                    ? picture_[0].crop(location.area)
+                                    : map.residual.pixels[0]};
+             dispatch<GroupKernel>(noting, job, group_memory_, findings_);
+           });
   is_awaited_ = executor.on_gpu();
   is_scored_ = true;
 }

@@ -28,8 +28,8 @@ struct ScoringSetup {
 
 class InspectionPass {
  public:
-  /// Before each frame.
-  void clear() { is_read_ = is_scored_ = false; }
+  /// Before each frame. `is_crowded` says that others keep the GPU busy.
+  void clear(bool is_crowded = false) { is_read_ = is_scored_ = false, is_crowded_ = is_crowded; }
   /// On a GPU these two only queue work, unless they need new tables.
   void read(const Executor& executor, const LumaSource& source, const Reading& reading);
   void score(const Executor& executor, const ScoringSetup& setup);
@@ -44,7 +44,7 @@ class InspectionPass {
  private:
   Reading reading_;
   ScoringSetup setup_;
-  bool is_read_ = false, is_scored_ = false;
+  bool is_read_ = false, is_scored_ = false, is_crowded_ = false;
   bool is_awaited_ = false;  ///< the findings are still on the GPU
   gpu::DevicePtr read_on_, scored_on_;
   Picture picture_;
@@ -53,7 +53,7 @@ class InspectionPass {
   DeviceArray<int> keys_;
   GroupScratch group_memory_;
   Findings findings_;
-  gpu::Graph graph_;
+  gpu::Graph graph_, crowded_graph_;
 };
 
 }  // namespace keen

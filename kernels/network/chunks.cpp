@@ -3,9 +3,7 @@
 namespace keen {
 
 Chunks Chunks::of(const Executor& executor, int rows, int max_size) {
-  if constexpr (kHaveCuda) {
-    if (executor.on_gpu()) return {rows, gpu_chunk_rows(executor)};
-  }
+  if (executor.on_gpu()) return {rows, 16};
   return {rows, ceil_div(rows, round_up(ceil_div(rows, max_size), executor.workers->count()))};
 }
 

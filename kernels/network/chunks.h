@@ -3,17 +3,18 @@
 //
 // A job has a `count()` of tasks, the `scratch_bytes()` that one needs, and a `run(machine, task, scratch)`
 // that all back ends share. A machine has `apply(layer, input, output)`, `each_row(count, body)`, and the
-// `Team` that works on one row.
+// `Team` that works on one row; and likewise `each_small_row` and `SmallTeam`, for rows of 64.
 #pragma once
 
 #include "kernels/network/layer.h"
-#include "kernels/support/rows.h"
+#include "kernels/network/row_values.h"
 
 namespace keen {
 
 /// Cuts rows into chunks.
 struct Chunks {
-  /// On the host they have up to `max_size` rows, and keep all threads busy.
+  /// On the host they have up to `max_size` rows, and keep all threads busy. On a GPU they suit its tensor
+  /// cores.
   static Chunks of(const Executor& executor, int rows, int max_size);
 
   int rows, size;
@@ -22,10 +23,10 @@ struct Chunks {
   KEEN_HD int rows_in(int chunk) const { return std::min(size, rows - chunk * size); }
 };
 
-/// A chunk's floats, and the bytes that they become, in a task's scratch memory. Rows are padded so that they
-/// lie in different banks.
+/// A chunk's floats, and the bytes that they become with two scales for each row, in a task's scratch memory.
+/// Rows are padded so that they lie in different banks.
 struct ChunkMemory {
-  int rows, width;
+  int rows, width, byte_width = 0;
 
   KEEN_HD Matrix<float> floats(uint8_t* scratch) const {
     return {reinterpret_cast<float*>(scratch), float_stride()};
@@ -34,16 +35,19 @@ struct ChunkMemory {
     uint8_t* bytes = scratch + sizeof(float) * rows * float_stride();
     return {{bytes, byte_stride()}, reinterpret_cast<RowScale*>(bytes + rows * byte_stride()), used_rows};
   }
-  size_t size() const { return rows * (sizeof(float) * float_stride() + byte_stride() + sizeof(RowScale)); }
+  size_t size() const {
+    return rows * (sizeof(float) * float_stride() + byte_stride() + 2 * sizeof(RowScale));
+  }
 
  private:
   /// On the host, aligned rows matter more.
   KEEN_HD int float_stride() const { return width + (rows > 16 ? 16 : 4); }
-  KEEN_HD int byte_stride() const { return width | kLayerTile; }
+  KEEN_HD int byte_stride() const { return byte_width | kLayerTile; }
 };
 
 struct HostMachine {
   using Team = Alone;
+  using SmallTeam = Alone;
 
   SimdLevel level;
 
@@ -51,15 +55,18 @@ struct HostMachine {
     level == SimdLevel::none ? LayerKernel::reference(layer, input, output)
                              : LayerKernel::simd(level, layer, input, output);
   }
+  void apply_narrow(const Layer& layer, const LayerInput& input, Matrix<float> output,
+                    Matrix<float> /*room*/) const {
+    apply(layer, input, output);
+  }
   static void each_row(int count, auto body) {
     for (int row = 0; row < count; ++row) body(row);
   }
+  static void each_small_row(int count, auto body) { each_row(count, body); }
 };
 
 /// This thread's own, until the next call.
 uint8_t* chunk_scratch(size_t size);
-/// 16 where a block's shared memory holds that many of the widest rows, and otherwise 8.
-int gpu_chunk_rows(const Executor& executor);
 
 template <class Job>
 struct ChunkKernel {

@@ -4,7 +4,7 @@
 #include <cstring>
 #include <numeric>
 
-#include "kernels/support/rows.h"
+#include "kernels/network/row_values.h"
 
 namespace keen {
 namespace {
@@ -49,7 +49,7 @@ Linear::Linear(std::span<const float> values, std::vector<float> own_biases) : b
     const float* from = &values[output * count];
     int8_t* to = &weights[output * depth];
     // Rounding four weights may add two to their sum.
-    const float factor = std::min(kMaxWeight / max_magnitude<Alone>(count, [=](int i) { return from[i]; }),
+    const float factor = std::min(kMaxWeight / largest_of<Alone>(from, count),
                                   (kMaxGentleSum - 2) / (largest_shared_sum(from, count) + 1e-12F));
     each_item<Alone>(count, [=](int i) { to[i] = static_cast<int8_t>(rounded(from[i] * factor)); });
     scales.push_back(1 / factor);

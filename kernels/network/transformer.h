@@ -14,10 +14,10 @@ class Transformer {
   /// The input: `kPatchBytes` for each patch, row by row. This and the rest lie where the executor works.
   uint8_t* patches() const { return patches_.data(); }
   /// On a GPU they only launch kernels.
-  void embed(const Executor& executor) const;
-  void run_block(const Executor& executor, int index) const;
-  /// All of those.
-  void run(const Executor& executor) const;
+  void embed(const Executor& executor, int shares = 1) const;
+  void run_block(const Executor& executor, int index, int shares = 1) const;
+  /// All of those. A GPU that has nothing else to do finishes sooner with more work in all.
+  void run(const Executor& executor, bool is_crowded = false) const;
 
   /// After any step: `kTokenWidth` values for each patch, and then the class token, each less its mean.
   const float* tokens() const { return tokens_.data(); }
@@ -33,7 +33,7 @@ class Transformer {
   TokenJob job_{};  ///< with no layers
   Chunks attention_chunks_{};
   DeviceArray<> patches_, normalised_, queries_;
-  DeviceArray<float> positions_, mixed_, tokens_;
+  DeviceArray<float> positions_, mixed_, tokens_, attended_, slices_;
   DeviceArray<RowScale> patch_scales_, scales_, query_scales_;
   PlacedLayer keys_, values_;
 };

@@ -7,14 +7,6 @@
 
 namespace keen {
 
-/// Writes values of either sign as bytes about 128, and gives their step.
-template <class Team, int kCount>
-KEEN_HD float quantise(const float* values, uint8_t* bytes) {
-  const float factor = 127 / max_magnitude<Team>(kCount, [=](int i) { return values[i]; });
-  each_item<Team>(kCount, [=](int i) { bytes[i] = static_cast<uint8_t>(rounded(values[i] * factor) + 128); });
-  return 1 / factor;
-}
-
 /// What attention takes. Keys and values are the weights of layers, head by head.
 struct Heads {
   /// Logits are in 256ths of a power of two. This bias leaves them whole, in the bits of a float.
@@ -27,30 +19,41 @@ struct Heads {
   KEEN_HD Layer keys_of(int head) const { return keys.part(head * padded, padded); }
   KEEN_HD Layer values_of(int head) const { return values.part(head * kHeadWidth, kHeadWidth); }
 
-  /// From a token's queries, keys and values, for one head.
+  /// From one head of a token's queries (0), keys (1) or values (2). `bytes` is room for as many.
   template <class Team>
-  KEEN_HD void take(int token, int head, const float* all) const {
+  KEEN_HD void take(int which, int token, int head, const float* floats, uint8_t* bytes) const {
     const int place = head * padded + token;
-    const float *query = all + head * kHeadWidth, *key = query + kTokenWidth, *value = key + kTokenWidth;
-    const float step = quantise<Team, kHeadWidth>(query, queries.bytes[place]);
-    const float factor = kMaxWeight / max_magnitude<Team>(kHeadWidth, [=](int i) { return key[i]; });
-    const auto key_at = [=](int i) { return rounded(key[i] * factor); };
-    const int sum = sum_of_items<Team>(kHeadWidth, key_at);
-    spread_items<Team, kHeadWidth>(key_at, [own = &keys.weight(place, 0)](int i) -> int8_t& {
-      return own[i / Layer::kQuad * Layer::kQuad * Layer::kPanel + i % Layer::kQuad];
-    });
-    const auto value_at = [=](int i) {
-      return std::min(std::max(rounded(value[i]), -kMaxWeight), +kMaxWeight);
-    };
-    spread_items<Team, kHeadWidth>(
-        value_at, [own = &values.weight(head * kHeadWidth, token), this](int i) -> int8_t& {
-          return own[i / Layer::kPanel * Layer::kPanel * padded + i % Layer::kPanel * Layer::kQuad];
-        });
-    if (Team::first() != 0) return;
-    // Over the root of a head's width.
-    queries.scales[place] = {step * (256 * std::numbers::log2e_v<float> / 8)};
-    keys.sums[place] = sum, keys.scales[place] = 1 / factor, keys.biases[place] = kLogitBias;
+    const auto same = [](int byte) { return byte; };
+    if (which == 0) {
+      const float step = quantise<Team>(floats, kHeadWidth, queries.bytes[place]).step;
+      // Over the root of a head's width.
+      if (Team::first() == 0) queries.scales[place] = {step * (256 * std::numbers::log2e_v<float> / 8)};
+    } else if (which == 1) {
+      const float largest = largest_of<Team>(floats, kHeadWidth), factor = kMaxWeight / largest;
+      const int sum = to_bytes<Team>(
+          floats, kHeadWidth, bytes, [=](float key) { return rounded(key * factor); }, same);
+      each_item<Team>(kHeadWidth / Layer::kQuad, [=, own = &keys.weight(place, 0)](int quad) {
+        reinterpret_cast<Quad*>(own)[quad * Layer::kPanel] = reinterpret_cast<const Quad*>(bytes)[quad];
+      });
+      if (Team::first() == 0)
+        keys.sums[place] = sum, keys.scales[place] = largest * (1.0F / kMaxWeight),
+        keys.biases[place] = kLogitBias;
+    } else {
+      to_bytes<Team>(
+          floats, kHeadWidth, bytes,
+          [](float value) { return std::min(std::max(rounded(value), -kMaxWeight), +kMaxWeight); }, same);
+      each_item<Team>(kHeadWidth / Layer::kQuad, [=, layer = values](int quad) {
+        int8_t* own = &layer.weight(head * kHeadWidth + quad * Layer::kQuad, token);
+        const Quad four = reinterpret_cast<const Quad*>(bytes)[quad];
+        for (int i = 0; i < Layer::kQuad; ++i) own[i * Layer::kQuad] = four.at[i];
+      });
+    }
   }
+
+ private:
+  struct alignas(Layer::kQuad) Quad {
+    int8_t at[Layer::kQuad];
+  };
 };
 
 /// A task is one head, for a chunk of tokens.
@@ -60,28 +63,28 @@ struct AttentionJob {
   Matrix<float> mixed;
 
   int count() const { return kHeads * chunks.count(); }
-  size_t scratch_bytes() const { return ChunkMemory{chunks.size, heads.padded}.size(); }
+  size_t scratch_bytes() const { return memory().size(); }
+  KEEN_HD ChunkMemory memory() const { return {chunks.size, heads.padded, heads.padded}; }
 
   template <class Machine>
   KEEN_HD void run(Machine machine, int task, uint8_t* scratch) const {
     using Team = typename Machine::Team;
     const int head = task / chunks.count(), chunk = task % chunks.count(), first = chunk * chunks.size;
-    const ChunkMemory memory{chunks.size, heads.padded};
-    const Matrix<float> logits = memory.floats(scratch);
-    const LayerInput weights = memory.input(scratch, chunks.rows_in(chunk));
+    const Matrix<float> logits = memory().floats(scratch);
+    const LayerInput weights = memory().input(scratch, chunks.rows_in(chunk));
     machine.apply(heads.keys_of(head), heads.queries.part(head * heads.padded + first, weights.rows), logits);
     machine.each_row(weights.rows, [&](int row) {
       // Those of the padding are zero, which is far below the rest.
-      const auto logit = [own = logits[row]](int i) { return std::bit_cast<int>(own[i]); };
-      const int maximum = max_of_items<Team>(heads.padded, logit);
-      const int sum = sum_of_items<Team>(heads.padded, [=, own = weights.bytes[row]](int i) {
-        const int weight = weight_at(maximum - logit(i));
-        own[i] = static_cast<uint8_t>(weight);
-        return weight;
-      });
+      const int maximum =
+          max_over<Team>(logits[row], heads.padded, [](float logit) { return std::bit_cast<int>(logit); });
+      const int sum = to_bytes<Team>(
+          logits[row], heads.padded, weights.bytes[row],
+          [=](float logit) { return weight_at(maximum - std::bit_cast<int>(logit)); },
+          [](int weight) { return weight; });
       if (Team::first() == 0) weights.scales[row] = {1 / static_cast<float>(sum), 0};
     });
-    machine.apply(heads.values_of(head), weights, {mixed[first] + head * kHeadWidth, mixed.stride});
+    machine.apply_narrow(heads.values_of(head), weights, {mixed[first] + head * kHeadWidth, mixed.stride},
+                         logits);
   }
 
   /// 255 times 2^(-below / 256), within 0.3%: a float's bits are its logarithm but for a parabola.
@@ -92,79 +95,134 @@ struct AttentionJob {
   }
 };
 
-/// Ends one block and starts the next. Layers that it does not need have no outputs.
+/// Ends one block, or starts the next, or both. Layers that it does not need have no outputs.
+///
+/// The hidden layer is cut in three slices, as are the queries, keys and values. With one share, a task takes
+/// all three for its chunk. With three, a GPU's processors each read a third of the weights, but then a job
+/// cannot both end a block and start one.
 struct TokenJob {
+  static constexpr int kSlices = kHiddenSlices;
+  static_assert(kSlices == 3);
+
   Chunks chunks;
-  Layer embed{}, project{}, expand{}, contract{}, attend{};
+  int shares = 1;
+  bool ends = false, starts = false;
+  Layer embed{}, project{}, expand{}, contract[kSlices]{}, attend{};
   LayerInput patches;
-  Matrix<float> positions, mixed, tokens;
+  Matrix<float> positions, mixed, tokens, attended;
+  Matrix<float> slices;  ///< what each adds, side by side; the host has them in its scratch memory
   Heads heads;
   LayerInput normalised;  ///< takes the tokens if no block follows
 
-  int count() const { return chunks.count(); }
-  size_t scratch_bytes() const { return ChunkMemory{chunks.size, kHiddenWidth}.size(); }
+  int count() const { return chunks.count() * shares; }
+  size_t scratch_bytes() const { return memory().size(); }
 
   template <class Machine>
-  KEEN_HD void run(Machine machine, int chunk, uint8_t* scratch) const {
-    using Team = typename Machine::Team;
-    const int first = chunk * chunks.size, rows = chunks.rows_in(chunk);
-    const ChunkMemory memory{chunks.size, kHiddenWidth};
-    const Matrix<float> floats = memory.floats(scratch);
-    const LayerInput input = memory.input(scratch, rows);
-    const auto add_to = [&](Matrix<float> before, const LayerInput& target) {
-      machine.each_row(rows, [&](int row) {
-        add<Team>(floats[row], before[first + row], tokens[first + row], target.bytes[row],
-                  target.scales[row]);
-      });
-    };
-    if (embed.outputs > 0) {
-      machine.apply(embed, patches.part(first, rows), floats);
-      add_to(positions, input);
-    } else {
-      machine.each_row(rows, [&](int row) {
-        const float step = quantise<Team, kTokenWidth>(mixed[first + row], input.bytes[row]);
-        if (Team::first() == 0) input.scales[row] = {step};
-      });
-      machine.apply(project, input, floats);
-      add_to(tokens, input);
-      machine.apply(expand, input, floats);
-      machine.each_row(rows,
-                       [&](int row) { activate<Team>(floats[row], input.bytes[row], input.scales[row]); });
-      machine.apply(contract, input, floats);
-      if (attend.outputs == 0) return add_to(tokens, normalised.part(first, rows));
-      add_to(tokens, input);
-    }
-    machine.apply(attend, input, floats);
-    machine.each_row(rows, [&](int row) {
-      KEEN_UNROLL
-      for (int head = 0; head < kHeads; ++head) heads.take<Team>(first + row, head, floats[row]);
-    });
+  KEEN_HD void run(Machine machine, int task, uint8_t* scratch) const {
+    const int chunk = task / shares, first = chunk * chunks.size;
+    const Matrix<float> floats = memory().floats(scratch);
+    const LayerInput input = memory().input(scratch, chunks.rows_in(chunk));
+    const Task own{
+        first,
+        task % shares,
+        floats,
+        !slices.items ? Matrix<float>{floats[0] + kSliceWidth, floats.stride}
+                      : Matrix<float>{slices[first], slices.stride},
+        input,
+        {{input.bytes[0] + kTokenWidth, input.bytes.stride}, input.scales + chunks.size, input.rows}};
+    if (ends) end_block(machine, own);
+    if (starts) start_block(machine, own);
   }
 
-  /// Adds a layer's output to a token, and normalises it. Its mean is always zero, and the gains of the
-  /// normalisation are in the next layer, so only its size is left to be taken out.
+ private:
+  struct Task {
+    int first, share;
+    Matrix<float> floats, slices;
+    LayerInput input, hidden;
+  };
+
+  KEEN_HD ChunkMemory memory() const {
+    return {chunks.size, kSliceWidth + (slices.items ? 0 : kSlices * kTokenWidth), kTokenWidth + kSliceWidth};
+  }
+
+  template <class Machine>
+  KEEN_HD void end_block(Machine machine, const Task& task) const {
+    using Team = typename Machine::Team;
+    const LayerInput& input = task.input;
+    machine.each_row(input.rows, [&](int row) {
+      const float step = quantise<Team>(mixed[task.first + row], kTokenWidth, input.bytes[row]).step;
+      if (Team::first() == 0) input.scales[row] = {step};
+    });
+    machine.apply(project, input, task.floats);
+    machine.each_row(input.rows, [&](int row) {
+      combine<Team>(task.floats[row], kTokenWidth, std::plus(), task.floats[row], tokens[task.first + row]);
+      keep_and_normalise<Team>(task, row, attended, input);
+    });
+    for (int slice = task.share; slice < kSlices; slice += shares) {
+      machine.apply(expand.part(slice * kSliceWidth, kSliceWidth), input, task.floats);
+      machine.each_row(input.rows, [&](int row) {
+        activate<Team>(task.floats[row], task.hidden.bytes[row], task.hidden.scales[row]);
+      });
+      machine.apply(contract[slice], task.hidden, {task.slices[0] + slice * kTokenWidth, task.slices.stride});
+    }
+  }
+
+  template <class Machine>
+  KEEN_HD void start_block(Machine machine, const Task& task) const {
+    using Team = typename Machine::Team;
+    const int rows = task.input.rows;
+    if (attend.outputs == 0 && task.share > 0) return;
+    if (embed.outputs > 0) machine.apply(embed, patches.part(task.first, rows), task.floats);
+    machine.each_row(rows, [&](int row) {
+      float* own = task.floats[row];
+      const float* added = task.slices[row];
+      if (embed.outputs > 0) {
+        combine<Team>(own, kTokenWidth, std::plus(), own, positions[task.first + row]);
+      } else {
+        combine<Team>(
+            own, kTokenWidth, [](float token, float a, float b, float c) { return token + a + b + c; },
+            attended[task.first + row], added, added + kTokenWidth, added + 2 * kTokenWidth);
+      }
+      keep_and_normalise<Team>(task, row, tokens,
+                               attend.outputs > 0 ? task.input : normalised.part(task.first, rows));
+    });
+    for (int which = task.share; which < kSlices && attend.outputs > 0; which += shares) {
+      machine.apply(attend.part(which * kTokenWidth, kTokenWidth), task.input, task.floats);
+      machine.each_small_row(rows * kHeads, [&](int index) {
+        const int row = index / kHeads, head = index % kHeads;
+        heads.take<typename Machine::SmallTeam>(which, task.first + row, head,
+                                                task.floats[row] + head * kHeadWidth,
+                                                task.hidden.bytes[row] + head * kHeadWidth);
+      });
+    }
+  }
+
+  /// A token's mean is always zero, and the gains of the normalisation are in the next layer, so only its
+  /// size is left to be taken out.
   template <class Team>
-  KEEN_HD static void add(float* values, const float* before, float* token, uint8_t* bytes, RowScale& scale) {
+  KEEN_HD static void keep_and_normalise(const Task& task, int row, Matrix<float> kept,
+                                         const LayerInput& target) {
     constexpr float kEpsilon = 1e-6F;
-    each_item<Team>(kTokenWidth, [=](int i) { values[i] += before[i]; });
-    each_item<Team>(kTokenWidth, [=](int i) { token[i] = values[i]; });
-    const float step = quantise<Team, kTokenWidth>(values, bytes);
-    const int squares =
-        sum_of_items<Team>(kTokenWidth, [=](int i) { return (bytes[i] - 128) * (bytes[i] - 128); });
+    if (task.share == 0)
+      combine<Team>(
+          kept[task.first + row], kTokenWidth, [](float value) { return value; }, task.floats[row]);
+    const auto [step, squares] = quantise<Team>(task.floats[row], kTokenWidth, target.bytes[row]);
     if (Team::first() == 0)
-      scale = {step / std::sqrt(static_cast<float>(squares) * step * step / kTokenWidth + kEpsilon)};
+      target.scales[row] = {
+          step / std::sqrt(static_cast<float>(squares) * step * step * (1.0F / kTokenWidth) + kEpsilon)};
   }
 
   template <class Team>
   KEEN_HD static void activate(float* values, uint8_t* bytes, RowScale& scale) {
     constexpr float kMinimum = -0.18F;
-    const float maximum =
-        max_magnitude<Team>(kHiddenWidth, [=](int i) { return values[i] = gelu(values[i]); });
-    const float factor = 254 / (maximum - kMinimum);
+    combine<Team>(
+        values, kSliceWidth, [](float value) { return gelu(value); }, values);
+    const float range = largest_of<Team>(values, kSliceWidth) - kMinimum, factor = 254 / range;
     const int zero = rounded(-kMinimum * factor);
-    each_item<Team>(kHiddenWidth,
-                    [=](int i) { bytes[i] = static_cast<uint8_t>(rounded(values[i] * factor) + zero); });
-    if (Team::first() == 0) scale = {1 / factor, zero};
+    to_bytes<Team>(
+        values, kSliceWidth, bytes, [=](float value) { return rounded(value * factor) + zero; },
+        [](int) { return 0; });
+    if (Team::first() == 0) scale = {range * (1.0F / 254), zero};
   }
 
   /// Within 0.002, by a least-squares fit of the normal distribution, which is 0 and 1 past 3.6.

@@ -41,7 +41,7 @@ struct Dense {
     biases[output] *= factor;
   }
   /// As a layer that adds to the tokens, with these gains if there are any.
-  Linear added(std::span<const float> gains) {
+  Dense& added(std::span<const float> gains) {
     for (size_t output = 0; output < gains.size(); ++output) scale(output, gains[output]);
     std::vector<float> means(inputs);
     for (size_t output = 0; output < kTokenWidth; ++output)
@@ -50,7 +50,17 @@ struct Dense {
     for (size_t output = 0; output < kTokenWidth; ++output)
       std::ranges::transform(row(output), means, row(output).begin(), std::minus());
     centre(biases);
-    return {weights, biases};
+    return *this;
+  }
+  Linear quantised() const { return {weights, biases}; }
+  /// For some of its inputs. The first slice has the biases.
+  Linear slice(size_t first, size_t count) {
+    std::vector<float> some;
+    for (size_t output = 0; output < biases.size(); ++output) {
+      const std::span own = row(output).subspan(first, count);
+      some.insert(some.end(), own.begin(), own.end());
+    }
+    return {some, first == 0 ? biases : std::vector<float>(biases.size())};
   }
 
   static void centre(std::span<float> token) {
@@ -83,12 +93,12 @@ TransformerWeights::Block block_of(const TransformerWeights::Tensors& tensors, c
   for (const Dense* part : {&keys, &values})
     attend.weights.insert(attend.weights.end(), part->weights.begin(), part->weights.end());
   attend.biases.resize(size_t{3} * kTokenWidth);
-  block.attend = {attend.weights, attend.biases};
-  block.project = project.added(vector("layer_scale1.lambda1"));
-  const Dense expand = normalised("mlp.fc1", "norm2", kHiddenWidth);
-  block.expand = {expand.weights, expand.biases};
-  block.contract =
-      Dense(tensors, name + "mlp.fc2", kTokenWidth, kHiddenWidth).added(vector("layer_scale2.lambda1"));
+  block.attend = attend.quantised();
+  block.project = project.added(vector("layer_scale1.lambda1")).quantised();
+  block.expand = normalised("mlp.fc1", "norm2", kHiddenWidth).quantised();
+  Dense contract(tensors, name + "mlp.fc2", kTokenWidth, kHiddenWidth);
+  contract.added(vector("layer_scale2.lambda1"));
+  for (size_t i = 0; i < kHiddenSlices; ++i) block.contract[i] = contract.slice(i * kSliceWidth, kSliceWidth);
   return block;
 }
 
@@ -105,7 +115,8 @@ TransformerWeights::TransformerWeights(const Executor& host, const Tensors& tens
   }
   embed = Dense(tensors, "embeddings.patch_embeddings.projection", kTokenWidth, gains.size())
               .after(gains, offsets)
-              .added({});
+              .added({})
+              .quantised();
 
   const auto places =
       tensors("embeddings.position_embeddings", size_t{1 + kTrainedSide * kTrainedSide} * kTokenWidth);

@@ -8,6 +8,8 @@
 namespace keen {
 
 inline constexpr int kTokenWidth = 384, kHeads = 6, kHeadWidth = 64, kHiddenWidth = 1536;
+/// The hidden layer is worked out, and quantised, in so many parts.
+inline constexpr int kHiddenSlices = 3, kSliceWidth = kHiddenWidth / kHiddenSlices;
 /// A token starts as a square of pixels: its red bytes row by row, then its green and its blue, and padding.
 inline constexpr int kPatchSide = 14, kPatchBytes = round_up(3 * kPatchSide * kPatchSide, kLayerTile);
 
@@ -22,7 +24,8 @@ struct TransformerWeights {
   struct Block {
     Linear attend;  ///< gives queries, keys, and values in their own steps
     std::vector<float> value_scales;
-    Linear project, expand, contract;
+    Linear project, expand;
+    std::array<Linear, kHiddenSlices> contract;  ///< their outputs add up
   };
   Linear embed;
   std::vector<Block> blocks;

@@ -35,7 +35,7 @@ void run_rows(const Executor& executor, const Job& job) {
 template <class Team, class Body>
 KEEN_HD void each_item(int count, Body body) {
 #ifdef __CUDA_ARCH__
-#pragma unroll 12
+#pragma unroll 4
 #elif !defined(__CUDACC__)
   KEEN_INDEPENDENT
 #endif
@@ -43,19 +43,6 @@ KEEN_HD void each_item(int count, Body body) {
     // The test is left out where a known count is a multiple of the step.
     if (count % Team::step() == 0 || first + Team::first() < count) body(first + Team::first());
   }
-}
-
-/// Sets the byte `place(i)` to `value(i)`. The host works the values out as vectors first.
-template <class Team, int kCount, class Value, class Place>
-KEEN_HD void spread_items(Value value, Place place) {
-#ifdef __CUDA_ARCH__
-  each_item<Team>(kCount, [&](int i) { place(i) = static_cast<int8_t>(value(i)); });
-#else
-  int8_t bytes[kCount];
-  each_item<Team>(kCount, [&](int i) { bytes[i] = static_cast<int8_t>(value(i)); });
-  KEEN_UNROLL_ALWAYS
-  for (int i = 0; i < kCount; ++i) place(i) = bytes[i];
-#endif
 }
 
 template <class Team, class Value>
@@ -73,14 +60,6 @@ KEEN_HD int sum_of_items(int count, Value value) {
   int sum = 0;
   each_item<Team>(count, [&](int i) { sum += value(i); });
   return Team::sum(sum);
-}
-
-/// Never quite zero. The bits of a magnitude have its order.
-template <class Team, class Value>
-KEEN_HD float max_magnitude(int count, Value value) {
-  return std::bit_cast<float>(
-             max_of_items<Team>(count, [&](int i) { return std::bit_cast<int>(value(i)) & INT32_MAX; })) +
-         1e-12F;
 }
 
 /// For values under 2^22. The sum has no bits for a fraction.

@@ -26,10 +26,9 @@ struct Group {
   }
   __device__ static int max(int value) {
 #if __CUDA_ARCH__ >= 800
-    return __reduce_max_sync(mask(), value);
-#else
-    return max_of_lanes<kSize>(value, mask());
+    if constexpr (kSize == kWarp) return __reduce_max_sync(kWholeWarp, value);
 #endif
+    return max_of_lanes<kSize>(value, mask());
   }
   __device__ static bool any(bool value) { return __ballot_sync(mask(), value) != 0; }
   __device__ static void share_writes() { __syncwarp(mask()); }

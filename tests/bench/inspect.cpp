@@ -1,5 +1,5 @@
 // The inspector's speed. Arguments name the parts to run: cpu, threads, stalls, learning, scale, gpu, bus,
-// features.
+// features, features-gpu.
 #include <cstdio>
 #include <filesystem>
 #include <future>
@@ -71,7 +71,8 @@ struct Material {
   InspectSettings taught() const { return taught(on_threads(0), good_frames(6)); }
   /// Only a part must be taught.
   InspectSettings settings() const {
-    return method == &kTemplateMethod ? taught() : InspectSettings{.method = method};
+    return method == &kTemplateMethod || features == Features::on ? taught()
+                                                                  : InspectSettings{.method = method};
   }
 };
 
@@ -263,12 +264,17 @@ void time_features() {
   time("up to 8 threads", on_threads(std::min(8, Workers(0).count())));
 }
 
+void time_features_on_gpu() {
+  for (const Features features : {Features::off, Features::on})
+    time_pipelines({&kTextureMethod, 640, 480, false, features});
+  time_pipelines({&kTemplateMethod, 3840, 2160, false, Features::on});
+}
+
 void time_bus() {
   for (const Method* method : kMethods) {
     time_pipelines({method, 3840, 2160});
     time_pipelines({method, 8192, 512});
   }
-  time_pipelines({&kTemplateMethod, 3840, 2160, false, Features::on});
 }
 
 }  // namespace
@@ -278,13 +284,14 @@ int main(int argc, char** argv) try {
   using namespace keen::bench;
   keen::test::start_gstreamer();
   std::setvbuf(stdout, nullptr, _IOLBF, 0);
-  const std::map<std::string, void (*)()> parts{{"cpu", time_one_core},  {"threads", time_threads},
-                                                {"stalls", time_stalls}, {"learning", time_learning},
-                                                {"scale", time_scale},   {"gpu", time_kernels},
-                                                {"bus", time_bus},       {"features", time_features}};
+  const std::map<std::string, void (*)()> parts{
+      {"cpu", time_one_core},      {"threads", time_threads},   {"stalls", time_stalls},
+      {"learning", time_learning}, {"scale", time_scale},       {"gpu", time_kernels},
+      {"bus", time_bus},           {"features", time_features}, {"features-gpu", time_features_on_gpu}};
   const std::span names(argv + 1, argv + argc);
   if (names.empty() || !std::ranges::all_of(names, [&](const char* name) { return parts.contains(name); }))
-    throw std::runtime_error("usage: bench-inspect cpu|threads|stalls|learning|scale|gpu|bus|features...");
+    throw std::runtime_error(
+        "usage: bench-inspect cpu|threads|stalls|learning|scale|gpu|bus|features|features-gpu...");
   for (const char* name : names) parts.at(name)();
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());

@@ -94,4 +94,5 @@ def test_a_weave_whose_edge_wanders_is_followed(random, method):
     with keen.Chain(f"keeninspect teach=16 method={method}") as chain:
         verdicts = [chain.analyse(weave())["inspection"]["verdict"] for _ in range(36)]
         assert verdicts[16:] == ["pass"] * 20
-        assert [(defect["x"] // 8, defect["y"] // 8) for defect in chain.analyse(weave(50))["defects"]] == [(25, 12)]
+        defects = chain.analyse(weave(50))["defects"]
+        assert [(defect["x"] // 8, defect["y"] // 8) for defect in defects] == [(25, 12)]

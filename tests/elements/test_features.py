@@ -150,7 +150,8 @@ def test_without_the_right_weights_only_features_are_refused(recipe, tmp_path):
 
 def test_features_that_are_asked_for_must_have_been_taught(tmp_path):
     feed(f"keeninspect teach=-1 features=off recipe={tmp_path}/r", tmp_path, map(marble, range(5))).lines()
-    assert "has no features" in feed(f"keeninspect features=on recipe={tmp_path}/r", tmp_path, [marble(9)]).error
+    fed = feed(f"keeninspect features=on recipe={tmp_path}/r", tmp_path, [marble(9)])
+    assert "has no features" in fed.error
 
 
 @pytest.mark.parametrize("count", [2, 8])
@@ -171,7 +172,8 @@ def test_a_fault_of_the_stated_sensitivity_is_seen_and_a_far_fainter_one_is_not(
 def test_teaching_that_would_pass_a_gross_fault_is_an_error(tmp_path):
     def blocks(seed):
         picture = np.full((200, 200), 128, np.uint8)
-        for x, y, side, is_white in np.random.default_rng(seed).integers([0, 0, 10, 0], [180, 180, 30, 2], (60, 4)):
+        squares = np.random.default_rng(seed).integers([0, 0, 10, 0], [180, 180, 30, 2], (60, 4))
+        for x, y, side, is_white in squares:
             picture[y:y + side, x:x + side] = 1 + 253 * is_white
         return picture
 
@@ -184,7 +186,8 @@ def test_three_parts_in_turn_are_all_taught_and_named(tmp_path):
     y, x = np.mgrid[:96, :128]
 
     def plate(index, hole=0):
-        shapes = [np.hypot(x - 64, y - 48) < 36, np.maximum(abs(x - 64), abs(y - 48)) < 30, abs(y - 48) < x / 3 - 4]
+        across, down = abs(x - 64), abs(y - 48)
+        shapes = [np.hypot(across, down) < 36, np.maximum(across, down) < 30, down < x / 3 - 4]
         picture = ndimage.gaussian_filter(np.where(shapes[index % 3], 180.0, 60), 1)
         picture[44:52, 70:78] -= hole
         return (picture + np.random.default_rng(index).normal(0, 2, x.shape)).round().astype(np.uint8)
@@ -193,3 +196,26 @@ def test_three_parts_in_turn_are_all_taught_and_named(tmp_path):
     fed = feed("keeninspect teach=300", tmp_path, frames)
     assert taught_message(fed).get_value("variants") == 3
     assert [line["inspection"]["verdict"] for line in fed.lines()[300:]] == ["pass"] * 6 + ["fail"] * 3
+
+
+@needs_weights
+def test_a_mixture_of_two_variants_fails(tmp_path):
+    y, x = np.mgrid[:96, :128]
+
+    def plate(seed, *holes):
+        picture = np.where((abs(x - 64) < 48) & (abs(y - 48) < 30), 180.0, 60)
+        for left in holes:
+            picture[np.hypot(x - left, y - 40) < 7] = 60
+        noise = np.random.default_rng(seed).normal(0, 2, x.shape)
+        return (ndimage.gaussian_filter(picture, 1) + noise).round().astype(np.uint8)
+
+    frames = [plate(seed, 40 + 48 * (seed % 2)) for seed in range(8)] + [plate(8), plate(9, 40, 88)]
+    fed = feed("keeninspect teach=6", tmp_path, frames)
+    assert taught_message(fed).get_value("variants") == 2
+    assert [line["inspection"]["verdict"] for line in fed.lines()[6:]] == ["pass", "pass", "fail", "fail"]
+
+
+def test_a_tolerance_that_cannot_be_kept_is_refused(tmp_path):
+    settings = "keeninspect teach=4 method=texture features=off angle-tolerance=2"
+    fed = feed(settings, tmp_path, map(marble, range(5)))
+    assert "has no template" in fed.error

@@ -96,5 +96,6 @@ def test_a_missing_web_does_not_pass(tmp_path):
 def test_timestamps_show_lost_lines_by_default(tmp_path, times, duration, gaps):
     with Fed(SCAN, tmp_path) as fed:
         for piece, time in zip(pieces(100), times):
-            fed.push(piece, pts=time * Gst.MSECOND, **({"duration": duration * Gst.MSECOND} if duration else {}))
+            stated = {"duration": duration * Gst.MSECOND} if duration else {}
+            fed.push(piece, pts=time * Gst.MSECOND, **stated)
     assert [line["frame"] for line in fed.lines() if line["inspection"].get("gap") == "interval"] == gaps

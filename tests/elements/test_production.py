@@ -160,7 +160,8 @@ def test_frames_fail_until_a_mistyped_recipe_is_put_right(tmp_path, scan, wrong)
     with Fed(f"keeninspect name=it {scan} recipe={tmp_path}/film.recipe", tmp_path) as fed:
         for frame in range(12):
             names = {4: wrong, 8: "film.recipe"}
-            step(fed, film(20 + frame), **({"recipe": f"{tmp_path}/{names[frame]}"} if frame in names else {}))
+            change = {"recipe": f"{tmp_path}/{names[frame]}"} if frame in names else {}
+            step(fed, film(20 + frame), **change)
     found = [line["inspection"] for line in fed.lines() if line["frame"] is not None]
     assert {(part["verdict"], part["reason"]) for part in found[4:8]} == {("fail", "no-recipe")}
     assert found[3]["verdict"] == found[11]["verdict"] == "pass"
@@ -228,10 +229,12 @@ def test_min_area_does_not_pass_a_wide_fault_that_cannot_be_measured(tmp_path):
     y, x = np.mgrid[:240, :320]
 
     def weave(seed):
-        return 130 + 35 * np.sin(x * 0.7 + seed) * np.sin(y * 0.6) + np.random.default_rng(seed).normal(0, 8, x.shape)
+        noise = np.random.default_rng(seed).normal(0, 8, x.shape)
+        return 130 + 35 * np.sin(x * 0.7 + seed) * np.sin(y * 0.6) + noise
 
     frames = [*map(weave, range(6)), np.where(np.hypot(x - 150, y - 120) < 40, 60, weave(9))]
-    fed = feed("keeninspect method=texture teach=6 min-area=2500", tmp_path, [f.astype(np.uint8) for f in frames])
+    settings = "keeninspect method=texture teach=6 min-area=2500"
+    fed = feed(settings, tmp_path, [frame.astype(np.uint8) for frame in frames])
     assert verdicts(fed)[-1] == "fail"
 
 

@@ -266,3 +266,17 @@ def test_a_jpeg_may_have_a_trailer_but_may_not_be_cut(tmp_path, progressive):
         playing = Playing(tmp_path / "a.jpg")
         assert playing.pipeline.set_state(Gst.State.PAUSED) == Gst.StateChangeReturn.FAILURE, length
         playing.pipeline.set_state(Gst.State.NULL)
+
+
+@pytest.mark.parametrize("threads", [1, 4])
+def test_stills_that_are_decoded_ahead_come_in_order_up_to_a_damaged_one(tmp_path, threads):
+    for index in range(20):
+        size = (900 if index % 5 == 0 else 16, 16 + index // 8)
+        Image.new("L", size, index).save(tmp_path / f"{index:02}.png")
+    (tmp_path / "17.png").write_bytes((tmp_path / "17.png").read_bytes()[:50])
+    with Playing(tmp_path, options=f"threads={threads}") as playing:
+        assert [pixels(playing.pull())[0] for _ in range(4)] == [0, 1, 2, 3]
+        playing.seek(0)
+        assert [pixels(playing.pull())[0] for _ in range(17)] == list(range(17))
+        error = playing.pipeline.get_bus().timed_pop_filtered(30 * Gst.SECOND, Gst.MessageType.ERROR)
+        assert "17.png" in error.parse_error()[0].message

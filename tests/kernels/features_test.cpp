@@ -48,17 +48,35 @@ TEST_P(Network, GivesTheBitsOfTheReference) {
   for (const auto& [columns, rows] : {std::pair{1, 1}, {9, 7}, {3, 23}}) {
     std::vector<uint8_t> patches(size_t{kPatchBytes} * columns * rows);
     for (uint8_t& byte : patches) byte = static_cast<uint8_t>(random.next());
-    const auto tokens = [&, columns = columns, rows = rows](const Executor& on) {
+    const auto tokens = [&, columns = columns, rows = rows](const Executor& on, bool is_crowded = false) {
       Transformer network;
       network.prepare(on, weights, columns, rows);
       on.upload({network.patches(), patches.data(), patches.size()});
-      network.run(on);
+      network.run(on, is_crowded);
       std::vector<uint32_t> bits(size_t{kTokenWidth} * (columns * rows + 1));
       on.download({bits.data(), network.tokens(), bits.size() * sizeof(float)});
       return bits;
     };
-    ASSERT_TRUE(tokens(executor()) == tokens(Executor::reference())) << columns << " x " << rows;
+    const std::vector<uint32_t> expected = tokens(Executor::reference());
+    ASSERT_TRUE(tokens(executor()) == expected && tokens(executor(), true) == expected)
+        << columns << " x " << rows;
   }
+}
+
+// A GPU cuts so many into smaller chunks.
+TEST(CudaNetwork, TakesTheMostPatches) {
+  if (!missing_gpu().empty()) GTEST_SKIP() << missing_gpu();
+  const auto weights = random_weights();
+  const auto last_token = [&](const Executor& on) {
+    Transformer network;
+    network.prepare(on, weights, 32, kMaxPatches / 32);
+    network.run(on);
+    std::vector<uint32_t> bits(kTokenWidth);
+    on.download(
+        {bits.data(), network.tokens() + ptrdiff_t{kTokenWidth} * kMaxPatches, bits.size() * sizeof(float)});
+    return bits;
+  };
+  EXPECT_EQ(last_token(first_gpu()), last_token(one_core()));
 }
 
 KEEN_ON_EVERY_BACKEND(Network);

@@ -108,6 +108,33 @@ TEST(Pose, TwoTaughtWaysRoundDoNotLetTheOthersIn) {
   EXPECT_EQ(inspect(lying(bracket, pose_of(90), 50), settings).reason, Reason::wrong_angle);
 }
 
+TEST(Pose, AStrayAmongThoseTaughtWidensNothing) {
+  for (const int stray : {0, 5}) {
+    const InspectSettings settings = taught(
+        12, [&](int frame) { return lying(bracket, pose_of(frame == stray ? 180 : frame % 3), frame); });
+    EXPECT_EQ(inspect(lying(bracket, pose_of(1), 50), settings).verdict, Verdict::pass);
+    for (const int degrees : {90, 180})
+      EXPECT_EQ(inspect(lying(bracket, pose_of(degrees), 50), settings).reason, Reason::wrong_angle);
+  }
+  const InspectSettings settings = taught(
+      12, [](int frame) { return lying(bracket, pose_of(30 * frame, {}, frame == 5 ? 0.85 : 1), frame); });
+  EXPECT_EQ(inspect(lying(bracket, pose_of(40, {}, 0.9), 50), settings).reason, Reason::wrong_size);
+}
+
+TEST(Pose, AllOfALoosePartIsJudged) {
+  const Shape with_washer = [](Vec2 p) { return std::min(bracket(p), (p - Vec2{35, 28}).length() - 4); };
+  const Shape broken = [](Vec2 p) {
+    return std::min(std::max(bracket(p), p.x - 45), (p - Vec2{35, 28}).length() - 4);
+  };
+  // The first frame cuts off an end.
+  const InspectSettings settings = taught(12, [&](int frame) {
+    return lying(with_washer, pose_of(30 * frame, {frame == 0 ? 125.0 : 0, 0}), frame);
+  });
+  EXPECT_EQ(inspect(lying(with_washer, pose_of(40), 50), settings).verdict, Verdict::pass);
+  for (const Shape faulty : {broken, +bracket})
+    EXPECT_EQ(inspect(lying(faulty, pose_of(40), 50), settings).verdict, Verdict::fail);
+}
+
 TEST(Pose, ALoosePartHasItsMaskAndNotItsBelt) {
   InspectSettings settings = taught_anyhow(bracket);
   const Image image = lying(bracket, pose_of(90), 50);

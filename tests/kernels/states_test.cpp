@@ -87,7 +87,7 @@ TEST(LockState, OnlyGoesOnAndSoEnds) {
 TEST(LifeCycle, FollowsItsTable) {
   using namespace life_cycle;
   using enum Phase;
-  using enum Event;
+  using enum Trigger;
   using enum Action;
   for (const Phase phase : {learning, inspecting, waiting}) {
     EXPECT_EQ(step(phase, recipe_refused), (Step{forget, waiting}));

@@ -18,14 +18,15 @@ def read_weights():
     data = WEIGHTS.read_bytes()
     start = 8 + int.from_bytes(data[:8], "little")
     return {
-        name: torch.tensor(np.frombuffer(data[start + entry["data_offsets"][0]:start + entry["data_offsets"][1]], "<f4")
+        name: torch.tensor(np.frombuffer(memoryview(data)[start:][slice(*entry["data_offsets"])], "<f4")
                            ).view(entry["shape"])
         for name, entry in json.loads(data[8:start]).items() if "shape" in entry
     }
 
 
 def embedded(weights, picture):
-    pixels = (torch.tensor(picture) / 255 - torch.tensor([0.485, 0.456, 0.406])) / torch.tensor([0.229, 0.224, 0.225])
+    means, deviations = torch.tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])
+    pixels = (torch.tensor(picture) / 255 - means) / deviations
     layer = (weights[f"embeddings.patch_embeddings.projection.{part}"] for part in ("weight", "bias"))
     places = weights["embeddings.position_embeddings"][0]
     grid = F.interpolate(places[1:].T.reshape(1, 384, 37, 37), (ROWS, COLUMNS), mode="bicubic")
@@ -38,8 +39,10 @@ def block(weights, index, tokens):
         return [weights[f"encoder.layer.{index}.{name}.{part}"] for part in ("weight", "bias")]
 
     normal = F.layer_norm(tokens, [384], *layer("norm1"), 1e-6)
-    queries, keys, values = (F.linear(normal, *layer(f"attention.attention.{name}")).view(-1, 6, 64).transpose(0, 1)
-                             for name in ("query", "key", "value"))
+    queries, keys, values = (
+        F.linear(normal, *layer(f"attention.attention.{name}")).view(-1, 6, 64).transpose(0, 1)
+        for name in ("query", "key", "value")
+    )
     attended = ((queries @ keys.transpose(1, 2) / 8).softmax(2) @ values).transpose(0, 1).flatten(1)
     gains = [weights[f"encoder.layer.{index}.layer_scale{number}.lambda1"] for number in (1, 2)]
     tokens = tokens + gains[0] * F.linear(attended, *layer("attention.output.dense"))
@@ -56,7 +59,8 @@ def error(ours, exact):
 @pytest.mark.skipif(not WEIGHTS.exists(), reason="the weights are missing")
 def test_each_block_agrees_with_pytorch():
     y, x = np.mgrid[:14 * ROWS, :14 * COLUMNS][..., None]
-    picture = 120 + 50 * np.sin(x / [9, 14, 23]) * np.cos(y / [17, 7, 11]) + 60 * (np.hypot(x - 90, y - 70) < 40)
+    picture = 120 + 50 * np.sin(x / [9, 14, 23]) * np.cos(y / [17, 7, 11])
+    picture += 60 * (np.hypot(x - 90, y - 70) < 40)
     picture = (picture + np.random.default_rng(1).normal(0, 4, picture.shape)).clip(0, 255).astype(np.uint8)
     patches = picture.reshape(ROWS, 14, COLUMNS, 14, 3).transpose(0, 2, 4, 1, 3).tobytes()
     command = [BUILD / "tests/network-blocks", str(COLUMNS), str(ROWS)]

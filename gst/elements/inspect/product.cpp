@@ -5,7 +5,7 @@
 namespace keen {
 namespace {
 
-using life_cycle::Action, life_cycle::Event, life_cycle::Phase;
+using life_cycle::Action, life_cycle::Trigger, life_cycle::Phase;
 
 }  // namespace
 
@@ -15,7 +15,7 @@ void Product::attempt(auto body) {
   } catch (const Error& error) {
     if (!is_on_trial_) throw;
     element_.warn(text_of(error.what(), "; frames fail until recipe is set again"));
-    handle(Event::recipe_refused);
+    handle(Trigger::recipe_refused);
   }
 }
 
@@ -42,7 +42,7 @@ void Product::configure(const ProductSettings& settings, bool post_messages) {
   const bool other_recipe = abandons || is_new(&ProductSettings::recipe_requests);
   if (abandons && !teacher_->empty()) element_.warn(objection());
   // Under the settings that the frames were gathered with.
-  if (ends) handle(abandons ? Event::teaching_abandoned : Event::teaching_ended);
+  if (ends) handle(abandons ? Trigger::teaching_abandoned : Trigger::teaching_ended);
   if (teaches_anew || other_recipe) is_on_trial_ = settings_.has_value();
   if (teaches_anew) {
     is_superseded_ = false;
@@ -52,9 +52,9 @@ void Product::configure(const ProductSettings& settings, bool post_messages) {
   }
   settings_ = settings;
   post_messages_ = post_messages;
-  if (teaches_anew) handle(Event::teach_set);
+  if (teaches_anew) handle(Trigger::teach_set);
   if (teaches_anew || other_recipe)
-    attempt([&] { handle(settings.recipe.empty() ? Event::recipe_cleared : Event::recipe_named); });
+    attempt([&] { handle(settings.recipe.empty() ? Trigger::recipe_cleared : Trigger::recipe_named); });
   if (const Method* method = settings.chosen_method();
       phase_ == Phase::learning && method && method->needs_whole_parts)
     throw Error(Fault::settings, "method=", method->name,
@@ -75,7 +75,7 @@ void Product::end_stream() {
   const bool has_failed = errors_->has_seen_error();
   const std::string cut_short = objection();
   if (!has_failed && cut_short.empty()) return end_teaching();
-  handle(Event::recipe_refused);
+  handle(Trigger::recipe_refused);
   if (!has_failed) throw Error(Fault::settings, cut_short);
   element_.warn("the stream has failed, so nothing is taught and no recipe is written");
 }
@@ -88,7 +88,7 @@ void Product::stop() {
   recipe_ = pixels_only_ = nullptr;
 }
 
-void Product::handle(Event event) {
+void Product::handle(Trigger event) {
   const auto [action, next] = life_cycle::step(phase_, event);
   switch (action) {
     case Action::none:

@@ -36,7 +36,7 @@ class Product {
   void configure(const ProductSettings& settings, bool post_messages);
   /// Learns from the frames so far, saves the recipe and posts a record of it. It does nothing unless
   /// teaching.
-  void end_teaching() { handle(life_cycle::Event::teaching_ended); }
+  void end_teaching() { handle(life_cycle::Trigger::teaching_ended); }
   /// Likewise, unless the stream has failed. Throws if teaching was cut short and would replace a recipe.
   void end_stream();
   /// Forgets all but which setting of `teach` has been served.
@@ -52,7 +52,7 @@ class Product {
   bool is_waiting() const { return phase_ == life_cycle::Phase::waiting; }
 
  private:
-  void handle(life_cycle::Event event);
+  void handle(life_cycle::Trigger event);
   /// Why the frames so far must not become the recipe; empty if they may.
   std::string objection() const;
   void finish_teaching();

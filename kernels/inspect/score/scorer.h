@@ -21,9 +21,10 @@ struct Measurements {
 /// One frame's work. Its pointers are to where the executor works.
 struct ScoreJob {
   const Picture& picture;
-  Measurements* measured;  ///< holds the part's fit, and takes the noise from a scorer that has a residual
-  ScoreLayer* layers;      ///< the scorer's own, whose scales it may change to suit the frame
-  int min_contrast = 0;    ///< in levels; what is fainter is not to score
+  Measurements* measured;   ///< holds the part's fit, and takes the noise from a scorer that has a residual
+  ScoreLayer* layers;       ///< the scorer's own, whose scales it may change to suit the frame
+  int min_contrast = 0;     ///< in levels; what is fainter is not to score
+  bool is_crowded = false;  ///< other frames keep the GPU busy; no result depends on it
 };
 
 /// Turns located frames into a `ScoreMap`. Each frame in flight has its own, so no result depends on an

@@ -41,11 +41,11 @@ void Scoring::align(const Executor& executor, const Picture& picture, const Loca
 }
 
 void Scoring::score(const Executor& executor, const Picture& picture, int min_contrast,
-                    Measurements* measured) {
+                    Measurements* measured, bool is_crowded) {
   frame_width_ = picture[0].width;
   side_by_side(executor, static_cast<int>(parts_.size()), [&](int index) {
     const Part& part = parts_[index];
-    part.scorer->score(executor, {picture, measured, layers() + part.first_layer, min_contrast});
+    part.scorer->score(executor, {picture, measured, layers() + part.first_layer, min_contrast, is_crowded});
     if (index == 0)
       dispatch<HealthKernel>(executor, health_.emplace(picture, location_.area, map_.residual,
                                                        &measured->sums, &measured->fit.to_frame));

@@ -15,7 +15,8 @@ class Scoring {
   void align(const Executor& executor, const Picture& picture, const Location& location,
              Measurements* measured);
   /// After `align`.
-  void score(const Executor& executor, const Picture& picture, int min_contrast, Measurements* measured);
+  void score(const Executor& executor, const Picture& picture, int min_contrast, Measurements* measured,
+             bool is_crowded = false);
   /// From the measurements of the last `score`, on the host.
   Condition condition(const Measurements& measured) const;
 

@@ -107,9 +107,11 @@ TemplateTrial try_template(Evaluator& evaluator, std::span<const Still* const> s
 }
 
 /// The frames that a template of one of them finds, and so on for the rest. The most common come first.
-std::vector<Variant> group_by_template(Evaluator& evaluator, std::vector<const Still*> rest) {
+/// Another shape may pass for the part, but is placed by chance, and matches `far_worse` times worse than its
+/// like.
+std::vector<Variant> group_by_template(Evaluator& evaluator, std::vector<const Still*> rest,
+                                       double far_worse) {
   constexpr size_t kMaxGroups = 4;
-  constexpr double kFarWorse = 10;
   std::vector<Variant> groups;
   while (!rest.empty() && groups.size() < kMaxGroups) {
     TemplateModel model(*rest[0]);
@@ -117,8 +119,8 @@ std::vector<Variant> group_by_template(Evaluator& evaluator, std::vector<const S
     Variant& group = groups.emplace_back();
     const std::vector<Example> examples = align_all(evaluator, model.part, std::exchange(rest, {}));
     const auto mismatch = [](const Example& example) { return 1.0 - example.location.alignment->match; };
-    // Another shape may pass for the part, but is placed by chance, and matches far worse than its like.
-    const double maximum = std::max(1.0 - kSureNcc, kFarWorse * quantile_of(examples, 0.15, mismatch));
+    const double maximum =
+        std::max(1.0 - kSureNcc, far_worse * (quantile_of(examples, 0.15, mismatch) + 1e-3));
     for (const Example& example : examples) {
       const bool is_found = group.empty() || (example.location.alignment->presence == Presence::found &&
                                               mismatch(example) <= maximum);
@@ -134,8 +136,10 @@ const Method* template_if_one_fits(Evaluator& evaluator, TrainingSet& set, bool 
   const size_t count = set.stills.size();
   if (count < kMinForSpread || !set.all_have(&Rect::width) || !set.all_have(&Rect::height))
     return &kTemplateMethod;
-  std::vector<Variant> groups = group_by_template(evaluator, set.stills);
-  const Variant usual = groups[0];
+  constexpr double kFarWorse = 10, kAnyWorse = 1e4;
+  std::vector<Variant> groups = group_by_template(evaluator, set.stills, kFarWorse);
+  const Variant usual =
+      (groups.size() == 1 ? groups : group_by_template(evaluator, set.stills, kAnyWorse))[0];
   std::erase_if(groups, [&](const Variant& group) { return group.size() < fair_share_of(count); });
   if (groups.size() > 1) {
     set.variants = groups;

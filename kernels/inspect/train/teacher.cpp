@@ -89,14 +89,19 @@ bool sees_well(const Sensitivity& sensitivity, double camera_noise) {
 
 /// A pixel method's peaks on parts that vary have a longer tail than it allows for. One that sees nothing
 /// that features miss would add little but false alarms, and is left only what is gross.
-void raise_limits(Trained& trained, bool helps) {
-  constexpr double kUsualSpread = 0.15, kDeviations = 3, kMaxFactor = 2.5;
+void raise_limits(Trained& trained, const Trained& features, bool helps) {
+  constexpr double kUsualSpread = 0.15, kDeviations = 3, kPastGood = 1.2, kGross = 2, kMaxFactor = 2.5;
   std::vector<double> scores;
   for (const Example& example : trained.examples) scores.push_back(std::max(example.score, 1.0));
   if (scores.size() < kMinForSpread) return;
-  const double factor =
-      helps ? std::min(Tail(scores, kUsualSpread).limit(kDeviations) / kScoreAtLimit, kMaxFactor)
-            : kMaxFactor;
+  // What features take for good is to pass, though one frame alone may hold a fault that only pixels show.
+  std::vector<double> of_good{0, 0};
+  for (const Still* still : features.kept())
+    of_good.push_back(std::ranges::find(trained.examples, still, &Example::still)->score);
+  std::ranges::sort(of_good, std::greater());
+  const double limit = std::max(Tail(scores, kUsualSpread).limit(kDeviations), kPastGood * of_good[1]);
+  const double factor = helps ? std::min(limit / kScoreAtLimit, kMaxFactor)
+                              : std::max(kGross * of_good[0] / kScoreAtLimit, kMaxFactor);
   const auto raised = factor > 1 ? trained.model->with_limits_raised(factor) : nullptr;
   if (!raised) return;
   trained.model = raised;
@@ -202,7 +207,7 @@ TrainingResult Teacher::teach(const Executor& executor, const TrainingOptions& o
     const Vec2 step = static_cast<const FeatureModel&>(*features.model).shape.step;
     const Sensitivity of_features =
         planter.measure(features, static_cast<int>(std::min(step.x, step.y) * kPatchSide / 4));
-    if (!set.is_quiet) raise_limits(first, best_of(sensitivity, of_features) != of_features);
+    if (!set.is_quiet) raise_limits(first, features, best_of(sensitivity, of_features) != of_features);
     sensitivity = best_of(planter.measure(first), of_features);
   }
   if (sensitivity.back().contrast == 0 && planter.share_seen(all, planter.gross_size(), 255) < 0.5)

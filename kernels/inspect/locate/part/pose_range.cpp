@@ -35,9 +35,12 @@ double angle_margin(std::vector<double> angles) {
 }
 
 /// The values lie round a circle of that length.
-void mark_strays(const std::vector<double>& values, double circle, double min_gap, size_t min_count,
-                 std::vector<bool>& is_stray) {
-  const size_t count = values.size();
+std::vector<bool> strays(std::span<const AffineMap> poses, auto figure, double circle, double min_gap,
+                         size_t min_count) {
+  const size_t count = poses.size();
+  std::vector<double> values(count);
+  std::ranges::transform(poses, values.begin(), figure);
+  std::vector<bool> is_stray(count);
   std::vector<size_t> order(count);
   std::iota(order.begin(), order.end(), 0);
   std::ranges::sort(order, {}, [&](size_t i) { return values[i]; });
@@ -51,17 +54,17 @@ void mark_strays(const std::vector<double>& values, double circle, double min_ga
     for (size_t i = first; i <= last && last + 1 - first < min_count; ++i) is_stray[order[i % count]] = true;
     first = last + 1;
   }
+  return is_stray;
 }
 
 }  // namespace
 
-std::vector<bool> stray_poses(std::span<const AffineMap> poses, size_t min_count) {
-  std::vector<double> angles, sizes;
-  for (const AffineMap& pose : poses) angles.push_back(pose.degrees()), sizes.push_back(pose.scale());
-  std::vector<bool> is_stray(poses.size());
-  mark_strays(angles, 360, kMinAngleGap, min_count, is_stray);
-  mark_strays(sizes, 1e3, kMinSizeGap, min_count, is_stray);
-  return is_stray;
+std::vector<bool> stray_angles(std::span<const AffineMap> poses, size_t min_count) {
+  return strays(poses, &AffineMap::degrees, 360, kMinAngleGap, min_count);
+}
+
+std::vector<bool> stray_sizes(std::span<const AffineMap> poses, size_t min_count) {
+  return strays(poses, &AffineMap::scale, 360, kMinSizeGap, min_count);
 }
 
 bool is_near_taught(const AffineMap& pose, const Rect& bounds) {

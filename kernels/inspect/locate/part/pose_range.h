@@ -17,9 +17,9 @@ inline bool is_near_taught(const PoseTolerance& tolerance) {
   return tolerance.angle <= kMaxSine * 180 / std::numbers::pi + 0.1 && tolerance.size <= kMaxStrain;
 }
 
-/// For each pose: whether a wide gap in angle or size parts it, with fewer than `min_count` in all, from the
-/// rest.
-std::vector<bool> stray_poses(std::span<const AffineMap> poses, size_t min_count);
+/// For each pose: whether a wide gap parts it, with fewer than `min_count` in all, from the rest.
+std::vector<bool> stray_angles(std::span<const AffineMap> poses, size_t min_count);
+std::vector<bool> stray_sizes(std::span<const AffineMap> poses, size_t min_count);
 
 class PoseRange {
  public:

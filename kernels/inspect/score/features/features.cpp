@@ -55,7 +55,7 @@ class FeatureScorer final : public Scorer {
     viewer_.run(executor, job.picture, &job.measured->fit, network_.patches());
     side_by_side(executor, 2, [&](int branch) {
       if (branch == 0) {
-        network_.run(executor);
+        network_.run(executor, job.is_crowded);
         patches_.describe(executor, whitening_.layer(), network_.output());
         coreset_.search(executor, patches_.all(), of_descriptors_.data());
       } else {

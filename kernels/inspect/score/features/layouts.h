@@ -83,7 +83,7 @@ struct ExemplarSets {
 /// frame. That frame's colour as a whole counts too, so that a label must go with its drink.
 struct NearestLayoutJob {
   /// Of the means.
-  static constexpr int kLumaWeight = 3, kColourWeight = 6;
+  static constexpr int kLumaWeight = 3, kColourWeight = 6, kDeviationWeight = 24;
 
   int count;
   LayoutComparison with;
@@ -113,8 +113,11 @@ struct NearestLayoutJob {
       int square = nearest / kPlaces;
       KEEN_UNROLL_ALWAYS
       for (int c = 0; c < ViewLayout::kMeans; ++c) {
-        const int difference = (with.taught(means + c, i) - with.lit(means + c, with.gain_for(i))) *
-                               (c == 0 || c == kMaxChannels ? kLumaWeight : kColourWeight);
+        const int taught = with.taught(means + c, i), own_mean = with.lit(means + c, with.gain_for(i));
+        // The deviation varies much, and counts only once half of it has gone.
+        const int difference = c == kMaxChannels
+                                   ? std::max(taught / 2 - own_mean, 0) * kDeviationWeight
+                                   : (taught - own_mean) * (c == 0 ? kLumaWeight : kColourWeight);
         square += difference * difference;
       }
       own[i / Team::step()] = square;

@@ -36,13 +36,11 @@ struct DescribeJob {
     machine.apply(whitening, tokens.part(first, rows), whitened);
     machine.each_row(rows, [&](int row) {
       const Descriptors own = descriptors.part(first + row, 1);
-      const int norm =
-          sum_of_items<Team>(kTokenWidth, [values = whitened[row], bytes = own.input.bytes[0]](int i) {
-            const float low = values[i] > -kMaxWeight ? values[i] : -kMaxWeight;
-            const int step = rounded(low < kMaxWeight ? low : kMaxWeight);
-            bytes[i] = static_cast<uint8_t>(step + 128);
-            return step * step;
-          });
+      const auto byte_of = [](float value) {
+        return std::min(std::max(rounded(value), -kMaxWeight), +kMaxWeight) + 128;
+      };
+      const int norm = to_bytes<Team>(whitened[row], kTokenWidth, own.input.bytes[0], byte_of,
+                                      [](int byte) { return (byte - 128) * (byte - 128); });
       if (Team::first() == 0) *own.norms = norm, *own.input.scales = {};
     });
   }
@@ -76,11 +74,14 @@ struct NearestJob {
       const Layer some = entries.part(entry, std::min(+kEntriesAtOnce, entries.outputs - entry));
       machine.apply(some, own.input, values);
       machine.each_row(own.input.rows, [&](int row) {
-        const float best = max_magnitude<Team>(some.outputs, [all = values[row]](int i) { return all[i]; });
+        const float best = largest_of<Team>(values[row], some.outputs);
         if (Team::first() != 0) return;
         const int square = own.norms[row] + kFarSquare - static_cast<int>(best);
-        int& nearest = squares[(first + row) * shares + share];
-        nearest = entry < shares * kEntriesAtOnce ? square : std::min(nearest, square);
+        // A row's padding keeps it meanwhile.
+        float& nearest = values[row][kEntriesAtOnce];
+        nearest = entry < shares * kEntriesAtOnce ? static_cast<float>(square)
+                                                  : std::min(nearest, static_cast<float>(square));
+        squares[(first + row) * shares + share] = static_cast<int>(nearest);
       });
     }
   }

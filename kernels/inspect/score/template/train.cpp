@@ -8,6 +8,9 @@
 namespace keen {
 namespace {
 
+/// A frame that would be refused for its pose counts as one with a clear fault.
+constexpr double kScoreOfStray = 100;
+
 /// Sums of residuals at each pixel of the template.
 struct Moments {
   std::vector<int16_t> counts;
@@ -219,17 +222,27 @@ double largest_strain(std::span<const Example> examples) {
 }
 
 /// A few parts that lie apart from all others are not to widen what is accepted.
-void drop_stray_poses(std::vector<Example>& examples) {
-  std::erase_if(examples, std::not_fn(is_found));
+void mark_strays(std::span<Example> examples, auto find_strays) {
   if (examples.size() < kMinForSpread) return;
   std::vector<AffineMap> poses;
   for (const Example& example : examples) poses.push_back(example.location.alignment->pose);
-  const std::vector<bool> is_stray = stray_poses(poses, fair_share_of(examples.size()));
-  std::vector<Example> kept;
+  const std::vector<bool> is_stray = find_strays(poses, fair_share_of(examples.size()));
+  if (2 * std::ranges::count(is_stray, true) >= std::ssize(examples)) return;
   for (size_t i = 0; i < examples.size(); ++i) {
-    if (!is_stray[i]) kept.push_back(examples[i]);
+    if (is_stray[i]) examples[i].is_odd = true, examples[i].score = kScoreOfStray;
   }
-  if (2 * kept.size() > examples.size()) examples = kept;
+}
+
+std::vector<Example> found_at_usual_angles(Evaluator& evaluator, const TaughtPart& part,
+                                           const TrainingSet& set) {
+  std::vector<Example> examples = align_all(evaluator, part, set.stills);
+  if (!set.origin && !is_found(examples[0]))
+    throw Error(Fault::settings,
+                "teach: the first frame has too little detail for a template; try method=texture");
+  std::erase_if(examples, std::not_fn(is_found));
+  mark_strays(examples, stray_angles);
+  std::erase_if(examples, std::mem_fn(&Example::is_odd));
+  return examples;
 }
 
 /// What lies outside the template's picture is never judged, so a loose part must be whole in it.
@@ -245,21 +258,16 @@ const Still* whole_part(const Executor& host, std::span<const Example> examples)
 /// The frames in which the part is found. It is loose if more than an odd one shows it far from the first's
 /// pose.
 std::vector<Example> located(Evaluator& evaluator, TaughtPart& part, const TrainingSet& set) {
-  std::vector<Example> examples = align_all(evaluator, part, set.stills);
-  if (!is_found(examples[0]))
-    throw Error(Fault::settings,
-                "teach: the first frame has too little detail for a template; try method=texture");
-  drop_stray_poses(examples);
+  std::vector<Example> examples = found_at_usual_angles(evaluator, part, set);
   const auto is_far = [](const Example& example) {
-    return is_found(example) && !is_near_taught(example.location.alignment->pose, example.location.area);
+    return !is_near_taught(example.location.alignment->pose, example.location.area);
   };
   const size_t far = std::ranges::count_if(examples, is_far);
   part.is_loose =
       far > (examples.size() < 2 * kMinForSpread ? 0 : ceil_div<size_t>(examples.size(), kUnlikeOneIn * 2)) ||
       !is_near_taught(set.pose_tolerance);
   if (part.is_loose) {
-    examples = align_all(evaluator, part, set.stills);
-    drop_stray_poses(examples);
+    examples = found_at_usual_angles(evaluator, part, set);
   } else {
     std::erase_if(examples, is_far);
   }
@@ -313,6 +321,8 @@ Trained TemplateTrainer::teach(const TrainingSet& set) const {
   if (fixed_tolerance > 0) model->noise_range.minimum = NoiseRange().minimum;
   if (few) model->noise_range.maximum = static_cast<int>(256 * kMaxUntaughtChange);
   const std::vector<Condition> conditions = calibrate(*model, examples, all_statistics, set.vouched);
+  // Only the mean template measures sizes well enough.
+  mark_strays(examples, stray_sizes);
   std::vector<Alignment> seen;
   for (const Example& example : examples) {
     if (!example.is_odd) seen.push_back(*example.location.alignment);
