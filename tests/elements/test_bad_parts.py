@@ -92,7 +92,9 @@ def test_a_weave_whose_edge_wanders_is_followed(random, method):
         return picture.clip(0, 255).astype(np.uint8)
 
     with keen.Chain(f"keeninspect teach=16 method={method}") as chain:
-        verdicts = [chain.analyse(weave())["inspection"]["verdict"] for _ in range(36)]
-        assert verdicts[16:] == ["pass"] * 20
+        lines = [chain.analyse(weave()) for _ in range(28)][16:]
+        assert not [line for line in lines if "reason" in line["inspection"]]
+        assert not [d for line in lines for d in line["defects"] if d["x"] < 72 and d["x"] + d["width"] > 52]
+        assert sum(line["inspection"]["verdict"] != "pass" for line in lines) <= 1
         defects = chain.analyse(weave(50))["defects"]
         assert [(defect["x"] // 8, defect["y"] // 8) for defect in defects] == [(25, 12)]

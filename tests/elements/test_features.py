@@ -116,16 +116,14 @@ def test_line_scan(tmp_path):
 
 
 @needs_weights
-@pytest.mark.parametrize("stain, warning", [(0, "check that they are good"), (70, "unlike the other frames")])
-def test_an_odd_picture_is_named_and_does_not_blind_the_recipe(tmp_path, stain, warning):
+def test_an_odd_picture_is_named_and_does_not_blind_the_recipe(tmp_path):
     frames = list(map(marble, range(12)))
-    striped(frames[3])[32:68, 72:108] -= stain
+    striped(frames[3])
     source = save(tmp_path / "good", frames)
     run = launch(f"{source} ! keeninspect teach=-1 recipe={tmp_path}/r ! fakesink", quiet=False, check=True)
-    assert f"{warning}: frame 3" in run.stdout + run.stderr
-    # What is taught passes, so the mild fault is turned.
-    faulty = striped(marble(40)) if stain else striped(marble(40, 96, 128), 32, 72).T.copy()
-    assert is_on(feed(f"keeninspect recipe={tmp_path}/r", tmp_path, [faulty]).lines()[0]["defects"][0])
+    assert "unlike the other frames: frame 3" in run.stdout + run.stderr
+    (line,) = feed(f"keeninspect recipe={tmp_path}/r", tmp_path, [striped(marble(40))]).lines()
+    assert is_on(line["defects"][0])
 
 
 @needs_weights

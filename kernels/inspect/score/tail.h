@@ -20,10 +20,10 @@ class Tail {
     median_ = quantile(0.5);
     second_ = scores[scores.size() > 2 ? 1 : 0];
     const double seen = (quantile(0.9) - quantile(0.25)) / 1.956;
-    // A few frames tell both poorly, which widens the range of the next one, as with Student's t.
+    // A few frames tell both poorly, which widens the range of the next one.
     spread_ = std::sqrt(((count - 1) * seen * seen + kUsualFrames * usual_spread * usual_spread) /
                         (count - 1 + kUsualFrames)) *
-              (1 + 1.5 / count);
+              (1 + 1.25 / count);
     core_spread_ = median_of(scores, [&](double score) { return std::abs(score - median_); }) / 0.6745;
   }
 

@@ -146,7 +146,8 @@ const Method* template_if_one_fits(Evaluator& evaluator, TrainingSet& set, bool 
     return &kTextureMethod;
   }
   if (2 * usual.size() <= count || (must_find_all && usual.size() + 1 < count)) return &kTextureMethod;
-  std::ranges::stable_partition(set.stills, [&](const Still* still) { return still == usual[0]; });
+  std::stable_partition(set.stills.begin(), set.stills.end(),
+                        [&](const Still* still) { return still == usual[0]; });
   return &kTemplateMethod;
 }
 

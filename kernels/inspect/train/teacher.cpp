@@ -50,7 +50,7 @@ void drop_strays(const Executor& host, std::vector<const Still*>& stills) {
 /// Teaches the method that locates the product. The variants are filled in if they are not yet known.
 Trained teach_first(const Method& method, TrainingSet& set) {
   std::vector<Variant>& variants = set.variants;
-  const Trained all = method.trainer.teach(set);
+  Trained all = method.trainer.teach(set);
   if (all.trouble != Reason::none)
     throw Error(Fault::settings,
                 all.trouble == Reason::too_dark

@@ -9,7 +9,7 @@ bool LatticeLock::review(const LocatorFrame& frame, const Evidence& evidence) {
   const Condition& now = evidence.condition;
   if (memory_ && (++memory_->recalled > kTroubleBelieved || !are_alike(now, memory_->condition)))
     memory_.reset();
-  Attempt& attempt = reviewed_.emplace();
+  Attempt& attempt = reviewed_.emplace(Attempt{});
   LockFacts& facts = attempt.facts;
   if (memory_) facts.recalled = memory_->state;
   if (!memory_ || memory_->state == LockState::locked) {

@@ -115,7 +115,8 @@ class WideSearch : Refiner<Team> {
     const Sums<2> sums = this->team_.template sum_in_order<2>(points.count, [&](int i) {
       const Vec2f place = pose({points[Points::kX][i], points[Points::kY][i]}),
                   slope{points[Points::kSlopeX][i], points[Points::kSlopeY][i]};
-      const bool is_hidden = (magnitude(place.x) > octave.half.x) | (magnitude(place.y) > octave.half.y);
+      const bool is_hidden =
+          std::max(magnitude(place.x) - octave.half.x, magnitude(place.y) - octave.half.y) > 0;
       return Sums<2>{is_hidden ? dot(slope, slope) : 0, dot(slope, slope)};
     });
     return sums[0] / (sums[1] + 1e-9F);

@@ -63,14 +63,8 @@ class FeatureFit {
       shifted.follows_part = true;
       look_at(examples_[0], shifted);
     }
-    describe();
-    choose_entries();
-    measure_peaks();
-    if (mark_odd_frames()) {
-      describe();  // the whitening has learnt to heed their faults less
-      choose_entries();
-      measure_peaks();
-    }
+    fit();
+    if (mark_odd_frames()) fit();
     set_limits();
 
     Trained trained{.model = model_without({}), .examples = examples_};
@@ -157,20 +151,41 @@ class FeatureFit {
     tokens_.insert(tokens_.end(), output.bytes[0], output.bytes[output.rows]);
   }
 
-  /// For each patch of all frames.
-  std::vector<bool> counted() const {
+  /// Either half has as many of each variant, if those come in turn.
+  int half_of(const Seen& frame) const {
+    return std::popcount(static_cast<unsigned>(&frame - frames_.data())) % 2;
+  }
+
+  /// For each patch of all frames, but for one half of them.
+  std::vector<bool> counted(int left_out_half = -1) const {
     std::vector<bool> all;
     for (const Seen& frame : frames_) {
-      for (const int counts : frame.counted.values) all.push_back(counts != 0 && !frame.is_odd);
+      for (const int counts : frame.counted.values)
+        all.push_back(counts != 0 && !frame.is_odd && half_of(frame) != left_out_half);
     }
     return all;
   }
 
-  void describe() {
+  /// A whitening heeds less what its own frames differ in, so each half is measured under the other's.
+  /// With more patches than it takes, no frame has that much say.
+  void fit() {
+    model_.whitening = describe(counted(), patches_);
+    chosen_ = patches_.choose_coreset(host_, counted());
+    if (std::cmp_greater(std::ranges::count(counted(), true), kWhiteningPatches))
+      return measure_peaks(patches_);
+    PatchSet trial;
+    for (const int half : {0, 1}) {
+      const std::vector<bool> others = counted(half);
+      describe(std::ranges::count(others, true) > 0 ? others : counted(), trial);
+      measure_peaks(trial, half);
+    }
+  }
+
+  /// Describes all patches, by the whitening that it fits to those that count.
+  Linear describe(const std::vector<bool>& counted, PatchSet& patches) {
     std::vector<size_t> rows;
-    for (size_t row = 0; const bool counts : counted()) {
-      if (counts) rows.push_back(row);
-      ++row;
+    for (size_t row = 0; row < counted.size(); ++row) {
+      if (counted[row]) rows.push_back(row);
     }
     if (rows.empty())
       throw Error(Fault::settings, "teach: the mask leaves too little for features; set features=off");
@@ -181,15 +196,14 @@ class FeatureFit {
     }
     // The patches of a picture that is enlarged more than twice show much the same.
     const double worth = std::min(4 * model_.shape.step.x * model_.shape.step.y, 1.0);
-    model_.whitening = fit_whitening(some, worth * static_cast<double>(rows.size()));
+    Linear whitening = fit_whitening(some, worth * static_cast<double>(rows.size()));
 
     const auto count = static_cast<int>(scales_.size());
-    patches_.resize(host_, count);
-    patches_.describe(host_, PlacedLayer().assign(host_, model_.whitening),
-                      {{tokens_.data(), kTokenWidth}, scales_.data(), count});
+    patches.resize(host_, count);
+    patches.describe(host_, PlacedLayer().assign(host_, whitening),
+                     {{tokens_.data(), kTokenWidth}, scales_.data(), count});
+    return whitening;
   }
-
-  void choose_entries() { chosen_ = patches_.choose_coreset(host_, counted()); }
 
   const Seen& frame_of(int row) const {
     return *std::prev(std::ranges::upper_bound(frames_, row, {}, &Seen::first_patch));
@@ -233,16 +247,17 @@ class FeatureFit {
     return sets;
   }
 
-  void measure_peaks() {
+  void measure_peaks(const PatchSet& patches, int half = -1) {
     Coreset coreset;
-    coreset.assign(host_, patches_.entries(chosen_));
+    coreset.assign(host_, patches.entries(chosen_));
     const std::vector<const Seen*> exemplars = exemplars_without({});
     TaughtLayouts layouts;
     layouts.assign(host_, layouts_of(exemplars), model_.shape.patches());
     for (Seen& frame : frames_) {
+      if (half >= 0 && half_of(frame) != half) continue;
       coreset.leave_out(host_, [&](int entry) { return &frame_of(chosen_[entry]) == &frame; });
       std::vector<int> squares(frame.patches());
-      coreset.search(host_, patches_.all().part(frame.first_patch, frame.patches()), squares.data());
+      coreset.search(host_, patches.all().part(frame.first_patch, frame.patches()), squares.data());
       PatchDistances distances{frame.counted.plane(), squares.data()};
       if (!exemplars.empty()) {
         frame.layout.samples = frame.layout_samples.data();
@@ -271,8 +286,7 @@ class FeatureFit {
 
   bool mark_odd_frames() {
     if (frames_.size() < kMinForSpread) return false;
-    std::vector<Tail> tails;
-    for (int i = 0; i < kResponses; ++i) tails.push_back(tail_of(i));
+    const std::array tails{tail_of(kSmallFault), tail_of(kWideFault), tail_of(kWrongLayout)};
     std::vector<Seen*> odd;
     for (Seen& frame : frames_) {
       const auto is_odd = [&](int i) { return tails[i].is_odd(frame.peaks[i]); };

@@ -125,6 +125,18 @@ void Viewer::prepare(const Executor& executor, const ViewShape& shape, const Sce
 
   kept_ = {};
   const Plane ignored = scene.ignored();
+  for (int i = 0; i < channels_; ++i) {
+    backgrounds_[i] = {};
+    // A loose part's belt would not match the mean, and leave a seam.
+    if (!ignored.data && (!shape.follows_part || background.empty() || !judged.empty())) continue;
+    Samples own(bounds.width, bounds.height);
+    for (int y = 0; !background.empty() && y < own.height; ++y) {
+      for (int x = 0; x < own.width; ++x)
+        own.at(x, y) =
+            background[i].at(x * background[i].width / own.width, y * background[i].height / own.height);
+    }
+    backgrounds_[i].assign(executor, own.plane());
+  }
   if (!ignored.data) return;
   // Shrinking spreads a pixel this far.
   const int radius = static_cast<int>(std::ceil(2 * step));
@@ -147,15 +159,6 @@ void Viewer::prepare(const Executor& executor, const ViewShape& shape, const Sce
     }
   }
   kept_ = kept_memory_.assign(executor, kept.plane());
-  for (int i = 0; i < channels_; ++i) {
-    Samples own(bounds.width, bounds.height);
-    for (int y = 0; !background.empty() && y < own.height; ++y) {
-      for (int x = 0; x < own.width; ++x)
-        own.at(x, y) =
-            background[i].at(x * background[i].width / own.width, y * background[i].height / own.height);
-    }
-    backgrounds_[i].assign(executor, own.plane());
-  }
 }
 
 void Viewer::run(const Executor& executor, const Picture& picture, const PartFit* fit,

@@ -38,8 +38,8 @@ struct ViewShape {
 
 class Viewer {
  public:
-  /// What a mask ignores is replaced by `background`, which may be empty. Of a part, only the patches that
-  /// are `judged` count. It waits for the GPU.
+  /// What a mask ignores, or lies outside the frame, is replaced by `background`, which may be empty. Of a
+  /// part, only the patches that are `judged` count. It waits for the GPU.
   void prepare(const Executor& executor, const ViewShape& shape, const Scene& scene,
                const std::vector<Samples>& background, const Samples& judged);
   /// The fit and the network's `patches` lie where the executor works.

@@ -50,8 +50,10 @@ struct ViewLayout {
 /// A row of it is a patch.
 struct PatchJob {
   int count, channels;
-  Plane views[kMaxChannels], backgrounds[kMaxChannels];
-  Plane kept;  ///< may have no pixels
+  Plane views[kMaxChannels];
+  Plane backgrounds[kMaxChannels];  ///< for what is ignored or outside the frame; may have no pixels if
+                                    ///< nothing is
+  Plane kept;                       ///< may have no pixels
   Plane judged;
   Plane counted;  ///< takes 1 for a patch that is judged, lies in the frame, and has no pixel ignored
   Rect source;
@@ -65,6 +67,13 @@ struct PatchJob {
     const int column = patch % judged.width, row = patch / judged.width;
     const int left = column * kPatchSide, top = row * kPatchSide;
     uint8_t* bytes = patches + ptrdiff_t{patch} * kPatchBytes;
+    const auto is_in_frame = [&](int x, int y) {
+      const auto [u, v] = maps->to_source(left + x, top + y);
+      return source.contains(u >> 8, v >> 8);
+    };
+    constexpr int kLast = kPatchSide - 1;
+    const bool is_cut = backgrounds[0].data && !(is_in_frame(0, 0) && is_in_frame(kLast, 0) &&
+                                                 is_in_frame(0, kLast) && is_in_frame(kLast, kLast));
     bool any_ignored = false;
     for (int quarter = 0; quarter < 4; ++quarter) {
       int sums[kMaxChannels] = {};
@@ -72,11 +81,12 @@ struct PatchJob {
         const int x = quarter % 2 * kSide + i % kSide, y = quarter / 2 * kSide + i / kSide;
         const bool is_ignored = kept.data && level_at(kept, left + x, top + y) == 0;
         any_ignored |= is_ignored;
+        const bool is_replaced = is_ignored || (is_cut && !is_in_frame(x, y));
         int levels[kMaxChannels];
         KEEN_UNROLL_ALWAYS
         for (int c = 0; c < kMaxChannels; ++c)
           sums[c] += levels[c] =
-              c < channels ? level_at(is_ignored ? backgrounds[c] : views[c], left + x, top + y) : 0;
+              c < channels ? level_at(is_replaced ? backgrounds[c] : views[c], left + x, top + y) : 0;
         const std::array<int, 3> rgb = rgb_of(levels[0], levels[1], levels[2]);
         KEEN_UNROLL_ALWAYS
         for (int c = 0; c < 3; ++c) bytes[c * kPixels + y * kPatchSide + x] = static_cast<uint8_t>(rgb[c]);
@@ -89,8 +99,7 @@ struct PatchJob {
               static_cast<int16_t>(mean);
       }
     }
-    const auto [u, v] = maps->to_source(left + kSide, top + kSide);
-    const bool counts = !Team::any(any_ignored) && source.contains(u >> 8, v >> 8);
+    const bool counts = !Team::any(any_ignored) && is_in_frame(kSide, kSide);
     if (Team::first() == 0) put(counted, column, row, counts ? level_at(judged, column, row) : 0);
   }
 };
