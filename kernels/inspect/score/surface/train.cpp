@@ -229,6 +229,7 @@ std::pair<Trained, std::vector<Condition>> calibrate_surface(Evaluator& evaluato
   }
   choose_pooling(evaluator, *model, examples);
   std::vector<FrameStatistics> all_statistics;
+  all_statistics.reserve(examples.size());
   for (const Example& example : examples) all_statistics.push_back(evaluator.statistics(example));
   const std::vector<Condition> conditions = calibrate(*model, examples, all_statistics, vouched);
   for (int c = 0; model->is_shading_rough && c < model->channel_count(); ++c) {
