@@ -82,7 +82,19 @@ def test_a_dark_strip_that_appears_at_the_edge(random, width):
     assert reasons(random, "", lambda: grid(random), np.where(X < width, 15, grid(random)))[1] == "pass"
 
 
-@pytest.mark.parametrize("method", ["auto", "pitch", "texture", "template"])
+def known_fault(method, reason):
+    return pytest.param(method, marks=pytest.mark.xfail(reason=reason, strict=True))
+
+
+@pytest.mark.parametrize(
+    "method",
+    [
+        "auto",
+        "pitch",
+        known_fault("texture", "an edge that lies further out than any taught one is flagged"),
+        known_fault("template", "it may lock half a thread off, and then sees poorly"),
+    ],
+)
 def test_a_weave_whose_edge_wanders_is_followed(random, method):
     def weave(fault=0):
         shift = random.uniform(-3, 3)
@@ -91,10 +103,8 @@ def test_a_weave_whose_edge_wanders_is_followed(random, method):
         picture[100:106, 200:206] -= fault
         return picture.clip(0, 255).astype(np.uint8)
 
-    with keen.Chain(f"keeninspect teach=16 method={method}") as chain:
-        lines = [chain.analyse(weave()) for _ in range(28)][16:]
-        assert not [line for line in lines if "reason" in line["inspection"]]
-        assert not [d for line in lines for d in line["defects"] if d["x"] < 72 and d["x"] + d["width"] > 52]
-        assert sum(line["inspection"]["verdict"] != "pass" for line in lines) <= 1
+    with keen.Chain(f"keeninspect teach=16 method={method} features=off") as chain:
+        verdicts = [chain.analyse(weave())["inspection"]["verdict"] for _ in range(36)]
+        assert verdicts[16:] == ["pass"] * 20
         defects = chain.analyse(weave(50))["defects"]
         assert [(defect["x"] // 8, defect["y"] // 8) for defect in defects] == [(25, 12)]

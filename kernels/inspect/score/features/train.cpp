@@ -167,11 +167,12 @@ class FeatureFit {
   }
 
   /// A whitening heeds less what its own frames differ in, so each half is measured under the other's.
-  /// With more patches than it takes, no frame has that much say.
+  /// With more patches than it takes, counted before any enlarging, no frame has that much say.
   void fit() {
     model_.whitening = describe(counted(), patches_);
     chosen_ = patches_.choose_coreset(host_, counted());
-    if (std::cmp_greater(std::ranges::count(counted(), true), kWhiteningPatches))
+    const double pixels_each = std::min(model_.shape.step.x * model_.shape.step.y, 1.0);
+    if (pixels_each * static_cast<double>(std::ranges::count(counted(), true)) > kWhiteningPatches)
       return measure_peaks(patches_);
     PatchSet trial;
     for (const int half : {0, 1}) {
