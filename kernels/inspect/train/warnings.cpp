@@ -5,6 +5,8 @@ namespace {
 
 /// A recipe sees poorly if a square of a tenth of the part needs more grey levels than this.
 constexpr int kPoorContrast = 64;
+/// A left-out frame is held against fewer than a new one is, so noise alone may take it past the limit.
+constexpr double kDoubtfulScore = 1.3 * kScoreAtLimit;
 
 }  // namespace
 
@@ -19,7 +21,7 @@ void add_warnings(const TeachingReport& report, std::vector<std::string>& warnin
   std::vector<std::string> odd, doubtful;
   std::vector<std::vector<std::string>> variants;
   for (const TeachingReport::Picture& picture : report.pictures) {
-    if (picture.is_odd || picture.score >= kScoreAtLimit)
+    if (picture.is_odd || picture.score >= kDoubtfulScore)
       (picture.is_odd ? odd : doubtful).push_back(picture.name);
     variants.resize(std::max<size_t>(variants.size(), picture.variant));
     if (picture.variant > 0) variants[picture.variant - 1].push_back(picture.name);
