@@ -82,24 +82,14 @@ def test_a_dark_strip_that_appears_at_the_edge(random, width):
     assert reasons(random, "", lambda: grid(random), np.where(X < width, 15, grid(random)))[1] == "pass"
 
 
-def known_fault(method, reason):
-    return pytest.param(method, marks=pytest.mark.xfail(reason=reason, strict=True))
-
-
-@pytest.mark.parametrize(
-    "method",
-    [
-        "auto",
-        "pitch",
-        known_fault("texture", "an edge that lies further out than any taught one is flagged"),
-        known_fault("template", "it may lock half a thread off, and then sees poorly"),
-    ],
-)
-def test_a_weave_whose_edge_wanders_is_followed(random, method):
+@pytest.mark.parametrize("method", ["auto", "pitch", "texture", "template"])
+@pytest.mark.parametrize("thread, blur", [((1.3, 1.1), 0.01), ((1.3, 2), 0.7), ((2.6, 2.6), 0.7)])
+def test_a_weave_whose_edge_wanders_is_followed(random, method, thread, blur):
     def weave(fault=0):
         shift = random.uniform(-3, 3)
-        threads = 140 + 40 * np.sin((X - shift) / 1.3) * np.sin((Y + random.uniform(0, 99)) / 1.1)
-        picture = 30 + (threads - 30) * np.clip(X - 60 - shift, 0, 1) + random.normal(0, 2, X.shape)
+        threads = 140 + 40 * np.sin((X - shift) / thread[0]) * np.sin((Y + random.uniform(0, 99)) / thread[1])
+        cover = ndimage.gaussian_filter(np.clip(X - 60 - shift, 0, 1), blur)
+        picture = 30 + (threads - 30) * cover + random.normal(0, 2, X.shape)
         picture[100:106, 200:206] -= fault
         return picture.clip(0, 255).astype(np.uint8)
 
@@ -107,4 +97,4 @@ def test_a_weave_whose_edge_wanders_is_followed(random, method):
         verdicts = [chain.analyse(weave())["inspection"]["verdict"] for _ in range(36)]
         assert verdicts[16:] == ["pass"] * 20
         defects = chain.analyse(weave(50))["defects"]
-        assert [(defect["x"] // 8, defect["y"] // 8) for defect in defects] == [(25, 12)]
+        assert [(defect["x"], defect["y"]) for defect in defects] == [pytest.approx((200, 100), abs=2)]

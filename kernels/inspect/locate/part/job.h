@@ -69,6 +69,7 @@ struct Octave {
   Points window;  ///< for the search
   float window_radius = 0;
   PoseGrid poses;
+  Vec2f open;  ///< a direction in which this octave may be the first to tell a shift, or zero
 
   /// From the template's places to where a pose puts them, in samples.
   KEEN_HD Pose in_samples(const Pose& pose) const {

@@ -151,6 +151,21 @@ void flatten_belt(const Octave& octave, const Rect& part_box, std::vector<float>
   }
 }
 
+/// The direction in which the points tell no shift, as along one straight edge.
+std::optional<Vec2> open_direction(const Points& points) {
+  // Of the squared slopes in the weakest direction, over those in the strongest.
+  constexpr double kMinShare = 0.05;
+  double xx = 0, xy = 0, yy = 0;
+  for (int i = 0; i < points.count; ++i) {
+    const double gx = points[Points::kSlopeX][i], gy = points[Points::kSlopeY][i],
+                 weight = points[Points::kWeight][i];
+    xx += weight * gx * gx, xy += weight * gx * gy, yy += weight * gy * gy;
+  }
+  const double gap = Vec2{xx - yy, 2 * xy}.length(), weakest = (xx + yy - gap) / 2;
+  if (weakest >= kMinShare * (weakest + gap)) return {};
+  return (xx > yy ? Vec2{xy, weakest - xx} : Vec2{weakest - yy, xy}).unit();
+}
+
 void add_narrow(Landmarks& landmarks, std::span<const Plane> planes, const Samples& weights) {
   AlignJob& job = landmarks.narrow;
   const Vec2 half = half_of(landmarks.bounds);
@@ -173,6 +188,14 @@ void add_narrow(Landmarks& landmarks, std::span<const Plane> planes, const Sampl
                                     .poses = poses_for(plane, radius, coarsest)};
     add_points(octave, chooser, inner, chooser.scattered(area), landmarks.figures);
     flatten_belt(octave, landmarks.part_box, landmarks.figures);
+  }
+  for (int i = 0; i + 1 < job.count; ++i) {
+    if (i > 0 && open_direction(job.octaves[i].points)) continue;
+    // The first octave that seems to tell the shift may show only the moire of a finer pattern.
+    for (int coarser = std::min(i + 2, job.count - 1); coarser > i; --coarser) {
+      if (const auto open = open_direction(job.octaves[coarser].points))
+        job.octaves[i].open = converted<float>(*open);
+    }
   }
 }
 

@@ -27,11 +27,13 @@ class PartSearch : Refiner<Team> {
     for (int i = job_.count - 1; i >= 0; --i) {
       const Octave& octave = job_.octaves[i];
       const bool coarsest = i + 1 == job_.count;
+      const Pose coarser = candidates_[0].pose;
       this->follow_all(octave);
       // A fine pattern matches in many places, and the light alone may have led the coarser octaves to a far
       // one.
       this->add(job_.starts[i]);
       this->narrow_down(octave);
+      if (dot(octave.open, octave.open) > 0) slide(octave, job_.octaves[i + 1], coarser);
       if (!coarsest && candidates_[0].ncc >= kSureNcc) continue;
       if (!coarsest) this->team_.score_poses(octave, job_.scores);
       for (int rank = 0; rank < kSearched; ++rank)
@@ -42,6 +44,21 @@ class PartSearch : Refiner<Team> {
   }
 
  private:
+  /// One straight edge matches well wherever the pose lies along it, and at any strain. A pattern that this
+  /// octave is the first to show repeats within a few samples, so a few starts along the edge find it.
+  KEEN_OUT_OF_LINE void slide(const Octave& octave, const Octave& coarser, const Pose& found) {
+    constexpr float kSamplesApart = 2;
+    const Pose rigid =
+        this->refined(coarser, coarser.points, Pose::of(found.origin, found.rotation()), 0).pose;
+    for (int rank = 0; rank < kSearched; ++rank) {
+      const float along = kSamplesApart * static_cast<float>(rank - kSearched / 2) * octave.step;
+      Pose start = rigid;
+      start.origin = start.origin + octave.open * (along - dot(start.origin, octave.open));
+      this->add(this->followed(octave, this->refined(octave, octave.points, start, 0).pose));
+    }
+    this->narrow_down(octave);
+  }
+
   /// From one of the best few of all whole shifts and angles, as far as the window tells.
   KEEN_OUT_OF_LINE Hypothesis searched(const Octave& octave, int rank) {
     const PoseGrid grid = octave.poses;

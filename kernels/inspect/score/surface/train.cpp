@@ -43,22 +43,32 @@ struct Profiles {
   }
 };
 
-/// Raises each line's ratio to how far it varies more than the usual line, itself and those near it.
+/// Parts and webs wander by so many pixels.
+constexpr int kWander = 4;
+
+/// Adds one frame's mean squares to the lines from `first` on. An edge that wanders is on any one line in few
+/// frames, so each line takes the most that is near it.
+void add_lines(std::vector<Mean>& lines, int first, std::span<const double> sums,
+               std::span<const double> pixels) {
+  const int count = static_cast<int>(sums.size());
+  for (int i = 0; !lines.empty() && i < count; ++i) {
+    double most = 0;
+    for (int j = std::max(0, i - kWander); j < std::min(count, i + kWander + 1); ++j)
+      most = std::max(most, sums[j] / std::max(pixels[j], 1.0));
+    if (pixels[i] > 0) lines[first + i].add(most);
+  }
+}
+
+/// Raises each line's ratio to how far it varies more than the usual line.
 void raise_ratios(const std::vector<Mean>& lines, double minimum, std::vector<double>& ratios) {
-  // Parts and webs wander by a few pixels.
-  constexpr int kNear = 4;
   std::vector<double> known;
   for (const Mean& line : lines) {
     if (line.count > 0) known.push_back(line.value());
   }
   if (known.empty()) return;
   const double usual = std::max(median_of(known, std::identity()), minimum * minimum);
-  for (int i = 0; i < std::ssize(lines); ++i) {
-    Mean near;
-    for (int j = i - kNear; j <= i + kNear; ++j)
-      near.add(lines[replicate(j, static_cast<int>(lines.size()))].value());
-    ratios[i] = std::max(ratios[i], std::sqrt(std::max(near.value(), lines[i].value()) / usual));
-  }
+  for (size_t i = 0; i < lines.size(); ++i)
+    ratios[i] = std::max(ratios[i], std::sqrt(lines[i].value() / usual));
 }
 
 /// None if all would be whole.
@@ -116,15 +126,9 @@ void learn_weights(Evaluator& evaluator, SurfaceModel& model, const Camera& came
     const Profiles counts(levels, weights, [](int) { return 1; });
     for (const MapName map : kGiven) {
       const Profiles squares(bank.map(0, map), weights, [](int value) { return value * value; });
-      const auto add = [](std::vector<Mean>& lines, int size, int first, const std::vector<double>& sums,
-                          const std::vector<double>& pixels) {
-        lines.resize(size);
-        for (size_t i = 0; size > 0 && i < sums.size(); ++i) {
-          if (pixels[i] > 0) lines[first + i].add(sums[i] / pixels[i]);
-        }
-      };
-      add(columns[map], camera.width, example.location.area.x, squares.columns, counts.columns);
-      add(rows[map], camera.height, example.location.area.y, squares.rows, counts.rows);
+      columns[map].resize(camera.width), rows[map].resize(camera.height);
+      add_lines(columns[map], example.location.area.x, squares.columns, counts.columns);
+      add_lines(rows[map], example.location.area.y, squares.rows, counts.rows);
     }
   }
   std::vector<double> column_ratios(camera.width, 1), row_ratios(camera.height, 1);
@@ -134,6 +138,30 @@ void learn_weights(Evaluator& evaluator, SurfaceModel& model, const Camera& came
   }
   model.column_weights = weights_of(column_ratios);
   model.row_weights = weights_of(row_ratios);
+}
+
+/// The mean of a square on an edge tells where that edge lies, and nothing of stains.
+void forget_edges(SurfaceModel& model) {
+  // As it wanders, a lower step changes a square by no more than a faint stain.
+  constexpr int kMinStep = 32 * kLevelsPerGrey;
+  const Samples luma = model.shading[0];
+  const auto has_edge = [&](int x, int y, int dx, int dy) {
+    const Samples& weights = dx != 0 ? model.column_weights : model.row_weights;
+    const int first = (dx != 0 ? x : y) * kBackgroundSide;
+    bool varies = false;
+    for (int i = first; i < std::min(first + kBackgroundSide, weights.width); ++i)
+      varies = varies || weights.at(i, 0) < kQ15One;
+    const auto [low, high] =
+        std::minmax({luma.at(replicate(x - dx, luma.width), replicate(y - dy, luma.height)),
+                     luma.at(replicate(x + dx, luma.width), replicate(y + dy, luma.height))});
+    return varies && low != kUnknownLevel && high - low >= kMinStep;
+  };
+  for (int y = 0; y < luma.height; ++y) {
+    for (int x = 0; x < luma.width; ++x) {
+      if (!has_edge(x, y, 1, 0) && !has_edge(x, y, 0, 1)) continue;
+      for (int c = 0; c < model.channel_count(); ++c) model.shading[c].at(x, y) = kUnknownLevel;
+    }
+  }
 }
 
 void learn_shading(Evaluator& evaluator, SurfaceModel& model, const Camera& camera,
@@ -164,6 +192,7 @@ void learn_shading(Evaluator& evaluator, SurfaceModel& model, const Camera& came
       return square.count >= kMinForSpread ? std::lround(square.value()) : kUnknownLevel;
     });
   }
+  forget_edges(model);
 }
 
 /// A quadratic surface through the squares of one frame. A defect in that frame hardly bends it, and so
