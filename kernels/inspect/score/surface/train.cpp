@@ -71,12 +71,13 @@ void raise_ratios(const std::vector<Mean>& lines, double minimum, std::vector<do
     ratios[i] = std::max(ratios[i], std::sqrt(lines[i].value() / usual));
 }
 
-/// None if all would be whole.
+/// None if all would be whole. Only an endless ratio gives 0.
 Samples weights_of(const std::vector<double>& ratios) {
   if (std::ranges::all_of(ratios, [](double ratio) { return ratio <= kUsualVariation; })) return {};
   Samples weights(static_cast<int>(ratios.size()), 1);
-  std::ranges::transform(ratios, weights.values.begin(),
-                         [](double ratio) { return std::max<int16_t>(1, to_q15(kUsualVariation / ratio)); });
+  std::ranges::transform(ratios, weights.values.begin(), [](double ratio) {
+    return std::max<int16_t>(ratio < HUGE_VAL ? 1 : 0, to_q15(kUsualVariation / ratio));
+  });
   return weights;
 }
 
@@ -115,10 +116,45 @@ void learn_column_gains(Evaluator& evaluator, Camera& camera, std::span<const Ex
   }
 }
 
+/// Weights of 0 for the columns over which an edge wanders; none if there is no such edge. The background
+/// beside it would otherwise follow where it lies.
+Samples without_wandering_edges(Evaluator& evaluator, const Camera& camera,
+                                std::span<const Example> examples) {
+  // Between the quartiles of a column's level over the frames, so that a few faulty frames cannot hide it.
+  constexpr double kMinSpread = 16 * kLevelsPerGrey;
+  std::vector<std::vector<double>> levels(camera.width);
+  for (const Example& example : examples) {
+    evaluator.predict(example);
+    const auto [luma, weights, part] = evaluator.runs();
+    const Profiles sums(luma, weights, std::identity()), counts(luma, weights, [](int) { return 1; });
+    for (int x = 0; x < luma.width; ++x) {
+      if (counts.columns[x] > 0)
+        levels[example.location.area.x + x].push_back(sums.columns[x] / counts.columns[x]);
+    }
+  }
+  const auto quantile = [&](int x, double share) {
+    const std::vector<double>& own = levels[replicate(x, camera.width)];
+    return own.size() >= kMinForSpread ? quantile_of(own, share, std::identity()) : 0;
+  };
+  Samples weights;
+  for (int first = 0, end = 0; first < camera.width; first = end + 1) {
+    for (end = first; end < camera.width && quantile(end, 0.75) - quantile(end, 0.25) >= kMinSpread;) ++end;
+    // A wider run is stripes that move or light that changes, and one with no step is a line that comes and
+    // goes.
+    const double step = quantile(end + kWander, 0.5) - quantile(first - kWander - 1, 0.5);
+    if (end == first || end - first > 3 * kWander || std::abs(step) < kMinSpread) continue;
+    if (weights.empty()) weights = Samples(camera.width, 1, kQ15One);
+    for (int x = first - kWander; x < end + kWander; ++x) weights.at(replicate(x, camera.width), 0) = 0;
+  }
+  return weights;
+}
+
 void learn_weights(Evaluator& evaluator, SurfaceModel& model, const Camera& camera,
                    std::span<const Example> examples) {
   constexpr MapName kGiven[] = {kErrorMap, kDifferenceMap};
   std::map<MapName, std::vector<Mean>> columns, rows;
+  evaluator.use(model);
+  const Samples edges = model.column_weights = without_wandering_edges(evaluator, camera, examples);
   evaluator.use(model);
   for (const Example& example : examples) {
     const DetectorBank& bank = evaluator.predict(example);
@@ -136,32 +172,11 @@ void learn_weights(Evaluator& evaluator, SurfaceModel& model, const Camera& came
     raise_ratios(columns[map], kRoundingNoise * quantum_of(model.depth), column_ratios);
     raise_ratios(rows[map], kRoundingNoise * quantum_of(model.depth), row_ratios);
   }
+  for (int x = 0; x < edges.width; ++x) {
+    if (edges.at(x, 0) == 0) column_ratios[x] = HUGE_VAL;
+  }
   model.column_weights = weights_of(column_ratios);
   model.row_weights = weights_of(row_ratios);
-}
-
-/// The mean of a square on an edge tells where that edge lies, and nothing of stains.
-void forget_edges(SurfaceModel& model) {
-  // As it wanders, a lower step changes a square by no more than a faint stain.
-  constexpr int kMinStep = 32 * kLevelsPerGrey;
-  const Samples luma = model.shading[0];
-  const auto has_edge = [&](int x, int y, int dx, int dy) {
-    const Samples& weights = dx != 0 ? model.column_weights : model.row_weights;
-    const int first = (dx != 0 ? x : y) * kBackgroundSide;
-    bool varies = false;
-    for (int i = first; i < std::min(first + kBackgroundSide, weights.width); ++i)
-      varies = varies || weights.at(i, 0) < kQ15One;
-    const auto [low, high] =
-        std::minmax({luma.at(replicate(x - dx, luma.width), replicate(y - dy, luma.height)),
-                     luma.at(replicate(x + dx, luma.width), replicate(y + dy, luma.height))});
-    return varies && low != kUnknownLevel && high - low >= kMinStep;
-  };
-  for (int y = 0; y < luma.height; ++y) {
-    for (int x = 0; x < luma.width; ++x) {
-      if (!has_edge(x, y, 1, 0) && !has_edge(x, y, 0, 1)) continue;
-      for (int c = 0; c < model.channel_count(); ++c) model.shading[c].at(x, y) = kUnknownLevel;
-    }
-  }
 }
 
 void learn_shading(Evaluator& evaluator, SurfaceModel& model, const Camera& camera,
@@ -175,8 +190,10 @@ void learn_shading(Evaluator& evaluator, SurfaceModel& model, const Camera& came
     const Plane ignored = mask_plane(example.still->mask.get(), bounds.height);
     Samples judged(bounds.width, bounds.height), means(columns, ceil_div(bounds.height, kBackgroundSide));
     for (int y = area.y; y < area.bottom(); ++y) {
-      for (int x = area.x; x < area.right(); ++x)
-        judged.at(x, y) = !ignored.data || ignored.row(y)[x] == 0 ? 1 : 0;
+      for (int x = area.x; x < area.right(); ++x) {
+        const bool has_weight = model.column_weights.empty() || model.column_weights.at(x, 0) != 0;
+        judged.at(x, y) = has_weight && (!ignored.data || ignored.row(y)[x] == 0) ? 1 : 0;
+      }
     }
     const Picture& picture = evaluator.load(*example.still);
     for (int c = 0; c < model.channel_count(); ++c) {
@@ -192,7 +209,6 @@ void learn_shading(Evaluator& evaluator, SurfaceModel& model, const Camera& came
       return square.count >= kMinForSpread ? std::lround(square.value()) : kUnknownLevel;
     });
   }
-  forget_edges(model);
 }
 
 /// A quadratic surface through the squares of one frame. A defect in that frame hardly bends it, and so
