@@ -93,7 +93,7 @@ def test_a_weave_whose_edge_wanders_is_followed(random, method, thread, blur):
         picture[100:106, 200:206] -= fault
         return picture.clip(0, 255).astype(np.uint8)
 
-    with keen.Chain(f"keeninspect teach=16 method={method} features=off") as chain:
+    with keen.Chain(f"keeninspect teach=16 method={method}") as chain:
         verdicts = [chain.analyse(weave())["inspection"]["verdict"] for _ in range(36)]
         assert verdicts[16:] == ["pass"] * 20
         defects = chain.analyse(weave(50))["defects"]
