@@ -157,6 +157,10 @@ class WarpSums {
         const int sum = kScaledRows ? totals_[down][across][index] : sums_[down][across].total(index);
         values[i] = ((kAbsolute ? abs(sum) : sum) + job.finish.bias) >> job.finish.shift;
       }
+      if (job.division.scale != 0) {
+#pragma unroll
+        for (int& value : values) value = job.division(value);
+      }
       const uint64_t packed =
           kBytes == 1 ? saturated_bytes(values) : saturated_words(values, job.target.max_value());
       uint8_t* own = out + down * kMmaColumns * kStride + across * kMmaOutputs * kPixel;

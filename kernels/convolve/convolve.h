@@ -14,15 +14,31 @@ struct Finish {
   int bias = 0;  ///< the offset, and a half for rounding
   int shift = 0;
 
+  KEEN_HD int unclamped(int sum) const { return ((absolute ? magnitude(sum) : sum) + bias) >> shift; }
   KEEN_HD int operator()(int sum, int max_value) const {
-    return std::min(std::max(((absolute ? magnitude(sum) : sum) + bias) >> shift, 0), max_value);
+    return std::min(std::max(unclamped(sum), 0), max_value);
   }
 };
 
 /// Right for a positive shift, left for a negative one.
 KEEN_HD int shifted_by(int value, int shift) { return shift >= 0 ? value >> shift : value << -shift; }
 
-struct WholeWeights;
+/// Follows a `Finish` where the weights are whole numbers, and a shift cannot divide by their divisor.
+struct Division {
+  float scale = 0;  ///< 0 for none
+  float bias = 0;   ///< the offset, and a half for rounding
+
+  /// It rounds twice, as a processor with no fused multiply-add must.
+  KEEN_HD int operator()(int sum) const {
+#ifdef __CUDA_ARCH__
+    return static_cast<int>(__fadd_rn(__fmul_rn(static_cast<float>(sum), scale), bias));
+#else
+    return static_cast<int>(static_cast<float>(sum) * scale + bias);
+#endif
+  }
+};
+
+struct ByteWeights;
 
 /// A kernel as rows of weights. Each row has a scale of its own, and further layers of rows may hold what
 /// rounding took from the first.
@@ -34,9 +50,10 @@ struct DenseJob : WindowJob {
   /// Where the executor works. Each row has `row_length` weights, of which the first `lead` are zeros.
   const int16_t* weights = nullptr;
   const int16_t* shifts = nullptr;
-  const WholeWeights* whole = nullptr;  ///< on the host, a quicker form if there is one
-  const uint32_t* bands = nullptr;      ///< on a GPU, the weights again as its tensor cores take them
+  const ByteWeights* bytes = nullptr;  ///< on the host, the weights again if they fit bytes
+  const uint32_t* bands = nullptr;     ///< on a GPU, the weights again as its tensor cores take them
   Finish finish;
+  Division division;  ///< never of a 3 x 3 kernel, nor of scaled rows
 
   bool is_plain_3x3() const { return width == 3 && height == 3 && layers == 1 && !shifts_left; }
   /// The zeros make a row start a multiple of four pixels before the centre, and fill whole groups of four.

@@ -54,7 +54,7 @@ Convolver::Convolver(const Convolution& convolution, int bits) {
   if (bits > 8) return;
   const NumberTable exact = with_odd_sides(convolution.weights);
   tiny_ = separable_ ? as_tiny(exact, *separable_) : as_tiny(exact, dense_);
-  if (!separable_ && !dense_.job.is_plain_3x3()) whole_ = as_whole(exact, dense_);
+  if (!separable_ && !dense_.job.is_plain_3x3()) bytes_ = as_bytes(dense_);
 }
 
 void Convolver::run(const Executor& executor, const WindowJob& job) {
@@ -72,7 +72,7 @@ void Convolver::run(const Executor& executor, const WindowJob& job) {
   dense.weights = weights_.data();
   dense.shifts = dense.weights + dense.shifts_offset();
   dense.bands = bands_.data();
-  dense.whole = whole_ ? &*whole_ : nullptr;
+  dense.bytes = bytes_ ? &*bytes_ : nullptr;
   dispatch<DenseKernel>(executor, dense);
 }
 

@@ -1,8 +1,8 @@
 // A convolution ready to run: it picks the separable or the dense kernel, and keeps their weights.
 #pragma once
 
+#include "kernels/convolve/bytes.h"
 #include "kernels/convolve/tiny.h"
-#include "kernels/convolve/whole.h"
 
 namespace keen {
 
@@ -23,7 +23,7 @@ class Convolver {
   std::optional<SeparableWeights> separable_;
   DenseWeights dense_;
   std::optional<TinyWeights> tiny_;
-  std::optional<WholeWeights> whole_;
+  std::optional<ByteWeights> bytes_;
   DeviceArray<> between_passes_;
   DeviceArray<int16_t> weights_;
   DeviceArray<uint32_t> bands_;

@@ -2,8 +2,8 @@
 // taps, one instruction with dot products and two without.
 #include "kernels/support/simd_dispatch.h"
 
+#include "kernels/convolve/bytes.h"
 #include "kernels/convolve/tiny.h"
-#include "kernels/convolve/whole.h"
 #include "kernels/support/strips.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -27,7 +27,7 @@ HWY_INLINE void add_scaled_line(const int32_t* taps, const TapGroups& groups, in
     if (y >= kFirst && y <= kLast) part[y][v] = in_register(splat<int32_t>(centring[row - y]));
   });
   add_line<kFirst, kLast, 0>(taps, groups, row, part, add);
-#pragma GCC unroll 2
+#pragma GCC unroll 6
   for (int y = kFirst; y <= kLast; ++y) {
     const int shift = shifts[row - y];
     if (HWY_UNLIKELY(shift < 0))
@@ -39,51 +39,37 @@ HWY_INLINE void add_scaled_line(const int32_t* taps, const TapGroups& groups, in
 }
 
 /// `kSide` is 0 where the kernel's size is known only at run time.
-template <class T, bool kScaledRows, bool kDot, int kSide = 0>
+template <class T, bool kScaledRows, bool kDot, int kRows = kMaxBlockRows, int kSide = 0>
 __attribute__((flatten)) void dense_strip(const DenseJob& job, const Rect& strip) {
-  // Scaled rows need a second set of sums.
-  constexpr int kRows = kScaledRows ? 2 : kMaxBlockRows;
   constexpr int kGroups = (kSide + 1) / 2;
   const int height = kSide != 0 ? kSide : job.height, layers = kScaledRows ? job.layers : 1;
-  const int step = job.source.channels, samples = strip.width * step;
-  const TapGroups groups{job.row(0), job.row_length() * ptrdiff_t{2}, job.width / 2 + 1, 2 * step};
+  const TapGroups groups{job.row(0), job.row_length() * ptrdiff_t{2}, job.width / 2 + 1,
+                         2 * job.source.channels};
   const int16_t* shifts = job.shifts;
   TapRing<T, 2, sizeof(T) == 1 ? 0 : 0x80008000, kRows> ring(job, strip);
   int32_t centring[3 * kMaxKernelSide];
-  uint32_t start = job.finish.absolute ? 0 : job.finish.bias;
+  uint32_t start = 0;
   for (int row = 0; row < layers * height; ++row) {
     centring[row] = centring_of<T>(job.row(row), job.width);
     if (!kScaledRows) start += centring[row];
   }
-  const Finisher<T> finisher(job.finish, job.target.max_value());
   const auto add = [](Sums sums, Sums taps, Sums weights)
                        HWY_ATTR { return add_pairs<kDot>(sums, as<int16_t>(taps), as<int16_t>(weights)); };
 
-  for (int top = strip.y; top < strip.bottom(); top += kRows) {
-    ring.advance();
-    T* outs[kRows];
-    for (int y = 0; y < kRows; ++y)
-      outs[y] = job.target.row<T>(std::min(top + y, strip.bottom() - 1)) + strip.x * step;
-    const RowsAhead<T, kRows> ahead(job, strip, top);
-    for (int at = 0; at < samples; at += kBlockSamples) {
-      Sums sums[kRows][kBlockVectors];
-      for_each_sum<kRows>([&](int y, int v) HWY_ATTR { sums[y][v] = splat<int32_t>(start); });
-      for (int layer = 0; layer < layers; ++layer) {
-        for_each_line<kRows>(height, [&]<int kFirst, int kLast>(int line) HWY_ATTR {
-          ahead.template prefetch<kFirst, kLast>(at);
-          const int row = layer * height + line;
-          if constexpr (kScaledRows) {
-            add_scaled_line<kFirst, kLast>(ring.line(line) + at, groups, row, centring, shifts, sums, add);
-          } else {
-            add_line<kFirst, kLast, kGroups>(ring.line(line) + at, groups, row, sums, add);
-          }
-        });
-      }
-      // Upwards, because rows past the strip's end are its last row too.
-#pragma GCC unroll 6
-      for (int y = kRows - 1; y >= 0; --y) finisher.store(sums[y], outs[y] + at, samples - at);
-    }
-  }
+  for_each_block<T, kRows>(
+      job, strip, ring, start, [&](const auto& ahead, int at, Sums(&sums)[kRows][kBlockVectors]) HWY_ATTR {
+        for (int layer = 0; layer < layers; ++layer) {
+          for_each_line<kRows>(height, [&]<int kFirst, int kLast>(int line) HWY_ATTR {
+            ahead.template prefetch<kFirst, kLast>(at);
+            const int row = layer * height + line;
+            if constexpr (kScaledRows) {
+              add_scaled_line<kFirst, kLast>(ring.line(line) + at, groups, row, centring, shifts, sums, add);
+            } else {
+              add_line<kFirst, kLast, kGroups>(ring.line(line) + at, groups, row, sums, add);
+            }
+          });
+        }
+      });
 }
 
 template <bool kDot>
@@ -93,11 +79,15 @@ void dense_strip(const DenseJob& job, const Rect& strip) {
   // Low blocks of small kernels would spend much of their time in starting loops.
   if constexpr (kMaxBlockRows == 2) {
     const int side = !scaled && job.source.bits == 8 && job.width == job.height ? job.width : 0;
-    if (side == 5) return dense_strip<uint8_t, false, kDot, 5>(job, strip);
-    if (side == 7) return dense_strip<uint8_t, false, kDot, 7>(job, strip);
+    if (side == 5) return dense_strip<uint8_t, false, kDot, 2, 5>(job, strip);
+    if (side == 7) return dense_strip<uint8_t, false, kDot, 2, 7>(job, strip);
   }
+  // Scaled rows need a second set of sums. A tall block keeps that in memory, which only long rows repay.
+  constexpr int kMinWidthForTall = 11;
+  if (scaled && job.source.bits > 8 && job.width >= kMinWidthForTall && job.height >= kMaxBlockRows - 1)
+    return dense_strip<uint16_t, true, kDot>(job, strip);
   with_sample_type(job.source, [&]<class T>(T) {
-    (scaled ? dense_strip<T, true, kDot> : dense_strip<T, false, kDot>)(job, strip);
+    (scaled ? dense_strip<T, true, kDot, 2> : dense_strip<T, false, kDot>)(job, strip);
   });
 }
 
@@ -118,11 +108,9 @@ void keen::DenseKernel::simd(const Executor& executor, const DenseJob& job) {
   // A grey ring of this width about fills the first-level cache. Narrower strips cost more in their edges.
   constexpr int kGreyStripWidth = 512, kColourStripWidth = 320;
   const int width = job.source.channels == 1 ? kGreyStripWidth : kColourStripWidth;
-  for_each_strip(executor, job, width, job.height, [&](Rect area) {
-    const int done = job.whole ? convolve_whole(executor.simd, job, area) : 0;
-    area.y += done;
-    area.height -= done;
-    if (!area.empty()) strip(job, has_dot_products(executor.simd), area);
+  for_each_strip(executor, job, width, job.height, [&](const Rect& area) {
+    if (!job.bytes || !convolve_in_bytes(executor.simd, job, area))
+      strip(job, has_dot_products(executor.simd), area);
   });
 }
 #endif

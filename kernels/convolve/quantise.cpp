@@ -92,6 +92,37 @@ double fill_dense(const Convolution& convolution, int bits, int layers, bool own
   return worst_error(left.values, max_value) + std::ldexp(truncation + bias_error, -sum_bits);
 }
 
+/// Whole weights need no rounding and no scaled rows, so they are both more exact and faster.
+std::optional<DenseWeights> as_whole(const Convolution& convolution, int bits) {
+  const NumberTable exact = with_odd_sides(convolution.weights);
+  const std::vector<WholeKernel> forms = whole_forms(exact);
+  const double white = (1 << bits) - 1, largest_level = total_magnitude(exact.values) * white;
+  // A 3 x 3 kernel has its own short cuts. Up to this level, floats keep well within `allowed_error`.
+  const double max_level = 256 * (white + 1);
+  if ((exact.columns == 3 && exact.rows == 3) || forms.empty() || largest_level > max_level) return {};
+  const auto& [weights, step] = forms[0];
+  const double largest_sum = largest_level / step;
+  if (largest_sum > kSumLimit) return {};
+
+  DenseWeights result{{{}, exact.columns, exact.rows}};
+  DenseJob& job = result.job;
+  result.values.resize(job.shifts_offset() + job.height);
+  for (int i = 0; i < job.width * job.height; ++i)
+    result.values[i / job.width * job.row_length() + job.lead() + i % job.width] =
+        static_cast<int16_t>(weights[i]);
+  if (const int shift = -std::ilogb(step);
+      shift >= 0 && std::ldexp(step, shift) == 1 &&
+      largest_sum + std::ldexp(std::abs(convolution.offset) + 1, shift) <= kSumLimit) {
+    job.finish = finish_for(convolution, shift);
+  } else {
+    // A sum that lies halfway rounds up, though the floats err by nearly this much.
+    const double nudge = (white + 1) * 0x1p-22;
+    job.finish.absolute = convolution.absolute;
+    job.division = {static_cast<float>(step), static_cast<float>(convolution.offset + 0.5 + nudge)};
+  }
+  return result;
+}
+
 struct Separated {
   SeparableWeights weights;
   Reals across, down;   ///< what the integers stand for
@@ -160,7 +191,28 @@ NumberTable with_odd_sides(const NumberTable& table) {
   return odd;
 }
 
+std::vector<WholeKernel> whole_forms(const NumberTable& table) {
+  double smallest = HUGE_VAL;
+  for (const double value : table.values) {
+    if (value != 0) smallest = std::min(smallest, std::abs(value));
+  }
+  const double range = largest_magnitude(table.values) / smallest;
+  std::vector<WholeKernel> forms;
+  for (int multiple = 1; range > 0 && multiple * range < INT8_MAX + 0.25; ++multiple) {
+    const double step = smallest / multiple;
+    const auto is_whole = [&](double value) {
+      return std::abs(value / step - std::round(value / step)) <= 1e-6;
+    };
+    if (!std::ranges::all_of(table.values, is_whole)) continue;
+    WholeKernel& form = forms.emplace_back(WholeKernel{{}, step});
+    for (const double value : table.values)
+      form.weights.push_back(static_cast<int>(std::lround(value / step)));
+  }
+  return forms;
+}
+
 DenseWeights quantise_dense(const Convolution& convolution, int bits) {
+  if (std::optional<DenseWeights> whole = as_whole(convolution, bits)) return *std::move(whole);
   DenseWeights weights;
   // One scale is faster, but 16-bit samples leave it few bits, so there it must be as good as exact.
   if (fill_dense(convolution, bits, 1, false, weights) <= 0.5) return weights;

@@ -23,9 +23,20 @@ inline double allowed_error(int bits) { return std::max(0.5, std::ldexp(1, bits 
 /// Even sides get a zero after them, which keeps the centre at size / 2.
 NumberTable with_odd_sides(const NumberTable& table);
 
+/// A kernel as multiples of one step, which fit a byte.
+struct WholeKernel {
+  std::vector<int> weights;
+  double step = 0;
+};
+
+/// The largest step first.
+std::vector<WholeKernel> whole_forms(const NumberTable& table);
+
 struct DenseWeights {
   DenseJob job;                 ///< with no planes and no pointers
   std::vector<int16_t> values;  ///< the rows, and then their shifts
+
+  int at(int x, int y) const { return values[y * job.row_length() + job.lead() + x]; }
 };
 
 /// Throws if the weights are too large to keep within `allowed_error`.

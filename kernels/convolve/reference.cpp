@@ -13,7 +13,8 @@ void DenseKernel::reference(const DenseJob& job) {
       }
       sum += shifted_by(row_sum, job.shifts[row]);
     }
-    return job.finish(sum, job.target.max_value());
+    const int level = job.finish.unclamped(sum);
+    return std::clamp(job.division.scale != 0 ? job.division(level) : level, 0, job.target.max_value());
   });
 }
 

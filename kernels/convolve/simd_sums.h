@@ -47,17 +47,18 @@ struct ZippedSums {
 template <int kCount>
 HWY_INLINE void scale_all(Sums (&sums)[kCount], const Finish& finish) {
   if (finish.absolute) {
-#pragma GCC unroll 4
+#pragma GCC unroll 8
     for (Sums& sum : sums) sum = hn::Abs(sum) + splat<int32_t>(finish.bias);
   }
-#pragma GCC unroll 4
+#pragma GCC unroll 8
   for (Sums& sum : sums) sum = shift_right(sum, finish.shift);
 }
 
 template <class T>
 class Finisher {
  public:
-  Finisher(const Finish& finish, int max_value) : finish_(finish), max_value_(max_value) {}
+  Finisher(const Finish& finish, int max_value, const Division& division = {})
+      : finish_(finish), division_(division), max_value_(max_value) {}
 
   HWY_INLINE void store(const ZippedSums& sums, T* out, int count) const {
     if constexpr (sizeof(T) == 1) {
@@ -65,17 +66,18 @@ class Finisher {
           hn::DemoteTo(hn::Rebind<uint8_t, Tag<int16_t>>(), pack_signed(scaled(sums.low), scaled(sums.high))),
           out, count);
     } else {
-      store_up_to(words(sums), out, count);
+      store_up_to(hn::Min(pack(scaled(sums.low), scaled(sums.high)), splat<uint16_t>(max_value_)), out,
+                  count);
     }
-  }
-
-  HWY_INLINE Vec<uint16_t> words(const ZippedSums& sums) const {
-    return hn::Min(pack(scaled(sums.low), scaled(sums.high)), splat<uint16_t>(max_value_));
   }
 
   /// Four vectors in plain order, as `scale_all` takes them.
   HWY_INLINE void store(Sums (&sums)[4], T* out, int count) const {
-    scale_all(sums, finish_);
+    if (division_.scale == 0) {
+      scale_all(sums, finish_);
+    } else {
+      divide_all(sums);
+    }
     if constexpr (sizeof(T) == 1) {
       store_up_to(bytes_of(sums[0], sums[1], sums[2], sums[3]), out, count);
     } else {
@@ -89,7 +91,20 @@ class Finisher {
   HWY_INLINE Sums scaled(Sums sum) const {
     return shift_right((finish_.absolute ? hn::Abs(sum) : sum) + splat<int32_t>(finish_.bias), finish_.shift);
   }
+  /// A finish that comes before a division has no bias and no shift.
+  HWY_INLINE void divide_all(Sums (&sums)[4]) const {
+    if (finish_.absolute) {
+#pragma GCC unroll 4
+      for (Sums& sum : sums) sum = hn::Abs(sum);
+    }
+#pragma GCC unroll 4
+    for (Sums& sum : sums)
+      sum = truncated(hn::ConvertTo(Tag<float>(), sum) * splat<float>(division_.scale) +
+                      splat<float>(division_.bias));
+  }
+
   Finish finish_;
+  Division division_;
   int max_value_;
 };
 

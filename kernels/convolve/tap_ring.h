@@ -94,6 +94,13 @@ HWY_INLINE void for_each_line(int height, Body body) {
   (std::make_integer_sequence<int, kRows - 1>());
 }
 
+/// What lies behind it is read anew. Or GCC keeps that in registers, and spills the sums.
+template <class T>
+HWY_INLINE const T* opaque(const T* pointer) {
+  asm volatile("" : "+r"(pointer));
+  return pointer;
+}
+
 /// A kernel's weights as 32-bit groups of taps.
 struct TapGroups {
   const void* weights;
@@ -107,7 +114,8 @@ struct TapGroups {
 template <int kFirst, int kLast, int kGroups, int kRows, class Add>
 HWY_INLINE void add_line(const int32_t* taps, const TapGroups& groups, int row,
                          Sums (&sums)[kRows][kBlockVectors], Add add) {
-  const auto* weights = static_cast<const uint8_t*>(groups.weights) + (row - kLast) * groups.row_bytes;
+  const auto* weights =
+      opaque(static_cast<const uint8_t*>(groups.weights)) + (row - kLast) * groups.row_bytes;
   const int count = kGroups != 0 ? kGroups : groups.count;
   const auto add_group = [&]() HWY_ATTR {
     Sums samples[kBlockVectors];
@@ -174,6 +182,31 @@ template <int kRows, class Body>
 HWY_INLINE void for_each_sum(Body body) {
 #pragma GCC unroll 24
   for (int i = 0; i < kRows * kBlockVectors; ++i) body(i / kBlockVectors, i % kBlockVectors);
+}
+
+/// Makes a strip block by block. `add(ahead, at, sums)` adds the taps to sums that start at `centring`.
+template <class T, int kRows, class Ring, class Add>
+HWY_INLINE void for_each_block(const DenseJob& job, const Rect& strip, Ring& ring, uint32_t centring,
+                               Add add) {
+  const int step = job.source.channels, samples = strip.width * step;
+  const uint32_t start = centring + (job.finish.absolute ? 0 : job.finish.bias);
+  const Finisher<T> finisher(job.finish, job.target.max_value(), job.division);
+  for (int top = strip.y; top < strip.bottom(); top += kRows) {
+    ring.advance();
+    T* outs[kRows];
+    for (int y = 0; y < kRows; ++y)
+      outs[y] = job.target.row<T>(std::min(top + y, strip.bottom() - 1)) + strip.x * step;
+    const RowsAhead<T, kRows> ahead(job, strip, top);
+    for (int at = 0; at < samples; at += kBlockSamples) {
+      Sums sums[kRows][kBlockVectors];
+      for_each_sum<kRows>([&](int y, int v) HWY_ATTR { sums[y][v] = splat<int32_t>(start); });
+      add(ahead, at, sums);
+      const Finisher<T> own = *opaque(&finisher);
+      // Upwards, because rows past the strip's end are its last row too.
+#pragma GCC unroll 6
+      for (int y = kRows - 1; y >= 0; --y) own.store(sums[y], outs[y] + at, samples - at);
+    }
+  }
 }
 
 }  // namespace keen::HWY_NAMESPACE

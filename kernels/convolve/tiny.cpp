@@ -2,10 +2,25 @@
 
 #include <numeric>
 
-#include "kernels/convolve/whole.h"
-
 namespace keen {
 namespace {
+
+/// The defining sum is `unit` times the sum with whole weights, plus something between `minimum` and
+/// `maximum`.
+struct WholeForm {
+  /// `defining` is the weights as they were rounded, in units of the finished sum.
+  WholeForm(const WholeKernel& whole, const std::vector<double>& defining, const Finish& finish)
+      : unit(std::ldexp(whole.step, finish.shift)) {
+    for (size_t i = 0; i < whole.weights.size(); ++i) {
+      (whole.weights[i] < 0 ? lowest_sum : highest_sum) += whole.weights[i] * UINT8_MAX;
+      const double error = defining[i] - whole.weights[i] * unit;
+      (error < 0 ? minimum : maximum) += error * UINT8_MAX;
+    }
+  }
+
+  double unit, minimum = 0, maximum = 0;
+  int lowest_sum = 0, highest_sum = 0;  ///< with whole weights
+};
 
 bool always_agrees(const TinyWeights& tiny, const WholeForm& form, const Finish& finish) {
   const auto level = [&](double sum) {
@@ -42,22 +57,23 @@ void find_factors(TinyWeights& tiny) {
 /// The defining sum has a further part, between `minimum` and `maximum`, that does not follow the weights.
 std::optional<TinyWeights> find_tiny(const NumberTable& exact, const std::vector<double>& defining,
                                      double minimum, double maximum, const Finish& finish) {
-  for (const double step : possible_steps(exact)) {
-    auto form = WholeForm::of(exact, step, defining, finish);
-    if (!form || step > 1) continue;
-    const double bias = std::floor(finish.bias / form->unit);
-    if (form->highest_sum - form->lowest_sum + std::abs(bias) > INT16_MAX) break;
-    form->minimum += minimum;
-    form->maximum += maximum;
+  for (const WholeKernel& whole : whole_forms(exact)) {
+    const double step = whole.step;
+    if (step > 1) continue;
+    WholeForm form(whole, defining, finish);
+    const double bias = std::floor(finish.bias / form.unit);
+    if (form.highest_sum - form.lowest_sum + std::abs(bias) > INT16_MAX) break;
+    form.minimum += minimum;
+    form.maximum += maximum;
     TinyWeights tiny{.absolute = finish.absolute, .bias = static_cast<int>(bias), .shift = -std::ilogb(step)};
     if (std::ldexp(step, tiny.shift) != 1) {
       tiny.shift -= 2;  // which leaves the multiplier 15 bits
       tiny.multiplier = static_cast<int>(std::ceil(std::ldexp(step, 16 + tiny.shift)));
     }
     if (tiny.shift < 0 || tiny.shift > 15 || tiny.multiplier > INT16_MAX ||
-        !always_agrees(tiny, *form, finish))
+        !always_agrees(tiny, form, finish))
       continue;
-    for (int i = 0; i < 9; ++i) tiny.weights[i / 3][i % 3] = form->weights[i];
+    for (int i = 0; i < 9; ++i) tiny.weights[i / 3][i % 3] = whole.weights[i];
     find_factors(tiny);
     return tiny;
   }
@@ -67,9 +83,10 @@ std::optional<TinyWeights> find_tiny(const NumberTable& exact, const std::vector
 }  // namespace
 
 std::optional<TinyWeights> as_tiny(const NumberTable& exact, const DenseWeights& rounded) {
-  if (exact.columns != 3 || exact.rows != 3) return {};
-  const auto defining = defining_weights(rounded);
-  return defining ? find_tiny(exact, *defining, 0, 0, rounded.job.finish) : std::nullopt;
+  if (exact.columns != 3 || exact.rows != 3 || rounded.job.scaled_rows) return {};
+  std::vector<double> defining(9);
+  for (int i = 0; i < 9; ++i) defining[i] = rounded.at(i % 3, i / 3);
+  return find_tiny(exact, defining, 0, 0, rounded.job.finish);
 }
 
 std::optional<TinyWeights> as_tiny(const NumberTable& exact, const SeparableWeights& rounded) {

@@ -141,25 +141,33 @@ class DeepFilter {
         lower_(zip_low(splat<int16_t>(0), splat<int16_t>(job.down.weights[2]))),
         across_start_(splat<int32_t>(job.across.start) +
                       splat<int32_t>(centring_of<uint16_t>(job.across.weights, 3))),
-        down_start_(splat<int32_t>(job.down.start)),
+        down_start_(splat<int32_t>(job.down.start) +
+                    splat<int32_t>(job.finish.absolute ? 0 : job.finish.bias)),
         middle_shift_(job.middle_shift),
-        finisher_(job.finish, job.target.max_value()) {}
+        finish_(job.finish),
+        max_value_(job.target.max_value()) {}
 
   template <class Rows>
   HWY_INLINE void operator()(const Rows& rows, Vec<uint16_t> (&results)[kRowsAtOnce]) const {
     Words above = middle(rows(0)), centre = middle(rows(1));
+    Sums sums[2 * kRowsAtOnce];
 #pragma GCC unroll 4
     for (int y = 0; y < kRowsAtOnce; ++y) {
       const Words below = middle(rows(y + 2));
       const auto down = [&](Words upper, Words lower) HWY_ATTR {
         return add_pairs<kDot>(add_pairs<kDot>(down_start_, upper, upper_), lower, lower_);
       };
-      results[y] =
-          Layout::in_order(finisher_.words({down(zip_low(above, centre), zip_low(centre, below)),
-                                            down(zip_high(above, centre), zip_high(centre, below))}));
+      sums[2 * y] = down(zip_low(above, centre), zip_low(centre, below));
+      sums[2 * y + 1] = down(zip_high(above, centre), zip_high(centre, below));
       above = centre;
       centre = below;
     }
+    scale_all(sums, finish_);
+#pragma GCC unroll 4
+    for (int y = 0; y < kRowsAtOnce; ++y) results[y] = Layout::in_order(pack(sums[2 * y], sums[2 * y + 1]));
+    if (max_value_ == UINT16_MAX) return;
+#pragma GCC unroll 4
+    for (Vec<uint16_t>& result : results) result = hn::Min(result, splat<uint16_t>(max_value_));
   }
 
  private:
@@ -176,7 +184,8 @@ class DeepFilter {
   Words upper_, lower_;
   Sums across_start_, down_start_;
   int middle_shift_;
-  Finisher<uint16_t> finisher_;
+  Finish finish_;
+  int max_value_;
 };
 
 /// As `Halves`, for bytes that are widened to words, and summed in 32 bits. The outer taps are one pair.

@@ -9,7 +9,7 @@ namespace keen::test {
 namespace {
 
 /// Ramps put many sums exactly halfway between two levels, and move a median steadily through its bins. The
-/// lower part of the plane is another scene, so that a path which gives up must do so in mid-strip.
+/// lower part of the plane is another scene, to which a median must leap.
 void paint_scenes(Random& random, const Plane& plane) {
   const int white = plane.max_value(), change = random.between(0, plane.height);
   int slope_x = 0, slope_y = 0, noise = 0, start = 0;
@@ -63,10 +63,34 @@ TEST_P(ShortCuts, WholeWeightsRoundAsTheReferenceDoes) {
   for (int round = 0; round < 240; ++round) {
     const int side = round % 2 == 0 ? 3 : 2 * random.between(2, 7) + 1;
     const Convolution convolution = whole_convolution(random, side);
+    const int bits = round % 8 == 1 ? random.between(9, 16) : 8;
     ASSERT_TRUE(
-        matches(scene_case(random, random.between(60, 300), random.between(20, 600 / side), 8),
-                [&](const Executor& on, const WindowJob& job) { Convolver(convolution, 8).run(on, job); }))
+        matches(scene_case(random, random.between(60, 300), random.between(20, 600 / side), bits),
+                [&](const Executor& on, const WindowJob& job) { Convolver(convolution, bits).run(on, job); }))
         << "; round " << round;
+  }
+}
+
+TEST(WholeWeights, GiveTheNearestLevelAndRoundHalvesUp) {
+  Random random(12);
+  for (int round = 0; round < 40; ++round) {
+    const int side = 2 * random.between(2, 7) + 1;
+    std::vector<int> weights(static_cast<size_t>(side) * side);
+    for (int& weight : weights) weight = random.between(0, 9);
+    const int divisor = std::accumulate(weights.begin(), weights.end(), 0);
+    NumberTable table{side, side};
+    for (const int weight : weights) table.values.push_back(1.0 * weight / divisor);
+    const FilterCase c = scene_case(random, 90, 40, 8);
+    const Plane source = c.source.plane(), target = c.target.plane();
+    Convolver({table}, 8).run(Executor::reference(), {source, target, c.region});
+    for (int i = 0; i < source.width * source.height; ++i) {
+      const int x = i % source.width, y = i / source.width;
+      int sum = 0;
+      for (int tap = 0; tap < side * side; ++tap)
+        sum +=
+            weights[tap] * replicated_sample(source, x + tap % side - side / 2, y + tap / side - side / 2, 0);
+      ASSERT_EQ(replicated_sample(target, x, y, 0), (2 * sum + divisor) / (2 * divisor)) << "round " << round;
+    }
   }
 }
 
