@@ -35,14 +35,26 @@ if have_cuda
   subdir('scripts/cuda')
 endif
 
+# The CUDA and C++ runtimes are private copies. An application's own CUDA then cannot mix with ours, nor
+# can the libunwind that GStreamer loads, which under Python would make every exception abort.
+private_runtimes = ['-static-libstdc++', '-static-libgcc']
+# For a wheel it is the one that pip runs on. Otherwise it is the system's, which has PyGObject.
+system_python = not get_option('wheel') and import('fs').is_file('/usr/bin/python3')
+python = import('python').find_installation(system_python ? '/usr/bin/python3' : 'python3', required: get_option('python'))
+
 subdir('common')
 subdir('kernels')
 if get_option('plugins')
   subdir('gst')
 endif
-# They are there if scripts/fetch-models.py has run.
-meson.add_install_script('sh', '-c', 'test ! -d "$0" || { mkdir -p "$DESTDIR$1" && cp -R "$0/." "$DESTDIR$1"; }',
-                         meson.project_build_root() / 'models', model_dir)
+if python.found()
+  subdir('python')
+endif
+if not get_option('wheel')
+  # They are there if scripts/fetch-models.py has run.
+  meson.add_install_script('sh', '-c', 'test ! -d "$0" || { mkdir -p "$DESTDIR$1" && cp -R "$0/." "$DESTDIR$1"; }',
+                           meson.project_build_root() / 'models', model_dir)
+endif
 if get_option('tests')
   subdir('tests')
 endif

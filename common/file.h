@@ -6,6 +6,11 @@
 
 namespace keen {
 
+/// Of the files in a folder that count as pictures, with a space on each side of each.
+inline constexpr const char* kStillExtensions =
+    " .png .jpg .jpeg .jpe .jfif .tif .tiff .bmp .dib .pgm .ppm .pbm .pnm .pam .pfm .webp .jp2 .j2k .jls "
+    ".jxl .gif .tga .exr .dpx .qoi ";
+
 /// A whole regular file. Errors call it by the `property` that named it.
 std::string read_file(const std::string& path, const char* property, int max_mebibytes);
 

@@ -78,11 +78,12 @@ struct Inspection {
   Rect inspected;    ///< the material, without background and selvedge
   double noise = 0;  ///< one sigma, in 8-bit grey levels
   bool truncated = false;
-  bool relearned = false;         ///< a new pattern was learnt in this frame
-  std::vector<Defect> defects;    ///< strongest first
-  HeatMap heat;                   ///< if asked for
-  double score = 0;               ///< the strongest response, whatever the threshold
-  std::string_view method;        ///< its name; empty while teaching has yet to choose
+  bool relearned = false;             ///< a new pattern was learnt in this frame
+  std::vector<Defect> defects;        ///< strongest first
+  HeatMap heat;                       ///< if asked for
+  double score = 0;                   ///< the strongest response, whatever the threshold
+  std::string_view method;            ///< its name; empty while teaching has yet to choose
+  std::optional<double> fails_up_to;  ///< the highest threshold at which the frame fails; 0 if there is none
   std::optional<AffineMap> pose;  ///< from where a part was taught to where it lies, about the frame's centre
 
   bool operator==(const Inspection&) const = default;

@@ -46,27 +46,18 @@ elements_dep = declare_dependency(link_with: elements_lib, dependencies: element
 
 # GStreamer does not look under /usr/local, so with that default prefix the plugins go where it does look.
 plugin_dir = get_option('plugin_dir')
-if plugin_dir == '' and get_option('prefix') == '/usr/local'
+if get_option('wheel')
+  plugin_dir = python.get_install_dir(pure: false) / 'keen/plugins'
+elif plugin_dir == '' and get_option('prefix') == '/usr/local'
   plugin_dir = dependency('gstreamer-1.0').get_variable('pluginsdir')
 elif plugin_dir == ''
   plugin_dir = get_option('libdir') / 'gstreamer-1.0'
 endif
 
-# Whoever names a folder for the plugins may have no right to write anywhere else.
-python = find_program('/usr/bin/python3', 'python3', required: false)
-if python.found() and get_option('plugin_dir') == ''
-  install_data('../pipelines/keen.py', install_dir: get_option('prefix') == '/usr/local' ?
-    run_command(python, '-c', 'import sysconfig; print(sysconfig.get_path("purelib"))', check: true).stdout().strip() :
-    'lib/python3/dist-packages')
-endif
-
 plugin_options = {
   'install': true,
   'install_dir': plugin_dir,
-  # The CUDA and C++ runtimes are private copies. An application's own CUDA then cannot mix with ours, nor
-  # can the libunwind that GStreamer loads, which under Python would make every exception abort.
-  'link_args': ['-static-libstdc++', '-static-libgcc',
-                '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map'],
+  'link_args': private_runtimes + ['-Wl,--version-script=' + meson.current_source_dir() / 'exports.map'],
 }
 keen_plugin = shared_library('gstkeen', 'plugin.cpp', dependencies: elements_dep, kwargs: plugin_options)
 

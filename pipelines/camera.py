@@ -18,6 +18,7 @@ from dataclasses import dataclass
 import gi  # type: ignore[import]
 import keen
 import numpy as np
+from keen.commands.terminal import run_script
 
 gi.require_version("Aravis", "0.8")
 from gi.repository import Aravis, GLib, Gst  # type: ignore[import]  # noqa: E402
@@ -247,4 +248,7 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    keen.run_script(main)
+    try:
+        run_script(main)
+    except GLib.Error as refusal:
+        sys.exit(refusal.message)

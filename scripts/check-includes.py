@@ -30,6 +30,7 @@ LAYERS = [
     INSPECT,
     f"{INSPECT}/line_scan",
     "gst",
+    "python",
     "tests",
     "pipelines",
 ]

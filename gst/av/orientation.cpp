@@ -9,6 +9,39 @@
 namespace keen::av {
 namespace {
 
+/// An upright picture's pixel is found by swapping its coordinates, and then counting from the far sides.
+struct Orientation {
+  const char* name;
+  bool swaps, from_right, from_bottom;
+};
+
+/// In the order of Exif's values.
+constexpr Orientation kOrientations[] = {
+    {"rotate-0", false, false, false},       {"flip-rotate-0", false, true, false},
+    {"rotate-180", false, true, true},       {"flip-rotate-180", false, false, true},
+    {"flip-rotate-270", true, false, false}, {"rotate-90", true, false, true},
+    {"flip-rotate-90", true, true, true},    {"rotate-270", true, true, false}};
+
+void turn_component(const AVFrame& from, AVFrame& to, int component, const Orientation& way) {
+  const AVPixFmtDescriptor* format = av_pix_fmt_desc_get(static_cast<AVPixelFormat>(from.format));
+  const bool is_chroma = component == 1 || component == 2;
+  const int shift_x = is_chroma ? format->log2_chroma_w : 0, shift_y = is_chroma ? format->log2_chroma_h : 0;
+  const int width = AV_CEIL_RSHIFT(from.width, shift_x), height = AV_CEIL_RSHIFT(from.height, shift_y);
+  std::vector<uint16_t> samples(static_cast<size_t>(width) * height), row(AV_CEIL_RSHIFT(to.width, shift_x));
+  for (int y = 0; y < height; ++y)
+    av_read_image_line(&samples[static_cast<size_t>(y) * width], const_cast<const uint8_t**>(from.data),
+                       from.linesize, format, 0, y, component, width, 0);
+  for (int y = 0; y < AV_CEIL_RSHIFT(to.height, shift_y); ++y) {
+    for (int x = 0; x < std::ssize(row); ++x) {
+      const int u = way.swaps ? y << shift_y : x << shift_x, v = way.swaps ? x << shift_x : y << shift_y;
+      row[x] = samples[static_cast<size_t>((way.from_bottom ? from.height - 1 - v : v) >> shift_y) * width +
+                       ((way.from_right ? from.width - 1 - u : u) >> shift_x)];
+    }
+    av_write_image_line(row.data(), to.data, to.linesize, format, 0, y, component,
+                        static_cast<int>(row.size()));
+  }
+}
+
 const uint8_t* display_matrix_of(const AVStream& stream) {
 #if LIBAVFORMAT_VERSION_MAJOR >= 61
   const AVPacketSideData* data = av_packet_side_data_get(
@@ -22,9 +55,30 @@ const uint8_t* display_matrix_of(const AVStream& stream) {
 }  // namespace
 
 const char* exif_orientation(long value) {
-  constexpr const char* kNames[] = {"rotate-0",        "flip-rotate-0", "rotate-180",     "flip-rotate-180",
-                                    "flip-rotate-270", "rotate-90",     "flip-rotate-90", "rotate-270"};
-  return kNames[value >= 1 && value <= 8 ? value - 1 : 0];
+  return kOrientations[value >= 1 && value <= 8 ? value - 1 : 0].name;
+}
+
+FramePtr upright_copy(const AVFrame& frame, std::string_view orientation) {
+  const Orientation& way = *std::ranges::find(kOrientations, orientation, &Orientation::name);
+  const AVPixFmtDescriptor* format = av_pix_fmt_desc_get(static_cast<AVPixelFormat>(frame.format));
+  // Turning would change a mosaic's pattern.
+  if (&way == kOrientations || (format->flags & AV_PIX_FMT_FLAG_BAYER) != 0) return nullptr;
+  FramePtr turned(allocated(av_frame_alloc()));
+  turned->format = frame.format;
+  turned->width = way.swaps ? frame.height : frame.width;
+  turned->height = way.swaps ? frame.width : frame.height;
+  if (av_frame_get_buffer(turned.get(), 0) < 0 || av_frame_copy_props(turned.get(), &frame) < 0)
+    throw std::bad_alloc();
+  if (way.swaps && frame.sample_aspect_ratio.num > 0)
+    turned->sample_aspect_ratio = av_inv_q(frame.sample_aspect_ratio);
+  // Writing a line only sets bits.
+  for (const AVBufferRef* memory : turned->buf) {
+    if (memory) std::memset(memory->data, 0, memory->size);
+  }
+  if ((format->flags & AV_PIX_FMT_FLAG_PAL) != 0) std::memcpy(turned->data[1], frame.data[1], AVPALETTE_SIZE);
+  for (int component = 0; component < format->nb_components; ++component)
+    turn_component(frame, *turned, component, way);
+  return turned;
 }
 
 const char* orientation_of_png(const AVPacket& packet) {

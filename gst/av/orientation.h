@@ -12,4 +12,7 @@ const char* orientation_of_png(const AVPacket& packet);
 /// From the value of the tag in Exif and TIFF.
 const char* exif_orientation(long value);
 
+/// A new frame that shows the picture as a viewer does. Null if it is upright already.
+FramePtr upright_copy(const AVFrame& frame, std::string_view orientation);
+
 }  // namespace keen::av

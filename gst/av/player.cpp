@@ -41,7 +41,7 @@ int64_t Player::time_of_still(int64_t index) const {
 }
 
 AVRational Player::frame_rate() const {
-  return is_list() || !reader_->video() ? AVRational{stills_per_second_, 1} : reader_->video()->frame_rate();
+  return is_still() ? AVRational{stills_per_second_, 1} : reader_->video()->frame_rate();
 }
 
 void Player::open(size_t index, bool in_turn) {
@@ -52,8 +52,7 @@ void Player::open(size_t index, bool in_turn) {
   if (index == 0) stills_ = 0;
   all_pages_ += reader_->pages() - std::max(1, std::exchange(pages_[index], reader_->pages()));
   if (!seekable()) return;
-  duration_ =
-      is_list() || !reader_->video() ? time_of_still(all_pages_) : reader_->video()->duration().value_or(-1);
+  duration_ = is_still() ? time_of_still(all_pages_) : reader_->video()->duration().value_or(-1);
 }
 
 Decoded Player::next(bool loop) {

@@ -27,6 +27,8 @@ class Player {
   bool seekable() const { return playlist_.kind != Playlist::Kind::pipe && !live(); }
   int64_t duration() const { return duration_; }
 
+  bool is_still() const { return is_list() || !reader_->video(); }
+
  private:
   Decoded next_or_end(bool loop);
   Decoded reconnect(const std::string& cause);

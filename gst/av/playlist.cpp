@@ -7,6 +7,7 @@
 #include <filesystem>
 
 #include "common/error.h"
+#include "common/file.h"
 #include "common/text.h"
 #include "gst/base/handles.h"
 
@@ -17,11 +18,9 @@ namespace fs = std::filesystem;
 using Names = std::vector<std::string>;
 
 bool has_still_extension(const fs::path& path) {
-  constexpr std::string_view kKnown =
-      " .png .jpg .jpeg .jpe .jfif .tif .tiff .bmp .dib .pgm .ppm .pbm .pnm .pam .pfm .webp .jp2 .j2k .jls "
-      ".jxl .gif .tga .exr .dpx .qoi ";
   return path.has_extension() &&
-         kKnown.find(' ' + lower_case(path.extension().string()) + ' ') != std::string_view::npos;
+         std::string_view(kStillExtensions).find(' ' + lower_case(path.extension().string()) + ' ') !=
+             std::string_view::npos;
 }
 
 /// Broken links are kept, so that they are reported.

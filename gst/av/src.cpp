@@ -2,6 +2,7 @@
 #include <utility>
 
 #include "gst/av/converter.h"
+#include "gst/av/orientation.h"
 #include "gst/av/player.h"
 #include "gst/base/mapped_frame.h"
 #include "gst/base/source.h"
@@ -11,7 +12,7 @@ namespace keen::av {
 namespace {
 
 struct FileSettings {
-  bool loop = false;
+  bool loop = false, upright = true;
   std::string location;
   int still_rate = 25;
   int timeout = 30;
@@ -29,6 +30,7 @@ class FileSource final : public WithSettings<Source, FileSettings> {
 
   static void describe(PropertyTable<FileSource>& table) {
     table.add("loop", &Settings::loop, "Start again at the end, with timestamps that keep rising");
+    table.add("upright", &Settings::upright, "Turn a still as its Exif orientation says, as a viewer does");
     table.from_here_on_only_at_start();
     table.add("location", &Settings::location, "A video, a still, a folder or a glob of stills, or a URL");
     table.add("still-rate", &Settings::still_rate, 1, 1000000, "The frame rate that stills are given");
@@ -140,6 +142,12 @@ class FileSource final : public WithSettings<Source, FileSettings> {
       gst_element_post_message(gst(), gst_message_new_duration_changed(GST_OBJECT(gst())));
     }
 
+    if (FramePtr turned = settings()->upright && player_->is_still() && decoded.orientation
+                              ? upright_copy(*decoded.frame, decoded.orientation)
+                              : nullptr) {
+      decoded.frame = std::move(turned);
+      decoded.orientation = exif_orientation(1);
+    }
     DecodedPicture picture = DecodedPicture::of(*decoded.frame, player_->frame_rate());
     picture.interlaced |= picture_.interlaced;  // the caps say "mixed", and each buffer says which it is
     if (std::exchange(picture_, picture) != picture || !gst_pad_has_current_caps(base()->srcpad)) {

@@ -10,16 +10,6 @@ GQuark compute_mark() { return g_quark_from_static_string("keen-compute"); }
 
 }  // namespace
 
-Rect RegionSettings::region_in(const Rect& frame) const {
-  const Rect asked{roi_x, roi_y, roi_width ? roi_width : frame.width, roi_height ? roi_height : frame.height};
-  const Rect region = intersection(asked, frame);
-  if (region.empty()) {
-    throw Error(Fault::settings, "the region at roi-x=", roi_x, " roi-y=", roi_y,
-                " lies outside the frame of ", frame.width, "x", frame.height);
-  }
-  return region;
-}
-
 Compute::Compute(GstElement* element)
     : Transform(element), cuda_context_(element), output_([this](std::unique_ptr<Job> job) {
         return guard_flow([&] { return gst_pad_push(base()->srcpad, complete(std::move(job)).release()); });

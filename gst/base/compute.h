@@ -3,6 +3,7 @@
 
 #include <chrono>
 
+#include "common/roi.h"
 #include "gst/base/backend.h"
 #include "gst/base/output_queue.h"
 #include "gst/base/transform.h"
@@ -12,12 +13,7 @@
 
 namespace keen {
 
-struct RegionSettings : BackendSettings {
-  int roi_x = 0, roi_y = 0, roi_width = 0, roi_height = 0;
-
-  /// Clipped to the frame. Throws if nothing is left.
-  Rect region_in(const Rect& frame) const;
-};
+struct RegionSettings : BackendSettings, Roi {};
 
 class Compute : public Transform {
  public:

@@ -5,15 +5,6 @@
 
 namespace keen {
 
-void PlaneJob::copy_outside_region() const {
-  for (const Rect& part : {Rect{0, 0, source.width, region.y},
-                           {0, region.bottom(), source.width, source.height - region.bottom()},
-                           {0, region.y, region.x, region.height},
-                           {region.right(), region.y, source.width - region.right(), region.height}}) {
-    if (!part.empty()) executor.copy(source.crop(part), target.crop(part));
-  }
-}
-
 void Filter::stop() {
   Producer::stop();
   native_source_ = {};

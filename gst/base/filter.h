@@ -12,9 +12,6 @@ struct PlaneJob {
   Rect region;
   bool chroma = false;
   int halvings_x = 0, halvings_y = 0;  ///< of the plane's subsampling
-
-  /// For a filter that writes only its region.
-  void copy_outside_region() const;
 };
 
 class Filter : public Producer {

@@ -28,11 +28,6 @@ class WindowFilter : public Filter {
   /// The odd size that covers as much of a subsampled plane.
   static int scaled_size(int size, int halvings) { return size >> halvings | 1; }
 
-  static void require_odd(int size) {
-    if (size % 2 == 0)
-      throw Error(Fault::settings, "size is ", size, ", but must be odd, so that the window has a centre");
-  }
-
   const WindowSettings& config() const override = 0;
   /// Writes the plane's region.
   virtual void filter_region(const PlaneJob& plane) = 0;
@@ -41,7 +36,7 @@ class WindowFilter : public Filter {
   void filter(const PlaneJob& plane) final {
     if (plane.chroma && config().chroma == Chroma::keep)
       return plane.executor.copy(plane.source, plane.target);
-    plane.copy_outside_region();
+    copy_outside_region(plane.executor, {plane.source, plane.target, plane.region});
     filter_region(plane);
   }
 };

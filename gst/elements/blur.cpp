@@ -28,7 +28,7 @@ class BlurElement final : public Configured<WindowFilter, BlurSettings> {
               "The shape of the window");
     table.add("size", &Settings::size, 0, kMaxBlurSize,
               "The side of the window; odd. 0 follows sigma, or is 5 if that is 0 too");
-    table.add("sigma", &Settings::sigma, 0, 1000, "The standard deviation in pixels; 0 follows size");
+    table.add("sigma", &Settings::sigma, 0, kMaxSigma, "The standard deviation in pixels; 0 follows size");
     table.add("regions", &Settings::regions,
               "Blur only the boxes with this label; larger ones are blurred more");
     table.add("assume-detector", &Settings::assume_detector, kAssumeDetectorBlurb);
@@ -39,17 +39,7 @@ class BlurElement final : public Configured<WindowFilter, BlurSettings> {
 
  private:
   void configure(const Settings& settings) override {
-    // Three sigmas each way, or the box that has that deviation.
-    const double radius = settings.sigma * (settings.type == BlurType::gaussian ? 3 : std::sqrt(3));
-    axis_ = {settings.size > 0    ? settings.size
-             : settings.sigma > 0 ? static_cast<int>(std::lround(2 * radius + 1)) | 1
-                                  : 5,
-             settings.sigma};
-    if (axis_.size > kMaxBlurSize) {
-      throw Error(Fault::settings, "sigma=", settings.sigma, " needs a size of ", axis_.size,
-                  ", past the limit of ", kMaxBlurSize, "; lower it, or set size to cut the window short");
-    }
-    require_odd(axis_.size);
+    axis_ = BlurAxis::of(settings.type, settings.size, settings.sigma);
   }
 
   void stop() override {

@@ -2,39 +2,13 @@
 #include <map>
 #include <numeric>
 
-#include "common/file.h"
 #include "gst/base/window_filter.h"
 #include "kernels/convolve/convolver.h"
 
 namespace keen {
 namespace {
 
-enum class Preset { none, sharpen, sobel_x, sobel_y, scharr_x, scharr_y, laplacian, emboss };
-constexpr const char* kPresets[] = {"1",
-                                    "0 -1 0; -1 5 -1; 0 -1 0",
-                                    "-1 0 1; -2 0 2; -1 0 1",
-                                    "-1 -2 -1; 0 0 0; 1 2 1",
-                                    "-3 0 3; -10 0 10; -3 0 3",
-                                    "-3 -10 -3; 0 0 0; 3 10 3",
-                                    "0 1 0; 1 -4 1; 0 1 0",
-                                    "-2 -1 0; -1 1 1; 0 1 2"};
-
-/// As UTF-8. Windows programs save "Unicode text" as UTF-16, with a BOM.
-std::string read_kernel_file(const std::string& path) {
-  std::string bytes = read_file(path, "kernel-file", 1);
-  if (!bytes.starts_with("\xFF\xFE") && !bytes.starts_with("\xFE\xFF")) return bytes;
-  gsize read = 0;
-  gchar* text = g_convert(bytes.data(), std::ssize(bytes), "UTF-8", "UTF-16", &read, nullptr, nullptr);
-  if (!text) throw Error(Fault::settings, path, ": is not valid UTF-16");
-  return take_string(text);
-}
-
-struct ConvolveSettings : WindowSettings {
-  std::string kernel, kernel_file;
-  Preset preset = Preset::none;
-  double divisor = 0, offset = 0;
-  bool absolute = false;
-};
+struct ConvolveSettings : WindowSettings, KernelSettings {};
 
 }  // namespace
 
@@ -53,22 +27,15 @@ class ConvolveElement final : public Configured<WindowFilter, ConvolveSettings> 
     table.when_set([](Settings& s) {
       if (!s.kernel_file.empty()) s.kernel.clear(), s.preset = Preset::none;
     });
-    table.add("preset", &Settings::preset,
-              enum_type("KeenPreset", {{"none", "No preset"},
-                                       {"sharpen", "Sharpens edges"},
-                                       {"sobel-x", "Sobel's horizontal gradient"},
-                                       {"sobel-y", "Sobel's vertical gradient"},
-                                       {"scharr-x", "Scharr's horizontal gradient"},
-                                       {"scharr-y", "Scharr's vertical gradient"},
-                                       {"laplacian", "The Laplacian of four neighbours"},
-                                       {"emboss", "A relief, along the diagonal"}}),
-              "A ready kernel");
+    std::vector<EnumChoice> presets;
+    for (const PresetKernel& preset : kPresetKernels) presets.push_back({preset.name, preset.description});
+    table.add("preset", &Settings::preset, enum_type("KeenPreset", presets), "A ready kernel");
     table.when_set([](Settings& s) {
       if (s.preset != Preset::none) s.kernel.clear(), s.kernel_file.clear();
     });
-    table.add("divisor", &Settings::divisor, -1e18, 1e18,
+    table.add("divisor", &Settings::divisor, -kMaxDivisor, kMaxDivisor,
               "Divides the sum; 0 is the sum of the weights, or 1 if that is 0");
-    table.add("offset", &Settings::offset, -65535, 65535, "Added last, in the format's own levels");
+    table.add("offset", &Settings::offset, -kMaxOffset, kMaxOffset, "Added last, in the format's own levels");
     table.add("absolute", &Settings::absolute, "Take the magnitude, before the offset is added");
     describe_window(table);
   }
@@ -77,12 +44,7 @@ class ConvolveElement final : public Configured<WindowFilter, ConvolveSettings> 
 
  private:
   void configure(const Settings& settings) override {
-    const bool from_file = !settings.kernel_file.empty();
-    const std::string text = from_file                  ? read_kernel_file(settings.kernel_file)
-                             : !settings.kernel.empty() ? settings.kernel
-                                                        : kPresets[static_cast<int>(settings.preset)];
-    Convolution wanted{kernel_weights(text, settings.divisor, from_file ? settings.kernel_file : "kernel"),
-                       settings.offset, settings.absolute};
+    Convolution wanted = settings.convolution();
     if (wanted == convolution_) return;
     convolvers_.clear();
     convolution_ = std::move(wanted);

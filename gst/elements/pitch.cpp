@@ -45,10 +45,7 @@ class PitchElement final : public Configured<Filter, PitchSettings> {
       return;
     }
     // A black picture would look like perfect material.
-    const auto compares = [](const PitchAxis& axis, int size) {
-      return axis.radius() > 0 && axis.radius() < size;
-    };
-    const bool idle = !compares(x_, job.region.width) && !compares(y_, job.region.height);
+    const bool idle = !x_.compares_in(job.region.width) && !y_.compares_in(job.region.height);
     if (idle && !was_idle_)
       warn("nothing is compared, so the output is 0: set pitch-x or pitch-y, to less than the region's size");
     was_idle_ = idle;

@@ -32,6 +32,18 @@ std::optional<TinyWeights> tiny_for(const Blur& blur, int bits, const SeparableW
 
 }  // namespace
 
+BlurAxis BlurAxis::of(BlurType type, int size, double sigma) {
+  // Three sigmas each way, or the box that has that deviation.
+  const double radius = sigma * (type == BlurType::gaussian ? 3 : std::sqrt(3));
+  if (size == 0) size = sigma > 0 ? static_cast<int>(std::lround(2 * radius + 1)) | 1 : 5;
+  if (size > kMaxBlurSize) {
+    throw Error(Fault::settings, "sigma=", sigma, " needs a size of ", size, ", past the limit of ",
+                kMaxBlurSize, "; lower it, or set size to cut the window short");
+  }
+  require_odd(size);
+  return {size, sigma};
+}
+
 std::vector<double> gaussian_weights(const BlurAxis& axis) {
   std::vector<double> weights(axis.size);
   for (int i = 0; i < axis.size; ++i) {

@@ -7,27 +7,6 @@
 
 namespace keen {
 
-NumberTable kernel_weights(std::string_view text, double divisor, std::string_view what) {
-  NumberTable table = parse_number_table(text, what);
-  if (table.values.empty()) throw Error(Fault::settings, what, ": holds no numbers");
-  if (table.columns > kMaxKernelSide || table.rows > kMaxKernelSide) {
-    throw Error(Fault::settings, what, ": is ", table.columns, " wide and ", table.rows,
-                " high; the limit is ", kMaxKernelSide);
-  }
-  double sum = 0;
-  double size = 0;
-  for (const double value : table.values) {
-    sum += value;
-    size += std::abs(value);
-  }
-  // Decimals that cancel on paper, such as 0.1 0.2 -0.3, do not quite in binary.
-  if (divisor == 0) divisor = std::abs(sum) > 1e-9 * size ? sum : 1;
-  for (double& value : table.values) value /= divisor;
-  if (!std::isfinite(size / divisor))
-    throw Error(Fault::settings, what, ": its weights over the divisor are not finite");
-  return table;
-}
-
 NumberTable subsampled_kernel(const NumberTable& weights, int halvings_x, int halvings_y) {
   const int radius_x = (weights.columns / 2 + halvings_x) >> halvings_x;
   const int radius_y = (weights.rows / 2 + halvings_y) >> halvings_y;

@@ -2,12 +2,10 @@
 #pragma once
 
 #include "kernels/convolve/bytes.h"
+#include "kernels/convolve/settings.h"
 #include "kernels/convolve/tiny.h"
 
 namespace keen {
-
-/// Parses kernel text, and divides by `divisor`: if that is 0, by the sum, or by 1 if the sum is 0 too.
-NumberTable kernel_weights(std::string_view text, double divisor, std::string_view what);
 
 /// The kernel that does to a subsampled plane what `weights` does to a full one.
 NumberTable subsampled_kernel(const NumberTable& weights, int halvings_x, int halvings_y);

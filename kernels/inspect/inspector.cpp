@@ -1,6 +1,7 @@
 #include "kernels/inspect/inspector.h"
 
 #include "kernels/inspect/decide/decide.h"
+#include "kernels/inspect/decide/turning_point.h"
 #include "kernels/inspect/group/components.h"
 #include "kernels/inspect/group/defects.h"
 #include "kernels/inspect/score/texture/texture.h"
@@ -61,6 +62,8 @@ const Inspection& Inspector::collect(const Executor& executor, const LumaSource&
   const Decision decision = decide(presence, health, result_.defects);
   result_.verdict = decision.verdict;
   result_.reason = decision.reason;
+  const bool is_doomed = decide(presence, health, {}).verdict != Verdict::pass;
+  if (!settings.line_scan) result_.fails_up_to = is_doomed ? kMaxThreshold : highest_failing_threshold(frame);
   return result_;
 }
 
@@ -258,24 +261,32 @@ void Inspector::report(const Frame& frame) {
   if (location_.landmarks) result_.pose = summary.measured.fit.alignment.pose;
   if (const float gain = summary.measured.noise.gain; gain > 0)
     result_.noise = 1.0 * kScoreUnit / gain / kLevelsPerGrey;
-  result_.truncated =
-      evidence_->truncated ||
-      (summary.components > 0 && is_swamped({kCellSide, area.width, area.height}, summary.hot_cells));
-  list_defects(frame, findings);
+  result_.defects = list_defects(frame, findings, findings.components.size());
+  result_.truncated = is_truncated(findings) || std::ssize(result_.defects) > settings.max_defects;
+  result_.defects.resize(std::min<size_t>(result_.defects.size(), settings.max_defects));
   for (Defect& defect :
        std::span(result_.defects).first(std::min<size_t>(settings.crops, result_.defects.size())))
     defect.crop = frame.pass.picture().crop(frame.executor, defect.box, area);
   if (settings.heat_map) result_.heat = {area, frame.pass.download_heat(frame.executor)};
 }
 
-void Inspector::list_defects(const Frame& frame, const Findings& findings) {
+bool Inspector::is_truncated(const Findings& findings) const {
+  const FrameSummary& summary = findings.summary;
+  return summary.components > std::ssize(findings.components) ||
+         (summary.components > 0 &&
+          is_swamped({kCellSide, location_.area.width, location_.area.height}, summary.hot_cells));
+}
+
+std::vector<Defect> Inspector::list_defects(const Frame& frame, const Findings& findings, size_t count) {
   const InspectSettings& settings = frame.settings;
   const ScoreMap& map = frame.pass.scoring().map();
   const Rect& area = location_.area;
   const Rect judged =
       intersection(area, {area.x, frame.rows.first, area.width, frame.rows.end - frame.rows.first});
-  std::vector<Defect>& defects = result_.defects = defects_of(findings, map, area);
-  if (defects.empty()) return;
+  std::vector<Defect> defects = defects_of(findings, map, area);
+  defects.resize(std::min(count, defects.size()));
+  if (defects.empty()) return {};
+  const bool truncated = is_truncated(findings);
   grower_.grow({frame.executor,
                 frame.pass.picture(),
                 map.residual,
@@ -283,17 +294,37 @@ void Inspector::list_defects(const Frame& frame, const Findings& findings) {
                 {settings.mask, map.residual.channels, location_},
                 judged.moved(-area.x, -area.y),
                 map.blur},
-               result_.truncated ? kGrownOfTruncated : defects.size(), defects);
+               truncated ? kGrownOfTruncated : defects.size(), defects);
   // A defect that may go on beyond the judged rows may yet be large. So may one that has not been measured.
   std::erase_if(defects, [&](const Defect& defect) {
     const Rect near = defect.box.grown(2 * link_distance());
     const bool is_open = (judged.y > area.y && near.y < judged.y) ||
                          (judged.bottom() < area.bottom() && near.bottom() > judged.bottom());
-    return defect.max_area < settings.min_area && !is_open && !result_.truncated;
+    return defect.max_area < settings.min_area && !is_open && !truncated;
   });
-  if (std::ssize(defects) <= settings.max_defects) return;
-  defects.resize(settings.max_defects);
-  result_.truncated = true;
+  return defects;
+}
+
+/// A defect's area depends on the threshold, so with a least area the score alone does not tell.
+std::optional<double> Inspector::highest_failing_threshold(const Frame& frame) {
+  const InspectSettings& settings = frame.settings;
+  const bool fails = !result_.defects.empty();
+  if (settings.min_area <= 1 && fails == (result_.score >= settings.threshold))
+    return std::min(result_.score, kMaxThreshold);
+  if (!settings.tries_thresholds) return {};
+  const auto fails_at = [&](int threshold) {
+    const Findings& findings = frame.pass.findings_at(frame.executor, threshold);
+    // A defect is measured without regard to weaker ones, and the first that counts is enough.
+    for (size_t count = 1; count / 8 < findings.components.size(); count *= 8) {
+      if (!list_defects(frame, findings, count).empty()) return true;
+    }
+    return false;
+  };
+  const auto steps = [](double score) { return static_cast<int>(std::ceil(score * kScoreUnit)); };
+  const int own = steps(settings.threshold), top = steps(std::min(result_.score, kMaxThreshold));
+  const int highest = fails ? highest_where(own + 1, top, fails_at)
+                            : highest_where(kScoreUnit, std::min(own - 1, top), fails_at);
+  return highest < kScoreUnit ? 0 : 1.0 * highest / kScoreUnit;
 }
 
 }  // namespace keen

@@ -16,10 +16,11 @@ namespace keen {
 
 struct InspectLimits {
   double threshold = kScoreAtLimit;
-  double min_contrast = 2;
+  double min_contrast = kDefaultMinContrast;
   int min_area = 1;
   int max_defects = 256;
   bool heat_map = false;
+  bool tries_thresholds = true;  ///< where only that tells the highest at which a frame fails
 };
 
 struct InspectSettings : InspectLimits {
@@ -122,7 +123,10 @@ class Inspector {
   void read(const Frame& frame);
   void score(const Frame& frame, const RecipePtr& recipe, Location location);
   void report(const Frame& frame);
-  void list_defects(const Frame& frame, const Findings& findings);
+  bool is_truncated(const Findings& findings) const;
+  /// Of the `count` strongest components, those that count as defects.
+  std::vector<Defect> list_defects(const Frame& frame, const Findings& findings, size_t count);
+  std::optional<double> highest_failing_threshold(const Frame& frame);
 
   RecipePtr learn(const Frame& frame, const Method& method, const Location& location,
                   Reason* trouble = nullptr) const;

@@ -40,22 +40,36 @@ void InspectionPass::score(const Executor& executor, const ScoringSetup& setup) 
              run_stage(noting, ClearJob{{reinterpret_cast<uint8_t*>(summary), 0, sizeof *summary / 2, 1}});
              scoring_.align(noting, picture_, location, &summary->measured);
              scoring_.score(noting, picture_, setup.limits.min_contrast, &summary->measured, is_crowded_);
-             const ScoreMap& map = scoring_.map();
-             const GroupJob job{setup.limits,
-                                cells,
-                                scoring_.layers(),
-                                static_cast<int>(map.layers.size()),
-                                map.residual,
-                                summary,
-                                nullptr,
-                                keys_.data(),
-                                map.residual.hollow_from == 0 || map.residual.channels == 0
-                                    ? picture_[0].crop(location.area)
-                                    : map.residual.pixels[0]};
-             dispatch<GroupKernel>(noting, job, group_memory_, findings_);
+             group(noting);
            });
   is_awaited_ = executor.on_gpu();
   is_scored_ = true;
+}
+
+void InspectionPass::group(const Executor& executor) {
+  const Rect& area = setup_.scene.location.area;
+  const ScoreMap& map = scoring_.map();
+  const GroupJob job{setup_.limits,
+                     {kCellSide, area.width, area.height},
+                     scoring_.layers(),
+                     static_cast<int>(map.layers.size()),
+                     map.residual,
+                     summary_.data(),
+                     nullptr,
+                     keys_.data(),
+                     map.residual.hollow_from == 0 || map.residual.channels == 0 ? picture_[0].crop(area)
+                                                                                 : map.residual.pixels[0]};
+  dispatch<GroupKernel>(executor, job, group_memory_, findings_);
+}
+
+const Findings& InspectionPass::findings_at(const Executor& executor, int threshold) {
+  assert(is_scored_ && !is_awaited_);
+  setup_.limits.threshold = threshold;
+  static_assert(offsetof(FrameSummary, measured) == 0);
+  executor.zero(&summary_.data()->top_score, sizeof(FrameSummary) - offsetof(FrameSummary, top_score));
+  group(executor);
+  is_awaited_ = executor.on_gpu();
+  return findings(executor);
 }
 
 const Findings& InspectionPass::findings(const Executor& executor) {

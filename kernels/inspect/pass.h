@@ -35,6 +35,8 @@ class InspectionPass {
   void score(const Executor& executor, const ScoringSetup& setup);
   /// Waits for the last `score`.
   const Findings& findings(const Executor& executor);
+  /// After `findings`, in whose place it groups the same scores again.
+  const Findings& findings_at(const Executor& executor, int threshold);
 
   const Picture& picture() const { return picture_; }
   const Scoring& scoring() const { return scoring_; }
@@ -42,6 +44,8 @@ class InspectionPass {
   std::vector<uint8_t> download_heat(const Executor& executor) const;
 
  private:
+  void group(const Executor& executor);
+
   Reading reading_;
   ScoringSetup setup_;
   bool is_read_ = false, is_scored_ = false, is_crowded_ = false;

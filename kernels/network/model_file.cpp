@@ -19,8 +19,8 @@ namespace fs = std::filesystem;
 
 [[noreturn]] void refuse(Fault fault, const ModelName& name, const auto&... cause) {
   throw Error(fault, "the weights of ", name.repository, " ", cause...,
-              ". Run scripts/build.sh, which fetches them, or download ", name.file,
-              " from the Hugging Face repository ", name.repository, " and set KEEN_MODELS to its folder");
+              ". Run `keen models --fetch`, or download ", name.file, " from the Hugging Face repository ",
+              name.repository, " and set KEEN_MODELS to its folder");
 }
 
 }  // namespace
@@ -33,6 +33,8 @@ std::string find_model(const ModelName& name) {
              fs::path(folder) / name.file};
   if (Dl_info self; dladdr(reinterpret_cast<void*>(&find_model), &self))
     paths.push_back(fs::path(self.dli_fname).parent_path() / ".." / "models" / own);
+  if (const char* home = std::getenv("HOME"))
+    paths.push_back(fs::path(home) / ".local/share/gst-keen/models" / own);
   for (const char* folder : {KEEN_MODEL_DIR, "/usr/share/gst-keen/models"}) paths.push_back(folder / own);
   std::error_code unreadable;
   const auto found = std::ranges::find_if(

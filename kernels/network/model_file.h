@@ -9,13 +9,14 @@
 
 namespace keen {
 
-/// As the model hub names it. scripts/fetch-models.py has the same list.
+/// As the model hub names it. python/keen/weights.py has the same list.
 struct ModelName {
   const char *repository, *file;
   uint32_t checksum;  ///< the file's CRC-32
 };
 
-/// Its path, or empty. It is looked for in KEEN_MODELS, in the build folder and where it is installed.
+/// Its path, or empty. It is looked for in KEEN_MODELS, in the build folder, in the user's own and where it
+/// is installed.
 std::string find_model(const ModelName& name);
 
 /// A safetensors file of 32-bit floats, mapped into memory.

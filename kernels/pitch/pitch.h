@@ -18,6 +18,8 @@ struct PitchAxis {
 
   /// The distance to the farther of the two pixels; 0 if the axis is off.
   KEEN_HD int radius() const { return whole + (fraction != 0); }
+  /// Whether a line of that many pixels holds any two that lie a pitch apart.
+  bool compares_in(int size) const { return radius() > 0 && radius() < size; }
 
   /// Which way from `position` each of the two neighbours lies, in a line of `size` pixels. A neighbour that
   /// is outside is replaced by the one on the other side. Both are 0 where the axis has nothing to compare

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/device_array.h"
+#include "common/error.h"
 
 namespace keen {
 
@@ -10,6 +11,22 @@ struct WindowJob {
   Plane source, target;
   Rect region;
 };
+
+/// Makes the rest of the target the same as the source.
+inline void copy_outside_region(const Executor& executor, const WindowJob& job) {
+  const auto& [source, target, region] = job;
+  for (const Rect& part : {Rect{0, 0, source.width, region.y},
+                           {0, region.bottom(), source.width, source.height - region.bottom()},
+                           {0, region.y, region.x, region.height},
+                           {region.right(), region.y, source.width - region.right(), region.height}}) {
+    if (!part.empty()) executor.copy(source.crop(part), target.crop(part));
+  }
+}
+
+inline void require_odd(int size) {
+  if (size % 2 == 0)
+    throw Error(Fault::settings, "size is ", size, ", but must be odd, so that the window has a centre");
+}
 
 /// Sets each sample of the region to `value(x, y, channel)`.
 template <class Value>

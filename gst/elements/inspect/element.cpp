@@ -64,6 +64,8 @@ class InspectElement final : public Analyser<InspectElementSettings, InspectCont
         "teach", &Settings::teach, -1, G_MAXINT,
         "Learn from this many good frames; -1 is the whole stream. Setting it teaches anew, and 0 ends that");
     table.when_set([](Settings& settings) { ++settings.teach_requests; });
+    table.add("teach-adds", &Settings::teach_adds,
+              "Teaching widens the recipe that exists until its frames pass, instead of starting afresh");
     table.add("recipe", &Settings::recipe,
               "A file for what is taught: written when teaching ends, and otherwise read");
     table.when_set([](Settings& settings) { ++settings.recipe_requests; });
@@ -87,11 +89,13 @@ class InspectElement final : public Analyser<InspectElementSettings, InspectCont
     table.add("relearn", &Settings::relearn,
               enum_type("KeenRelearn", {{"auto", "Learn it"}, {"never", "Fail the frames while it lasts"}}),
               "With nothing taught, what happens when the pattern, noise or width of the material changes");
-    table.add("threshold", &Settings::threshold, 1, 1000,
+    table.add("threshold", &Settings::threshold, 1, kMaxThreshold,
               "The score at which a defect is reported; good material seldom reaches 6.5");
     table.add("min-contrast", &Settings::min_contrast, 0, 255,
               "How far a defect must stand out, in grey levels of 255 at any depth");
     table.add("min-area", &Settings::min_area, 1, G_MAXINT, "The smallest area of a defect, in pixels");
+    table.add("try-thresholds", &Settings::tries_thresholds,
+              "With min-area, try other thresholds on each frame, to report the highest at which it fails");
     table.add("max-defects", &Settings::max_defects, 1, 65536,
               "The most defects listed for a frame; the strongest are kept");
 
@@ -272,7 +276,7 @@ class InspectElement final : public Analyser<InspectElementSettings, InspectCont
     const Inspection& inspection =
         inspector_->collect(frame.executor, frame.luma.inset(), current_, context.pass);
     note(inspection, inspector_->measured_lattice(), true);
-    return record_of(inspection, options);
+    return with_rules(record_of(inspection, options));
   }
 
   Record scan_lines(const Frame& frame, InspectContext& context, const RecordOptions& options,
@@ -304,7 +308,13 @@ class InspectElement final : public Analyser<InspectElementSettings, InspectCont
     const WebReport report = scanner_->take_report(current_, gap.cause != nullptr);
     note(report, scanner_->measured_lattice(), of_frame);
     options_.crops = crops_ ? &*crops_ : nullptr;
-    return record_of(report, gap, options_);
+    return with_rules(record_of(report, gap, options_));
+  }
+
+  Record with_rules(Record record) const {
+    record.set("threshold", current_.threshold);
+    if (current_.recipe) record.set("recipe-id", product_.recipe_id().c_str());
+    return record;
   }
 
   void announce_rest(const char* gap) { announce(sized(web_record({gap, scanner_->lines()}, false))); }

@@ -100,16 +100,18 @@ void Product::handle(Trigger event) {
       break;
     case Action::check_path:
       if (!settings_->recipe.empty()) check_recipe_path(settings_->recipe);
+      if (settings_->teach_adds && !holds_recipe(settings_->recipe))
+        throw Error(Fault::settings, "teach-adds needs recipe to name one that exists");
       break;
     case Action::finish_teaching:
       finish_teaching();
       break;
     case Action::read_recipe:
-      use(read_recipe(settings_->recipe));
+      use(read_recipe_bytes(settings_->recipe));
       break;
     case Action::forget:
       teacher_.reset();
-      use(nullptr);
+      use({});
   }
   phase_ = next;
   if (!teacher_) errors_.reset();
@@ -131,13 +133,15 @@ void Product::finish_teaching() {
     element_.warn(
         text_of("teach=", settings_->teach, ", but teaching has ended after ", frames_taught_, " frames"));
   const TrainingResult result =
-      teacher.teach(executor_, {current_.method, current_.lattice, current_.edge_tolerance,
-                                current_.line_scan, current_.pose_tolerance, settings_->features});
+      settings_->teach_adds
+          ? teacher.add_to(executor_, *read_recipe(settings_->recipe))
+          : teacher.teach(executor_, {current_.method, current_.lattice, current_.edge_tolerance,
+                                      current_.line_scan, current_.pose_tolerance, settings_->features});
   for (const std::string& warning : result.warnings) element_.warn(warning);
 
   // From its bytes, so that it judges just as it will after a restart.
   const std::string bytes = encode_recipe(result.recipe);
-  use(decode_recipe(bytes, settings_->recipe));
+  use(bytes);
   if (!settings_->recipe.empty()) write_recipe(settings_->recipe, bytes);
   element_.log().info("taught ", recipe_->method().name, " from ", recipe_->camera.taught_frames, " frames");
   StructurePtr taught = record_of_teaching(*recipe_).take();
@@ -146,8 +150,13 @@ void Product::finish_teaching() {
                              gst_message_new_element(GST_OBJECT(element_.gst()), taught.release()));
 }
 
-void Product::use(RecipePtr recipe) {
-  pixels_only_ = recipe_ = std::move(recipe);
+void Product::use(std::optional<std::string_view> bytes) {
+  constexpr size_t kIdDigits = 16;
+  pixels_only_ = recipe_ = bytes ? decode_recipe(*bytes, settings_->recipe) : nullptr;
+  if (bytes)
+    id_ = take_string(g_compute_checksum_for_data(
+                          G_CHECKSUM_SHA256, reinterpret_cast<const guchar*>(bytes->data()), bytes->size()))
+              .substr(0, kIdDigits);
   if (recipe_ && recipe_->models.size() > 1)
     pixels_only_ =
         std::make_shared<const Recipe>(Recipe{recipe_->camera, recipe_->baseline, {recipe_->models[0]}});

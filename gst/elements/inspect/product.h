@@ -16,6 +16,7 @@ struct ProductSettings {
   MethodChoice method{};
   Features features = Features::automatic;
   int teach = 0;
+  bool teach_adds = false;
   std::string recipe;
   /// How often each has been set, since the same value again also teaches or reads anew.
   unsigned teach_requests = 0, recipe_requests = 0;
@@ -49,6 +50,8 @@ class Product {
   /// Null if nothing is taught. Throws if it does not suit such frames or the settings, unless it has just
   /// been named while playing.
   RecipePtr recipe_for(const LumaSource& frame);
+  /// The first 16 hex digits of the SHA-256 of the recipe's bytes.
+  const std::string& recipe_id() const { return id_; }
   bool is_waiting() const { return phase_ == life_cycle::Phase::waiting; }
 
  private:
@@ -56,7 +59,8 @@ class Product {
   /// Why the frames so far must not become the recipe; empty if they may.
   std::string objection() const;
   void finish_teaching();
-  void use(RecipePtr recipe);
+  /// With no bytes, there is no recipe.
+  void use(std::optional<std::string_view> bytes);
   void check_recipe(const LumaSource& frame);
   /// Calls `body`. If it throws while the recipe is on trial, frames fail and the stream goes on.
   void attempt(auto body);
@@ -74,6 +78,7 @@ class Product {
   bool is_superseded_ = false;              ///< a recipe has been named while playing since then
   RecipePtr recipe_, pixels_only_;          ///< the second has only the first method
   std::string name_;                        ///< of the recipe, in errors
+  std::string id_;
   bool warned_of_colour_ = false;
   bool is_on_trial_ = false;  ///< it was named while playing, and has not yet suited a frame
 };

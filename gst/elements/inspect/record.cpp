@@ -69,6 +69,7 @@ Record record_of(const Inspection& inspection, const RecordOptions& options, boo
                            .set("angle", pose->degrees())
                            .set("scale", pose->scale()));
   }
+  if (inspection.fails_up_to) record.set("fails-up-to", *inspection.fails_up_to);
   if (inspection.relearned) record.set("relearned", true);
   if (inspection.reason != Reason::none) record.set("reason", kReasons[static_cast<int>(inspection.reason)]);
   if (const HeatMap& heat = inspection.heat; !heat.cells.empty()) {

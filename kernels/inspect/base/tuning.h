@@ -63,6 +63,12 @@ inline constexpr double kRoughTexture = 0.9;
 
 /// The frames that are kept of a long stream, and the memory that they may take.
 inline constexpr int kMaxTaughtFrames = 48;
+/// A frame that is added to a recipe then scores at most this share of the limit, so that its like passes
+/// too.
+inline constexpr double kAddedShare = 0.85;
+inline constexpr double kMaxThreshold = 1000;
+/// In grey levels.
+inline constexpr int kDefaultMinContrast = 2;
 inline constexpr long long kMaxTaughtBytes = 512LL << 20;
 /// With fewer frames their spread cannot be estimated, and limits come from blocks.
 inline constexpr int kMinForSpread = 4;

@@ -179,6 +179,11 @@ WebReport LineScanner::take_report(const InspectSettings& settings, bool after_g
   } else {
     report.verdict = report.inspected_through > reported_ ? Verdict::pass : standing_;
   }
+  // A defect may run through several spans, so no other threshold can be tried on it.
+  if (settings.min_area <= 1) report.fails_up_to = std::min(report.score, kMaxThreshold);
+  if (report.reason != Reason::none || report.verdict == Verdict::incomplete ||
+      report.verdict == Verdict::no_pattern)
+    report.fails_up_to = kMaxThreshold;
   const bool unsettled = report.verdict == Verdict::fail || saw_teaching_ || after_gap || !open_.empty();
   standing_ = unsettled ? Verdict::pending : report.verdict;
   reported_ = report.inspected_through;

@@ -144,9 +144,9 @@ RecipePtr decode_recipe(std::string_view bytes, const std::string& name) {
   return recipe;
 }
 
-RecipePtr read_recipe(const std::string& path) {
-  return decode_recipe(read_file(path, "recipe", kMaxMebibytes), path);
-}
+std::string read_recipe_bytes(const std::string& path) { return read_file(path, "recipe", kMaxMebibytes); }
+
+RecipePtr read_recipe(const std::string& path) { return decode_recipe(read_recipe_bytes(path), path); }
 
 bool holds_recipe(const std::string& path) { return start_of(path) == kMagic; }
 
@@ -160,7 +160,7 @@ void write_recipe(const std::string& path, std::string_view bytes) {
   check_recipe_path(path);
   ReplacingFile file(path);
   file.write(0, std::as_bytes(std::span(bytes)));
-  if (const std::string old = holds_recipe(path) ? read_file(path, "recipe", kMaxMebibytes) : "";
+  if (const std::string old = holds_recipe(path) ? read_recipe_bytes(path) : "";
       !old.empty() && old != bytes) {
     ReplacingFile backup(backup_name(path), path);
     backup.write(0, std::as_bytes(std::span(old)));

@@ -23,6 +23,7 @@ std::string encode_recipe(const Recipe& recipe);
 /// Throws unless the bytes are a whole recipe that this release can use. Errors call it by `name`.
 RecipePtr decode_recipe(std::string_view bytes, const std::string& name);
 
+std::string read_recipe_bytes(const std::string& path);
 RecipePtr read_recipe(const std::string& path);
 /// Whether a regular file is there that starts as a recipe does.
 bool holds_recipe(const std::string& path);

@@ -7,11 +7,15 @@
 namespace keen {
 
 struct TeachingReport {
+  /// With those that have been added.
+  static constexpr int kMaxPictures = 4 * kMaxTaughtFrames;
+
   struct Picture {
     std::string name;
     double score = -1;  ///< when it was left out; negative if the product was not found in it
     bool is_odd = false;
-    int variant = 0;  ///< from 1 on, the most common first; 0 if it is of none
+    int variant = 0;        ///< from 1 on, the most common first; 0 if it is of none
+    bool is_added = false;  ///< after teaching; its score is that from before
   };
   /// The least contrast, in grey levels, at which a square of that side was seen; 0 if it never was.
   struct Fault {
@@ -25,11 +29,12 @@ struct TeachingReport {
   bool is_estimate = false;        ///< the faults were planted in a frame that was taught
 
   void fields(Archive& archive) {
-    archive.list(pictures, kMaxTaughtFrames, [&](Picture& picture) {
+    archive.list(pictures, kMaxPictures, [&](Picture& picture) {
       archive.text(picture.name);
       archive.real(picture.score, -1, Archive::kLarge);
       archive.whole(picture.is_odd, 0, 1);
       archive.whole(picture.variant, 0, kMaxTaughtFrames);
+      archive.whole(picture.is_added, 0, 1);
     });
     archive.list(sensitivity, kMaxSide, [&](Fault& fault) {
       archive.whole(fault.size, 1, kMaxSide);

@@ -24,6 +24,9 @@ class Model {
   virtual std::string objection(const Executor& /*executor*/, int /*channels*/) const { return ""; }
   /// Null unless it locates a part.
   virtual const TaughtPart* taught_part() const { return nullptr; }
+  /// How much each pixel counts, in Q15. A side of 1 stands for any length, and no pixels say that all count
+  /// in full.
+  virtual Samples pixel_weights() const { return {}; }
   /// A copy whose limits are so many times higher; null if there is no such thing.
   virtual std::shared_ptr<const Model> with_limits_raised(double /*factor*/) const { return nullptr; }
 };
@@ -102,6 +105,17 @@ class Trainer {
   /// From the very frame that is to be judged. Only for a method that does not need teaching.
   virtual Trained learn(const Executor& host, const Example& frame) const {
     return teach({host, {frame.still}});
+  }
+  /// Where the product lies in one more frame; nothing if it is not there.
+  virtual std::optional<Location> locate(const Executor& /*host*/, const Model& /*model*/,
+                                         const Camera& /*camera*/, const Still& still) const {
+    return Location{still.bounds()};
+  }
+  /// A copy of the model under which that frame scores at most `kAddedShare` of the limit, and which is
+  /// otherwise as strict as can be.
+  virtual std::shared_ptr<const Model> admit(const Executor& /*host*/, const Model& /*model*/,
+                                             const Camera& /*camera*/, const Example& /*example*/) const {
+    throw Error(Fault::settings, "teach: frames cannot be added to a recipe of this method");
   }
 };
 

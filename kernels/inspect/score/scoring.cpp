@@ -52,6 +52,27 @@ void Scoring::score(const Executor& executor, const Picture& picture, int min_co
   });
 }
 
+Measurements Scoring::score_example(const Executor& host, std::span<const Model* const> models,
+                                    const Picture& picture, const Example& example) {
+  prepare(host, models, {example.still->mask, example.still->channel_count(), example.location});
+  Measurements measured{};
+  align(host, picture, example.location, &measured);
+  score(host, picture, kDefaultMinContrast * kLevelsPerGrey, &measured);
+  return measured;
+}
+
+int Scoring::highest_score(const Rect& box) const {
+  int score = 0;
+  for (const ScoreLayer& layer : std::span(layers(), map_.layers.size())) {
+    const int shift_x = kCellShift + layer.spread_x, shift_y = kCellShift + layer.spread_y;
+    for (int y = box.y >> shift_y; y <= (box.bottom() - 1) >> shift_y; ++y) {
+      for (int x = box.x >> shift_x; x <= (box.right() - 1) >> shift_x; ++x)
+        score = std::max(score, layer.scale.score(level_at(layer.values, x, y)));
+    }
+  }
+  return score;
+}
+
 Condition Scoring::condition(const Measurements& measured) const {
   assert(health_);
   Condition condition = health_->condition(measured.sums, measured.noise.size);

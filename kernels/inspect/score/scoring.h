@@ -17,6 +17,11 @@ class Scoring {
   /// After `align`.
   void score(const Executor& executor, const Picture& picture, int min_contrast, Measurements* measured,
              bool is_crowded = false);
+  /// All three steps, on the host and at the default contrast, for a frame that is in `picture`.
+  Measurements score_example(const Executor& host, std::span<const Model* const> models,
+                             const Picture& picture, const Example& example);
+  /// Of the last `score`, on the host. The box lies in the location's area.
+  int highest_score(const Rect& box) const;
   /// From the measurements of the last `score`, on the host.
   Condition condition(const Measurements& measured) const;
 

@@ -12,7 +12,7 @@ namespace {
 bool explains(Evaluator& evaluator, const Method& method, const Example& example) {
   const Trained trained = method.trainer.learn(evaluator.executor(), example);
   evaluator.use(static_cast<const BankModel&>(*trained.model));
-  return evaluator.score(example, 2 * kLevelsPerGrey) < kUnlike * kScoreAtLimit;
+  return evaluator.score(example, kDefaultMinContrast * kLevelsPerGrey) < kUnlike * kScoreAtLimit;
 }
 
 /// The frame less its background. It lasts until the evaluator's next frame.

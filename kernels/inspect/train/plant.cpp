@@ -10,8 +10,6 @@ constexpr std::array kContrasts{3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 255
 /// So many squares are planted in a frame, and a fault is seen if this share of them is.
 constexpr size_t kPlanted = 6;
 constexpr double kSeenShare = 0.8;
-/// The default of `min-contrast`.
-constexpr int kMinContrast = 2 * kLevelsPerGrey;
 
 /// Darker where the frame is bright, and brighter where it is dark.
 void plant(const Picture& picture, const Rect& square, int contrast) {
@@ -27,18 +25,6 @@ void plant(const Picture& picture, const Rect& square, int contrast) {
       put(levels, x, y,
           clamped(level_at(levels, x, y) + change, picture.tones().black, picture.tones().white));
   }
-}
-
-int highest_score(std::span<const ScoreLayer> layers, const Rect& square) {
-  int score = 0;
-  for (const ScoreLayer& layer : layers) {
-    const int shift_x = kCellShift + layer.spread_x, shift_y = kCellShift + layer.spread_y;
-    for (int y = square.y >> shift_y; y <= (square.bottom() - 1) >> shift_y; ++y) {
-      for (int x = square.x >> shift_x; x <= (square.right() - 1) >> shift_x; ++x)
-        score = std::max(score, layer.scale.score(level_at(layer.values, x, y)));
-    }
-  }
-  return score;
 }
 
 }  // namespace
@@ -110,11 +96,10 @@ double Planter::trial(int size, int contrast) {
   for (const Rect& square : squares) plant(picture_, square, contrast);
   Measurements measured{};
   scoring_.align(host_, picture_, example.location, &measured);
-  scoring_.score(host_, picture_, kMinContrast, &measured);
+  scoring_.score(host_, picture_, kDefaultMinContrast * kLevelsPerGrey, &measured);
   const Rect& area = example.location.area;
   const auto seen = std::ranges::count_if(squares, [&](const Rect& square) {
-    return highest_score({scoring_.layers(), scoring_.map().layers.size()}, square.moved(-area.x, -area.y)) >=
-           kScoreAtLimit * kScoreUnit;
+    return scoring_.highest_score(square.moved(-area.x, -area.y)) >= kScoreAtLimit * kScoreUnit;
   });
   return static_cast<double>(seen) / static_cast<double>(squares.size());
 }

@@ -2,6 +2,7 @@
 
 #include "kernels/inspect/score/features/features.h"
 #include "kernels/inspect/score/tail.h"
+#include "kernels/inspect/train/admit.h"
 #include "kernels/inspect/train/choose.h"
 #include "kernels/inspect/train/plant.h"
 #include "kernels/inspect/train/variants.h"
@@ -28,6 +29,17 @@ std::vector<Condition> plain_conditions(const Executor& host, std::span<const St
     conditions.push_back(job.condition(sums, 0));
   }
   return conditions;
+}
+
+/// For a frame whose depth was only estimated.
+void set_depth(Still& still, int depth) {
+  const int from = std::exchange(still.tones.depth, depth);
+  still.tones.white = kWhite + 1 - quantum_of(depth);
+  for (Samples& channel : still.channels) {
+    for (int16_t& level : channel.values)
+      level = static_cast<int16_t>(from < depth ? level >> (depth - from)
+                                                : clamped(level << (from - depth), -kWhite, kWhite));
+  }
 }
 
 /// Drops frames with far more or less light or detail than most, such as those of an empty belt.
@@ -148,11 +160,7 @@ std::vector<const Still*> Teacher::make_alike(std::vector<std::string>& warnings
     if (frame.still.channel_count() < channels) continue;
     stills.push_back(&frame.still);
     frame.still.channels.resize(channels);
-    if (!frame.still.tones.estimated || !deepest.estimated) continue;
-    const int shift = deepest.depth - std::exchange(frame.still.tones, deepest).depth;
-    for (Samples& channel : frame.still.channels) {
-      for (int16_t& level : channel.values) level = static_cast<int16_t>(level >> shift);
-    }
+    if (frame.still.tones.estimated && deepest.estimated) set_depth(frame.still, deepest.depth);
   }
   return stills;
 }
@@ -174,6 +182,20 @@ TeachingReport Teacher::report_on(std::span<const Trained* const> all,
     }
   }
   return report;
+}
+
+TrainingResult Teacher::add_to(const Executor& executor, Recipe recipe) {
+  if (seen_ > frames_.size())
+    throw Error(Fault::settings, "teach: at most ", frames_.size(), " such frames can be added at a time");
+  const Executor host = executor.host();
+  for (auto& [still, name] : frames_) {
+    if (still.channel_count() < recipe.camera.channels)
+      throw Error(Fault::settings, "teach: ", name, " is grey, and the recipe was taught in colour");
+    still.channels.resize(recipe.camera.channels);
+    if (still.tones.estimated && recipe.camera.depth > 8) set_depth(still, recipe.camera.depth);
+    admit(host, still, name, recipe);
+  }
+  return {std::move(recipe)};
 }
 
 TrainingResult Teacher::teach(const Executor& executor, const TrainingOptions& options) {

@@ -35,6 +35,8 @@ class Teacher {
 
   /// Throws if the frames cannot be learnt from.
   TrainingResult teach(const Executor& executor, const TrainingOptions& options);
+  /// Widens a recipe until all the frames pass. Throws if one does not show its product.
+  TrainingResult add_to(const Executor& executor, Recipe recipe);
 
  private:
   /// Gives the frames that are taught, and leaves out those that are grey among colour ones.

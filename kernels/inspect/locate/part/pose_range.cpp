@@ -115,6 +115,18 @@ Reason PoseRange::check(const Alignment& alignment, const PoseTolerance& toleran
   return alignment.hidden > max_hidden_ ? Reason::out_of_frame : Reason::none;
 }
 
+void PoseRange::admit(const Alignment& alignment) {
+  if (check(alignment, {}) == Reason::wrong_angle) {
+    std::ranges::transform(angles_.values, PoseRange({&alignment, 1}, {}).angles_.values,
+                           angles_.values.begin(), std::bit_or<int16_t>());
+  }
+  if (check(alignment, {}) == Reason::wrong_size) {
+    min_scale_ = std::min(min_scale_, alignment.pose.scale() - kMinSizeMargin);
+    max_scale_ = std::max(max_scale_, alignment.pose.scale() + kMinSizeMargin);
+  }
+  if (alignment.hidden > max_hidden_) max_hidden_ = alignment.hidden + kHiddenMargin;
+}
+
 void PoseRange::fields(Archive& archive) {
   archive.plane(angles_, 0, 1);
   archive.require(angles_.has_size(360, 1));

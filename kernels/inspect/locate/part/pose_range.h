@@ -30,6 +30,8 @@ class PoseRange {
 
   /// Why a part that lies so fails.
   Reason check(const Alignment& alignment, const PoseTolerance& tolerance) const;
+  /// Accepts that pose too, and those near it, if it does not yet.
+  void admit(const Alignment& alignment);
   void fields(Archive& archive);
 
  private:

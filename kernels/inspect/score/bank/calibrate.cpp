@@ -33,6 +33,15 @@ struct Family : std::vector<Peaks> {
   }
 };
 
+/// From a frame's response of a detector to one at the usual size of its map.
+double to_usual(const BankModel& model, size_t channel, int detector, const FrameStatistics& statistics,
+                double response) {
+  const MapName map = kDetectorSpecs[detector].map;
+  const DetectorMap layer{.usual_size = model.channels[channel].usual_sizes[map]};
+  return response * layer.usual_size /
+         model.noise_range.followed(layer, statistics.channels[channel].sizes[map]);
+}
+
 std::vector<Family> peaks_of(BankModel& model, std::span<const FrameStatistics> all_statistics) {
   std::vector<Family> all;
   for (size_t c = 0; c < model.channels.size(); ++c) {
@@ -42,11 +51,9 @@ std::vector<Family> peaks_of(BankModel& model, std::span<const FrameStatistics> 
           median_of(all_statistics, [&](const FrameStatistics& s) { return s.channels[c].sizes[map]; }));
     for (int i = 0, last_map = -1; i < kDetectors; ++i) {
       if (calibration.limits[i] == 0) continue;
-      const DetectorMap layer{.usual_size = calibration.usual_sizes[kDetectorSpecs[i].map]};
       const auto scaled = [&](double PeakLevels::*figure) {
         return [&, figure](const FrameStatistics& s) {
-          return s.channels[c].peaks[i].*figure * layer.usual_size /
-                 model.noise_range.followed(layer, s.channels[c].sizes[kDetectorSpecs[i].map]);
+          return to_usual(model, c, i, s, s.channels[c].peaks[i].*figure);
         };
       };
       if (std::exchange(last_map, kDetectorSpecs[i].map) != kDetectorSpecs[i].map) all.emplace_back();
@@ -185,6 +192,25 @@ std::vector<Condition> calibrate(BankModel& model, std::span<Example> examples,
     }
   }
   return conditions;
+}
+
+std::shared_ptr<const Model> BankTrainer::admit(const Executor& host, const Model& model,
+                                                const Camera& camera, const Example& example) const {
+  const std::shared_ptr<BankModel> raised = static_cast<const BankModel&>(model).copy();
+  Evaluator evaluator(host);
+  evaluator.set_column_gains(camera.column_gains);
+  evaluator.use(*raised);
+  const FrameStatistics statistics = evaluator.statistics(example);
+  for (size_t c = 0; c < raised->channels.size(); ++c) {
+    for (int i = 0; int& limit : raised->channels[c].limits) {
+      const double needed =
+          limit == 0 ? 0
+                     : to_usual(*raised, c, i, statistics, statistics.channels[c].peaks[i].top) / kAddedShare;
+      if (needed > limit) limit = static_cast<int>(std::min<double>(std::ceil(needed), kMaxLimit));
+      ++i;
+    }
+  }
+  return raised;
 }
 
 void check_most_located(size_t examples, size_t frames, const char* lack) {

@@ -17,6 +17,14 @@ std::vector<Condition> calibrate(BankModel& model, std::span<Example> examples,
                                  std::span<const FrameStatistics> all_statistics,
                                  std::span<const Still* const> vouched);
 
+/// For a method that shares the bank. It admits a frame by raising the limits of the detectors that it sets
+/// off.
+class BankTrainer : public Trainer {
+ public:
+  std::shared_ptr<const Model> admit(const Executor& host, const Model& model, const Camera& camera,
+                                     const Example& example) const override;
+};
+
 /// Throws unless over half of the frames have become examples. `lack` says what the others do not do.
 void check_most_located(size_t examples, size_t frames, const char* lack);
 

@@ -6,7 +6,7 @@
 namespace keen {
 
 /// More would add little to the quality, and a tenth to the network's time for each thousand.
-inline constexpr int kMaxEntries = 4096;
+inline constexpr int kMaxEntries = 4096, kMaxEntriesWithAdded = 2 * kMaxEntries;
 
 /// Where an executor works.
 class Coreset {

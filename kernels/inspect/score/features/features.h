@@ -8,6 +8,7 @@
 #include "kernels/inspect/score/features/view.h"
 #include "kernels/inspect/score/method.h"
 #include "kernels/network/model_file.h"
+#include "kernels/network/transformer.h"
 
 namespace keen {
 
@@ -39,9 +40,37 @@ class FeatureModel final : public Model {
   std::array<ScoreScale, kResponses> scales() const;
 };
 
+/// Scores the frames of one scene.
+class FeatureScorer final : public Scorer {
+ public:
+  ScoreMap prepare(const Executor& executor, const Model& model, const Scene& scene) override;
+  void score(const Executor& executor, const ScoreJob& job) override;
+
+  /// These are of the last frame, where the executor works.
+  const PatchDistances& distances() const { return distances_; }
+  const PatchSet& patches() const { return patches_; }
+  const ViewLayout& layout() const { return viewer_.layout(); }
+
+ private:
+  Viewer viewer_;
+  Transformer network_;
+  PlacedLayer whitening_;
+  PatchSet patches_;
+  Coreset coreset_;
+  TaughtLayouts layouts_;
+  ExemplarSets variants_;
+  DeviceArray<int> of_descriptors_;
+  PatchDistances distances_{};
+  std::array<ScoreScale, kResponses> scales_;
+  WorkPlane scores_, cells_;
+  int cell_side_ = kCellSide, probes_ = 1;
+};
+
 class FeatureTrainer final : public Trainer {
  public:
   Trained teach(const TrainingSet& set) const override;
+  std::shared_ptr<const Model> admit(const Executor& host, const Model& model, const Camera& camera,
+                                     const Example& example) const override;
 };
 
 }  // namespace keen

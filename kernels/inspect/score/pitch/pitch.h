@@ -24,8 +24,10 @@ class PitchModel final : public SurfaceModel {
   std::array<int16_t, kMaxChannels> trust{kQ15One, kQ15One, kQ15One};
 };
 
-class PitchTrainer final : public Trainer {
+class PitchTrainer final : public BankTrainer {
  public:
+  std::optional<Location> locate(const Executor& host, const Model& model, const Camera& camera,
+                                 const Still& still) const override;
   Trained teach(const TrainingSet& set) const override;
   Trained learn(const Executor& host, const Example& frame) const override;
 };

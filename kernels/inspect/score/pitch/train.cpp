@@ -5,14 +5,22 @@
 namespace keen {
 namespace {
 
+/// Null unless the frame repeats on the pattern's lattice. `start` is tried first, and then a search.
+LatticeFitPtr fit_pattern(const Luma& luma, const Pattern& pattern, const Lattice& start,
+                          const Lattice& given) {
+  const auto is_known = [&](const LatticeFitPtr& own) {
+    return own && repeats_on(pattern, own->pattern.lattice);
+  };
+  LatticeFitPtr own = fit_lattice(luma, start, pattern);
+  if (!is_known(own)) own = find_lattice_fit(luma, given, pattern);
+  return is_known(own) ? own : nullptr;
+}
+
 /// As while inspecting, a fit serves the frames that follow for as long as it suits them.
 std::vector<Example> follow_lattice(Evaluator& evaluator, PitchModel model, const TrainingSet& set,
                                     LatticeFitPtr fit) {
   std::vector<Example> examples;
   const Pattern pattern = fit->pattern;
-  const auto is_known = [&](const LatticeFitPtr& own) {
-    return own && repeats_on(pattern, own->pattern.lattice);
-  };
   Condition fitted;
   for (const Still* still : set.stills) {
     const Still even = evaluator.load(*still).download(evaluator.executor(), still->mask);
@@ -23,9 +31,8 @@ std::vector<Example> follow_lattice(Evaluator& evaluator, PitchModel model, cons
     if (examples.empty() || still->bounds() != examples.back().still->bounds() ||
         material_in(even.luma(), fit->pattern.lattice) != fit->material ||
         fits_worse(evaluator.measure(example).condition)) {
-      LatticeFitPtr own = fit_lattice(even.luma(), fit->pattern.lattice, pattern);
-      if (!is_known(own)) own = find_lattice_fit(even.luma(), set.lattice, pattern);
-      if (!is_known(own)) continue;
+      const LatticeFitPtr own = fit_pattern(even.luma(), pattern, fit->pattern.lattice, set.lattice);
+      if (!own) continue;
       fit = own;
       example.location = {fit->material, fit};
       if (examples.empty()) choose_pooling(evaluator, model, {&example, 1});
@@ -101,6 +108,16 @@ Trained PitchTrainer::teach(const TrainingSet& set) const {
   const Camera camera = learn_camera(evaluator, blank, set, examples);
   if (!camera.column_gains.empty()) examples = follow_lattice(evaluator, blank, set, first);
   return fit(evaluator, camera, examples, set.vouched);
+}
+
+std::optional<Location> PitchTrainer::locate(const Executor& host, const Model& model, const Camera& camera,
+                                             const Still& still) const {
+  Evaluator evaluator(host);
+  evaluator.set_column_gains(camera.column_gains);
+  const Still even = evaluator.load(still).download(host, still.mask);
+  const Pattern& pattern = static_cast<const PitchModel&>(model).pattern;
+  const LatticeFitPtr fit = fit_pattern(even.luma(), pattern, pattern.lattice, {});
+  return fit ? std::optional(Location{fit->material, fit}) : std::nullopt;
 }
 
 Trained PitchTrainer::learn(const Executor& host, const Example& frame) const {

@@ -23,6 +23,19 @@ Samples shading_of(const Samples& taught, const Rect& area) {
   return shading;
 }
 
+Samples weights_in(const SurfaceModel& model, const Rect& area) {
+  const auto weight = [](const Samples& line, int index) {
+    return line.empty() ? kQ15One : line.at(index, 0);
+  };
+  Samples weights(area.width, area.height);
+  for (int y = 0; y < area.height; ++y) {
+    for (int x = 0; x < area.width; ++x)
+      weights.at(x, y) =
+          std::min<int16_t>(weight(model.column_weights, area.x + x), weight(model.row_weights, area.y + y));
+  }
+  return weights;
+}
+
 }  // namespace
 
 void SurfaceModel::fields(Archive& archive, const Camera& camera, int version) {
@@ -40,21 +53,16 @@ void SurfaceModel::fields(Archive& archive, const Camera& camera, int version) {
   BankModel::fields(archive, camera, version);
 }
 
+Samples SurfaceModel::pixel_weights() const {
+  return weights_in(*this, {0, 0, std::max(column_weights.width, 1), std::max(row_weights.width, 1)});
+}
+
 Residual SurfaceScorer::prepare_prediction(const Executor& executor, const Model& model, const Scene& scene) {
   model_ = &static_cast<const SurfaceModel&>(model);
   area_ = scene.location.area;
   weights_ = {};
   if (scene.mask || !model_->column_weights.empty() || !model_->row_weights.empty()) {
-    const auto weight = [](const Samples& line, int index) {
-      return line.empty() ? kQ15One : line.at(index, 0);
-    };
-    Samples weights(area_.width, area_.height);
-    for (int y = 0; y < area_.height; ++y) {
-      for (int x = 0; x < area_.width; ++x)
-        weights.at(x, y) = std::min<int16_t>(weight(model_->column_weights, area_.x + x),
-                                             weight(model_->row_weights, area_.y + y));
-    }
-    weights_ = weight_memory_.assign(executor, masked(std::move(weights), scene.ignored()).plane());
+    weights_ = weight_memory_.assign(executor, masked(weights_in(*model_, area_), scene.ignored()).plane());
   }
   for (int i = 0; i < scene.channels; ++i) {
     if (!needs_means(i)) continue;

@@ -9,6 +9,7 @@ namespace keen {
 class SurfaceModel : public BankModel {
  public:
   void fields(Archive& archive, const Camera& camera, int version) override;
+  Samples pixel_weights() const final;
   bool has_shade() const final { return !shading[0].empty(); }
 
   Samples column_weights, row_weights;  ///< one row each, or none

@@ -19,13 +19,18 @@ class TemplateModel final : public BankModel {
   bool predicts(MapName /*map*/, int /*channel*/) const override { return false; }
   bool has_shade() const override { return true; }
   const TaughtPart* taught_part() const override { return &part; }
+  Samples pixel_weights() const override { return part.weights; }
 
   TaughtPart part;
 };
 
-class TemplateTrainer final : public Trainer {
+class TemplateTrainer final : public BankTrainer {
  public:
   Trained teach(const TrainingSet& set) const override;
+  std::optional<Location> locate(const Executor& host, const Model& model, const Camera& camera,
+                                 const Still& still) const override;
+  std::shared_ptr<const Model> admit(const Executor& host, const Model& model, const Camera& camera,
+                                     const Example& example) const override;
 };
 
 /// Looks for the part in each frame.

@@ -76,7 +76,7 @@ class WhiteningFit {
   double squares_ = 1;
 };
 
-class TextureTrainer final : public Trainer {
+class TextureTrainer final : public BankTrainer {
  public:
   Trained teach(const TrainingSet& set) const override { return fit(set, false); }
   Trained learn(const Executor& host, const Example& frame) const override {

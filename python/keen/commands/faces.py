@@ -1,4 +1,4 @@
-"""For video.py: finds the faces of a video, follows them both ways, and says where it may have missed one."""
+"""Finds the faces of a video, follows them both ways, and says where it may have missed one."""
 
 import itertools
 import json
@@ -7,6 +7,8 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 import keen
+
+from .terminal import progress
 
 # A missed face costs more here than a false one, but six turns of the default cascade find so many false ones
 # that much of a picture would be blurred. Following fills in between the turns.
@@ -91,7 +93,8 @@ def find(source: str) -> list[Frame]:
     pictures: list[keen.Array] = []
     with tempfile.NamedTemporaryFile() as report:
         writer = keen.element("keenreport", [f"location={report.name}", "append=true"])
-        for sample in keen.samples(f"{source} ! {DETECT} ! {FOLLOW} ! {writer} ! {KEPT}"):
+        line = f"{source} ! {DETECT} ! {FOLLOW} ! {writer} ! {KEPT}"
+        for sample in progress(keen.samples(line), "finding faces"):
             frames.append(frame_of(json.loads(report.readline())))
             pictures.append(keen.array_of(sample))
             if len(pictures) == 2 * HOLD:

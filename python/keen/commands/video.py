@@ -1,12 +1,11 @@
-#!/usr/bin/python3
 """Turns a video into an MP4 file that keeps its audio.
 
-    video.py faces IN OUT.mp4       marks faces
-    video.py anonymise IN OUT.mp4   blurs them, writes OUT.sheet.png, and lists what a person must check
-    video.py tracks IN OUT.mp4      shows tracks
-    video.py stabilize IN OUT.mp4   takes out the shake
+  keen video faces IN OUT.mp4       marks faces
+  keen video anonymise IN OUT.mp4   blurs them, writes OUT.sheet.png, and lists what a person must check
+  keen video tracks IN OUT.mp4      shows tracks
+  keen video stabilize IN OUT.mp4   takes out the shake
 
-It needs Debian's python3-gi, python3-numpy, gir1.2-gstreamer-1.0, ffmpeg and gstreamer1.0-plugins-ugly.
+It needs Debian's ffmpeg and gstreamer1.0-plugins-ugly.
 """
 
 import argparse
@@ -21,8 +20,10 @@ import sys
 import tempfile
 import warnings
 
-import faces
 import keen
+
+from . import faces
+from .terminal import Outcome, progress
 
 JOBS = {
     "faces": "keencascade ! keenoverlay",
@@ -68,14 +69,17 @@ def probe(source: str) -> tuple[float, bool]:
     )
 
 
-def convert(job: str, source: str, sink: str) -> str:
-    """Gives what there is to say."""
+def convert(job: str, source: str, sink: str) -> Outcome:
     with keen.Pipeline(f"{source} ! {JOBS[job]} ! identity name=made ! {sink}") as pipeline:
-        records = (message for message in pipeline.messages() if message.has_name("keencascade"))
-        with_faces = sum(record.get_array("objects")[1].n_values > 0 for record in records)
+        records = (one for one in pipeline.messages() if one.get_name() == JOBS[job].split()[0])
+        with_faces = sum(
+            job == "faces" and record.get_array("objects")[1].n_values > 0 for record in progress(records, job)
+        )
         frames = pipeline["made"].get_property("stats").get_value("num-buffers")
     check_count(frames)
-    return f"{frames} frames" + (f", with faces found in {with_faces}" if job == "faces" else "")
+    if job != "faces":
+        return Outcome(f"{frames} frames", {"frames": frames})
+    return Outcome(f"{frames} frames, with faces found in {with_faces}", {"frames": frames, "with-faces": with_faces})
 
 
 def check_count(frames: int) -> None:
@@ -89,7 +93,7 @@ def anonymise(source: str, sink: str) -> list[faces.Frame]:
     if not any(frame.detected for frame in frames):
         sys.exit("no face was found, so nothing was anonymised and no file is written")
     with keen.Feed(f"{JOBS['anonymise']} ! {sink} async=false") as feed:
-        for sample, frame in itertools.zip_longest(keen.samples(source), frames):
+        for sample, frame in progress(itertools.zip_longest(keen.samples(source), frames), "blurring", len(frames)):
             if not sample or not frame:
                 sys.exit("the input gave other frames when it was read again")
             feed.forward(sample, {"face": frame.blurred()})
@@ -117,8 +121,8 @@ def for_user(message: object) -> str:
     return re.sub(r'"/dev/fd/\d+"', "the input", str(message))
 
 
-def convert_video(job: str, source: str, folder: str, wide_colours: bool, allow_damage: bool) -> str:
-    """Leaves `video`, and perhaps `sheet`, in the folder. Gives what there is to say."""
+def convert_video(job: str, source: str, folder: str, wide_colours: bool, allow_damage: bool) -> Outcome:
+    """Leaves `video`, and perhaps `sheet`, in the folder."""
     colours = "format=I420_10LE" if wide_colours else "format=I420,colorimetry=bt709"
     # GObject strings must be UTF-8, which names need not be.
     with open(source, "rb") as reading, open(f"{folder}/video", "wb") as writing:
@@ -134,7 +138,8 @@ def convert_video(job: str, source: str, folder: str, wide_colours: bool, allow_
             text = for_user(error)
             sys.exit(text + ("; see --damaged" if "is damaged" in text else ""))
     write_sheet(f"{folder}/video", frames, f"{folder}/sheet")
-    return faces.account_of(frames)
+    doubts = [dict(zip(("first", "last", "reason"), doubt)) for doubt in faces.doubts(frames)]
+    return Outcome(faces.account_of(frames), {"frames": len(frames), "to-check": doubts})
 
 
 def add_audio(video: str, delay: float, source: str, target: str) -> None:
@@ -146,15 +151,14 @@ def add_audio(video: str, delay: float, source: str, target: str) -> None:
     run_ffmpeg("ffmpeg", *inputs, *output, f"file:{target}", *unused)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
+def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("job", choices=JOBS)
     parser.add_argument("source")
     parser.add_argument("target", type=pathlib.Path)
     parser.add_argument("--damaged", action="store_true", help="convert what decodes of a damaged video")
-    given = parser.parse_args()
+
+
+def run(given: argparse.Namespace) -> Outcome:
     warnings.showwarning = lambda message, *_, **__: print(f"warning: {for_user(message)}", file=sys.stderr)
     if given.target.suffix.lower() not in MP4_SUFFIXES:
         warnings.warn(f"{given.target.name} will be an MP4 file, whatever its name says")
@@ -175,8 +179,4 @@ def main() -> None:
         os.replace(f"{folder}/out", given.target)
         if given.job == "anonymise":
             os.replace(f"{folder}/sheet", given.target.with_suffix(".sheet.png"))
-    print(account)
-
-
-if __name__ == "__main__":
-    keen.run_script(main)
+    return account

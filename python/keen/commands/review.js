@@ -9,12 +9,16 @@ const CLASS_COLOURS = new Map([
   ["spot", "#d55e00"], ["scratch", "#0072b2"], ["streak", "#009e73"], ["blotch", "#b8860b"], ["colour", "#cc5fa7"],
 ]);
 const GOOD = "#0072b2", BAD = "#d55e00", INK = "#556666";
+const LABEL_COLOURS = new Map([["good", GOOD], ["bad", BAD], ["", "#8a94a3"]]);
 const BARS = 60, CARDS_AT_A_TIME = 60, MOST_CHANGES = 50, DEFAULT_THRESHOLD = 6.5;
 
 const judged = frames.score.flatMap((score, i) => (score === null ? [] : [i]));
 const passed = (i) => frames.verdict[i] === "pass";
-const isFlagged = (i, threshold) => frames.doomed[i] === 1 || frames.score[i] >= threshold;
-const topScore = judged.reduce((top, i) => Math.max(top, frames.score[i]), 10) * 1.2;
+const isFlagged = (i, threshold) =>
+  data.is_exact ? frames.doomed[i] === 1 || frames.score[i] >= threshold : !passed(i);
+const isLabelled = frames.label.some(Boolean);
+const part = data.part && Object.assign(new Image(), { src: data.part });
+const topScore = judged.reduce((top, i) => Math.max(top, frames.score[i]), Math.max(10, data.threshold)) * 1.2;
 const unit = defects.length > 0 && defects.every((defect) => defect.mm) ? "mm" : "px";
 const colourOf = (kind) => CLASS_COLOURS.get(kind) ?? INK;
 const count = (number) => number.toLocaleString("en");
@@ -62,7 +66,8 @@ function chart(id, across, up, sameScale = false) {
     for (const [at, height] of points) pen.lineTo(x(at), y(height));
     pen.stroke();
   };
-  return { x, y, bar, dot, line };
+  const picture = (image) => pen.drawImage(image, left, top, right - left, bottom - top);
+  return { x, y, bar, dot, line, picture };
 }
 
 function drawYield() {
@@ -92,23 +97,27 @@ function drawYield() {
 
 function drawScores(threshold) {
   const edge = (n) => topScore ** (n / BARS);
-  const bins = Array.from({ length: BARS }, () => ({ all: 0, flagged: 0 }));
-  for (const i of judged) {
-    const bin = bins[Math.floor((BARS * Math.log(Math.max(1, frames.score[i]))) / Math.log(topScore))];
-    bin.all += 1;
-    bin.flagged += isFlagged(i, threshold);
-  }
-  const most = Math.max(10, ...bins.map((bin) => bin.all));
+  const kinds = isLabelled
+    ? [...LABEL_COLOURS].filter(([label]) => frames.label.includes(label))
+    : [["passed", "#9cc3de"], ["flagged", BAD]];
+  const kindOf = (i) => (isLabelled ? frames.label[i] : isFlagged(i, threshold) ? "flagged" : "passed");
+  const bins = new Map(kinds.map(([kind]) => [kind, new Array(BARS).fill(0)]));
+  for (const i of judged)
+    bins.get(kindOf(i))[Math.floor((BARS * Math.log(Math.max(1, frames.score[i]))) / Math.log(topScore))] += 1;
+  const most = Math.max(10, ...[...bins.values()].flat());
   const steps = (list, top) => list.filter((tick) => tick <= top);
   const { bar, line } = chart(
     "histogram",
     { from: 1, to: topScore, name: "score", warp: Math.log, ticks: steps([1, 2, 5, 10, 20, 50, 100, 300, 1000], topScore) },
     { from: 0, to: most, name: "frames", warp: Math.log1p, ticks: steps([0, 1, 10, 100, 1e3, 1e4, 1e5, 1e6], most) });
-  bins.forEach(({ all, flagged }, n) => {
-    bar("#9cc3de", edge(n), edge(n + 1), 0, all);
-    bar(BAD, edge(n), edge(n + 1), 0, flagged);
-  });
-  line("black", [[threshold, 0], [threshold, most]]);
+  byId("legend").replaceChildren();
+  for (const [kind, colour] of kinds) add(byId("legend"), "span", `■ ${kind || "unlabelled"} `).style.color = colour;
+  // The taller bar first, so that both show.
+  for (let n = 0; n < BARS; ++n) {
+    for (const [kind, colour] of [...kinds].sort(([a], [b]) => bins.get(b)[n] - bins.get(a)[n]))
+      bar(colour + "c0", edge(n), edge(n + 1), 0, bins.get(kind)[n]);
+  }
+  if (data.is_exact) line("black", [[threshold, 0], [threshold, most]]);
 }
 
 function listChanges(threshold) {
@@ -131,7 +140,7 @@ function drawErrors(threshold) {
   const axis = (name) => ({ from: 0, to: 100, name, warp: Math.sqrt, ticks: [0, 1, 5, 20, 50, 100] });
   const { line, dot } = chart("errors", axis("% of good frames flagged"), axis("% of bad frames missed"));
   const limits = Array.from({ length: 2 * BARS + 1 }, (_, n) => topScore ** (n / (2 * BARS)));
-  drawErrors.curve ??= [...limits, data.advice.threshold].sort((a, b) => a - b).map(errorsAt).map(shares);
+  drawErrors.curve ??= [...limits, data.advice.threshold ?? 1].sort((a, b) => a - b).map(errorsAt).map(shares);
   line(GOOD, drawErrors.curve);
   const [alarms, misses] = errorsAt(threshold);
   dot(BAD, ...shares([alarms, misses]), 9);
@@ -144,12 +153,19 @@ function drawErrors(threshold) {
 function showThreshold() {
   const threshold = Number(Math.exp(byId("threshold").valueAsNumber).toPrecision(6));
   drawScores(threshold);
-  listChanges(threshold);
+  if (data.is_exact) listChanges(threshold);
   if (data.advice) drawErrors(threshold);
 }
 
 let listed = [];
 const hiddenClasses = new Set();
+
+function placeInWords({ x, y }) {
+  const [acrossMm, alongMm] = (data.web_lines > 0 && data.pixel_mm) || [];
+  return alongMm
+    ? `${((y * alongMm) / 1000).toFixed(3)} m, ${Math.round(x * acrossMm)} mm across`
+    : `${Math.round(x)}, ${Math.round(y)}`;
+}
 
 function addCards() {
   const gallery = byId("gallery"), first = gallery.childElementCount;
@@ -160,7 +176,7 @@ function addCards() {
     const [lines, mm] = defect.repeat ?? [];
     add(card, "figcaption", [
       `${defect.class}, ${defect[unit].map(short).join(" × ")} ${unit}`,
-      `score ${short(defect.score)}, at ${Math.round(defect.x)}, ${Math.round(defect.y)}`,
+      `score ${short(defect.score)}, at ${placeInWords(defect)}`,
       ...(lines ? [`repeats every ${mm ? `${mm.toFixed(1)} mm` : `${lines.toFixed(1)} lines`}`] : []),
       frames.name[defect.frame],
     ].join("\n"));
@@ -174,13 +190,21 @@ function showDefects(click) {
   listed = defects.filter(
     (defect) => !hiddenClasses.has(defect.class) && !(defect[unit][0] < least) && !(defect[unit][0] > most));
   const web = data.web_lines > 0;
-  const { x, y, dot } = chart(
-    "map",
-    web ? { from: 0, to: data.web_lines, name: "lines along the web" } : { from: 0, to: data.width, name: "x, px" },
-    { from: web ? data.width : data.height, to: 0, name: web ? "px across the web" : "y, px" },
-    !web);
+  const [acrossMm, alongMm] = (web && data.pixel_mm) || [];
+  const along = alongMm
+    ? { from: 0, to: data.web_lines, name: "m along the web", label: (line) => short((line * alongMm) / 1000) }
+    : { from: 0, to: data.web_lines, name: "lines along the web" };
+  const across = acrossMm
+    ? { from: data.width, to: 0, name: "m across the web", label: (column) => short((column * acrossMm) / 1000) }
+    : { from: data.width, to: 0, name: "px across the web" };
+  const { x, y, dot, picture } = web
+    ? chart("map", along, across)
+    : chart("map", { from: 0, to: data.width, name: "x, px" }, { from: data.height, to: 0, name: "y, px" }, true);
+  if (part?.complete) picture(part);
   const placeOf = (defect) => (web ? [defect.y, defect.x] : [defect.x, defect.y]);
-  for (const defect of listed) dot(colourOf(defect.class) + "c0", ...placeOf(defect), listed.length > 2000 ? 3 : 6);
+  const side = listed.length > 2000 ? 3 : 6;
+  if (part) for (const defect of listed) dot("white", ...placeOf(defect), side + 2);
+  for (const defect of listed) dot(colourOf(defect.class) + "c0", ...placeOf(defect), side);
   if (click) {
     const distance = (defect) => Math.hypot(x(placeOf(defect)[0]) - click.offsetX, y(placeOf(defect)[1]) - click.offsetY);
     listed.sort((a, b) => distance(a) - distance(b));
@@ -212,7 +236,9 @@ function start() {
     tick.oninput = () => (tick.checked ? hiddenClasses.delete(kind) : hiddenClasses.add(kind));
   }
   const slider = Object.assign(byId("threshold"), { min: 0, max: Math.log(topScore) });
-  slider.value = Math.log(data.advice?.threshold ?? DEFAULT_THRESHOLD);
+  slider.value = Math.log(data.advice?.threshold ?? data.threshold ?? DEFAULT_THRESHOLD);
+  if (!data.is_exact) slider.style.display = "none";
+  if (part) part.onload = () => showDefects();
   slider.oninput = () => {
     slider.value = Math.log(short(Math.exp(slider.valueAsNumber)));
     showThreshold();

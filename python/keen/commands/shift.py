@@ -1,23 +1,16 @@
-#!/usr/bin/python3
-"""Turns JSON reports of keeninspect into one HTML page, which needs no server or network.
+"""Reads the JSON reports of keeninspect, for a review."""
 
-review.py shift.jsonl                          writes shift.html
-review.py --good good.jsonl --bad bad.jsonl    also suggests a threshold; every frame of bad.jsonl is faulty
-"""
-
-import argparse
-import base64
 import json
 import math
 import os
-import sys
-import tempfile
-from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
 from typing import Any
+
+from .._native import Error
+from .pages import png_address
 
 Json = dict[str, Any]
 
@@ -25,7 +18,6 @@ Json = dict[str, Any]
 MOST_CROP_BYTES = 40 << 20
 PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
 NOT_JUDGED = ("teaching", "pending")
-LEAST_THRESHOLD = 1
 
 
 def lines_of(report: Path, notices: list[str]) -> Iterator[tuple[int, Json]]:
@@ -75,17 +67,20 @@ class Shift:
         self.defects: list[Json] = []
         self.width = self.height = 1
         self.web_lines = self.web_start = self.dropped = 0
-        self.has_all_scores = True
+        self.is_exact = True  # each frame says at which thresholds it fails
+        self.threshold: float | None = None  # of the first frame
+        self.recipe_ids: list[str] = []
+        self.pixel_mm: list[float] | None = None  # across and along
 
     def read(self, report: Path, label: str) -> None:
         before = len(self.frames["name"])
         for number, line in lines_of(report, self.notices):
             try:
                 self.add(line, report, label)
-            except (LookupError, TypeError, ValueError, AttributeError) as error:
-                sys.exit(f"{report}: line {number} is not as keenreport writes it ({error!r})")
+            except (LookupError, ArithmeticError, TypeError, ValueError, AttributeError) as error:
+                raise Error(f"{report}: line {number} is not as keenreport writes it ({error!r})") from None
         if len(self.frames["name"]) == before:
-            sys.exit(f"{report} holds no inspection; it must be from keenreport with format=jsonl")
+            raise Error(f"{report} holds no inspection; it must be from keenreport with format=jsonl")
 
     def add(self, line: Json, report: Path, label: str) -> None:
         records = line.get("records", [])
@@ -100,16 +95,20 @@ class Shift:
             if self.web_start + inspection["inspected-through"] < self.web_lines:
                 self.web_start = self.web_lines
             self.web_lines = self.web_start + inspection["inspected-through"]
-        self.has_all_scores &= "score" in inspection
-        score = float(inspection.get("score", max((defect["score"] for defect in defects), default=0)))
+        strongest = max((defect["score"] for defect in defects), default=0)
+        score = float(inspection.get("fails-up-to", inspection.get("score", strongest)))
+        self.threshold = self.threshold or inspection.get("threshold")
+        if inspection.get("recipe-id", "") not in ["", *self.recipe_ids]:
+            self.recipe_ids.append(str(inspection["recipe-id"]))
         doomed = "reason" in inspection or verdict not in ("pass", "fail", *NOT_JUDGED)
         # In line scan a frame with which no span was judged has no score.
         unjudged = verdict in NOT_JUDGED or (score == 0 and "first-line" in inspection and not doomed)
+        self.is_exact &= "fails-up-to" in inspection or unjudged or doomed
         frame = {
             "name": name_of(line),
             "time": datetime.fromisoformat(line["time"]).timestamp() if "time" in line else None,
             "verdict": str(inspection.get("reason", verdict)),
-            "score": None if unjudged else round(score, 4),
+            "score": None if unjudged else round(float(inspection.get("score", score)) if doomed else score, 4),
             "doomed": int(doomed),  # it fails at any threshold
             "label": label,
         }
@@ -122,6 +121,8 @@ class Shift:
         x, y = place_of(defect, line)
         box = [defect["width"], defect["height"]]
         box_mm = [defect["width-mm"], defect["height-mm"]] if "width-mm" in defect else None
+        if box_mm:
+            self.pixel_mm = [length / pixels for length, pixels in zip(box_mm, box)]
         crop = Path(defect["crop"]) if "crop" in defect else None
         # The path counts from where the pipeline ran, and the files may have been moved with the report.
         places = [report.parent / crop, crop, report.parent / crop.parent.name / crop.name] if crop else []
@@ -154,7 +155,7 @@ class Shift:
                 defect["crop"] = path.resolve().as_uri()
                 counts["did not fit in this page, and show only where their files are"] += 1
             elif (picture := path.read_bytes()).startswith(PNG_SIGNATURE):
-                defect["crop"] = "data:image/png;base64," + base64.b64encode(picture).decode()
+                defect["crop"] = png_address(picture)
                 room -= len(picture)
             else:
                 counts["are not PNG files"] += 1
@@ -165,89 +166,3 @@ class Shift:
         return sorted(
             math.inf if doomed else score for score, doomed, own in rows if own == label and score is not None
         )
-
-
-def suggest(good: list[float], bad: list[float]) -> Json:
-    """The middle of the widest gap between scores that has the least sum of the two rates of error."""
-    steps = sorted({LEAST_THRESHOLD, *(score for score in good + bad if LEAST_THRESHOLD < score < math.inf)})
-    steps.append(steps[-1] * 1.2)  # over every score
-
-    def errors(threshold: float) -> tuple[int, int]:
-        return bisect_left(bad, threshold), len(good) - bisect_left(good, threshold)
-
-    def cost(gap: tuple[float, float]) -> tuple[int, float]:
-        misses, false_alarms = errors(gap[1])
-        return misses * len(good) + false_alarms * len(bad), gap[0] / gap[1]
-
-    low, high = min(zip(steps, steps[1:]), key=cost)
-    rounded = (round(math.sqrt(low * high), digits) for digits in range(1, 6))
-    threshold = next((value for value in rounded if low < value <= high), high)
-    misses, false_alarms = errors(threshold)
-    text = (
-        f"Suggested threshold: {threshold:g}. It misses {misses} of {len(bad)} bad frames, "
-        f"and flags {false_alarms} of {len(good)} good ones."
-    )
-    return {"threshold": threshold, "text": text}
-
-
-def write_page(data: Json, target: Path) -> None:
-    """The file appears only once it is whole."""
-    here = Path(__file__).resolve().parent
-    # No text from a report can then end the element that holds it.
-    text = json.dumps(data, separators=(",", ":")).replace("<", "\\u003c")
-    page = (here / "review.html").read_text(encoding="utf-8")
-    page = page.replace("/* script */", (here / "review.js").read_text(encoding="utf-8"))
-    with tempfile.TemporaryDirectory(dir=target.parent) as folder:
-        Path(folder, "page").write_text(page.replace("/* data */", text), encoding="utf-8")
-        os.replace(Path(folder, "page"), target)
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    parser.add_argument("reports", nargs="*", type=Path, metavar="REPORT.jsonl", help="in the order of time")
-    for label in ("good", "bad"):
-        parser.add_argument(f"--{label}", action="append", default=[], type=Path, metavar="REPORT.jsonl")
-    parser.add_argument(
-        "-o", "--output", type=Path, metavar="PAGE.html", help="by default beside the first report"
-    )
-    given = parser.parse_intermixed_args()
-    reports = [(path, label) for label in ("reports", "good", "bad") for path in vars(given)[label]]
-    if not reports or bool(given.good) != bool(given.bad):
-        parser.error("give a report, or both --good and --bad")
-    target = given.output or reports[0][0].with_suffix(".html")
-    if target.exists() and any(target.samefile(path) for path, _ in reports):
-        sys.exit("the page would replace a report; name it with --output")
-    if not target.parent.is_dir():
-        sys.exit(f"there is no folder {target.parent}")
-
-    shift = Shift()
-    for path, label in reports:
-        shift.read(path, label.replace("reports", ""))
-    shift.embed_crops()
-    if not shift.has_all_scores:
-        shift.notices.append(
-            "Some frames were reported with no score, so no lower threshold can be tried on them."
-        )
-    if shift.dropped:
-        shift.notices.append(f"Frames that the camera dropped, and that were not inspected: {shift.dropped}.")
-    good, bad = shift.scores("good"), shift.scores("bad")
-    if given.good and not (good and bad):
-        sys.exit("the good run and the bad run must each have a frame that was judged")
-    advice = suggest(good, bad) if given.good else None
-    write_page(
-        {**vars(shift), "title": ", ".join(path.name for path, _ in reports), "advice": advice}, target
-    )
-    for notice in shift.notices:
-        print(notice, file=sys.stderr)
-    if advice:
-        print(advice["text"])
-    print(f"Wrote {os.fsencode(target).decode(errors='replace')}")
-
-
-if __name__ == "__main__":
-    try:
-        main()
-    except OSError as refusal:
-        sys.exit(str(refusal))

@@ -1,0 +1,137 @@
+"""Plays launch lines."""
+
+import json
+import re
+import tempfile
+import threading
+import warnings
+import weakref
+from collections.abc import Iterable, Iterator
+from typing import Any, NoReturn, TypeVar
+
+from . import _PLUGINS
+from ._native import Error
+
+try:
+    import gi  # type: ignore[import]
+
+    gi.require_version("Gst", "1.0")
+except (ImportError, ValueError) as lack:
+    raise Error(f"this needs GStreamer and PyGObject (python3-gi, gir1.2-gstreamer-1.0): {lack}") from None
+from gi.repository import GLib, Gst  # type: ignore[import]
+
+Gst.init(None)
+for _name in ("keen", "keenav"):
+    if (_file := _PLUGINS / f"libgst{_name}.so").is_file() and not Gst.Registry.get().find_plugin(_name):
+        Gst.Plugin.load_file(str(_file))
+
+Line = dict[str, Any]  # as keenreport writes it in JSON
+Self = TypeVar("Self", bound="Pipeline")
+
+_parsing = threading.Lock()
+
+
+def copy_of(structure: Any) -> Gst.Structure:
+    """With python3-gst-1.0 1.26, a structure that belongs to something else comes in a context manager."""
+    if isinstance(structure, Gst.Structure):
+        return structure.copy()
+    with structure as inner:
+        return inner.copy()
+
+
+def element(name: str, settings: Iterable[str]) -> str:
+    """An element for a launch line. Each setting is PROPERTY=VALUE, and its value may be any text."""
+    words = [name]
+    for setting in settings:
+        if not (parts := re.fullmatch(r"([\w-]+)=(.*)", setting, re.DOTALL)):
+            raise Error(f"a setting is written PROPERTY=VALUE, unlike {setting!r}")
+        quoted = parts[2].replace("\\", "\\\\").replace('"', '\\"')
+        words.append(f'{parts[1]}="{quoted}"')
+    return " ".join(words)
+
+
+def _parse(line: str) -> Gst.Pipeline:
+    """Of a value that is out of range GLib only warns, and goes on with the default."""
+    complaints: list[str] = []
+    levels = GLib.LogLevelFlags.LEVEL_WARNING | GLib.LogLevelFlags.LEVEL_CRITICAL
+    with _parsing:
+        handler = GLib.log_set_handler("GLib-GObject", levels, lambda _, __, text: complaints.append(text))
+        try:
+            pipeline = Gst.parse_launch_full(line, None, Gst.ParseFlags.FATAL_ERRORS)
+        except GLib.Error as error:
+            raise Error(error.message) from None
+        except UnicodeError:
+            raise Error(f"GStreamer takes only names in UTF-8, unlike those in {line!a}") from None
+        finally:
+            GLib.log_remove_handler("GLib-GObject", handler)
+    for complaint in complaints:
+        name = re.search(r"out of range for property '(.*?)'", complaint)
+        for child in pipeline.children if name else []:
+            if name and hasattr(spec := child.find_property(name[1]), "minimum"):
+                raise Error(f"{spec.name} must be from {spec.minimum} to {spec.maximum}")
+        raise Error(complaint)
+    return pipeline
+
+
+class Pipeline:
+    """A launch line. It plays inside a `with` block."""
+
+    def __init__(self, line: str) -> None:
+        self.gst = _parse(line)
+        # Freed while it plays, a pipeline takes its elements from under their threads.
+        weakref.finalize(self, self.gst.set_state, Gst.State.NULL)
+
+    def __getitem__(self, name: str) -> Gst.Element:
+        return self.gst.get_by_name(name)
+
+    def __enter__(self: Self) -> Self:
+        if self.gst.set_state(Gst.State.PLAYING) == Gst.StateChangeReturn.FAILURE:
+            self._fail("the pipeline did not start")
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.gst.set_state(Gst.State.NULL)
+
+    def messages(self, wait: bool = True) -> Iterator[Gst.Structure]:
+        """The elements' messages, to the end of the stream, or only those so far. Raises its error."""
+        bus = self.gst.get_bus()
+        # Python handles signals only between calls.
+        while (message := bus.timed_pop(Gst.SECOND // 10 * wait)) or wait:
+            kind = message.type if message else None
+            if kind == Gst.MessageType.EOS:
+                return
+            if kind == Gst.MessageType.ERROR:
+                raise Error(message.parse_error()[0].message)
+            if kind == Gst.MessageType.WARNING:
+                warnings.warn(message.parse_warning()[0].message)
+            if kind == Gst.MessageType.ELEMENT:
+                yield copy_of(message.get_structure())
+
+    def _fail(self, otherwise: str) -> NoReturn:
+        try:
+            list(self.messages(wait=False))
+        finally:
+            self.gst.set_state(Gst.State.NULL)
+        raise Error(otherwise)
+
+
+def report(line: str) -> list[Line]:
+    """Plays a source and its analysers to the end."""
+    with tempfile.NamedTemporaryFile() as file:
+        writer = element("keenreport", [f"location={file.name}"])
+        with Pipeline(f"{line} ! {writer} ! fakesink") as pipeline:
+            for _ in pipeline.messages():
+                pass
+        return [json.loads(text) for text in file]
+
+
+def samples(line: str) -> Iterator[Gst.Sample]:
+    """Plays a line that has no sink, and gives its frames."""
+    with Pipeline(f"{line} ! appsink name=keen-out sync=false max-buffers=2") as pipeline:
+        sink = pipeline["keen-out"]
+        # An error leaves the sink waiting.
+        while (sample := sink.emit("try-pull-sample", Gst.SECOND // 10)) or not sink.get_property("eos"):
+            if sample:
+                yield sample
+            list(pipeline.messages(wait=False))
+        list(pipeline.messages(wait=False))

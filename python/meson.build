@@ -1,0 +1,41 @@
+python_dep = python.dependency(version: '>= 3.11', include_type: 'system', required: get_option('python'))
+if not python_dep.found() or not cpp.has_header('dlpack/dlpack.h', required: get_option('python'))
+  subdir_done()
+endif
+
+if get_option('wheel')
+  package_dir = python.get_install_dir(pure: false) / 'keen'
+elif get_option('prefix') == '/usr/local'
+  package_dir = python.get_path('purelib') / 'keen'
+else
+  package_dir = 'lib/python3/dist-packages/keen'
+endif
+# Whoever names a folder for the plugins may have no right to write anywhere else.
+installs = get_option('plugin_dir') == ''
+
+shared_module('_native', 'binding/arrays.cpp', 'binding/filters.cpp', 'binding/module.cpp', 'binding/recipes.cpp',
+  name_prefix: '', name_suffix: 'abi3.so', dependencies: [kernels_dep, python_dep],
+  link_args: private_runtimes + ['-Wl,--version-script=' + meson.current_source_dir() / 'binding/exports.map'],
+  install: installs, install_dir: package_dir)
+
+if installs
+  install_data('keen/__init__.py', 'keen/__main__.py', 'keen/_native.pyi', 'keen/chain.py', 'keen/feed.py',
+    'keen/filters.py', 'keen/frames.py', 'keen/pipeline.py', 'keen/py.typed', 'keen/recipe.py', 'keen/weights.py',
+    install_dir: package_dir)
+  install_data('keen/commands/__init__.py', 'keen/commands/advice.py', 'keen/commands/faces.py',
+    'keen/commands/labelled.py', 'keen/commands/models.py', 'keen/commands/pages.py', 'keen/commands/pictures.py',
+    'keen/commands/quality.py', 'keen/commands/review.html', 'keen/commands/review.js', 'keen/commands/review.py',
+    'keen/commands/shift.py', 'keen/commands/show.py', 'keen/commands/teach.py', 'keen/commands/teaching.html',
+    'keen/commands/terminal.py', 'keen/commands/video.py',
+    install_dir: package_dir / 'commands')
+endif
+
+if get_option('wheel')
+  message(run_command(python, '../scripts/fetch-models.py', meson.project_build_root(), check: true).stderr())
+  weights = 'models/facebook/dinov2-small'
+  if import('fs').is_file(meson.project_build_root() / weights / 'model.safetensors')
+    install_data(meson.project_build_root() / weights / 'model.safetensors', install_dir: package_dir / weights)
+  endif
+elif installs
+  install_data('command', rename: 'keen', install_dir: get_option('bindir'), install_mode: 'rwxr-xr-x')
+endif
