@@ -62,7 +62,9 @@ std::vector<double> gaussian_weights(const BlurAxis& axis) {
 void Blurrer::run(const Executor& executor, const WindowJob& job, const Blur& blur) {
   const int size = std::max(blur.x.size, blur.y.size);
   if (size == 1) return executor.copy(job.source.crop(job.region), job.target.crop(job.region));
-  if (blur.type == BlurType::box && size > kLargestSummedBox) {
+  // In 8 bits both ways give the nearest level, so the CPU may take its short cut for small boxes.
+  const bool has_short_cut = executor.on_simd() && job.source.bits == 8 && size > 3;
+  if (blur.type == BlurType::box && (size > kLargestSummedBox || has_short_cut)) {
     return dispatch<BoxKernel>(executor, BoxJob{job, blur.x.size, blur.y.size}, box_sums_);
   }
   if (weights_are_for_ != std::pair(blur, job.source.bits)) {

@@ -112,6 +112,48 @@ void box_band(const BoxJob& job, const Rect& band) {
 
 }  // namespace
 
+/// Sums along rows go into a ring, and a running sum down the columns takes the newest for the oldest. A word
+/// of a load holds two samples, and the even ones' sum is what the odd ones leave of the words' sum.
+void small_box(const BoxJob& job, const WordDivision& division, const Rect& band) {
+  using Words = Vec<uint16_t>;
+  constexpr int kBytes = kLanes<uint8_t>, kWords = kLanes<uint16_t>;
+  const int step = job.source.channels, span = job.width * step, samples = band.width * step,
+            length = round_up(samples, kBytes);
+  const BorderedRows<uint8_t> source(job.source, band.x - job.width / 2, band.width + job.width,
+                                     kBytes + span, 0);
+  uint16_t* const columns = thread_scratch().reserve<uint16_t>((job.height + 1) * length);
+  std::fill_n(columns, length, job.width * job.height / 2);
+  std::fill_n(columns + length, job.height * length, 0);
+  const Words multiplier = splat<uint16_t>(division.multiplier);
+  const int shift = division.shift;
+  for (int y = band.y - job.height + 1, slot = 0; y < band.bottom(); ++y, slot = (slot + 1) % job.height) {
+    const auto in = source.row(y + job.height / 2);
+    uint16_t* const oldest = columns + (slot + 1) * length;
+    uint8_t* const out = job.target.row(std::max(y, band.y)) + band.x * step;
+    const ptrdiff_t ahead = 2 * job.target.stride;
+    for (int i = 0; i < samples; i += kBytes) {
+      const uint8_t* const taps = in.at(i);
+      Words both = as<uint16_t>(load(taps)), odd = hn::ShiftRight<8>(both);
+      for (int at = step; at < span; at += 2 * step) {
+        const Words one = in_register(as<uint16_t>(load(taps + at))),
+                    other = in_register(as<uint16_t>(load(taps + at + step)));
+        both += one + other;
+        odd += hn::ShiftRight<8>(one) + hn::ShiftRight<8>(other);
+      }
+      const auto mean = [&](Words newest, int at) HWY_ATTR {
+        const Words sum = load(columns + at) + newest - load(oldest + at);
+        store(sum, columns + at);
+        store(newest, oldest + at);
+        return hn::ShiftRightSame(hn::MulHigh(sum, multiplier), shift);
+      };
+      __builtin_prefetch(out + i + ahead, 1);
+      store_up_to(
+          as<uint8_t>(hn::Or(mean(both - hn::ShiftLeft<8>(odd), i), hn::ShiftLeft<8>(mean(odd, i + kWords)))),
+          out + i, samples - i);
+    }
+  }
+}
+
 void box(const BoxJob& job, const Rect& band) {
   with_sample_type(job.source, [&]<class T>(T) {
     constexpr void (*kByChannels[])(const BoxJob&, const Rect&) = {box_band<T, 1>, box_band<T, 2>,
@@ -126,6 +168,12 @@ HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 void keen::BoxKernel::simd(const Executor& executor, const BoxJob& job, DeviceArray<uint32_t>& /*scratch*/) {
+  if (const std::optional<WordDivision> division = WordDivision::of(job)) {
+    const auto small = KEEN_SIMD_PICK(executor.simd, small_box);
+    // Whole rows stream best from memory, and their ring fits the second-level cache.
+    return for_each_strip(executor, job, kMaxSide / 8, job.height,
+                          [&](const Rect& area) { small(job, *division, area); });
+  }
   const auto band = KEEN_SIMD_PICK(executor.simd, box);
   const int width = std::max(strip_width_for(8 * job.source.channels), 8 * job.width);
   for_each_strip(executor, job, width, 1 + job.height / 8, [&](const Rect& area) { band(job, area); });

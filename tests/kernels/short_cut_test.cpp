@@ -1,6 +1,7 @@
 // Filters whose fast paths depend on the weights or on the picture, on the inputs that strain those paths.
 #include <numeric>
 
+#include "kernels/blur/blur.h"
 #include "kernels/convolve/convolver.h"
 #include "kernels/median/median.h"
 #include "tests/support/harness.h"
@@ -91,6 +92,16 @@ TEST(WholeWeights, GiveTheNearestLevelAndRoundHalvesUp) {
             weights[tap] * replicated_sample(source, x + tap % side - side / 2, y + tap / side - side / 2, 0);
       ASSERT_EQ(replicated_sample(target, x, y, 0), (2 * sum + divisor) / (2 * divisor)) << "round " << round;
     }
+  }
+}
+
+TEST_P(ShortCuts, SmallBoxesRoundAsTheReferenceDoes) {
+  Random random(13);
+  for (int round = 0; round < 100; ++round) {
+    const Blur blur{BlurType::box, {round % 5 * 2 + 1}, {round / 5 % 5 * 2 + 1}};
+    const FilterCase c = scene_case(random, random.between(1, 300), random.between(1, 90), 8);
+    ASSERT_TRUE(matches(c, [&](const Executor& on, const WindowJob& job) { Blurrer().run(on, job, blur); }))
+        << "; round " << round;
   }
 }
 

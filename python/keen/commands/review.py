@@ -12,7 +12,7 @@ from pathlib import Path
 from .._native import Error
 from ..recipe import Recipe, id_of
 from . import pages
-from .advice import suggest
+from .advice import doubt_about, suggest
 from .shift import Shift
 from .terminal import Outcome
 
@@ -80,7 +80,10 @@ def run(given: argparse.Namespace) -> Outcome:
     good, bad = shift.scores("good"), shift.scores("bad")
     if given.good and not (good and bad):
         raise Error("the good run and the bad run must each have a frame that was judged")
-    advice = suggest(good, bad, given.no_escapes, given.max_false_rejects) if good and shift.is_exact else None
+    advice = None
+    if good and shift.is_exact:
+        advice = suggest(good, bad, given.no_escapes, given.max_false_rejects)
+        shift.notices += filter(None, [doubt_about(good, bad)])
 
     title = ", ".join(path.name for path, _ in reports)
     data = {**vars(shift), "title": title, "advice": advice, "part": part}
