@@ -14,10 +14,13 @@ umask 022
 root=$work/debian/gst-keen
 plugins=$root$(pkg-config --variable=pluginsdir gstreamer-1.0)
 manual=$root/usr/share/doc/gst-keen
+module=$root/usr/lib/python3/dist-packages/keen
 install -D -s -m 644 -t "$plugins" "$KEEN_BUILD"/gst/libgstkeen{,av}.so
 install -D -m 644 -t "$manual" README.md
 install -D -m 644 -t "$manual/docs" docs/*
-install -D -m 644 -t "$root/usr/lib/python3/dist-packages" pipelines/keen.py
+(cd python && find keen -type f ! -name '*.pyc' -exec install -D -m 644 {} "$module/../{}" \;)
+install -s -m 644 -t "$module" "$KEEN_BUILD/python/_native.abi3.so"
+install -D python/command "$root/usr/bin/keen"
 (cd "$KEEN_BUILD" && find models -type f ! -name '*.partial' -exec install -D -m 644 {} "$root/usr/share/gst-keen/{}" \;)
 install -m 644 COPYING "$manual/copyright"
 find pipelines -maxdepth 1 -type f -exec install -D -t "$manual/pipelines" {} +
@@ -26,7 +29,7 @@ version=$(meson introspect --projectinfo "$KEEN_BUILD" |
   python3 -c 'import json, sys; print(json.load(sys.stdin)["version"])')
 architecture=$(dpkg --print-architecture)
 touch "$work/debian/control"
-libraries=$(cd "$work" && dpkg-shlibdeps -O "$plugins"/*.so)
+libraries=$(cd "$work" && dpkg-shlibdeps -O "$plugins"/*.so "$module"/*.so)
 mkdir "$root/DEBIAN"
 cat >"$root/DEBIAN/control" <<CONTROL
 Package: gst-keen
@@ -37,15 +40,21 @@ Section: video
 Priority: optional
 Installed-Size: $(du -sk "$root" | cut -f1)
 Depends: ${libraries#shlibs:Depends=}, gstreamer1.0-tools, gstreamer1.0-plugins-base,
- gstreamer1.0-plugins-good, fonts-dejavu-core, opencv-data
-Recommends: python3, python3-gi, python3-numpy, gir1.2-gstreamer-1.0
-Suggests: ffmpeg, gstreamer1.0-plugins-ugly, gir1.2-aravis-0.8, mosquitto-clients, python3-pil,
- python3-pymodbus, python3-serial-asyncio
+ gstreamer1.0-plugins-good, fonts-dejavu-core, opencv-data, python3 (>= 3.11), python3-gi,
+ python3-numpy, python3-pil, python3-tqdm, gir1.2-gstreamer-1.0
+Recommends: ffmpeg, gstreamer1.0-plugins-ugly
+Suggests: gir1.2-aravis-0.8, mosquitto-clients, python3-pymodbus, python3-serial-asyncio
 Description: GStreamer elements for inspection, filtering, tracking and detection
  Pitch inspection of periodic material, median, convolution and blur, KLT
  tracking, cascade detection and 3-D diffusion, on SIMD and CUDA. The GPU
  needs only NVIDIA's driver.
 CONTROL
+# Python leaves its caches among the module's files, where dpkg would not remove them.
+cat >"$root/DEBIAN/prerm" <<'SCRIPT'
+#!/bin/sh
+py3clean -p gst-keen
+SCRIPT
+chmod +x "$root/DEBIAN/prerm"
 package=$(realpath "$KEEN_BUILD")/gst-keen_${version}_$architecture.deb
 dpkg-deb --root-owner-group --build "$root" "$package" >&2
 echo "$package"

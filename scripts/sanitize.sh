@@ -16,7 +16,7 @@ build_with() {
   build=build-$checker
   scripts/install-packages.sh build test
   [[ ! -f $build/build.ninja ]] || again=--reconfigure
-  meson setup ${again:+"$again"} "$build" -Db_sanitize="$1" -Db_lundef=false -Dcuda=disabled \
+  meson setup ${again:+"$again"} "$build" -Db_sanitize="$1" -Db_lundef=false -Dcuda=disabled -Dpython=disabled \
     -Dtests=true -Doptimization=1 -Dcpp_args="-g1 -fno-sanitize-recover=all"
   scripts/fetch-models.py "$build"
   ninja -C "$build" gst/libgstkeenav.so tests/element-tests "${@:2}"

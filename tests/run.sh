@@ -11,13 +11,13 @@ if [[ ${1:-} == --quick ]]; then
   shift
   filter='-Panels.*:Castings.*:*Chain.Matches*:*Methods.TeachAndJudge*:*AThousandStarts*:InstalledCascade.*'
   python_tests=(tests/contract tests/elements/test_{bad_parts,conventions,keen{convolve,inspect,stabilize}}.py
-    tests/elements/test_{line_scan,manual,module,production,teaching}.py)
+    tests/elements/test_{chain,filters,line_scan,manual,production,teaching}.py)
 fi
 
 scripts/install-packages.sh build test
 scripts/build.sh -Dtests=true "$@"
 
-export GST_PLUGIN_PATH=$PWD/build/gst GST_REGISTRY=$PWD/build/registry.bin
+export GST_PLUGIN_PATH=$PWD/build/gst GST_REGISTRY=$PWD/build/registry.bin PYTHONPATH=$PWD/python
 # Most tests use one core, so the kernel tests run beside the others.
 build/tests/kernel-tests --gtest_brief=1 --gtest_filter="$filter" >build/kernel-tests.log 2>&1 &
 kernel_tests=$!

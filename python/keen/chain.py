@@ -126,7 +126,7 @@ class Chain(Feed):
         self._report.seek(0)
         self._unread += self._report.read()
         self._report.truncate(0)
-        return list(iter(lambda: self._sink.emit("try-pull-sample", 0), None))
+        return list(iter(functools.partial(self._sink.emit, "try-pull-sample", 0), None))
 
     def _own(self, made: list[Gst.Sample]) -> Gst.Sample:
         """Frames come out in order, so the latest is the last. Others are of calls that have raised."""

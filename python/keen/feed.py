@@ -48,7 +48,9 @@ def _attach(buffer: Gst.Buffer, records: Iterable[Gst.Structure]) -> None:
     results = ctypes.c_void_p(library.gst_custom_meta_get_structure(ctypes.c_void_p(hash(meta))))
     kind = ctypes.c_size_t(hash(Gst.Structure.__gtype__))
     for record in records:
-        library.gst_structure_set(results, record.get_name().encode(), kind, ctypes.c_void_p(hash(record)), None)
+        library.gst_structure_set(
+            results, record.get_name().encode(), kind, ctypes.c_void_p(hash(record)), None
+        )
 
 
 def _answer(live: bool, pad: Gst.Pad, parent: Gst.Object, query: Gst.Query) -> bool:

@@ -64,7 +64,8 @@ def convolve(
     if kernel == "":
         raise Error("kernel holds no numbers")
     # A file may have changed since the last call.
-    make, file = (_filter, b"") if kernel_file is None else (_filter.__wrapped__, os.fsencode(kernel_file))
+    make: Callable[..., _native.Filter] = _filter if kernel_file is None else _filter.__wrapped__
+    file = os.fsencode(kernel_file or "")
     made = make(_native.convolve, kernel or "", file, preset, divisor, offset, absolute, **common)
     return _apply(made, array, out)
 
@@ -78,7 +79,9 @@ def pitch(array: Any, out: Any = None, *, pitch_x: float = 0, pitch_y: float = 0
 def _kernel_text(shape: tuple[int, ...], weights: bytes) -> str:
     if len(shape) not in (1, 2) or not weights:
         raise Error(f"kernel must have rows and columns, and this has the shape {shape}")
-    return "; ".join(" ".join(map(repr, row)) for row in np.frombuffer(weights).reshape(-1, shape[-1]).tolist())
+    return "; ".join(
+        " ".join(map(repr, row)) for row in np.frombuffer(weights).reshape(-1, shape[-1]).tolist()
+    )
 
 
 @functools.lru_cache(FILTERS_KEPT, typed=True)

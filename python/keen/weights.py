@@ -12,7 +12,9 @@ def fetch(folder: pathlib.Path, repository: str, file: str, revision: str) -> No
     """Raises OSError, which says how to get the file by hand."""
     target = folder / repository / file
     try:
-        cached = importlib.import_module("huggingface_hub").hf_hub_download(repository, file, revision=revision)
+        cached = importlib.import_module("huggingface_hub").hf_hub_download(
+            repository, file, revision=revision
+        )
         target.parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(cached, partial := target.with_suffix(".partial"))
         partial.rename(target)

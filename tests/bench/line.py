@@ -9,13 +9,13 @@ import tempfile
 import time
 
 ROOT = pathlib.Path(__file__).resolve().parents[2]
-sys.path += [str(ROOT / "pipelines"), str(ROOT / "tests/elements")]
+sys.path += [str(ROOT / "tests/elements")]
 
 import keen  # noqa: E402
 import numpy as np  # noqa: E402
 from conftest import headless_chromium  # noqa: E402
 from controller import Controller  # noqa: E402
-from support import mesh  # noqa: E402
+from support import KEEN, mesh  # noqa: E402
 
 
 def time_gate():
@@ -50,7 +50,7 @@ def time_review(folder):
                 defect.update(x=random.uniform(0, 320), y=random.uniform(0, 240))
             print(json.dumps(line), file=report)
     start = time.monotonic()
-    subprocess.run([ROOT / "pipelines/review.py", f"{folder}/shift.jsonl"], check=True)
+    subprocess.run([*KEEN, "review", f"{folder}/shift.jsonl"], check=True)
     print(f"writing the page: {time.monotonic() - start:.1f} s")
     with headless_chromium() as browser:
         start = time.monotonic()

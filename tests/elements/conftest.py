@@ -1,11 +1,6 @@
-import pathlib
-import sys
-
 import pytest
 from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
-
-sys.path.append(str(pathlib.Path(__file__).parents[2] / "pipelines"))
 
 
 def headless_chromium():

@@ -6,16 +6,20 @@ import shlex
 import signal
 import socket
 import subprocess
+import sys
 import threading
 
 import gi
 import numpy as np
+from PIL import Image
 
 gi.require_version("Gst", "1.0")
 from gi.repository import Gst  # noqa: E402
 
 Gst.init(None)
 ROOT = pathlib.Path(__file__).parents[2]
+KEEN = [sys.executable, "-m", "keen"]
+AS_INSTALLED = f'keen() {{ {shlex.join(KEEN)} "$@"; }}\n'  # to start a shell script with
 
 
 def words_of(parts):
@@ -47,6 +51,17 @@ def report(*parts):
     run = launch(*parts, "! keenreport ! fakesink")
     assert run.returncode == 0, run.stderr
     return [json.loads(line) for line in run.stdout.splitlines()]
+
+
+def command(*parts, status=0, **options):
+    """Runs `keen`, which must end with that status, and never with a traceback."""
+    run = subprocess.run([*KEEN, *words_of(parts)], capture_output=True, text=True, timeout=300, **options)
+    assert run.returncode == status and "Traceback" not in run.stderr, run.stdout + run.stderr
+    return run
+
+
+def facts_of(*parts, **options):
+    return json.loads(command(*parts, "--json", **options).stdout)
 
 
 def ffmpeg(*parts, data=None):
@@ -177,6 +192,19 @@ def mesh(width=320, height=240, faults=(), seed=1):
     for left, top, columns, rows in faults:
         picture[top:top + rows, left:left + columns] += 60
     return picture.round().astype(np.uint8)
+
+
+def film(seed, spot=0, width=160, height=120):
+    picture = np.random.default_rng(seed).normal(130, 3, (height, width))
+    picture[60:64, 80:84] += spot
+    return picture.round().astype(np.uint8)
+
+
+def save_all(folder, pictures):
+    folder.mkdir(parents=True)
+    for index, picture in enumerate(pictures):
+        Image.fromarray(picture).save(folder / f"{index:02}.png")
+    return folder
 
 
 def texture(width=320, height=240, shift=0.0):

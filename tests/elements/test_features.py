@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from PIL import Image
 from scipy import ndimage
-from support import Gst, boxes, feed, launch, report
+from support import Gst, boxes, feed, launch, report, save_all
 
 PLUGIN = pathlib.Path(Gst.Registry.get().find_plugin("keen").get_filename())
 needs_weights = pytest.mark.skipif(
@@ -38,10 +38,7 @@ def is_on(defect, left=72, top=32):
 
 
 def save(folder, pictures):
-    folder.mkdir()
-    for index, picture in enumerate(pictures):
-        Image.fromarray(picture).save(folder / f"{index:02}.png")
-    return f"keensrc location={folder}"
+    return f"keensrc location={save_all(folder, pictures)}"
 
 
 def taught_message(fed):
@@ -134,6 +131,7 @@ def test_without_the_right_weights_only_features_are_refused(recipe, tmp_path):
     shutil.copy(PLUGIN, tmp_path / "gst")
     bare = {**os.environ, "GST_PLUGIN_PATH": f"{tmp_path}/gst", "GST_REGISTRY": f"{tmp_path}/registry"}
     bare.pop("KEEN_MODELS", None)
+    bare["HOME"] = str(tmp_path)
 
     def run(settings, **more):
         source = "keenpanelsrc defects=0 num-buffers=6 ! video/x-raw,width=128,height=96"
@@ -141,7 +139,7 @@ def test_without_the_right_weights_only_features_are_refused(recipe, tmp_path):
 
     assert run("teach=5").returncode == run(f"recipe={recipe} features=off").returncode == 0
     for settings in (f"recipe={recipe}", "teach=5 features=on"):
-        assert "are missing. Run scripts/build.sh" in run(settings).stderr
+        assert "are missing. Run `keen models --fetch`" in run(settings).stderr
     (tmp_path / "model.safetensors").write_text("not these")
     assert "are another model's" in run(f"recipe={recipe}", KEEN_MODELS=str(tmp_path)).stderr
 

@@ -4,14 +4,14 @@ import signal
 import subprocess
 import time
 
-import faces
 import gi
 import keen
 import numpy as np
 import pytest
+from keen.commands import faces
 from PIL import Image
 from scipy import ndimage
-from support import ROOT, Fed, Gst, boxes, ffmpeg, portrait, report, texture
+from support import KEEN, Fed, Gst, boxes, ffmpeg, portrait, report, texture
 
 gi.require_version("GstVideo", "1.0")
 from gi.repository import GstVideo  # noqa: E402
@@ -105,19 +105,19 @@ def test_the_orientation_tag_is_honoured_once(tmp_path, exif):
         )
 
     stored(portrait()).save(tmp_path / "a.tif", tiffinfo={274: exif})
-    [upright] = report(
-        f"keensrc location={tmp_path}/a.tif ! videoflip video-direction=auto ! queue ! keencascade"
-    )
+    source = f"keensrc location={tmp_path}/a.tif upright=false"
+    [upright] = report(source, "! videoflip video-direction=auto ! queue ! keencascade")
     [(x, y, width, height)] = boxes(upright["objects"])
     mask = np.zeros((240, 320), np.uint8)
     mask[y:y + height, x:x + width] = 1
-    [(x, y, width, height)] = boxes(report(f"keensrc location={tmp_path}/a.tif ! keencascade")[0]["objects"])
+    [(x, y, width, height)] = boxes(report(source, "! keencascade")[0]["objects"])
     assert stored(mask).getbbox() == (x, y, x + width, y + height)
 
 
 def test_a_mirror_leaves_a_tagged_picture_on_its_side(tmp_path):
     Image.fromarray(np.rot90(portrait())).save(tmp_path / "a.tif", tiffinfo={274: 6})
-    [line] = report(f"keensrc location={tmp_path}/a.tif ! videoflip video-direction=horiz ! keencascade")
+    source = f"keensrc location={tmp_path}/a.tif upright=false"
+    [line] = report(source, "! videoflip video-direction=horiz ! keencascade")
     assert np.allclose(middles(line), [(140, 180)], atol=10)
 
 
@@ -175,7 +175,7 @@ def test_anonymising_follows_both_ways_and_lists_what_it_lost(tmp_path):
         tmp_path / "in.mp4",
         data=np.array(frames).tobytes(),
     )
-    words = [ROOT / "pipelines/video.py", "anonymise", "in.mp4", "out.mp4"]
+    words = [*KEEN, "video", "anonymise", "in.mp4", "out.mp4"]
     said = subprocess.run(words, cwd=tmp_path, check=True, capture_output=True, text=True, timeout=120).stdout
     assert "to 31): a face was lost" in said and "never detected" in said
     assert Image.open(tmp_path / "out.sheet.png").width > 1000
@@ -186,7 +186,7 @@ def test_anonymising_follows_both_ways_and_lists_what_it_lost(tmp_path):
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_anonymising_that_is_stopped_leaves_no_copy_of_the_input(tmp_path, stop):
-    words = ["env", "--default-signal", ROOT / "pipelines/video.py", "anonymise", "/dev/stdin", "out.mp4"]
+    words = ["env", "--default-signal", *KEEN, "video", "anonymise", "/dev/stdin", "out.mp4"]
     with subprocess.Popen(words, cwd=tmp_path, stdin=subprocess.PIPE) as process:
         while not list(tmp_path.glob("*/in")):
             assert process.poll() is None

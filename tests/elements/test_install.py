@@ -8,7 +8,7 @@ import subprocess
 import sys
 
 import pytest
-from support import ROOT
+from support import ROOT, film, save_all
 
 
 def output_of(*words, **options):
@@ -30,8 +30,18 @@ def check_main_job(root):
         cwd=root,
     )
     assert len(json.loads(line)["defects"]) == 3
-    module = next(root.glob("usr/**/dist-packages/keen.py"))
+    module = next(root.glob("usr/**/dist-packages/keen"))
     assert f"/{module.parent.relative_to(root)}" in sys.path
+    source = ROOT / "python/keen"
+    for file in source.rglob("*"):
+        assert "__pycache__" in file.parts or (module / file.relative_to(source)).exists()
+    environment["PYTHONPATH"] = str(module.parent)
+    save_all(root / "good", map(film, range(5)))
+    program = next(root.glob("usr/**/bin/keen"))
+    told = output_of(
+        program, *"teach good -o part.recipe --report part.html".split(), env=environment, cwd=root
+    )
+    assert "Methods: texture" in told
 
 
 def test_meson_install(tmp_path):
@@ -44,7 +54,7 @@ def test_the_package(tmp_path):
     package = pathlib.Path(output_of(ROOT / "scripts/package.sh", env={**os.environ, "KEEN_BUILD": "build"}))
     needs = output_of("dpkg-deb", "--field", package, "Depends")
     assert all(
-        name in needs for name in ("libgstreamer1.0-0", "libavcodec", "libtbb", "libpugixml", "opencv-data")
+        name in needs for name in ("libgstreamer1.0-0", "libavcodec", "libtbb", "python3-gi", "opencv-data")
     )
     assert "libopencv" not in needs and "cuda" not in needs
     output_of("dpkg-deb", "--extract", package, tmp_path)

@@ -5,7 +5,7 @@ import re
 import subprocess
 
 from controller import Controller
-from support import ROOT
+from support import AS_INSTALLED, ROOT
 
 
 def test_teach_restart_inspect_gate_and_review(browser, tmp_path):
@@ -14,7 +14,7 @@ def test_teach_restart_inspect_gate_and_review(browser, tmp_path):
         names = {"PIPELINES": str(ROOT / "pipelines"), "PLC": "127.0.0.1", "PORT": str(controller.port)}
         # A busy test machine must not make a pass stale, or the controller seem lost.
         script = script.replace("--hold 2", "--hold 100 --timeout 30")
-        words = ["bash", "-euo", "pipefail", "-c", script]
+        words = ["bash", "-euo", "pipefail", "-c", AS_INSTALLED + script]
         subprocess.run(words, cwd=tmp_path, env={**os.environ, **names}, check=True, timeout=300)
     assert [accept for _, accept in controller.verdicts()] == [True] * 30 + [False] * 10
     browser.get((tmp_path / "review.html").as_uri())

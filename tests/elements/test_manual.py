@@ -3,12 +3,13 @@
 import os
 import re
 import subprocess
+import sys
 
 import mrcfile
 import numpy as np
 import pytest
 from PIL import Image
-from support import ROOT, ffmpeg, mesh
+from support import AS_INSTALLED, ROOT, ffmpeg, mesh
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
@@ -79,3 +80,25 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings]
+
+
+def blocks_of(page, language):
+    return re.findall(f"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
+
+
+def test_from_pictures_to_a_checked_recipe(tmp_path):
+    words = ["bash", "-euo", "pipefail", "-c", AS_INSTALLED + blocks_of("command.md", "sh")[0]]
+    said = subprocess.run(
+        words, cwd=tmp_path, check=True, stdout=subprocess.PIPE, text=True, timeout=300
+    ).stdout
+    for fact in ("flagged: 10 of 10", "flagged: 0 of 10", "misses 0 of 10", "pass: 0 of 10; 0 did before"):
+        assert fact in said
+
+
+def test_the_python_examples(inputs):
+    script = "from PIL import Image\nimport numpy\narray = numpy.array(Image.open('part.png'))\n"
+    words = [sys.executable, "-c", script + "".join(blocks_of("python.md", "python"))]
+    said = subprocess.run(
+        words, cwd=inputs, check=True, stdout=subprocess.PIPE, text=True, timeout=120
+    ).stdout
+    assert said.startswith("pass []") and said.count("box:") == 3

@@ -26,9 +26,9 @@ LAYOUTS = {
 MS = 1_000_000
 
 
-def read(path, chain="identity"):
+def read(path, chain="identity", options=""):
     """The frames, their format and the warnings."""
-    with Playing(path, chain) as playing:
+    with Playing(path, chain, options) as playing:
         samples = playing.all()
         bus = playing.pipeline.get_bus()
         messages = list(iter(lambda: bus.pop_filtered(Gst.MessageType.WARNING | Gst.MessageType.ERROR), None))
@@ -230,16 +230,24 @@ def test_a_picture_past_the_limit_is_refused_with_its_size(tmp_path):
 
 @pytest.mark.parametrize("kind", ["tif", "png", "webp", "jpg"])
 @pytest.mark.parametrize("value", range(1, 9))
-def test_orientation_is_announced(tmp_path, kind, value):
+def test_a_still_is_seen_as_a_viewer_sees_it(tmp_path, kind, value):
     picture = Image.fromarray(RAMP).convert("RGB")
     exif = picture.getexif()
     exif[274] = value
     picture.save(
         tmp_path / f"a.{kind}", exif=exif, lossless=True, **({} if kind == "tif" else {"quality": 99})
     )
-    chain = "videoconvert ! videoflip video-direction=auto ! videoconvert ! video/x-raw,format=RGB"
-    [frame], _, _ = read(tmp_path / f"a.{kind}", chain)
-    assert np.abs(frame.astype(int) - np.array(ImageOps.exif_transpose(picture))).max() <= 4
+    rgb = "videoconvert ! video/x-raw,format=RGB"
+    flip = f"videoconvert ! videoflip video-direction=auto ! {rgb}"
+    upright = np.array(ImageOps.exif_transpose(picture))
+    for chain, options, expected in (
+        (rgb, "", upright),
+        (flip, "", upright),
+        (flip, "upright=false", upright),
+        (rgb, "upright=false", np.array(picture)),
+    ):
+        [frame], _, _ = read(tmp_path / f"a.{kind}", chain, options)
+        assert np.abs(frame.astype(int) - expected).max() <= 4, (chain, options)
 
 
 @pytest.mark.parametrize("mode", ["P", "LA"])

@@ -4,25 +4,18 @@ import csv
 import resource
 import signal
 import struct
-import subprocess
 import zlib
 
 import numpy as np
 import pytest
 from PIL import Image
-from support import ROOT, Fed, boxes, feed, launch, mesh, report
+from support import Fed, boxes, feed, film, launch, mesh, report
 
 PARTS = "keenpanelsrc part=true strength=20 {} ! video/x-raw,width=400,height=300"
 
 
 def verdicts(lines):
     return [line["inspection"]["verdict"] for line in lines if "inspection" in line]
-
-
-def film(seed, spot=0, width=160, height=120):
-    picture = np.random.default_rng(seed).normal(130, 3, (height, width))
-    picture[60:64, 80:84] += spot
-    return picture.round().astype(np.uint8)
 
 
 def in_yuv(grey, layout, stain=0):
@@ -204,25 +197,6 @@ def test_relearning_shows_in_the_csv_and_the_totals(tmp_path):
     assert feed(line, tmp_path, frames, "totals=true").lines()[-1]["totals"]["relearned"] == 1
     rows = csv.DictReader(feed(line, tmp_path, frames, "format=csv").path.read_text().splitlines())
     assert [(row["frame"], row["verdict"], row["relearned"]) for row in rows] == [("1", "pass", "true")]
-
-
-def test_the_quality_script_counts_what_is_found(tmp_path):
-    mask = np.zeros((120, 160), np.uint8)
-    mask[60:64, 80:84] = 255
-    pictures = {
-        "teach": [film(seed) for seed in range(6)],
-        "good": [film(10), film(11), film(12, 40)],
-        "defective": [film(13, 50), film(14, -50), film(15, 50), film(16)],
-        "masks": [mask, mask, np.roll(mask, 40, 1), mask],
-    }
-    for folder, frames in pictures.items():
-        (tmp_path / folder).mkdir()
-        for index, frame in enumerate(frames):
-            Image.fromarray(frame).save(tmp_path / folder / f"{index} a.png")
-    command = [ROOT / "pipelines/quality.py", tmp_path]
-    run = subprocess.run(command, capture_output=True, text=True, check=True)
-    for figure in ("found: 2 of 4", "flagged: 1 of 3", "stray boxes a faulty picture: 0.25"):
-        assert figure in run.stdout
 
 
 @pytest.mark.parametrize("killed", [False, True])

@@ -8,7 +8,7 @@ import subprocess
 import numpy as np
 import pytest
 from PIL import Image
-from support import ROOT, Fed, Gst, Playing, feed, ffmpeg, launch, pixels, portrait, report, texture
+from support import KEEN, Fed, Gst, Playing, feed, ffmpeg, launch, pixels, portrait, report, texture
 
 
 @pytest.mark.filterwarnings("ignore:GObject.ValueArray")
@@ -120,7 +120,7 @@ def test_video_recipes(tmp_path, job, audio):
         data=frames,
     )
     subprocess.run(
-        [ROOT / "pipelines/video.py", job, "in.mp4", "o ut.mp4"], cwd=tmp_path, check=True, timeout=120
+        [*KEEN, "video", job, "in.mp4", "o ut.mp4"], cwd=tmp_path, check=True, timeout=120
     )
     out = tmp_path / "o ut.mp4"
     assert b"secret" not in out.read_bytes()
@@ -135,7 +135,7 @@ def test_video_recipes(tmp_path, job, audio):
 def test_a_video_in_which_no_face_is_found_is_not_called_anonymised(tmp_path):
     ffmpeg("-f lavfi -i color=size=64x48:duration=0.2", tmp_path / "in.mp4")
     run = subprocess.run(
-        [ROOT / "pipelines/video.py", "anonymise", "in.mp4", "out.mp4"],
+        [*KEEN, "video", "anonymise", "in.mp4", "out.mp4"],
         cwd=tmp_path,
         capture_output=True,
         text=True,
@@ -148,7 +148,7 @@ def test_a_video_that_is_cut_short_is_not_converted(tmp_path):
     ffmpeg("-f lavfi -i testsrc2=size=64x48:duration=4 -movflags faststart", tmp_path / "in.mp4")
     os.truncate(tmp_path / "in.mp4", os.path.getsize(tmp_path / "in.mp4") * 2 // 3)
     run = subprocess.run(
-        [ROOT / "pipelines/video.py", "tracks", "in.mp4", "out.mp4"],
+        [*KEEN, "video", "tracks", "in.mp4", "out.mp4"],
         cwd=tmp_path,
         capture_output=True,
         timeout=120,
@@ -163,7 +163,7 @@ def test_a_video_that_is_cut_short_is_not_converted(tmp_path):
 @pytest.mark.parametrize("name, warned", [("out.mkv", True), ("OUT.MP4", False)])
 def test_a_name_that_promises_another_format_gets_a_warning(tmp_path, name, warned):
     ffmpeg("-f lavfi -i testsrc2=size=64x48:duration=0.2", tmp_path / "in.mp4")
-    words = [ROOT / "pipelines/video.py", "tracks", "in.mp4", name]
+    words = [*KEEN, "video", "tracks", "in.mp4", name]
     run = subprocess.run(words, cwd=tmp_path, check=True, capture_output=True, timeout=120)
     assert (b"will be an MP4 file" in run.stderr) == warned
 
@@ -175,7 +175,7 @@ def test_video_that_starts_after_its_audio_stays_in_step_through_a_pipe(tmp_path
         "-c:v libx264 -c:a aac -vsync passthrough",
         tmp_path / name,
     )
-    command = [ROOT / "pipelines/video.py", "tracks", "/dev/stdin", "out.mp4"]
+    command = [*KEEN, "video", "tracks", "/dev/stdin", "out.mp4"]
     subprocess.run(command, input=(tmp_path / name).read_bytes(), cwd=tmp_path, check=True, timeout=120)
     line = f"ffprobe -v error -show_entries stream=start_time,duration -of csv=p=0 {tmp_path}/out.mp4"
     video, audio = np.loadtxt(subprocess.check_output(line.split(), text=True).split(), delimiter=",")
@@ -184,9 +184,9 @@ def test_video_that_starts_after_its_audio_stays_in_step_through_a_pipe(tmp_path
 
 
 def converted(path, stream, entries):
-    """ffprobe's facts about the stream in the file, and in what video.py makes of it."""
+    """ffprobe's facts about the stream in the file, and in what `keen video` makes of it."""
     out = path.with_name("out.mp4")
-    subprocess.run([ROOT / "pipelines/video.py", "tracks", path, out], check=True, timeout=120)
+    subprocess.run([*KEEN, "video", "tracks", path, out], check=True, timeout=120)
     line = (
         f"ffprobe -v error -select_streams {stream} -count_frames -show_entries stream={entries} -of csv=p=0"
     )

@@ -12,7 +12,9 @@ POOR_AUROC = 0.8
 def auroc(good: list[float], bad: list[float]) -> float:
     """The chance that a bad frame has a higher level than a good one."""
     ranked = sorted(good)
-    return sum(bisect_left(ranked, one) + bisect_right(ranked, one) for one in bad) / (2 * len(good) * len(bad))
+    return sum(bisect_left(ranked, one) + bisect_right(ranked, one) for one in bad) / (
+        2 * len(good) * len(bad)
+    )
 
 
 def doubt_about(good: list[float], bad: list[float]) -> str:

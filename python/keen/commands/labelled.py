@@ -42,9 +42,15 @@ class Namesakes:
 
     def of(self, picture: Path) -> Path:
         def likeness(folders: tuple[str, ...]) -> int:
-            return len(folders) if picture.parent.parts[len(picture.parent.parts) - len(folders):] == folders else -1
+            return (
+                len(folders)
+                if picture.parent.parts[len(picture.parent.parts) - len(folders):] == folders
+                else -1
+            )
 
-        alike = sorted((likeness(folders), path) for folders, path in self._paths.get(picture.stem.lower(), []))
+        alike = sorted(
+            (likeness(folders), path) for folders, path in self._paths.get(picture.stem.lower(), [])
+        )
         if not alike or (len(alike) > 1 and alike[-1][0] == alike[-2][0]):
             raise Error(f"{self.folder} has {'several files' if alike else 'no file'} for {picture}")
         return alike[-1][1]
@@ -86,7 +92,9 @@ def read_set(folder: Path) -> LabelledSet | None:
     masks = _child(top, *MASKS) or _child(folder, *MASKS)
     boxes, references = _child(folder, "boxes"), _child(folder, "reference")
     others = (good, teach, good_for_tests, masks, boxes, references)
-    kinds = [defective] if defective and not test else [path for path in _folders_in(top) if path not in others]
+    kinds = (
+        [defective] if defective and not test else [path for path in _folders_in(top) if path not in others]
+    )
     if good_for_tests and not teach:
         teach, good = good, good_for_tests
     return LabelledSet(
@@ -94,9 +102,9 @@ def read_set(folder: Path) -> LabelledSet | None:
         pictures_in(kinds),
         [_child(teach, *GOOD) or teach] if teach else [],
         bool(good and kinds) and not (teach or defective or references),
-        masks and Namesakes(masks, pictures_in([masks])),
-        boxes and Namesakes(boxes, [path for path in files_in(boxes) if not is_picture(path)]),
-        references and Namesakes(references, pictures_in([references])),
+        Namesakes(masks, pictures_in([masks])) if masks else None,
+        Namesakes(boxes, [path for path in files_in(boxes) if not is_picture(path)]) if boxes else None,
+        Namesakes(references, pictures_in([references])) if references else None,
     )
 
 
@@ -104,8 +112,9 @@ def read_sets(folder: Path) -> dict[str, LabelledSet]:
     """The folder's own, under no name, or else that of each product in it."""
     if not folder.is_dir():
         raise Error(f"there is no folder {folder}")
-    own = read_set(folder)
-    found = {"": own} if own else {product.name: read_set(product) for product in _folders_in(folder)}
+    found = {"": read_set(folder)}
+    if not found[""]:
+        found = {product.name: read_set(product) for product in _folders_in(folder)}
     return {name: one for name, one in found.items() if one and (one.good or one.faulty)}
 
 
@@ -113,12 +122,16 @@ def _read_mask(path: Path, width: int, height: int) -> Array:
     try:
         with Image.open(path) as image:
             # JPEG leaves ripples round what was drawn.
-            mask: Array = np.array(ImageOps.exif_transpose(image).convert("RGB")).max(2) > 127 * (image.format == "JPEG")
+            mask: Array = np.array(ImageOps.exif_transpose(image).convert("RGB")).max(2) > 127 * (
+                image.format == "JPEG"
+            )
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
         raise Error(f"the mask {path} cannot be read: {error}") from None
     rows, columns = mask.shape
     if abs(columns * height - rows * width) > SHAPE_TOLERANCE * rows * width:
-        raise Error(f"the mask {path} is {columns}x{rows}, which is not the shape of its picture, {width}x{height}")
+        raise Error(
+            f"the mask {path} is {columns}x{rows}, which is not the shape of its picture, {width}x{height}"
+        )
     # Any part of a fault counts, so that a thin one is not lost.
     return np.array(Image.fromarray(mask.astype(np.float32)).resize((width, height), Image.BOX)) > 0
 
@@ -129,7 +142,9 @@ def _read_boxes(path: Path, width: int, height: int) -> list[Array]:
     text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", "replace")
     for number, line in enumerate(text.splitlines(), 1):
         words = re.findall(r'[^\s,;"]+', line.partition("#")[0])
-        if not words or (not faults and re.fullmatch(r"(x|left) (y|top) w(idth)? h(eight)?", " ".join(words), re.I)):
+        if not words or (
+            not faults and re.fullmatch(r"(x|left) (y|top) w(idth)? h(eight)?", " ".join(words), re.I)
+        ):
             continue
         try:
             x, y, columns, rows = (round(float(word)) for word in words)

@@ -35,7 +35,9 @@ def check_page_path(target: Path, inputs: Iterable[Path]) -> None:
     if not target.parent.is_dir():
         raise Error(f"there is no folder {target.parent}")
     for path in inputs:
-        if target.resolve() == path.resolve() or (target.exists() and path.exists() and target.samefile(path)):
+        if target.resolve() == path.resolve() or (
+            target.exists() and path.exists() and target.samefile(path)
+        ):
             raise Error(f"the page would replace {path}; give it another name")
     if target.exists() and target.suffix.lower() not in (".html", ".htm"):
         with target.open("rb") as old:

@@ -27,7 +27,9 @@ def is_picture(path: Path) -> bool:
 def pictures_in(places: Iterable[Path]) -> list[Path]:
     """A place that is no folder is taken as it is."""
     return [
-        path for place in places for path in (filter(is_picture, files_in(place)) if place.is_dir() else [place])
+        path
+        for place in places
+        for path in (filter(is_picture, files_in(place)) if place.is_dir() else [place])
     ]
 
 
@@ -61,7 +63,9 @@ def inspect(picture: Path, settings: Iterable[str]) -> Line:
     except Error as error:
         raise Error(f"{picture}: {error}") from None
     # A file of several pages, or a web, is as bad as its worst line.
-    return max(lines, key=lambda line: (line["inspection"]["verdict"] not in ("pass", "pending"), level_of(line)))
+    return max(
+        lines, key=lambda line: (line["inspection"]["verdict"] not in ("pass", "pending"), level_of(line))
+    )
 
 
 def level_of(line: Line) -> float:

@@ -64,7 +64,11 @@ def count_flagged(paths: list[Path], lines: list[Line]) -> Facts:
         | {key: line["inspection"].get(key) for key in ("verdict", "reason", "score")}
         for path, line in zip(paths, lines)
     ]
-    return {"count": len(lines), "flagged": sum(not pictures.passes(line) for line in lines), "pictures": each}
+    return {
+        "count": len(lines),
+        "flagged": sum(not pictures.passes(line) for line in lines),
+        "pictures": each,
+    }
 
 
 def measure(labelled: LabelledSet, settings: list[str]) -> Facts:
@@ -73,7 +77,9 @@ def measure(labelled: LabelledSet, settings: list[str]) -> Facts:
         warnings.warn("the recipe that is given is used, so the folder's pictures for teaching are not")
     if labelled.is_unsplit and not has_recipe:
         labelled.split()
-        warnings.warn(f"one good picture in {TESTED_ONE_IN} is tested, and {len(labelled.teach)} others are taught")
+        warnings.warn(
+            f"one good picture in {TESTED_ONE_IN} is tested, and {len(labelled.teach)} others are taught"
+        )
 
     def judge(picture: Path) -> Line:
         if has_recipe or not labelled.references:
@@ -89,7 +95,10 @@ def measure(labelled: LabelledSet, settings: list[str]) -> Facts:
             settings = [*settings, f"recipe={scratch}/recipe"]
         lines = pictures.judge_all(labelled.faulty + labelled.good, judge)
     faulty, good = lines[:len(labelled.faulty)], lines[len(labelled.faulty):]
-    facts: Facts = {"faulty": count_flagged(labelled.faulty, faulty), "good": count_flagged(labelled.good, good)}
+    facts: Facts = {
+        "faulty": count_flagged(labelled.faulty, faulty),
+        "good": count_flagged(labelled.good, good),
+    }
     if faulty and good:
         facts["auroc"] = auroc(*(list(map(pictures.level_of, some)) for some in (good, faulty)))
     return facts | (count_finds(labelled, faulty) if faulty and (labelled.masks or labelled.boxes) else {})
@@ -99,7 +108,9 @@ def text_of(facts: Facts) -> list[str]:
     lines = []
     for name in (name for name in ("faulty", "good") if facts[name]["count"]):
         lines.append(f"{name} pictures flagged: {facts[name]['flagged']} of {facts[name]['count']}")
-        scored = [one for one in facts[name]["pictures"] if one["verdict"] != "no-pattern" and not one["reason"]]
+        scored = [
+            one for one in facts[name]["pictures"] if one["verdict"] != "no-pattern" and not one["reason"]
+        ]
         if scored:
             low, middle, high = np.percentile([one["level"] for one in scored], [0, 50, 100])
             lines[-1] += f"; scores from {low:.1f} to {high:.1f}, median {middle:.1f}"
@@ -120,7 +131,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(given: argparse.Namespace) -> Outcome:
     if not (sets := read_sets(given.folder)):
-        raise Error(f"{given.folder} has no pictures in good/ or defective/, nor in MVTec's or anomalib's layout")
+        raise Error(
+            f"{given.folder} has no pictures in good/ or defective/, nor in MVTec's or anomalib's layout"
+        )
     products = {name: measure(labelled, given.settings) for name, labelled in sets.items()}
     if "" in products:
         return Outcome("\n".join(text_of(products[""])), products[""])

@@ -1,7 +1,7 @@
 """Turns JSON reports of keeninspect into one HTML page, which needs no server or network.
 
-  keen review shift.jsonl                          writes shift.html
-  keen review --good good.jsonl --bad bad.jsonl    also suggests a threshold; every frame of bad.jsonl is faulty
+keen review shift.jsonl                          writes shift.html
+keen review --good good.jsonl --bad bad.jsonl    also suggests a threshold; every frame of bad.jsonl is faulty
 """
 
 import argparse
@@ -17,8 +17,8 @@ from .shift import Shift
 from .terminal import Outcome
 
 CANNOT_TELL = (
-    "These reports cannot tell what another threshold would give, so no figure is given for one. They are from "
-    "an earlier release, or min-area was set with line-scan or with try-thresholds=false."
+    "These reports cannot tell what another threshold would give, so no figure is given for one. They are "
+    "from an earlier release, or min-area was set with line-scan or with try-thresholds=false."
 )
 
 
@@ -34,12 +34,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         parser.add_argument(f"--{label}", action="append", default=[], type=Path, metavar="REPORT.jsonl")
     parser.add_argument("--no-escapes", action="store_true", help="the threshold is to miss no bad frame")
     parser.add_argument(
-        "--max-false-rejects", type=percentage, metavar="PERCENT", help="it is to flag no more of the good ones"
+        "--max-false-rejects",
+        type=percentage,
+        metavar="PERCENT",
+        help="it is to flag no more of the good ones",
     )
     parser.add_argument(
-        "--recipe", type=Path, help="whose part is drawn; by default it is looked for here and beside the reports"
+        "--recipe",
+        type=Path,
+        help="whose part is drawn; by default it is looked for here and beside the reports",
     )
-    parser.add_argument("-o", "--output", type=Path, metavar="PAGE.html", help="by default beside the first report")
+    parser.add_argument(
+        "-o", "--output", type=Path, metavar="PAGE.html", help="by default beside the first report"
+    )
 
 
 def taught_part(shift: Shift, recipe: Path | None, folders: list[Path]) -> str | None:

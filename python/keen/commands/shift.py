@@ -108,7 +108,9 @@ class Shift:
             "name": name_of(line),
             "time": datetime.fromisoformat(line["time"]).timestamp() if "time" in line else None,
             "verdict": str(inspection.get("reason", verdict)),
-            "score": None if unjudged else round(float(inspection.get("score", score)) if doomed else score, 4),
+            "score": (
+                None if unjudged else round(float(inspection.get("score", score)) if doomed else score, 4)
+            ),
             "doomed": int(doomed),  # it fails at any threshold
             "label": label,
         }

@@ -1,4 +1,4 @@
-"""Describes a recipe: its methods, the least fault that it will see, and the pictures that it was taught from."""
+"""Describes a recipe: its methods, the least fault that it will see, and the taught pictures."""
 
 import argparse
 import html
@@ -42,7 +42,8 @@ def remark_on(picture: Facts) -> str:
 def summary_of(facts: Facts) -> list[str]:
     size = "x".join(str(facts[side] or "any") for side in ("width", "height"))
     lines = [
-        f"Methods: {' and '.join(facts['methods'])}" + ", for a part that may lie anywhere" * facts.get("loose", 0),
+        f"Methods: {' and '.join(facts['methods'])}"
+        + ", for a part that may lie anywhere" * facts.get("loose", 0),
         f"Taught from {facts['frames']} frames: {size} px, {facts['bit-depth']} bits, "
         + ("colour" if facts["colour"] else "grey"),
     ]
@@ -52,7 +53,9 @@ def summary_of(facts: Facts) -> list[str]:
         f"{one['size']} px at {one['contrast']} grey levels" if one["contrast"] else f"{one['size']} px never"
         for one in facts["sensitivity"]
     ]
-    lines.append(f"The least fault that it will see{' (an estimate)' * facts['estimate']}: {', '.join(faults)}")
+    lines.append(
+        f"The least fault that it will see{' (an estimate)' * facts['estimate']}: {', '.join(faults)}"
+    )
     taught = [one for one in facts["pictures"] if not one["odd"] and not one["added"]]
     if scores := [one["score"] for one in taught if one["score"]]:
         lines.append(
@@ -69,7 +72,9 @@ def describe(facts: Facts) -> str:
         lines.append("No picture is odd.")
     for remark in sorted(set(remarks) - {""}):
         lines.append(f"{remark.capitalize()}:")
-        lines += [f"  {name_of(picture)}" for picture, own in zip(facts["pictures"], remarks) if own == remark]
+        lines += [
+            f"  {name_of(picture)}" for picture, own in zip(facts["pictures"], remarks) if own == remark
+        ]
     return "\n".join([*lines, f"Recipe id: {facts['id']}"])
 
 
@@ -84,16 +89,29 @@ def sensitivity_map(picture: Array, weights: Array) -> Array:
 
 def write_report(recipe: Recipe, title: str, target: Path) -> None:
     facts = recipe.facts
-    top = max([2 * DEFAULT_THRESHOLD, *(one["score"] for one in facts["pictures"] if one["score"] and not one["odd"])])
+    top = max(
+        [
+            2 * DEFAULT_THRESHOLD,
+            *(one["score"] for one in facts["pictures"] if one["score"] and not one["odd"]),
+        ]
+    )
     rows = []
-    for one in sorted(facts["pictures"], key=lambda one: -(1e9 if one["score"] is None else one["score"])):
+    for one in sorted(
+        facts["pictures"], key=lambda one: -(1e9 if one["score"] is None else float(one["score"]))
+    ):
         score = "not found" if one["score"] is None else f"{one['score']:.1f}"
         kind = "odd" if one["odd"] else "added" if one["added"] else ""
         bar = f'<div class="{kind}" style="width: {min(100 * (one["score"] or 0) / top, 100):.1f}%"></div>'
-        rows.append(f'<tr><td>{html.escape(name_of(one))}<td>{score}<td class="bar">{bar}<td>{remark_on(one)}')
+        rows.append(
+            f'<tr><td>{html.escape(name_of(one))}<td>{score}<td class="bar">{bar}<td>{remark_on(one)}'
+        )
     # Material has no one picture, and may have any height.
     width = facts["width"] or 320
-    part = recipe.part if recipe.part is not None else np.full((facts["height"] or width // 4 + 1, width, 3), 200)
+    part = (
+        recipe.part
+        if recipe.part is not None
+        else np.full((facts["height"] or width // 4 + 1, width, 3), 200)
+    )
     page = Template(pages.part_of_page("teaching.html")).substitute(
         title=html.escape(title),
         summary="".join(f"<p>{html.escape(line)}</p>" for line in summary_of(facts)),

@@ -3,8 +3,8 @@
   keen teach good -o part.recipe                                   teaches; about 30 pictures are best
   keen teach -o part.recipe --add rejected.png --check defective   takes a false reject in
 
-GOOD and PICTURES are folders, pictures, quoted globs or videos. Words such as mask=clamp.png are properties of
-keeninspect; give the same ones when inspecting. A recipe that is replaced is kept as a backup.
+GOOD and PICTURES are folders, pictures, quoted globs or videos. Words such as mask=clamp.png are properties
+of keeninspect; give the same ones when inspecting. A recipe that is replaced is kept as a backup.
 """
 
 import argparse
@@ -23,14 +23,24 @@ from .terminal import Outcome
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("good", nargs="*", metavar="GOOD", help="with none, --add changes the recipe that exists")
+    parser.add_argument(
+        "good", nargs="*", metavar="GOOD", help="with none, --add changes the recipe that exists"
+    )
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="RECIPE")
     parser.add_argument("--report", type=Path, metavar="PAGE.html", help="write a page of what was taught")
     parser.add_argument(
-        "--add", nargs="+", action="extend", default=[], metavar="PICTURES", help="good ones that are to pass too"
+        "--add",
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="PICTURES",
+        help="good ones that are to pass too",
     )
     parser.add_argument(
-        "--check", type=Path, metavar="FOLDER", help="faulty pictures; save only if no more of them pass than before"
+        "--check",
+        type=Path,
+        metavar="FOLDER",
+        help="faulty pictures; save only if no more of them pass than before",
     )
 
 
@@ -65,7 +75,9 @@ def add(places: list[Path], recipe: Path, settings: list[str]) -> None:
         for line in report(f"{element('keensrc', [f'location={path}'])} ! {inspector}"):
             if (found := line["inspection"])["verdict"] not in ("pass", "pending"):
                 cause = found.get("reason", f"a score of {found['score']:.1f}")
-                raise Error(f"{line['source']} would still fail, with {cause}; teach afresh, with more like it")
+                raise Error(
+                    f"{line['source']} would still fail, with {cause}; teach afresh, with more like it"
+                )
 
 
 def check(faulty: list[Path], old: Path | None, new: Path, settings: list[str]) -> tuple[dict[str, Any], str]:
@@ -80,7 +92,9 @@ def check(faulty: list[Path], old: Path | None, new: Path, settings: list[str]) 
 
 def run(given: argparse.Namespace) -> Outcome:
     settings = [word for word in given.good + given.add if pictures.is_setting(word)]
-    good, added = ([Path(word) for word in words if word not in settings] for words in (given.good, given.add))
+    good, added = (
+        [Path(word) for word in words if word not in settings] for words in (given.good, given.add)
+    )
     if not good and not added:
         given.refuse("give good pictures, or --add")
     if any(pictures.has_setting(settings, name) for name in ("recipe", "teach", "teach-adds")):

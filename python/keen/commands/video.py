@@ -73,13 +73,16 @@ def convert(job: str, source: str, sink: str) -> Outcome:
     with keen.Pipeline(f"{source} ! {JOBS[job]} ! identity name=made ! {sink}") as pipeline:
         records = (one for one in pipeline.messages() if one.get_name() == JOBS[job].split()[0])
         with_faces = sum(
-            job == "faces" and record.get_array("objects")[1].n_values > 0 for record in progress(records, job)
+            job == "faces" and record.get_array("objects")[1].n_values > 0
+            for record in progress(records, job)
         )
         frames = pipeline["made"].get_property("stats").get_value("num-buffers")
     check_count(frames)
     if job != "faces":
         return Outcome(f"{frames} frames", {"frames": frames})
-    return Outcome(f"{frames} frames, with faces found in {with_faces}", {"frames": frames, "with-faces": with_faces})
+    return Outcome(
+        f"{frames} frames, with faces found in {with_faces}", {"frames": frames, "with-faces": with_faces}
+    )
 
 
 def check_count(frames: int) -> None:
@@ -93,7 +96,9 @@ def anonymise(source: str, sink: str) -> list[faces.Frame]:
     if not any(frame.detected for frame in frames):
         sys.exit("no face was found, so nothing was anonymised and no file is written")
     with keen.Feed(f"{JOBS['anonymise']} ! {sink} async=false") as feed:
-        for sample, frame in progress(itertools.zip_longest(keen.samples(source), frames), "blurring", len(frames)):
+        for sample, frame in progress(
+            itertools.zip_longest(keen.samples(source), frames), "blurring", len(frames)
+        ):
             if not sample or not frame:
                 sys.exit("the input gave other frames when it was read again")
             feed.forward(sample, {"face": frame.blurred()})

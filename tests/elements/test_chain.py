@@ -1,12 +1,14 @@
-"""keen.py, on NumPy arrays."""
+"""keen.Chain, on NumPy arrays."""
 
 import tempfile
+import warnings
+from concurrent.futures import ThreadPoolExecutor
 
 import keen
 import numpy as np
 import pytest
 from scipy import ndimage
-from support import Gst, mesh
+from support import Gst, feed, film, mesh, texture
 
 
 def test_arrays_of_any_width_and_layout_come_back_filtered():
@@ -33,6 +35,43 @@ def test_tags_reach_the_report():
         )
     assert [(defect["x"], defect["y"], defect["class"]) for defect in line["defects"]] == [(50, 60, "spot")]
     assert line["records"][0]["fields"] == {"part-id": '="A1', "encoder": 2**40, "mm": -1}
+
+
+def test_threads_that_share_a_chain_get_their_own_verdicts():
+    frames = [mesh(), mesh(faults=[(50, 60, 4, 4)])]
+    with keen.Chain("keeninspect") as chain, ThreadPoolExecutor(4) as threads:
+        chain.analyse(frames[0])
+        lines = list(threads.map(lambda n: chain.analyse(frames[n % 2], part=n), range(200)))
+    assert [line["records"][0]["fields"]["part"] for line in lines] == list(range(200))
+    assert [line["inspection"]["verdict"] for line in lines] == ["pass", "fail"] * 100
+
+
+def test_a_call_that_raises_leaves_no_verdict_for_the_next(tmp_path):
+    inspector = f"keeninspect recipe={tmp_path}/grey"
+    feed(f"{inspector} teach=-1", tmp_path, map(film, range(6))).lines()
+    with keen.Chain(inspector) as chain, warnings.catch_warnings():
+        warnings.simplefilter("error", UserWarning)
+        with pytest.raises(UserWarning, match="grey"):
+            chain.analyse(np.dstack([film(7)] * 3))
+        assert chain.analyse(np.dstack([film(8, 60)] * 3))["inspection"]["verdict"] == "fail"
+
+
+def test_the_end_of_a_web_counts_in_the_line_after_a_change_of_recipe():
+    pieces = np.split(mesh(256, 1024, faults=[(100, 300, 6, 6)]), 16)
+    with keen.Chain("keeninspect name=inspector line-scan=true") as chain:
+        assert not any(chain.analyse(piece)["defects"] for piece in pieces[:6])
+        chain["inspector"].set_property("recipe", "")
+        line = chain.analyse(pieces[6])
+    assert line["inspection"]["verdict"] == "fail" and [one["web-line"] for one in line["defects"]] == [300]
+    assert [earlier["frame"] for earlier in line["earlier"]] == [None]
+
+
+def test_one_call_gives_the_frame_and_the_tracks():
+    with keen.Chain("keentrack max-features=50 ! keenmedian") as chain:
+        first, second = (chain.process(texture(shift=shift)) for shift in (0, 2))
+    assert np.array_equal(first.frame, keen.median(texture()))
+    assert second.tracks["id"].tolist() == [track["id"] for track in second.line["tracks"]]
+    assert np.median(second.tracks["dx"]) == pytest.approx(2, abs=0.05)
 
 
 def test_a_chain_that_is_dropped_leaves_no_file_and_no_element(tmp_path, monkeypatch):
