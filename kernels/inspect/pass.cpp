@@ -78,6 +78,7 @@ const Findings& InspectionPass::findings(const Executor& executor) {
     if (std::exchange(is_awaited_, false))
       GroupKernel::collect(executor, setup_.limits.max_components, group_memory_, findings_);
   }
+  findings_.threshold = setup_.limits.threshold;
   return findings_;
 }
 

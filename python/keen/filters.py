@@ -63,10 +63,11 @@ def convolve(
         kernel = _kernel_text(weights.shape, weights.tobytes())
     if kernel == "":
         raise Error("kernel holds no numbers")
-    # A file may have changed since the last call.
-    make: Callable[..., _native.Filter] = _filter if kernel_file is None else _filter.__wrapped__
-    file = os.fsencode(kernel_file or "")
-    made = make(_native.convolve, kernel or "", file, preset, divisor, offset, absolute, **common)
+    settings = kernel or "", os.fsencode(kernel_file or ""), preset, divisor, offset, absolute
+    if kernel_file is None:
+        made = _filter(_native.convolve, *settings, **common)
+    else:  # it may have changed since the last call
+        made = _filter.__wrapped__(_native.convolve, *settings, **common)
     return _apply(made, array, out)
 
 

@@ -103,7 +103,7 @@ def test_the_filters_need_no_gstreamer():
     [
         (lambda: keen.median(noise() / 2), "uint8"),
         (lambda: keen.median(noise((4, 4, 5))), "channels"),
-        (lambda: keen.median(noise((0, 4))), "height"),
+        (lambda: keen.median(noise((0, 4))), "4x0"),
         (lambda: keen.median(noise(), size=4), "odd"),
         (lambda: keen.median(noise(), size="5"), "wrong kind"),
         (lambda: keen.median(noise(), sise=5), "sise"),

@@ -102,14 +102,14 @@ def specks_and_stains(seed):
     picture[20:22, 30:32] += random.integers(0, 90)
     side = random.integers(3, 14)
     picture[80:80 + side, 110:110 + side] -= random.integers(0, 25)
-    return picture.astype(np.uint8)
+    return picture.astype(np.uint8) if seed % 8 else film(seed)
 
 
 @pytest.mark.parametrize("rules", ["", "min-area=12", "min-area=80"])
 def test_a_report_tells_what_any_threshold_would_give(tmp_path, rules):
     inspector = f"keeninspect recipe={tmp_path}/recipe {rules}"
     feed(f"{inspector} teach=-1", tmp_path, map(film, range(100, 108))).lines()
-    frames = [specks_and_stains(seed) for seed in range(24)]
+    frames = [specks_and_stains(seed) for seed in range(64)]
 
     def run(threshold):
         return [

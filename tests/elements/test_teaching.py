@@ -162,7 +162,7 @@ def test_the_manual_gives_the_format_of_a_recipe(recipe):
     assert plane().shape == (150, 200) and take("i") == (0,) and plane()[0, [0, 180]].tolist() == [0, 1]
     take("3q")
     assert section() == (b"teaching", 1)
-    names = [take(f"{take('i')[0]}sq2i")[0] for _ in range(take("i")[0])]
+    names = [take(f"{take('i')[0]}sq3i")[0] for _ in range(take("i")[0])]
     assert names == [b"frame %d" % i for i in range(8)]
     assert take(f"{2 * take('i')[0]}i")[0] == 2 and take("i") == (0,)
     assert take("I") == (zlib.crc32(data[:-4]),) and place == len(data)

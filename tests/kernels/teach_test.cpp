@@ -49,6 +49,17 @@ TEST(Teaching, GoodFramesLikeThoseTaughtPass) {
   }
 }
 
+TEST(Teaching, APatternThatMovesLeavesNoColumnUnjudged) {
+  for (const Method* method : {&kPitchMethod, &kTextureMethod}) {
+    for (uint32_t seed = 0; seed < 60; seed += 10) {
+      const auto draw = [&](int frame) { return panel({.seed = seed + 1 + frame}); };
+      const Samples weights =
+          taught(6, draw, {.method = method, .features = Features::off}).recipe->models[0]->pixel_weights();
+      EXPECT_EQ(std::ranges::count(weights.values, 0), 0) << method->name << seed;
+    }
+  }
+}
+
 TEST(Teaching, AFaultyFrameIsNamedAndDoesNotBluntTheModel) {
   for (const auto draw : {part, sheet, moving_panel}) {
     Teacher teacher;

@@ -106,6 +106,7 @@ struct Findings {
   std::vector<HotCell> cells;           ///< theirs, in any order, and perhaps others
   std::span<const EarlyPatch> patches;  ///< of `patched`
   Plane patched;
+  int threshold = 0;  ///< at which they were grouped
 };
 
 /// What a GPU sends first, which for most frames is all.

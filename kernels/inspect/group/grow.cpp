@@ -225,12 +225,17 @@ void DefectGrower::grow(const GrowJob& job, size_t count, std::vector<Defect>& d
     const bool is_whole = !in_cells && component.contrast() >= 2 * job.findings.summary.min_sharp[0];
     if (is_whole && std::min(box.width, box.height) < std::max(residual.hollow_from, kPixelSpread))
       defect.max_area = defect.area;
+    // Weaker pixels cannot lift a window further than this, so they are the tip of a fault that is wider.
+    const bool is_tip =
+        !in_cells && !is_whole && component.score() > 2 * job.findings.threshold * std::sqrt(defect.area);
+    const Rect seeds = is_tip ? intersection(box.grown(kCellSide), job.judged) : box;
+    if (is_tip) defect.max_area = seeds.width * seeds.height;
 
     // `may_shrink` says that the present measure can be too large.
     const auto grow_in = [&](std::span<PlaneReader> channels, bool may_shrink) {
       std::optional<Region> best;
       for (PlaneReader& reader : defect.in_colour ? channels : channels.first(1)) {
-        std::optional<Region> region = RegionGrower(reader, job.scene.ignored(), job.judged).from(box);
+        std::optional<Region> region = RegionGrower(reader, job.scene.ignored(), job.judged).from(seeds);
         if (region && (!best || region->extent.area > best->extent.area)) best = std::move(region);
       }
       if (!best) return false;

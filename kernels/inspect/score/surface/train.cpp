@@ -122,27 +122,51 @@ Samples without_wandering_edges(Evaluator& evaluator, const Camera& camera,
                                 std::span<const Example> examples) {
   // Between the quartiles of a column's level over the frames, so that a few faulty frames cannot hide it.
   constexpr double kMinSpread = 16 * kLevelsPerGrey;
-  std::vector<std::vector<double>> levels(camera.width);
+  // The level on each side of an edge is the mean of so many columns, which evens out a fine pattern.
+  constexpr int kSideColumns = 32;
+  std::vector<std::vector<Mean>> frames;
   for (const Example& example : examples) {
     evaluator.predict(example);
     const auto [luma, weights, part] = evaluator.runs();
     const Profiles sums(luma, weights, std::identity()), counts(luma, weights, [](int) { return 1; });
+    std::vector<Mean>& columns = frames.emplace_back(camera.width);
     for (int x = 0; x < luma.width; ++x) {
       if (counts.columns[x] > 0)
-        levels[example.location.area.x + x].push_back(sums.columns[x] / counts.columns[x]);
+        columns[example.location.area.x + x].add(sums.columns[x] / counts.columns[x]);
     }
   }
-  const auto quantile = [&](int x, double share) {
-    const std::vector<double>& own = levels[replicate(x, camera.width)];
-    return own.size() >= kMinForSpread ? quantile_of(own, share, std::identity()) : 0;
+  const auto level_in = [&](const std::vector<Mean>& columns, int first, int count) {
+    Mean level;
+    for (int x = first; x < first + count; ++x) {
+      if (const Mean& column = columns[replicate(x, camera.width)]; column.count > 0)
+        level.add(column.value());
+    }
+    return level.count > 0 ? level.value() : NAN;
+  };
+  const auto quartiles = [&](auto figure) {
+    std::vector<double> known;
+    for (const std::vector<Mean>& columns : frames) {
+      if (const double value = figure(columns); !std::isnan(value)) known.push_back(value);
+    }
+    return known.size() < kMinForSpread ? std::pair(0.0, 0.0)
+                                        : std::pair(quantile_of(known, 0.25, std::identity()),
+                                                    quantile_of(known, 0.75, std::identity()));
+  };
+  const auto varies = [&](int x) {
+    const auto [low, high] = quartiles([&](const auto& columns) { return level_in(columns, x, 1); });
+    return high - low >= kMinSpread;
   };
   Samples weights;
   for (int first = 0, end = 0; first < camera.width; first = end + 1) {
-    for (end = first; end < camera.width && quantile(end, 0.75) - quantile(end, 0.25) >= kMinSpread;) ++end;
-    // A wider run is stripes that move or light that changes, and one with no step is a line that comes and
-    // goes.
-    const double step = quantile(end + kWander, 0.5) - quantile(first - kWander - 1, 0.5);
-    if (end == first || end - first > 3 * kWander || std::abs(step) < kMinSpread) continue;
+    for (end = first; end < camera.width && varies(end);) ++end;
+    // A wider run is stripes that move, or light that changes.
+    if (end == first || end - first > 3 * kWander) continue;
+    // An edge has the same step in frame after frame. A pattern that moves has not, nor has a line.
+    const auto [low, high] = quartiles([&](const auto& columns) {
+      return level_in(columns, end + kWander, kSideColumns) -
+             level_in(columns, first - kWander - kSideColumns, kSideColumns);
+    });
+    if (low < kMinSpread && high > -kMinSpread) continue;
     if (weights.empty()) weights = Samples(camera.width, 1, kQ15One);
     for (int x = first - kWander; x < end + kWander; ++x) weights.at(replicate(x, camera.width), 0) = 0;
   }
