@@ -37,13 +37,12 @@ VideoFormat VideoFormat::of(const GstCaps* caps) {
   const bool laid_out =
       format.floats ? stand_in(GST_VIDEO_FORMAT_RGBA, width)
       : !sensor     ? gst_video_info_from_caps(&format.info, caps)
-      : sensor->row_bytes() != 2 * width
-          ? stand_in(GST_VIDEO_FORMAT_GRAY8, sensor->row_bytes())
-          : stand_in(sensor->big_endian ? GST_VIDEO_FORMAT_GRAY16_BE : GST_VIDEO_FORMAT_GRAY16_LE, width);
+                : stand_in(sensor->layout, sensor->packing == Packing::none ? width : sensor->row_bytes());
   if (!laid_out) throw Error(Fault::format, "GStreamer cannot lay out frames of ", caps_text(caps));
   if (sensor) {
-    format.info.stride[0] = sensor->stride();
-    format.info.size = static_cast<gsize>(sensor->stride()) * height;
+    format.info.colorimetry.range = GST_VIDEO_COLOR_RANGE_0_255;
+    format.info.stride[0] = sensor->stride;
+    format.info.size = static_cast<gsize>(sensor->stride) * height;
   }
   format.cuda_memory = gst_caps_features_contains(gst_caps_get_features(caps, 0), kCudaMemoryFeature);
   return format;

@@ -58,8 +58,7 @@ struct VideoFormat {
   GstVideoInfo info{};
   bool cuda_memory = false;
   bool floats = false;  ///< slices of a volume; `info` then describes RGBA, which has their layout
-  std::optional<SensorFormat>
-      sensor;  ///< `info` then describes grey with the same rows; bytes, if they are packed
+  std::optional<SensorFormat> sensor;  ///< `info` then describes its `layout`
 };
 
 using Planes = std::array<Plane, kMaxPlanes>;

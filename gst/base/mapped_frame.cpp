@@ -23,6 +23,11 @@ FrameLayout::FrameLayout(GstBuffer* buffer, const VideoFormat& format) {
     throw Error(Fault::format, "a buffer of ", size, " bytes is smaller than the ", format.info.size,
                 " that the caps need");
   }
+  // Nothing tells padded rows from data at the end, and a wrong guess would shear the picture.
+  if (!meta && format.sensor && size >= static_cast<ptrdiff_t>(format.info.size) + format.height()) {
+    throw Error(Fault::format, "a buffer of ", size, " bytes is larger than the ", format.info.size,
+                " that the caps need; if its rows are padded, give their stride in the caps");
+  }
   for (int i = 0; i < format.plane_count(); ++i) {
     Plane& plane = shapes[i] = format.shape(i);
     offsets[i] = meta ? meta->offset[i] : format.info.offset[i];

@@ -1,5 +1,7 @@
-// Frames as a camera's sensor gives them: Bayer mosaics, and GenICam's packed samples.
+// Frames as a camera's sensor gives them: Bayer mosaics, and GenICam's pixel formats.
 #pragma once
+
+#include <gst/video/video.h>
 
 #include <optional>
 
@@ -10,7 +12,7 @@
 namespace keen {
 
 inline constexpr const char* kBayerMediaType = "video/x-bayer";
-inline constexpr const char* kPackedMediaType = "video/x-genicam";
+inline constexpr const char* kGenicamMediaType = "video/x-genicam";
 
 CapsPtr sensor_caps();
 
@@ -18,17 +20,14 @@ struct SensorFormat {
   /// Nothing for other media types. Throws if such frames cannot be read.
   static std::optional<SensorFormat> of(const GstStructure* caps);
 
-  int width = 0;
   int depth = 8;
-  bool big_endian = false;
+  /// What the bytes of a row are taken for.
+  GstVideoFormat layout = GST_VIDEO_FORMAT_GRAY8;
   Packing packing = Packing::none;
   Mosaic mosaic;
+  int width = 0, stride = 0;
 
-  int row_bytes() const { return packing != Packing::none ? width * depth / 8 : width * ceil_div(depth, 8); }
-  /// GStreamer pads the rows of a mosaic to four samples. Cameras do not pad packed ones.
-  int stride() const {
-    return packing != Packing::none ? row_bytes() : round_up(width, 4) * ceil_div(depth, 8);
-  }
+  int row_bytes() const;
 };
 
 }  // namespace keen

@@ -25,9 +25,10 @@ __global__ void unpack_kernel(UnpackJob job) {
 
 void UnpackKernel::cuda(const Executor& executor, const UnpackJob& job) {
   launch(executor, grid_over(ceil_div(job.target.width, kSamplesPerThread), job.target.height, {kWarp, 8}),
-         job.packing == Packing::lsb_10   ? unpack_kernel<Packing::lsb_10>
-         : job.packing == Packing::lsb_12 ? unpack_kernel<Packing::lsb_12>
-                                          : unpack_kernel<Packing::gige_12>,
+         job.packing == Packing::lsb_10    ? unpack_kernel<Packing::lsb_10>
+         : job.packing == Packing::lsb_12  ? unpack_kernel<Packing::lsb_12>
+         : job.packing == Packing::gige_10 ? unpack_kernel<Packing::gige_10>
+                                           : unpack_kernel<Packing::gige_12>,
          job);
 }
 

@@ -18,7 +18,7 @@ void unpack_rows(const UnpackJob& job, int begin, int end) {
   const hn::Full128<uint8_t> bytes;
   const hn::Full128<uint16_t> words;
   const int bits = bits_of(job.packing);
-  const bool gige = job.packing == Packing::gige_12;
+  const bool gige = is_gige(job.packing), has_gap = job.packing == Packing::gige_10;
   uint8_t places[16];
   uint16_t factors[8], low_halves[8];
   for (size_t i = 0; i < 8; ++i) {
@@ -38,7 +38,10 @@ void unpack_rows(const UnpackJob& job, int begin, int end) {
     for (ptrdiff_t i = 0; i < blocks; ++i) {
       const auto pairs = hn::BitCast(words, hn::TableLookupBytes(hn::LoadU(bytes, in + i * bits), place));
       const auto samples = hn::ShiftRightSame(pairs * factor, 16 - bits);
-      hn::StoreU(hn::Or(hn::AndNot(low_half, samples), hn::And(low_half, pairs)), words, out + 8 * i);
+      auto stored = hn::Or(hn::AndNot(low_half, samples), hn::And(low_half, pairs));
+      if (has_gap)
+        stored = hn::Or(hn::ShiftLeft<2>(hn::ShiftRight<4>(stored)), hn::And(stored, hn::Set(words, 3)));
+      hn::StoreU(stored, words, out + 8 * i);
     }
     for (int x = 8 * blocks; x < job.target.width; ++x) out[x] = job.sample(x, y);
   }

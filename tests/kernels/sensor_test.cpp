@@ -23,6 +23,7 @@ std::vector<uint16_t> unpacked(Packing packing, std::vector<uint8_t> bytes) {
 TEST(Unpacking, FollowsTheStandardsLayouts) {
   EXPECT_THAT(unpacked(Packing::lsb_12, {0xBC, 0x3A, 0x12}), ElementsAre(0xABC, 0x123));
   EXPECT_THAT(unpacked(Packing::gige_12, {0xAB, 0x3C, 0x12}), ElementsAre(0xABC, 0x123));
+  EXPECT_THAT(unpacked(Packing::gige_10, {0xAB, 0x21, 0x12}), ElementsAre(0x2AD, 0x4A));
   EXPECT_THAT(unpacked(Packing::lsb_10, {0xFF, 0x07, 0x00, 0x60, 0x55}), ElementsAre(0x3FF, 1, 0x200, 0x155));
 }
 
@@ -42,7 +43,7 @@ using Sensor = EveryBackend;
 TEST_P(Sensor, UnpacksAsTheReferenceDoes) {
   Random random(3);
   for (int round = 0; round < 150; ++round) {
-    const auto packing = static_cast<Packing>(1 + round % 3);
+    const auto packing = static_cast<Packing>(1 + round % 4);
     const int width = samples_in_group(packing) * random.between(1, 150), height = random.between(1, 12);
     const TestPlane source(random, width * bits_of(packing) / 8, height);
     source.fill(random);
