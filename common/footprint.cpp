@@ -58,6 +58,17 @@ Vec2 Footprint::centre() const {
   return {at(left_, x_), at(top_, y_)};
 }
 
+std::pair<int64_t, int64_t> Footprint::columns_in(int64_t row) const {
+  double first = -HUGE_VAL, last = HUGE_VAL;
+  for (int i = 0; i < kSides; ++i) {
+    const auto room = static_cast<double>(support_[i] - kNormals[i][1] * (row - top_));
+    if (kNormals[i][0] > 0) last = std::min(last, std::floor(room / kNormals[i][0]));
+    if (kNormals[i][0] < 0) first = std::max(first, std::ceil(room / kNormals[i][0]));
+    if (empty() || (kNormals[i][0] == 0 && room < 0)) return {0, -1};
+  }
+  return {left_ + static_cast<int64_t>(first), left_ + static_cast<int64_t>(last)};
+}
+
 /// The axes are those of the second moments. The length is measured on the polygon, since gaps in a scratch
 /// would change its moments.
 Axes Footprint::axes(Vec2 pixel) const {

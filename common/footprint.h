@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <utility>
 
 #include "common/geometry.h"
 
@@ -21,6 +22,8 @@ class Footprint {
 
   bool empty() const { return count_ == 0; }
   Vec2 centre() const;
+  /// The columns from the first to the last that the polygon round it covers in a row; perhaps none.
+  std::pair<int64_t, int64_t> columns_in(int64_t row) const;
   /// For pixels of that width and height.
   Axes axes(Vec2 pixel = {1, 1}) const;
 

@@ -110,6 +110,12 @@ struct Affine {
 
 using AffineMap = Affine<double>;
 
+/// A map whose origin is the centre of an area, as one of the pixels' own coordinates.
+inline AffineMap about_centre(const AffineMap& map, const Rect& area) {
+  const Vec2 centre{area.x + 0.5 * (area.width - 1), area.y + 0.5 * (area.height - 1)};
+  return AffineMap{centre}.after(map).after({-centre});
+}
+
 inline Vec2 centre_of(const Rect& r) { return {r.x + (r.width - 1) / 2.0, r.y + (r.height - 1) / 2.0}; }
 
 }  // namespace keen

@@ -40,11 +40,15 @@ struct Defect {
   double repeat_lines = 0;            ///< in line scan, the period with which it comes back; 0 if it does not
   int max_area = 0;                   ///< that of its box, if it could not be measured on the picture
   std::string_view found_by;          ///< the method of its strongest response
+  int zone = -1;                      ///< the index of the zone whose rule decided on it, if any
+  bool tolerated = false;
 
   bool operator==(const Defect&) const = default;
 };
 
 enum class Verdict { pass, fail, no_pattern, pending, incomplete, teaching };
+inline constexpr const char* kVerdictNames[] = {"pass",    "fail",       "no-pattern",
+                                                "pending", "incomplete", "teaching"};
 /// Why a frame fails, besides its defects.
 enum class Reason {
   none,
@@ -58,8 +62,14 @@ enum class Reason {
   no_recipe,
   wrong_angle,
   wrong_size,
-  out_of_frame
+  out_of_frame,
+  no_job
 };
+inline constexpr const char* kReasonNames[] = {
+    "",          "pattern-changed", "material-narrowed", "noise-rose",
+    "too-dark",  "clipped",         "out-of-focus",      "stalled",
+    "no-recipe", "wrong-angle",     "wrong-size",        "out-of-frame",
+    "no-job"};
 /// Whether a frame shows the product, nothing, or something else. Memory that is zeroed says `found`.
 enum class Presence { found, absent, other };
 

@@ -3,16 +3,18 @@ foreach name : ['gstreamer-1.0', 'gstreamer-base-1.0', 'gstreamer-video-1.0']
   gst_deps += dependency(name, version: '>= 1.22', include_type: 'system')
 endforeach
 json_dep = dependency('nlohmann_json', include_type: 'system')
+# Only its headers, since its library would throw through another copy of the C++ runtime.
+toml_dep = dependency('tomlplusplus', include_type: 'system').partial_dependency(includes: true)
 pch = '../scripts/pch/gstreamer.h'
 
-# What both plugins stand on.
+# What all plugins stand on.
 base_sources = ['base/buffers.cpp', 'base/element.cpp', 'base/formats.cpp', 'base/mapped_frame.cpp',
-                'base/properties.cpp', 'base/sensor_format.cpp', 'base/source.cpp', 'results/metas.cpp',
-                'results/record.cpp']
+                'base/properties.cpp', 'base/sensor_format.cpp', 'base/source.cpp', 'base/transform.cpp',
+                'results/metas.cpp', 'results/record.cpp']
 base_lib = static_library('keen-base', base_sources, dependencies: gst_deps, cpp_pch: pch)
 base_dep = declare_dependency(link_with: base_lib, dependencies: gst_deps)
 
-element_deps = [base_dep, kernels_dep, json_dep, dependency('dl'),
+element_deps = [base_dep, kernels_dep, json_dep, dependency('dl'), toml_dep,
                 dependency('cairo', include_type: 'system'), dependency('libpng', include_type: 'system')]
 analytics_dep = dependency('gstreamer-analytics-1.0', required: false, include_type: 'system')
 if analytics_dep.found()
@@ -26,18 +28,19 @@ if have_cuda and cpp.check_header('gst/cuda/gstcudamemory.h', dependencies: depe
 endif
 element_sources = files(
   'base/analyser.cpp', 'base/backend.cpp', 'base/compute.cpp', 'base/filter.cpp',
-  'base/look_ahead_filter.cpp', 'base/native_planes.cpp', 'base/producer.cpp', 'base/transform.cpp',
-  'base/upright.cpp',
+  'base/look_ahead_filter.cpp', 'base/native_planes.cpp', 'base/producer.cpp', 'base/upright.cpp',
+  'elements/archive/element.cpp', 'elements/archive/kept_frame.cpp', 'elements/archive/picture_store.cpp',
   'elements/blur.cpp', 'elements/cascade.cpp', 'elements/convolve.cpp', 'elements/follow.cpp',
   'elements/list.cpp', 'elements/median.cpp', 'elements/overlay.cpp', 'elements/panelsrc.cpp',
   'elements/pitch.cpp', 'elements/report.cpp', 'elements/stabilize.cpp', 'elements/track.cpp',
-  'elements/inspect/crops.cpp', 'elements/inspect/element.cpp', 'elements/inspect/kind.cpp',
+  'elements/inspect/crops.cpp', 'elements/inspect/element.cpp', 'elements/inspect/job_file.cpp',
+  'elements/inspect/job_keeper.cpp', 'elements/inspect/kind.cpp', 'elements/inspect/layout.cpp',
   'elements/inspect/mask.cpp', 'elements/inspect/product.cpp', 'elements/inspect/record.cpp',
   'elements/volume/diffuse.cpp', 'elements/volume/mrcsink.cpp', 'elements/volume/mrcsrc.cpp',
   'elements/volume/slice_format.cpp',
   'memory/allocator.cpp', 'memory/frame_access.cpp', 'memory/gst_cuda.cpp', 'memory/gst_cuda_layout.cpp',
   'memory/pool.cpp', 'memory/stager.cpp',
-  'results/boxes.cpp', 'results/canvas.cpp', 'results/kind.cpp', 'results/line_file.cpp',
+  'results/boxes.cpp', 'results/canvas.cpp', 'results/counter_file.cpp', 'results/kind.cpp', 'results/line_file.cpp',
   'results/marker.cpp', 'results/report_csv.cpp', 'results/report_json.cpp',
 )
 elements_lib = static_library('keen-elements', element_sources, dependencies: element_deps,
@@ -71,3 +74,20 @@ keenav_plugin = shared_library('gstkeenav',
   'av/read_ahead.cpp', 'av/reader.cpp', 'av/src.cpp', 'av/stills.cpp', 'av/tiff_file.cpp',
   'av/tiff_page.cpp', 'av/tiff_reader.cpp',
   dependencies: [base_dep, av_deps], cpp_pch: pch, kwargs: plugin_options)
+
+line_sources = []
+line_deps = []
+aravis_dep = dependency('aravis-0.8', required: get_option('aravis'), include_type: 'system')
+if aravis_dep.found()
+  line_sources += ['line/camera.cpp', 'line/camera_source.cpp']
+  line_deps += declare_dependency(dependencies: aravis_dep, compile_args: '-DKEEN_HAVE_ARAVIS')
+endif
+modbus_dep = dependency('libmodbus', required: get_option('modbus'), include_type: 'system')
+if modbus_dep.found()
+  line_sources += ['line/gate.cpp', 'line/gate_driver.cpp', 'line/modbus_link.cpp']
+  line_deps += declare_dependency(dependencies: modbus_dep, compile_args: '-DKEEN_HAVE_MODBUS')
+endif
+if line_sources.length() > 0
+  shared_library('gstkeenline', 'line/plugin.cpp', line_sources, dependencies: [base_dep, line_deps], cpp_pch: pch,
+    kwargs: plugin_options)
+endif

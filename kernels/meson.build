@@ -46,6 +46,7 @@ kernel_sources = files(
   'inspect/score/template/template.cpp', 'inspect/score/template/tolerate_simd.cpp',
   'inspect/score/template/train.cpp',
   'inspect/score/texture/texture.cpp', 'inspect/score/texture/whiten_simd.cpp',
+  'inspect/decide/zones.cpp',
   'inspect/train/choose.cpp', 'inspect/train/plant.cpp', 'inspect/train/teacher.cpp',
   'inspect/train/variants.cpp', 'inspect/train/warnings.cpp',
   'lattice/basis.cpp', 'lattice/field.cpp', 'lattice/find.cpp', 'lattice/light.cpp',

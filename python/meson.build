@@ -20,14 +20,20 @@ shared_module('_native', 'binding/arrays.cpp', 'binding/filters.cpp', 'binding/m
 
 if installs
   install_data('keen/__init__.py', 'keen/__main__.py', 'keen/_native.pyi', 'keen/chain.py', 'keen/feed.py',
-    'keen/filters.py', 'keen/frames.py', 'keen/pipeline.py', 'keen/py.typed', 'keen/recipe.py', 'keen/weights.py',
-    install_dir: package_dir)
+    'keen/filters.py', 'keen/frames.py', 'keen/pipeline.py', 'keen/py.typed', 'keen/recipe.py', 'keen/text.py',
+    'keen/weights.py',     install_dir: package_dir)
   install_data('keen/commands/__init__.py', 'keen/commands/advice.py', 'keen/commands/faces.py',
     'keen/commands/labelled.py', 'keen/commands/models.py', 'keen/commands/pages.py', 'keen/commands/pictures.py',
     'keen/commands/quality.py', 'keen/commands/review.html', 'keen/commands/review.js', 'keen/commands/review.py',
-    'keen/commands/shift.py', 'keen/commands/show.py', 'keen/commands/teach.py', 'keen/commands/teaching.html',
+    'keen/commands/shift.py', 'keen/commands/show.py', 'keen/commands/station.py',
+    'keen/commands/teach.py', 'keen/commands/teaching.html',
     'keen/commands/terminal.py', 'keen/commands/video.py',
     install_dir: package_dir / 'commands')
+  install_data('keen/station/__init__.py', 'keen/station/broker.py', 'keen/station/config.py',
+    'keen/station/index.py', 'keen/station/jobs.py', 'keen/station/log.py', 'keen/station/metrics.py',
+    'keen/station/page.html', 'keen/station/page.js', 'keen/station/page.py', 'keen/station/parts.py',
+    'keen/station/service.py', 'keen/station/state.py', 'keen/station/views.py',
+    install_dir: package_dir / 'station')
 endif
 
 if get_option('wheel')
@@ -38,4 +44,5 @@ if get_option('wheel')
   endif
 elif installs
   install_data('command', rename: 'keen', install_dir: get_option('bindir'), install_mode: 'rwxr-xr-x')
+  install_data('keen-station@.service', install_dir: 'lib/systemd/system')
 endif

@@ -8,10 +8,12 @@ declare -A packages=(
     gstreamer1.0-tools gstreamer1.0-plugins-base gstreamer1.0-plugins-good libhwy-dev libtbb-dev
     nlohmann-json3-dev libkissfft-dev libcairo2-dev libpng-dev fonts-dejavu-core libavformat-dev libavcodec-dev
     libswscale-dev libtiff-dev libexif-dev libpugixml-dev zlib1g-dev opencv-data libeigen3-dev
+    libtomlplusplus-dev libaravis-dev libusb-1.0-0-dev libmodbus-dev
     python3 python3-pip python3-dev libdlpack-dev libgirepository1.0-dev python3-numpy python3-gi
-    gir1.2-gstreamer-1.0 python3-pil python3-tqdm"
+    gir1.2-gstreamer-1.0 python3-pil python3-tqdm python3-aiohttp python3-paho-mqtt python3-prometheus-client
+    python3-tomlkit"
   [test]="libgtest-dev libgmock-dev libbenchmark-dev libopencv-imgproc-dev ffmpeg gstreamer1.0-libav
-    python3-pytest python3-venv gir1.2-gst-plugins-base-1.0 gir1.2-aravis-0.8
+    python3-pytest python3-venv gir1.2-gst-plugins-base-1.0
     libopencv-objdetect-dev libopencv-video-dev python3-mrcfile python3-scipy python3-torch
     python3-tifffile libtiff-tools gir1.2-gst-rtsp-server-1.0 gstreamer1.0-plugins-ugly mosquitto mosquitto-clients
     python3-pymodbus python3-serial-asyncio chromium chromium-driver python3-selenium"

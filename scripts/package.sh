@@ -15,12 +15,13 @@ root=$work/debian/gst-keen
 plugins=$root$(pkg-config --variable=pluginsdir gstreamer-1.0)
 manual=$root/usr/share/doc/gst-keen
 module=$root/usr/lib/python3/dist-packages/keen
-install -D -s -m 644 -t "$plugins" "$KEEN_BUILD"/gst/libgstkeen{,av}.so
+install -D -s -m 644 -t "$plugins" "$KEEN_BUILD"/gst/libgstkeen*.so
 install -D -m 644 -t "$manual" README.md
 install -D -m 644 -t "$manual/docs" docs/*
 (cd python && find keen -type f ! -name '*.pyc' -exec install -D -m 644 {} "$module/../{}" \;)
 install -s -m 644 -t "$module" "$KEEN_BUILD/python/_native.abi3.so"
 install -D python/command "$root/usr/bin/keen"
+install -D -m 644 -t "$root/lib/systemd/system" python/keen-station@.service
 (cd "$KEEN_BUILD" && find models -type f ! -name '*.partial' -exec install -D -m 644 {} "$root/usr/share/gst-keen/{}" \;)
 install -m 644 COPYING "$manual/copyright"
 find pipelines -maxdepth 1 -type f -exec install -D -t "$manual/pipelines" {} +
@@ -41,9 +42,10 @@ Priority: optional
 Installed-Size: $(du -sk "$root" | cut -f1)
 Depends: ${libraries#shlibs:Depends=}, gstreamer1.0-tools, gstreamer1.0-plugins-base,
  gstreamer1.0-plugins-good, fonts-dejavu-core, opencv-data, python3 (>= 3.11), python3-gi,
- python3-numpy, python3-pil, python3-tqdm, gir1.2-gstreamer-1.0
+ python3-numpy, python3-pil, python3-tqdm, gir1.2-gstreamer-1.0, python3-aiohttp,
+ python3-paho-mqtt, python3-prometheus-client, python3-tomlkit
 Recommends: ffmpeg, gstreamer1.0-plugins-ugly
-Suggests: gir1.2-aravis-0.8, mosquitto-clients, python3-pymodbus, python3-serial-asyncio
+Suggests: aravis-tools-cli
 Description: GStreamer elements for inspection, filtering, tracking and detection
  Pitch inspection of periodic material, median, convolution and blur, KLT
  tracking, cascade detection and 3-D diffusion, on SIMD and CUDA. The GPU

@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 
+PLUGINS = ["keen", "keenav", "keenline"]
 INHERITED = {"name", "parent", "qos", "blocksize", "do-timestamp", "num-buffers", "typefind", "automatic-eos"}
 WIDEST = {"2147483647", "4294967295", "18446744073709551615"}
 
@@ -47,7 +48,7 @@ def table(title: str, rows: list[str]) -> str:
 
 
 def main() -> None:
-    names = sorted(re.findall(r"^  (keen\w+):", inspect("keen") + inspect("keenav"), re.MULTILINE))
+    names = sorted(re.findall(r"^  (keen\w+):", "".join(map(inspect, PLUGINS)), re.MULTILINE))
     elements = {name: properties_of(name) for name in names}
     shared = {
         name: row

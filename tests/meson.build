@@ -41,7 +41,7 @@ pipeline_lib = static_library('test-pipeline', 'support/pipeline.cpp',
   dependencies: pipeline_deps, override_options: quick_build)
 pipeline_dep = declare_dependency(link_with: pipeline_lib, dependencies: pipeline_deps)
 test('elements', executable('element-tests',
-  'elements/filter_test.cpp', 'elements/inspect_test.cpp', 'elements/meta_test.cpp',
+  'elements/filter_test.cpp', 'elements/inspect_test.cpp', 'elements/line_test.cpp', 'elements/meta_test.cpp',
   'elements/overlap_test.cpp', 'elements/report_test.cpp', 'elements/residency_test.cpp',
   'elements/survival_test.cpp', 'elements/vision_test.cpp', 'support/sanitizers.cpp',
   export_dynamic: true, cpp_pch: '../scripts/pch/tests.h',

@@ -17,7 +17,7 @@ fi
 scripts/install-packages.sh build test
 scripts/build.sh -Dtests=true "$@"
 
-export GST_PLUGIN_PATH=$PWD/build/gst GST_REGISTRY=$PWD/build/registry.bin PYTHONPATH=$PWD/python:$PWD/pipelines
+export GST_PLUGIN_PATH=$PWD/build/gst GST_REGISTRY=$PWD/build/registry.bin PYTHONPATH=$PWD/python
 # Most tests use one core, so the kernel tests run beside the others.
 build/tests/kernel-tests --gtest_brief=1 --gtest_filter="$filter" >build/kernel-tests.log 2>&1 &
 kernel_tests=$!

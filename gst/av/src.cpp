@@ -12,7 +12,8 @@ namespace keen::av {
 namespace {
 
 struct FileSettings {
-  bool loop = false, upright = true;
+  bool loop = false, upright = true, live = false;
+  uint64_t start_time = 0;
   std::string location;
   int still_rate = 25;
   int timeout = 30;
@@ -34,6 +35,8 @@ class FileSource final : public WithSettings<Source, FileSettings> {
     table.from_here_on_only_at_start();
     table.add("location", &Settings::location, "A video, a still, a folder or a glob of stills, or a URL");
     table.add("still-rate", &Settings::still_rate, 1, 1000000, "The frame rate that stills are given");
+    table.add("live", &Settings::live, "Give a file's frames at their own pace, as a camera would");
+    table.add("start-time", &Settings::start_time, "So many nanoseconds of a file are left out");
     table.add("timeout", &Settings::timeout, 0, 86400,
               "A URL that gives no video for this many seconds is an error; 0 waits for ever");
     table.add("reconnect", &Settings::reconnect,
@@ -77,6 +80,10 @@ class FileSource final : public WithSettings<Source, FileSettings> {
     seekable_ = player_->seekable();
     duration_ = player_->duration();
     frames_ = direct_frames_ = 0;
+    start_time_ = static_cast<int64_t>(std::min<uint64_t>(current->start_time, INT64_MAX / 2));
+    if (start_time_ > 0 && !seekable_)
+      throw Error(Fault::settings, "start-time needs a file in which it can seek");
+    is_paced_ = current->live && !player_->live();
   }
 
   void stop() override {
@@ -88,12 +95,16 @@ class FileSource final : public WithSettings<Source, FileSettings> {
   }
 
   void set_interrupted(bool interrupted) override { options_.input.interrupted = interrupted; }
-  bool live() const override { return is_live(settings()->location); }
+  bool live() const override { return settings()->live || is_live(settings()->location); }
+  bool is_paced() const override { return is_paced_; }
   bool seekable() const override { return seekable_; }
-  GstClockTime duration() const override { return settings()->loop ? GST_CLOCK_TIME_NONE : duration_.load(); }
+  GstClockTime duration() const override {
+    const int64_t whole = duration_;
+    return settings()->loop || whole < 0 ? GST_CLOCK_TIME_NONE : std::max<int64_t>(whole - start_time_, 0);
+  }
 
   void seek(GstClockTime position) override {
-    if (player_ && seekable_) player_->seek(static_cast<int64_t>(position));
+    if (player_ && seekable_) player_->seek(static_cast<int64_t>(position) + start_time_);
     orientation_ = nullptr;
   }
 
@@ -161,7 +172,7 @@ class FileSource final : public WithSettings<Source, FileSettings> {
     GST_BUFFER_FLAG_SET(buffer.get(), fields);
     if (decoded.follows_gap) GST_BUFFER_FLAG_SET(buffer.get(), GST_BUFFER_FLAG_DISCONT);
     if (!player_->live()) {
-      buffer->pts = decoded.time;
+      buffer->pts = std::max<int64_t>(decoded.time - start_time_, 0);
       buffer->duration = decoded.duration > 0 ? decoded.duration : GST_CLOCK_TIME_NONE;
     }
     if (decoded.damaged) GST_BUFFER_FLAG_SET(buffer.get(), GST_BUFFER_FLAG_CORRUPTED);
@@ -189,7 +200,8 @@ class FileSource final : public WithSettings<Source, FileSettings> {
   }
 
   std::atomic<bool> seekable_{false};
-  std::atomic<int64_t> duration_{-1};
+  std::atomic<int64_t> duration_{-1}, start_time_{0};
+  bool is_paced_ = false;
   std::atomic<uint64_t> frames_{0}, direct_frames_{0};
   DecodeOptions options_;
   std::optional<Player> player_;

@@ -141,6 +141,9 @@ class Configured : public WithSettings<Base, Settings> {
   /// gives the old ones, or at the start the defaults.
   virtual void configure(const Settings& /*settings*/) {}
 
+  /// Those that the next frame is to have. A new pointer means new settings.
+  virtual std::shared_ptr<const Settings> wanted_settings() const { return this->settings(); }
+
   const Settings& config() const final { return *config_; }
 
   void stop() override {
@@ -148,16 +151,16 @@ class Configured : public WithSettings<Base, Settings> {
     config_ = std::make_shared<Settings>();
   }
 
- private:
-  BackendSettings latest_backend_settings() const final { return *this->settings(); }
-
   void update_config() final {
-    std::shared_ptr<const Settings> latest = this->settings();
+    std::shared_ptr<const Settings> latest = wanted_settings();
     if (latest == config_) return;
     this->drain_output();
     configure(*latest);
     config_ = std::move(latest);
   }
+
+ private:
+  BackendSettings latest_backend_settings() const final { return *this->settings(); }
 
   std::shared_ptr<const Settings> config_ = std::make_shared<Settings>();
 };

@@ -19,6 +19,12 @@ CapsPtr video_caps(Formats formats, Memories memories) {
   return CapsPtr(gst_caps_from_string(caps.c_str()));
 }
 
+CapsPtr any_frame_caps() {
+  return CapsPtr(gst_caps_from_string(text_of("video/x-raw; video/x-raw(ANY); ", kBayerMediaType, "; ",
+                                              kGenicamMediaType, "; ", kSliceMediaType)
+                                          .c_str()));
+}
+
 VideoFormat VideoFormat::of(const GstCaps* caps) {
   int width = 0;
   int height = 0;

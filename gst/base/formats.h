@@ -20,6 +20,9 @@ enum class Memories { host, host_and_cuda };
 
 CapsPtr video_caps(Formats formats, Memories memories);
 
+/// For an element that does not look at the pixels.
+CapsPtr any_frame_caps();
+
 /// Throws past the limits.
 void check_frame_size(int width, int height);
 

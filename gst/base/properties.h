@@ -16,17 +16,18 @@ struct EnumChoice {
 /// Registers an enumeration whose values count from 0, in the order of `choices`.
 GType enum_type(const char* type_name, const std::vector<EnumChoice>& choices);
 
+template <class Settings>
+struct Property {
+  GParamSpec* spec;
+  std::function<void(const Element&, GValue*)> get;
+  std::function<void(Settings&, const GValue*)> set;
+  void (*adjust)(Settings&) = nullptr;
+};
+
 template <class E>
 class PropertyTable {
  public:
   using Settings = typename E::Settings;
-
-  struct Property {
-    GParamSpec* spec;
-    std::function<void(const E&, GValue*)> get;
-    std::function<void(Settings&, const GValue*)> set;
-    void (*adjust)(Settings&) = nullptr;
-  };
 
   /// Properties added after this call take effect at the next start, not on the next frame.
   void from_here_on_only_at_start() { flags_ = number_flags_ = writable(GST_PARAM_MUTABLE_READY); }
@@ -66,31 +67,34 @@ class PropertyTable {
   }
 
   void add_read_only(const char* name, std::string (E::*read)() const, const char* blurb) {
-    properties.push_back(
-        {g_param_spec_string(name, name, blurb, "", kReadable),
-         [read](const E& element, GValue* value) { g_value_set_string(value, (element.*read)().c_str()); }});
+    properties.push_back({g_param_spec_string(name, name, blurb, "", kReadable),
+                          [read](const Element& element, GValue* value) {
+                            g_value_set_string(value, (own(element).*read)().c_str());
+                          }});
   }
   void add_read_only(const char* name, StructurePtr (E::*read)() const, const char* blurb) {
     properties.push_back({g_param_spec_boxed(name, name, blurb, GST_TYPE_STRUCTURE, kReadable),
-                          [read](const E& element, GValue* value) {
-                            g_value_take_boxed(value, (element.*read)().release());
+                          [read](const Element& element, GValue* value) {
+                            g_value_take_boxed(value, (own(element).*read)().release());
                           }});
   }
 
   /// Runs `adjust` whenever the property that was added last is set, for one that clears others.
   void when_set(void (*adjust)(Settings&)) { properties.back().adjust = adjust; }
 
-  std::vector<Property> properties;
+  std::vector<Property<Settings>> properties;
 
  private:
   static constexpr auto kReadable = static_cast<GParamFlags>(G_PARAM_READABLE | G_PARAM_STATIC_STRINGS);
+  static const E& own(const Element& element) { return static_cast<const E&>(element); }
   static GParamFlags writable(int more) {
     return static_cast<GParamFlags>(kReadable | G_PARAM_WRITABLE | more);
   }
 
   void bind(GParamSpec* spec, auto member, auto read, auto write) {
     properties.push_back(
-        {spec, [=](const E& element, GValue* value) { write(value, (*element.settings()).*member); },
+        {spec,
+         [=](const Element& element, GValue* value) { write(value, (*own(element).settings()).*member); },
          [=](Settings& settings, const GValue* value) { settings.*member = read(value); }});
   }
 

@@ -23,7 +23,6 @@ class Registration {
     return gst_element_register(plugin, E::kInfo.name, GST_RANK_NONE, type);
   }
 
- private:
   static const auto& properties() {
     // Never destroyed: an element may outlive static destructors.
     static const auto* const table = [] {
@@ -34,6 +33,7 @@ class Registration {
     return table->properties;
   }
 
+ private:
   static void init_class(gpointer klass, gpointer /*data*/) {
     auto* object_class = G_OBJECT_CLASS(klass);
     object_class->get_property = [](GObject* object, guint id, GValue* value, GParamSpec*) {
@@ -45,6 +45,7 @@ class Registration {
       const auto set = [&, &property = properties()[id - 1]](typename E::Settings& settings) {
         property.set(settings, value);
         if (property.adjust) property.adjust(settings);
+        if constexpr (requires { settings.note_set(""); }) settings.note_set(property.spec->name);
       };
       element.guard(false, [&] { return element.change_settings(set), true; });
     };

@@ -102,6 +102,16 @@ std::optional<SensorFormat> SensorFormat::of(const GstStructure* caps) {
   return format;
 }
 
+std::string SensorFormat::bayer_name() const {
+  return std::ranges::find_if(sensor_formats(),
+                              [&](const Named& named) {
+                                const SensorFormat& other = named.format;
+                                return std::string_view(named.media_type) == kBayerMediaType &&
+                                       other.depth == depth && other.mosaic == mosaic;
+                              })
+      ->name;
+}
+
 int SensorFormat::row_bytes() const {
   return packing != Packing::none ? width * bits_of(packing) / 8
                                   : width * gst_video_format_get_info(layout)->pixel_stride[0];

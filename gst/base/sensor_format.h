@@ -28,6 +28,8 @@ struct SensorFormat {
   int width = 0, stride = 0;
 
   int row_bytes() const;
+  /// Of a mosaic, its `format` in GStreamer's caps, with the low byte first.
+  std::string bayer_name() const;
 };
 
 }  // namespace keen

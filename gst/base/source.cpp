@@ -16,6 +16,9 @@ void Source::install(GstClass* klass) {
   klass->unlock_stop = [](Gst* base) {
     return attempt<Source>(base, [](Source& self) { self.set_interrupted(false); });
   };
+  klass->get_times = [](Gst* base, GstBuffer* frame, GstClockTime* start, GstClockTime* end) {
+    *start = *end = object_of<Source>(base).is_paced() ? frame->pts : GST_CLOCK_TIME_NONE;
+  };
   klass->is_seekable = [](Gst* base) -> gboolean { return object_of<Source>(base).seekable(); };
   // Refused here, before the base class has flushed anything.
   klass->event = [](Gst* base, GstEvent* event) -> gboolean {
@@ -116,12 +119,14 @@ void Source::decide_allocation(GstQuery* query) {
   }
 }
 
-BufferPtr Source::acquire() {
+BufferPtr Source::acquire(bool waits) {
   const ObjectPtr<GstBufferPool> pool(gst_base_src_get_buffer_pool(base()));
   GstBuffer* buffer = nullptr;
+  GstBufferPoolAcquireParams how{.flags = waits ? GST_BUFFER_POOL_ACQUIRE_FLAG_NONE
+                                                : GST_BUFFER_POOL_ACQUIRE_FLAG_DONTWAIT};
   const GstFlowReturn flow =
-      pool ? gst_buffer_pool_acquire_buffer(pool.get(), &buffer, nullptr) : GST_FLOW_NOT_NEGOTIATED;
-  if (flow != GST_FLOW_OK) throw FlowStop{flow};
+      pool ? gst_buffer_pool_acquire_buffer(pool.get(), &buffer, &how) : GST_FLOW_NOT_NEGOTIATED;
+  if (flow != GST_FLOW_OK && (waits || flow != GST_FLOW_EOS)) throw FlowStop{flow};
   return BufferPtr(buffer);
 }
 

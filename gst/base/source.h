@@ -34,6 +34,8 @@ class Source : public Element {
 
   /// Asked before `start`.
   virtual bool live() const { return false; }
+  /// If so, a live source pushes each frame when its timestamp is due.
+  virtual bool is_paced() const { return false; }
   virtual bool seekable() const { return true; }
   virtual void seek(GstClockTime position) = 0;
   virtual GstClockTime duration() const { return GST_CLOCK_TIME_NONE; }
@@ -44,8 +46,8 @@ class Source : public Element {
   const VideoFormat& format() const { return format_; }
   /// Asks `choose_caps` again, now.
   void renegotiate();
-  /// A frame from downstream's pool.
-  BufferPtr acquire();
+  /// A frame from downstream's pool; null if it has none left and this is not to wait.
+  BufferPtr acquire(bool waits = true);
 
  private:
   bool negotiate();

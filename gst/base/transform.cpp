@@ -16,6 +16,14 @@ void Transform::check_last_delivery(GstFlowReturn flow) {
     throw Error(Fault::format, "the last frames could not be delivered: ", gst_flow_get_name(flow));
 }
 
+bool Transform::upstream_is_live() const {
+  const MiniPtr<GstQuery> query(gst_query_new_latency());
+  gboolean live = FALSE;
+  if (gst_pad_peer_query(base()->sinkpad, query.get()))
+    gst_query_parse_latency(query.get(), &live, nullptr, nullptr);
+  return live;
+}
+
 void Transform::install(GstClass* klass) {
   // Never called, since generate_output does the work, but it tells the base class that no pool is needed.
   klass->transform_ip = [](Gst*, GstBuffer*) { return GST_FLOW_ERROR; };
@@ -61,8 +69,11 @@ void Transform::install(GstClass* klass) {
     return seen ? parent()->sink_event(base, owned.release()) : FALSE;
   };
   klass->src_event = [](Gst* base, GstEvent* event) -> gboolean {
-    if (GST_EVENT_TYPE(event) != GST_EVENT_QOS || !object_of<Transform>(base).needs_every_frame())
-      return parent()->src_event(base, event);
+    auto& self = object_of<Transform>(base);
+    const bool ends_here = GST_EVENT_TYPE(event) == GST_EVENT_QOS
+                               ? self.needs_every_frame()
+                               : self.guard(false, [&] { return self.on_upstream_event(event); });
+    if (!ends_here) return parent()->src_event(base, event);
     gst_event_unref(event);
     return TRUE;
   };

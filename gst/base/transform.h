@@ -26,9 +26,11 @@ class Transform : public Element {
   /// Returns the frame to push, or null if there is none yet.
   virtual BufferPtr process(BufferPtr frame) = 0;
 
-  /// These three see things before the base class does. `on_query` returns true if it has answered.
+  /// These see things before the base class does. `on_query` returns true if it has answered.
   virtual void on_event(GstEvent* /*event*/) {}
   virtual bool on_query(GstQuery* /*query*/) { return false; }
+  /// From any thread. True if it has dealt with an event that travels upstream.
+  virtual bool on_upstream_event(GstEvent* /*event*/) { return false; }
   virtual void on_context(GstContext* /*context*/) {}
   /// From another thread, when streaming must stop waiting, and when it may again.
   virtual void set_flushing(bool /*flushing*/) {}
@@ -44,6 +46,8 @@ class Transform : public Element {
 
   /// For frames pushed at the end of a stream, where no later one will carry a failure upstream.
   static void check_last_delivery(GstFlowReturn flow);
+
+  bool upstream_is_live() const;
 
   Gst* base() const { return GST_BASE_TRANSFORM(gst()); }
 };

@@ -19,7 +19,7 @@ constexpr bool (*kElements[])(GstPlugin*) = {
     register_element<class MrcSinkElement>,   register_element<class MrcSourceElement>,
     register_element<class OverlayElement>,   register_element<class PitchElement>,
     register_element<class ReportElement>,    register_element<class FollowElement>,
-    register_element<class StabilizeElement>,
+    register_element<class StabilizeElement>, register_element<class ArchiveElement>,
 };
 
 bool register_elements(GstPlugin* plugin) {

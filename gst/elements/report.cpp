@@ -5,9 +5,12 @@
 #include <set>
 
 #include "common/file.h"
+#include "gst/base/alarm.h"
 #include "gst/base/transform.h"
+#include "gst/results/counter_file.h"
 #include "gst/results/line_file.h"
 #include "gst/results/report.h"
+#include "gst/results/signals.h"
 #include "kernels/inspect/recipe/recipe.h"
 
 namespace keen {
@@ -30,9 +33,9 @@ void refuse_recipe(const std::string& path) {
 
 struct ReportSettings {
   std::string location = "-";
-  std::string rotate;
+  std::string rotate, counter, lot;
   bool append = false, overwrite = false;
-  bool totals = false;
+  bool totals = false, skips_when_full = false;
   ReportFormat format = ReportFormat::jsonl;
 };
 
@@ -42,10 +45,7 @@ class ReportElement final : public WithSettings<Transform, ReportSettings> {
  public:
   static constexpr ElementInfo kInfo{"keenreport", "KeenReport", "Result writer", "Filter/Analyzer/Video",
                                      "Writes the results of the analysers upstream, and passes frames on"};
-  static CapsPtr template_caps() {
-    return CapsPtr(gst_caps_from_string(
-        "video/x-raw; video/x-raw(ANY); video/x-bayer; video/x-genicam; video/x-keen-slice"));
-  }
+  static CapsPtr template_caps() { return any_frame_caps(); }
 
   static void describe(PropertyTable<ReportElement>& table) {
     table.add("location", &Settings::location, "The file; - is standard output");
@@ -57,7 +57,12 @@ class ReportElement final : public WithSettings<Transform, ReportSettings> {
               "Add to the file instead of starting a new one; rotated files are always added to");
     table.add("overwrite", &Settings::overwrite, "Replace an earlier report instead of moving it aside");
     table.add("totals", &Settings::totals, "End a JSON report with a line of each inspector's totals");
+    table.add("lot", &Settings::lot, "Text that each JSON line gets as its `lot`");
+    table.add("skip-when-full", &Settings::skips_when_full,
+              "A full disk only posts a warning, and lines are left out until there is room");
     table.from_here_on_only_at_start();
+    table.add("counter", &Settings::counter,
+              "A file that keeps the next frame's number, so that numbers go on after a restart");
     table.add("format", &Settings::format,
               enum_type("KeenReportFormat", {{"jsonl", "JSON Lines: a line for each frame"},
                                              {"csv", "CSV: a row for each finding"}}),
@@ -68,7 +73,8 @@ class ReportElement final : public WithSettings<Transform, ReportSettings> {
 
  private:
   void start() override {
-    frames_ = 0;
+    if (!settings()->counter.empty()) counter_.emplace(settings()->counter);
+    frames_ = counter_ ? counter_->first_value() : 0;
     live_.reset();
     csv_ = settings()->format == ReportFormat::csv ? std::optional(CsvLayout()) : std::nullopt;
     if (csv_ && settings()->totals) throw Error(Fault::settings, "totals needs format=jsonl");
@@ -82,12 +88,13 @@ class ReportElement final : public WithSettings<Transform, ReportSettings> {
       refuse_recipe(current->location);
       const LineFile writable(current->location, true);
     } else {
-      open_file(g_get_real_time());
+      unless_full([&] { open_file(g_get_real_time()); });
     }
   }
 
   void stop() override {
     file_.reset();
+    counter_.reset();
     opened_.clear();
   }
   void set_flushing(bool flushing) override { flushing_ = flushing; }
@@ -98,9 +105,29 @@ class ReportElement final : public WithSettings<Transform, ReportSettings> {
   }
 
   BufferPtr process(BufferPtr frame) override {
-    if (!write({frame.get(), records_of(frame.get()), frames_++, width_, height_}))
-      throw FlowStop{GST_FLOW_FLUSHING};
+    // It is counted first, so that a line which is never written leaves a gap in the numbers.
+    count(1);
+    unless_full([&] {
+      if (!write({frame.get(), records_of(frame.get()), frames_ - 1, width_, height_}))
+        throw FlowStop{GST_FLOW_FLUSHING};
+    });
     return frame;
+  }
+
+  void count(uint64_t frames) {
+    frames_ += frames;
+    if (counter_) counter_->store(frames_);
+  }
+
+  /// False if the disk was full, and that is to be no error.
+  bool unless_full(auto work) {
+    try {
+      return work(), true;
+    } catch (const Error& error) {
+      if (error.fault() != Fault::no_space || !settings()->skips_when_full) throw;
+      full_alarm_.raise(error.what(), "; lines are lost until there is room");
+      return false;
+    }
   }
 
   void on_event(GstEvent* event) override {
@@ -113,9 +140,13 @@ class ReportElement final : public WithSettings<Transform, ReportSettings> {
       return gst_structure_has_name(named->record, kind.totals_type);
     };
     if (std::ranges::none_of(record_kinds(), sums_up)) {
-      write({nullptr, {*named}, frames_, width_, height_});
+      if (!unless_full([&] {
+            write({nullptr, {*named}, frames_, width_, height_});
+          }) &&
+          gst_structure_has_name(named->record, kDroppedFrames))
+        count(static_cast<uint64_t>(std::clamp(number_in(named->record, "count"), 0.0, 1e9)));
     } else if (settings()->totals && !csv_ && file_) {  // there is no file after a failure to open it
-      file_->write(json_totals(*named), flushing_);
+      unless_full([&] { file_->write(json_totals(*named), flushing_); });
     }
   }
 
@@ -127,6 +158,7 @@ class ReportElement final : public WithSettings<Transform, ReportSettings> {
     if (*live_)
       reported.time = format_utc("%FT%T", now) +
                       take_string(g_strdup_printf(".%06dZ", static_cast<int>(now % G_USEC_PER_SEC)));
+    reported.lot = settings()->lot;
     if (!csv_) return file_->write(json_line(reported), flushing_);
     const bool warned = !csv_->missed_column().empty();
     const std::string rows = csv_->rows(reported);
@@ -134,14 +166,6 @@ class ReportElement final : public WithSettings<Transform, ReportSettings> {
       warn(text_of("the header of \"", file_->path(), "\" has no column \"", csv_->missed_column(),
                    "\", so such values are left out; start a new file to get them"));
     return file_->write(rows, flushing_);
-  }
-
-  bool upstream_is_live() const {
-    const MiniPtr<GstQuery> query(gst_query_new_latency());
-    gboolean live = FALSE;
-    if (gst_pad_peer_query(base()->sinkpad, query.get()))
-      gst_query_parse_latency(query.get(), &live, nullptr, nullptr);
-    return live;
   }
 
   static std::string path_at(const Settings& settings, gint64 now) {
@@ -203,6 +227,8 @@ class ReportElement final : public WithSettings<Transform, ReportSettings> {
   }
 
   std::optional<LineFile> file_;
+  std::optional<CounterFile> counter_;
+  Alarm full_alarm_{*this};
   std::atomic<bool> keeps_old_report_{false};
   std::set<std::string> opened_;  ///< since the start, so that going back to a file loses nothing
   std::atomic<bool> flushing_{false};

@@ -42,8 +42,11 @@ struct RecordKind {
   std::vector<const char*> csv_parts;
   /// A record that is worse than pending gets a row even with no findings. These fields fill these columns.
   std::vector<std::pair<const char*, const char*>> csv_without_findings;
-  /// Fields of the record that get a column. If one is true, the record gets a row even with no findings.
+  /// Fields of the record that get a column. If one is true or is text, the record gets a row even with no
+  /// findings.
   std::vector<const char*> csv_flags;
+  /// Fields of the record that get a column, in whatever rows it has.
+  std::vector<const char*> csv_labels;
   /// Fields that are too large for a report.
   std::vector<const char*> unreported;
 

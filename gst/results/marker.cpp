@@ -51,6 +51,27 @@ void Marker::trail(const std::vector<Vec2>& points, Colour colour) const {
   canvas_.line(points.back(), points.back(), 2.5 * width, ink(colour));
 }
 
+void Marker::polygon(std::vector<Vec2> corners, const std::string& text, Colour colour) const {
+  const auto is_far = [](Vec2 corner) { return !(corner.length() < 4 * kMaxSide); };
+  if (corners.empty() || std::ranges::any_of(corners, is_far)) return;
+  corners.push_back(corners[0]);
+  for (size_t i = 1; i < corners.size(); ++i)
+    canvas_.line(corners[i - 1], corners[i], std::max(1.0, line_ / 1.5), ink(colour));
+  if (labels_)
+    canvas_.label(static_cast<int>(corners[0].x), static_cast<int>(corners[0].y), text, font_, kWhite,
+                  plate(colour));
+}
+
+void Marker::hatch(const Rect& area, Colour colour, const std::function<bool(int, int)>& covers) const {
+  const Rect inside = intersection(area, frame_);
+  const int apart = 6 * line_;
+  for (int y = inside.y; y < inside.bottom(); ++y) {
+    for (int x = inside.x + y % apart; x < inside.right(); x += apart) {
+      if (covers(x, y)) canvas_.fill({x, y, line_, 1}, ink(colour), 160);
+    }
+  }
+}
+
 void Marker::tint(const Rect& area, Colour colour, int opacity) const {
   canvas_.fill(area, ink(colour), opacity);
 }

@@ -1,6 +1,8 @@
 // Boxes, labels and headlines. Sizes follow the frame, so that marks look alike at any size of frame.
 #pragma once
 
+#include <functional>
+
 #include "gst/results/canvas.h"
 
 namespace keen {
@@ -19,6 +21,10 @@ class Marker {
   void span(int left, int right, Colour colour) const;
   /// A line through the points, with a dot on the last.
   void trail(const std::vector<Vec2>& points, Colour colour) const;
+  /// A closed one, with the text at its first corner.
+  void polygon(std::vector<Vec2> corners, const std::string& text, Colour colour) const;
+  /// Slanting lines over those pixels of the area for which `covers` holds.
+  void hatch(const Rect& area, Colour colour, const std::function<bool(int, int)>& covers) const;
   void tint(const Rect& area, Colour colour, int opacity) const;
   /// Headlines stack up from the top left corner.
   void headline(const std::string& text, Colour colour);

@@ -8,7 +8,7 @@
 
 namespace keen {
 
-/// Either plugin may be the first to call it.
+/// Any plugin may be the first to call it.
 void register_metas();
 
 struct NamedRecord {

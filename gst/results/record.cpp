@@ -58,6 +58,26 @@ const char* text_in(const GstStructure* record, const char* field, const char* o
   return text ? text : otherwise;
 }
 
+double number_in(const GstStructure* record, const char* field, double otherwise) {
+  const GValue* value = gst_structure_get_value(record, field);
+  GValue number = G_VALUE_INIT;
+  return value && g_value_transform(value, g_value_init(&number, G_TYPE_DOUBLE)) ? g_value_get_double(&number)
+                                                                                 : otherwise;
+}
+
+std::vector<Vec2> vectors_in(const GstStructure* record, const char* field) {
+  std::vector<Vec2> vectors;
+  const GValue* array = gst_structure_get_value(record, field);
+  for (guint i = 0; array && GST_VALUE_HOLDS_ARRAY(array) && i < gst_value_array_get_size(array); ++i) {
+    const GValue* pair = gst_value_array_get_value(array, i);
+    if (!GST_VALUE_HOLDS_ARRAY(pair) || gst_value_array_get_size(pair) != 2) continue;
+    const GValue *x = gst_value_array_get_value(pair, 0), *y = gst_value_array_get_value(pair, 1);
+    if (G_VALUE_HOLDS_DOUBLE(x) && G_VALUE_HOLDS_DOUBLE(y))
+      vectors.push_back({g_value_get_double(x), g_value_get_double(y)});
+  }
+  return vectors;
+}
+
 bool flag_in(const GstStructure* record, const char* field) {
   gboolean flag = FALSE;
   return gst_structure_get_boolean(record, field, &flag) && flag;

@@ -16,6 +16,7 @@ GValue value_of(StructurePtr structure);
 class Record {
  public:
   explicit Record(const char* type) : structure_(gst_structure_new_empty(type)) {}
+  explicit Record(StructurePtr structure) : structure_(std::move(structure)) {}
 
   // Each returns the record itself, ready to be moved at the end of a chain of calls.
   Record&& set(const char* field, int value) { return put(field, G_TYPE_INT, value); }
@@ -50,7 +51,10 @@ class Record {
 
 /// Null, empty or false if there is no such field.
 const char* text_in(const GstStructure* record, const char* field, const char* otherwise = "");
+/// Of any type of number.
+double number_in(const GstStructure* record, const char* field, double otherwise = 0);
 bool flag_in(const GstStructure* record, const char* field);
+std::vector<Vec2> vectors_in(const GstStructure* record, const char* field);
 const GstStructure* part_in(const GstStructure* record, const char* field);
 std::span<const uint8_t> bytes_in(const GstStructure* record, const char* field);
 /// What `Record::set_bytes` stored.

@@ -13,6 +13,7 @@ struct ReportedFrame {
   uint64_t number;
   int width, height;
   std::string time;  ///< empty unless the source is live
+  std::string lot;
 };
 
 std::string json_line(const ReportedFrame& frame);

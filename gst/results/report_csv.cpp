@@ -42,7 +42,7 @@ std::string cell(std::string text) {
 
 CsvLayout::CsvLayout() : columns_(column_names(kFixedColumns, ',')) {
   for (const RecordKind& kind : record_kinds()) {
-    for (const auto& list : {kind.csv_columns, kind.csv_flags}) {
+    for (const auto& list : {kind.csv_columns, kind.csv_flags, kind.csv_labels}) {
       for (const char* column : list) {
         if (!contains(columns_, column)) columns_.emplace_back(column);
       }
@@ -98,7 +98,12 @@ std::string CsvLayout::rows(const ReportedFrame& frame) {
     }
     bool flagged = false;
     for (const char* field : kind->csv_flags) {
-      if (flag_in(record, field)) shared[field] = flagged = true;
+      if (!flag_in(record, field) && !*text_in(record, field)) continue;
+      shared[field] = json_of(gst_structure_get_value(record, field));
+      flagged = true;
+    }
+    for (const char* field : kind->csv_labels) {
+      if (const GValue* value = gst_structure_get_value(record, field)) shared[field] = json_of(value);
     }
     const size_t before = rows.size();
     for (const char* field : kind->csv_parts) {

@@ -131,6 +131,7 @@ Json frame_fields(const ReportedFrame& frame) {
   Json fields{{"frame", frame.buffer ? Json(frame.number) : Json()},
               {"pts", timed ? Json(frame.buffer->pts) : Json()}};
   if (!frame.time.empty()) fields["time"] = frame.time;
+  if (!frame.lot.empty()) fields["lot"] = frame.lot;
   const char* source = frame.buffer ? source_name_of(frame.buffer) : nullptr;
   fields["source"] = source ? Json(source) : Json();
   return fields;

@@ -7,6 +7,11 @@
 #include "kernels/inspect/score/texture/texture.h"
 
 namespace keen {
+namespace {
+
+int steps_of(double score) { return static_cast<int>(std::ceil(score * kScoreUnit)); }
+
+}  // namespace
 
 Inspector::View Inspector::Frame::view() const {
   const bool colour =
@@ -40,7 +45,7 @@ const Inspection& Inspector::inspect(const Executor& executor, const LumaSource&
 const Inspection& Inspector::collect(const Executor& executor, const LumaSource& source,
                                      const InspectSettings& settings, InspectionPass& pass, Rows rows) {
   assert(!settings.recipe || !settings.teacher);
-  if (settings.lacks_recipe) return result_ = {Verdict::fail, Reason::no_recipe};
+  if (settings.refusal != Reason::none) return result_ = {Verdict::fail, settings.refusal};
   const Frame frame{executor, source, settings, pass, rows};
   const Product product{settings.recipe, settings.method_in_use(), settings.lattice};
   if (const int needed = settings.teacher ? kMinLearntSide : product.method->min_width;
@@ -224,9 +229,9 @@ void Inspector::score(const Frame& frame, const RecipePtr& recipe, Location loca
   const ScoringSetup setup{
       recipe,
       {settings.mask, channels, std::move(location)},
-      {static_cast<int>(std::ceil(settings.threshold * kScoreUnit)),
+      {steps_of(settings.lowest_threshold(settings.threshold)),
        std::max(1, static_cast<int>(std::lround(settings.min_contrast * kLevelsPerGrey))),
-       settings.min_area > 1 ? std::max(settings.max_defects, kMaxCandidates) : settings.max_defects,
+       settings.has_rules() ? std::max(settings.max_defects, kMaxCandidates) : settings.max_defects,
        frame.rows.first - top, frame.rows.end - top}};
   frame.pass.score(frame.executor, setup);
   {
@@ -261,13 +266,16 @@ void Inspector::report(const Frame& frame) {
   if (location_.landmarks) result_.pose = summary.measured.fit.alignment.pose;
   if (const float gain = summary.measured.noise.gain; gain > 0)
     result_.noise = 1.0 * kScoreUnit / gain / kLevelsPerGrey;
-  result_.defects = list_defects(frame, findings, findings.components.size());
+  result_.defects = list_defects(frame, findings, findings.components.size(), settings.threshold);
   result_.truncated = is_truncated(findings) || std::ssize(result_.defects) > settings.max_defects;
+  // So that those which fail the frame are the last to be cut off.
+  std::ranges::stable_sort(result_.defects, {}, &Defect::tolerated);
   result_.defects.resize(std::min<size_t>(result_.defects.size(), settings.max_defects));
   for (Defect& defect :
        std::span(result_.defects).first(std::min<size_t>(settings.crops, result_.defects.size())))
     defect.crop = frame.pass.picture().crop(frame.executor, defect.box, area);
-  if (settings.heat_map) result_.heat = {area, frame.pass.download_heat(frame.executor)};
+  if (settings.heat_map)
+    result_.heat = {area, frame.pass.download_heat(frame.executor, steps_of(settings.threshold))};
 }
 
 bool Inspector::is_truncated(const Findings& findings) const {
@@ -277,7 +285,8 @@ bool Inspector::is_truncated(const Findings& findings) const {
           is_swamped({kCellSide, location_.area.width, location_.area.height}, summary.hot_cells));
 }
 
-std::vector<Defect> Inspector::list_defects(const Frame& frame, const Findings& findings, size_t count) {
+std::vector<Defect> Inspector::list_defects(const Frame& frame, const Findings& findings, size_t count,
+                                            double threshold) {
   const InspectSettings& settings = frame.settings;
   const ScoreMap& map = frame.pass.scoring().map();
   const Rect& area = location_.area;
@@ -302,27 +311,34 @@ std::vector<Defect> Inspector::list_defects(const Frame& frame, const Findings& 
                          (judged.bottom() < area.bottom() && near.bottom() > judged.bottom());
     return defect.max_area < settings.min_area && !is_open && !truncated;
   });
+  // On a web, a defect is judged once its parts have been joined.
+  if (settings.zones && !settings.line_scan && !truncated)
+    settings.zones->judge(defects, threshold, result_.pose.value_or(AffineMap{}));
   return defects;
 }
 
-/// A defect's area depends on the threshold, so with a least area the score alone does not tell.
+/// A defect's size depends on the threshold, so under rules the score alone does not tell.
 std::optional<double> Inspector::highest_failing_threshold(const Frame& frame) {
   const InspectSettings& settings = frame.settings;
-  const bool fails = !result_.defects.empty();
-  if (settings.min_area <= 1 && fails == (result_.score >= settings.threshold))
+  const bool fails = !are_tolerated(result_.defects);
+  if (!settings.has_rules() && fails == (result_.score >= settings.threshold))
     return std::min(result_.score, kMaxThreshold);
   if (!settings.tries_thresholds) return {};
-  const auto fails_at = [&](int threshold) {
-    const Findings& findings = frame.pass.findings_at(frame.executor, threshold);
+  const auto fails_at = [&](int steps) {
+    const double threshold = 1.0 * steps / kScoreUnit;
+    const Findings& findings =
+        frame.pass.findings_at(frame.executor, steps_of(settings.lowest_threshold(threshold)));
     // A defect is measured without regard to weaker ones, and the first that counts is enough.
     for (size_t count = 1; count / 8 < findings.components.size(); count *= 8) {
-      if (!list_defects(frame, findings, count).empty()) return true;
+      if (!are_tolerated(list_defects(frame, findings, count, threshold))) return true;
     }
     return false;
   };
-  const auto steps = [](double score) { return static_cast<int>(std::ceil(score * kScoreUnit)); };
-  const int own = steps(settings.threshold), top = steps(std::min(result_.score, kMaxThreshold));
-  const int highest = fails ? highest_where(own + 1, top, fails_at)
+  // A zone that has a threshold of its own keeps it.
+  if (fails && settings.lowest_threshold(kMaxThreshold) < kMaxThreshold && fails_at(steps_of(kMaxThreshold)))
+    return kMaxThreshold;
+  const int own = steps_of(settings.threshold), top = steps_of(std::min(result_.score, kMaxThreshold));
+  const int highest = fails ? highest_where(own + 1, std::max(own, top), fails_at)
                             : highest_where(kScoreUnit, std::min(own - 1, top), fails_at);
   return highest < kScoreUnit ? 0 : 1.0 * highest / kScoreUnit;
 }

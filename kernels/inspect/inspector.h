@@ -6,6 +6,7 @@
 #include <mutex>
 #include <utility>
 
+#include "kernels/inspect/decide/zones.h"
 #include "kernels/inspect/group/grow.h"
 #include "kernels/inspect/health/monitor.h"
 #include "kernels/inspect/pass.h"
@@ -35,12 +36,17 @@ struct InspectSettings : InspectLimits {
   double edge_tolerance = -1;  ///< negative: the recipe's
   PoseTolerance pose_tolerance;
 
-  RecipePtr recipe;            ///< one that was taught, and suits the frames
-  Teacher* teacher = nullptr;  ///< if set, frames go to it, and are not judged
-  bool lacks_recipe = false;   ///< frames fail unseen
+  RecipePtr recipe;                      ///< one that was taught, and suits the frames
+  Teacher* teacher = nullptr;            ///< if set, frames go to it, and are not judged
+  Reason refusal = Reason::none;         ///< if set, frames fail unseen
+  std::shared_ptr<const ZoneMap> zones;  ///< may be null; what they ignore must be in the mask
+
+  /// Whether a frame may pass with something over the threshold, or fail with nothing.
+  bool has_rules() const { return min_area > 1 || (zones && zones->has_rules()); }
+  double lowest_threshold(double general) const { return zones ? zones->lowest_threshold(general) : general; }
 
   const Method* method_in_use() const {
-    return recipe ? &recipe->method() : method || teacher || lacks_recipe ? method : methods()[0];
+    return recipe ? &recipe->method() : method || teacher || refusal != Reason::none ? method : methods()[0];
   }
   std::string_view method_name() const { return method_in_use() ? method_in_use()->name : ""; }
 };
@@ -125,7 +131,8 @@ class Inspector {
   void report(const Frame& frame);
   bool is_truncated(const Findings& findings) const;
   /// Of the `count` strongest components, those that count as defects.
-  std::vector<Defect> list_defects(const Frame& frame, const Findings& findings, size_t count);
+  std::vector<Defect> list_defects(const Frame& frame, const Findings& findings, size_t count,
+                                   double threshold);
   std::optional<double> highest_failing_threshold(const Frame& frame);
 
   RecipePtr learn(const Frame& frame, const Method& method, const Location& location,

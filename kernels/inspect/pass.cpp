@@ -82,13 +82,12 @@ const Findings& InspectionPass::findings(const Executor& executor) {
   return findings_;
 }
 
-std::vector<uint8_t> InspectionPass::download_heat(const Executor& executor) const {
+std::vector<uint8_t> InspectionPass::download_heat(const Executor& executor, int threshold) const {
   std::vector<int> keys(keys_.size());
   executor.download({keys.data(), keys_.data(), keys.size() * sizeof(int)});
   std::vector<uint8_t> heat(keys.size());
-  std::ranges::transform(keys, heat.begin(), [&](int key) {
-    return std::min(score_in(key) * 128 / setup_.limits.threshold, 255);
-  });
+  std::ranges::transform(keys, heat.begin(),
+                         [&](int key) { return std::min(score_in(key) * 128 / threshold, 255); });
   return heat;
 }
 

@@ -40,8 +40,8 @@ class InspectionPass {
 
   const Picture& picture() const { return picture_; }
   const Scoring& scoring() const { return scoring_; }
-  /// A byte for each cell, with 128 at the threshold.
-  std::vector<uint8_t> download_heat(const Executor& executor) const;
+  /// A byte for each cell, with 128 at that threshold.
+  std::vector<uint8_t> download_heat(const Executor& executor, int threshold) const;
 
  private:
   void group(const Executor& executor);

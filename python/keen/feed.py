@@ -121,24 +121,26 @@ class Feed(Pipeline):
         if not buffer:
             self._fail("there is no memory for another frame")
         with contextlib.closing(Mapped(buffer, Gst.MapFlags.WRITE)) as mapped:
-            target = np.asarray(mapped)[:size].reshape(-1, stride)[:, :rows[0].nbytes]
+            target = np.asarray(mapped)[:size].reshape(-1, stride)[:, : rows[0].nbytes]
             target.view(rows.dtype.newbyteorder("<")).reshape(rows.shape)[...] = rows
         buffer.set_flags(header.pop("flags", 0))
         for name, value in header.items():
             setattr(buffer, name, value)
         self._push(buffer, [_record(name, fields) for name, fields in records.items()], boxes)
 
-    def forward(self, sample: Gst.Sample, boxes: Boxes) -> None:
-        """Sends another pipeline's frame, uncopied, with boxes for keenblur or keenfollow."""
+    def forward(self, sample: Gst.Sample, boxes: Boxes, results_of: Gst.Buffer | None = None) -> None:
+        """Sends another pipeline's frame, uncopied, with boxes for keenblur or keenfollow.
+
+        If it was made from another buffer, `results_of` gives it that one's results.
+        """
         self.set_caps(sample.get_caps().to_string())
         buffer, flags = sample.get_buffer(), Gst.BufferCopyFlags
-        self._push(
-            buffer.copy_region(
-                flags.FLAGS | flags.TIMESTAMPS | flags.META | flags.MEMORY, 0, buffer.get_size()
-            ),
-            [],
-            boxes,
+        copy = buffer.copy_region(
+            flags.FLAGS | flags.TIMESTAMPS | flags.META | flags.MEMORY, 0, buffer.get_size()
         )
+        if results_of and not copy.get_custom_meta("KeenResults"):
+            copy.copy_into(results_of, flags.META, 0, results_of.get_size())
+        self._push(copy, [], boxes)
 
     def _push(self, buffer: Gst.Buffer, records: list[Gst.Structure], boxes: Boxes) -> None:
         if records or boxes:

@@ -6,7 +6,7 @@ import tempfile
 import threading
 import warnings
 import weakref
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from typing import Any, NoReturn, TypeVar
 
 from . import _PLUGINS
@@ -21,7 +21,7 @@ except (ImportError, ValueError) as lack:
 from gi.repository import GLib, Gst  # type: ignore[import]
 
 Gst.init(None)
-for _name in ("keen", "keenav"):
+for _name in ("keen", "keenav", "keenline"):
     if (_file := _PLUGINS / f"libgst{_name}.so").is_file() and not Gst.Registry.get().find_plugin(_name):
         Gst.Plugin.load_file(str(_file))
 
@@ -77,7 +77,7 @@ class Pipeline:
     """A launch line. It plays inside a `with` block."""
 
     def __init__(self, line: str) -> None:
-        self.gst = _parse(line)
+        self.gst, self._has_ended = _parse(line), False
         # Freed while it plays, a pipeline takes its elements from under their threads.
         weakref.finalize(self, self.gst.set_state, Gst.State.NULL)
 
@@ -99,6 +99,7 @@ class Pipeline:
         while (message := bus.timed_pop(Gst.SECOND // 10 * wait)) or wait:
             kind = message.type if message else None
             if kind == Gst.MessageType.EOS:
+                self._has_ended = True
                 return
             if kind == Gst.MessageType.ERROR:
                 raise Error(message.parse_error()[0].message)
@@ -106,6 +107,15 @@ class Pipeline:
                 warnings.warn(message.parse_warning()[0].message)
             if kind == Gst.MessageType.ELEMENT:
                 yield copy_of(message.get_structure())
+
+    def has_ended(self) -> bool:
+        """It takes the messages so far, and raises an error among them."""
+        list(self.messages(wait=False))
+        return self._has_ended
+
+    def end_soon(self) -> None:
+        """Has the sources end the stream, so that the frames on their way are still judged."""
+        self.gst.send_event(Gst.Event.new_eos())
 
     def _fail(self, otherwise: str) -> NoReturn:
         try:
@@ -125,7 +135,7 @@ def report(line: str) -> list[Line]:
         return [json.loads(text) for text in file]
 
 
-def samples(line: str) -> Iterator[Gst.Sample]:
+def samples(line: str) -> Generator[Gst.Sample, None, None]:
     """Plays a line that has no sink, and gives its frames."""
     with Pipeline(f"{line} ! appsink name=keen-out sync=false max-buffers=2") as pipeline:
         sink = pipeline["keen-out"]

@@ -80,7 +80,7 @@ def pad_facts(factory):
 
 
 def element_facts():
-    for plugin in ("keen", "keenav"):
+    for plugin in ("keen", "keenav", "keenline"):
         for factory in Gst.Registry.get().get_feature_list_by_plugin(plugin):
             element = factory.create()
             facts = [f"is in the plugin {plugin}", *property_facts(element), *pad_facts(factory)]

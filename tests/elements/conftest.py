@@ -8,7 +8,7 @@ def headless_chromium():
     options = webdriver.ChromeOptions()
     for flag in ("headless", "no-sandbox", "disable-dev-shm-usage"):
         options.add_argument(f"--{flag}")
-    options.add_argument("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE localhost")
+    options.add_argument("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.0.0.1")
     driver = webdriver.Chrome(service=Service("/usr/bin/chromedriver"), options=options)
     driver.set_window_size(1280, 1000)
     return driver

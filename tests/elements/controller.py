@@ -1,4 +1,4 @@
-"""A Modbus TCP server on loopback that notes each write to its coils."""
+"""A Modbus TCP server on loopback that notes each write to its coils, and each result in its registers."""
 
 import asyncio
 import threading
@@ -7,16 +7,37 @@ import time
 from pymodbus.datastore import ModbusSequentialDataBlock, ModbusServerContext, ModbusSlaveContext
 from pymodbus.server.async_io import ModbusTcpServer
 
+JOB, ID_HIGH, ID_LOW, ACKNOWLEDGE, READY, ACTIVE_JOB, COUNTER = range(7)
+
+
+class Registers(ModbusSequentialDataBlock):
+    def __init__(self, written):
+        super().__init__(0, [0] * 16)
+        self.written, self.results, self.acknowledges = written, [], True
+
+    def setValues(self, address, values):
+        with self.written:
+            before = self.values[COUNTER]
+            super().setValues(address, values)
+            counter, high, low, verdict, reason = self.values[COUNTER:COUNTER + 5]
+            if counter != before:
+                self.results.append((counter, high << 16 | low, verdict, reason))
+            if self.acknowledges:
+                self.values[ACKNOWLEDGE] = counter
+            self.written.notify_all()
+
 
 class Controller(ModbusSequentialDataBlock):
     def __init__(self, port=0):
         super().__init__(0, [False] * 16)
         self.port, self.writes, self.written = port, [], threading.Condition()
+        self.registers = Registers(self.written)
         self.answering = threading.Event()
         self.answering.set()
 
     def setValues(self, address, values):
         with self.written:
+            super().setValues(address, values)
             self.writes.append((time.monotonic(), address, *values))
             self.written.notify_all()
         self.answering.wait()
@@ -30,11 +51,14 @@ class Controller(ModbusSequentialDataBlock):
         steps = zip(self.writes, self.writes[1:])
         return [(write[0], write[2]) for before, write in steps if write[3] != before[3]]
 
+    def accepted(self):
+        return [accept for _, accept in self.verdicts()]
+
     def __enter__(self):
         ready = threading.Event()
 
         async def serve():
-            context = ModbusServerContext(ModbusSlaveContext(co=self, zero_mode=True))
+            context = ModbusServerContext(ModbusSlaveContext(co=self, hr=self.registers, zero_mode=True))
             server = ModbusTcpServer(context, address=("127.0.0.1", self.port), allow_reuse_address=True)
             self.loop, self.ending = asyncio.get_running_loop(), asyncio.Event()
             serving = asyncio.create_task(server.serve_forever())

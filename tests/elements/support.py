@@ -8,6 +8,7 @@ import socket
 import subprocess
 import sys
 import threading
+import time
 
 import gi
 import numpy as np
@@ -68,6 +69,20 @@ def ffmpeg(*parts, data=None):
     return subprocess.run(
         ["ffmpeg", "-v", "error", "-y", *words_of(parts)], input=data, check=True, stdout=subprocess.PIPE
     ).stdout
+
+
+def eventually(condition):
+    """Gives its value, once that is true."""
+    deadline = time.monotonic() + 60
+    while not (value := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+    return value
+
+
+def stats_of(element):
+    stats = element.get_property("stats")
+    return {name: stats.get_value(name) for name in map(stats.nth_field_name, range(stats.n_fields()))}
 
 
 def free_port():

@@ -67,12 +67,15 @@ class Survival : public CpuAndCuda {
           {"mode", {"ced", "hybrid"}}}},
         {"keenoverlay", {{"labels", {"true", "false"}}}, false},
         {"keenreport location=" + folder / "report", {{"append", {"true", "false"}}}, false}};
-    // An element that is not listed above takes part with its default settings.
+    all.push_back({"keenarchive keep=all max-size=100000 location=" + folder / "kept",
+                   {{"pass-interval", {"0", "2"}}},
+                   false});
     start_gstreamer();
+    // An element that is not listed above takes part with its default settings. The gate needs a controller.
     GList* factories = gst_element_factory_list_get_elements(GST_ELEMENT_FACTORY_TYPE_ANY, GST_RANK_NONE);
     for (const GList* item = factories; item; item = item->next) {
       const std::string name = GST_OBJECT_NAME(item->data);
-      if (name.starts_with("keen") &&
+      if (name.starts_with("keen") && name != "keengate" &&
           gst_element_factory_get_num_pad_templates(GST_ELEMENT_FACTORY(item->data)) == 2 &&
           std::ranges::none_of(
               all, [&](const Kind& kind) { return kind.line.starts_with(name + " ") || kind.line == name; }))

@@ -1,28 +1,12 @@
-"""Frames as cameras give them, and camera.py with Aravis's Fake camera in the process."""
+"""Frames as cameras give them, and keencamerasrc with Aravis's Fake camera in the process."""
 
-import argparse
 import json
-import signal
-import subprocess
 
-import camera
 import keen
 import numpy as np
 import pytest
 from PIL import Image
-from support import ROOT, boxes, launch, mesh, report
-
-SCRIPT = [ROOT / "pipelines/camera.py", "--fake"]
-
-
-def run_camera(*words):
-    return subprocess.run([*SCRIPT, *map(str, words)], capture_output=True, text=True, timeout=120)
-
-
-def lines_from(*words):
-    run = run_camera(*words)
-    assert run.returncode == 0, run.stderr
-    return [json.loads(line) for line in run.stdout.splitlines()]
+from support import Gst, boxes, eventually, launch, mesh, report, stats_of
 
 
 def reports_of(folder, caps, frames, settings=""):
@@ -33,25 +17,62 @@ def reports_of(folder, caps, frames, settings=""):
 
 def packed(samples, name):
     if name.endswith("Packed"):
-        first, second = samples[:, 0::2], samples[:, 1::2]
-        return np.stack([first >> 4, first & 15 | (second & 15) << 4, second >> 4], 2).astype(np.uint8)
+        first, second, low = samples[:, 0::2], samples[:, 1::2], 2 if "10" in name else 4
+        lows = first % 2**low | second % 2**low << 4
+        return np.stack([first >> low, lows, second >> low], 2).astype(np.uint8)
+    if not name.endswith("p"):
+        return samples
     bits = samples[..., None] >> np.arange(int(name[-3:-1])) & 1
     return np.packbits(bits.reshape(len(samples), -1), 1, "little")
 
 
-@pytest.mark.parametrize("name", ["Mono10p", "Mono12p", "Mono12Packed", "BayerGB12p"])
-def test_packed_frames_are_judged_as_unpacked_ones(tmp_path, name):
-    pixels = camera.PixelFormat.named(name)
-    plain = camera.PixelFormat.named(name.rstrip("p").removesuffix("Packed"))
-    low = np.random.default_rng(1).integers(0, 1 << pixels.depth - 8, (240, 324))
+@pytest.mark.parametrize(
+    "name, depth",
+    [
+        *(
+            (f"{colours}{depth}{packing}", depth)
+            for colours in ("Mono", "BayerRG")
+            for depth in (10, 12)
+            for packing in ("", "p", "Packed")
+        ),
+        ("Mono16", 16),
+    ],
+)
+def test_genicam_frames_are_judged_as_plain_ones(tmp_path, name, depth):
+    low = np.random.default_rng(1).integers(0, 1 << depth - 8, (240, 324))
     frames = [
-        (mesh(324, faults=faults).astype(int) << pixels.depth - 8 | low).astype("<u2")
+        (mesh(324, faults=faults).astype(int) << depth - 8 | low).astype("<u2")
         for faults in ([], [(90, 70, 5, 5)])
     ]
     size = ",width=324,height=240"
-    found = reports_of(tmp_path, pixels.caps + size, [packed(frame, name) for frame in frames])
+    found = reports_of(
+        tmp_path, f"video/x-genicam,format={name}{size}", [packed(frame, name) for frame in frames]
+    )
     assert [len(line["defects"]) for line in found] == [0, 1]
-    assert found == reports_of(tmp_path, plain.caps + size, frames, f"bit-depth={pixels.depth}")
+    plain = "video/x-raw,format=GRAY16_LE" if "Mono" in name else f"video/x-bayer,format=rggb{depth}le"
+    assert found == reports_of(tmp_path, plain + size, frames, f"bit-depth={depth}")
+
+
+@pytest.mark.parametrize("name", ["Mono8", "RGB8", "YCbCr422_8", "YCbCr422_8_CbYCrY"])
+def test_a_cameras_rows_are_not_padded(tmp_path, name):
+    def frame(faults):
+        luma = mesh(322, faults=faults)
+        channels = {"Mono8": [luma], "RGB8": [luma] * 3, "YCbCr422_8": [luma, luma * 0 + 128]}
+        return np.dstack(channels.get(name, [luma * 0 + 128, luma]))
+
+    lines = reports_of(
+        tmp_path, f"video/x-genicam,format={name},width=322,height=240", [frame([]), frame([(90, 70, 5, 5)])]
+    )
+    assert [boxes(line["defects"]) for line in lines] == [[], [(90, 70, 5, 5)]]
+
+
+def test_padded_rows_are_read_by_the_stride_in_the_caps(tmp_path):
+    frames, caps = [
+        mesh(312),
+        mesh(312, faults=[(90, 170, 6, 6)]),
+    ], "video/x-bayer,format=rggb,width=312,height=240"
+    padded = [np.pad(frame, [(0, 0), (0, 8)]) for frame in frames]
+    assert reports_of(tmp_path, f"{caps},stride=320", padded) == reports_of(tmp_path, caps, frames)
 
 
 @pytest.mark.parametrize("layout", ["rggb", "grbg10le", "gbrg12be", "bggr16le"])
@@ -85,7 +106,9 @@ def test_a_red_stain_on_a_mosaic_is_red(tmp_path, layout, settings):
     "caps, cause",
     [
         ("video/x-genicam,format=Mono10p,width=322,height=8", "multiple of 4"),
-        ("video/x-bayer,format=rggb,width=2,height=8", "3 px"),
+        ("video/x-bayer,format=rggb,width=2,height=2048", "3 px"),
+        ("video/x-bayer,format=rggb,width=120,height=64", "give their stride"),
+        ("video/x-genicam,format=Mono12,width=64,height=64,stride=64", "128 or more"),
         ("video/x-bayer,format=rggb,width=999,height=999", "smaller than"),
         ("video/x-bayer,format=rggb10le,width=64,height=64", "16 bits"),
     ],
@@ -98,85 +121,90 @@ def test_frames_that_cannot_be_read_are_refused(tmp_path, caps, cause):
     assert run.returncode and cause in run.stderr
 
 
-@pytest.mark.parametrize("layout", ["GRAY8", "GRAY16_LE", "bayerrg8", "RGB8"])
-def test_camera(layout):
-    lines = lines_from("--frames", 3, "--format", layout, "--width", 130)
-    assert [line["frame"] for line in lines] == list(range(3))
-    assert all("time" in line and (line["width"], line["height"]) == (130, 512) for line in lines)
+def camera(features="", frames=-1):
+    return f'keencamerasrc name=camera fake=true num-buffers={frames} camera-features="{features}"'
+
+
+def lines_in(path):
+    return [json.loads(line) for line in path.read_text().splitlines()]
+
+
+@pytest.mark.parametrize("layout", ["Mono8", "Mono16", "bayerrg8", "RGB8"])
+@pytest.mark.parametrize("width", [128, 130])
+def test_camera(layout, width):
+    lines = keen.report(f"{camera(f'PixelFormat={layout} Width={width}', 3)} ! keeninspect")
+    assert all("time" in line and (line["width"], line["height"]) == (width, 512) for line in lines)
     assert np.diff([line["records"][0]["fields"]["frame-id"] for line in lines]).tolist() == [1, 1]
 
 
 def test_line_camera():
-    lines = lines_from("--frames", 6, "--feature", "Height=128", "line-scan=true")
+    lines = keen.report(
+        f"{camera('Height=128', 6)} ! keeninspect line-scan=true max-frame-interval={100 * Gst.SECOND}"
+    )
     assert lines[-1]["inspection"]["inspected-through"] == 6 * 128
 
 
-def test_teaching_and_a_restart(tmp_path):
-    words = ["--width", 96, "--height", 96, "--recipe", tmp_path / 'a "b" \\ ! c']
-    taught = lines_from(*words, "--teach", 2, "--frames", 3, "method=texture")
-    assert [line["inspection"]["verdict"] == "teaching" for line in taught] == [True, True, False]
-    assert lines_from(*words, "--frames", 1)[0]["inspection"]["method"] == "texture"
+def test_it_fills_the_inspectors_pool_and_stock_elements_take_its_frames():
+    first, second = keen.samples(
+        f"{camera('Width=128 Height=64', 2)} ! keeninspect ! keenreport location=/dev/null"
+    )
+    assert (
+        first.get_buffer().peek_memory(0).is_type("KeenMemory")
+        and first.get_buffer().pts < second.get_buffer().pts
+    )
+    [converted] = keen.samples(f"{camera('Width=128 Height=64', 1)} ! videoconvert ! video/x-raw,format=RGB")
+    # The camera draws a slanting ramp.
+    for picture in (keen.array_of(first), keen.array_of(converted)[..., 1]):
+        assert picture.std() > 10 and np.array_equal(picture[1:, :-1], picture[:-1, 1:])
 
 
-def test_it_waits_for_a_frame_and_ends_cleanly():
-    """The Fake camera ignores its trigger, so it is slowed down."""
-    words = "--alive --totals --feature AcquisitionFrameRate=0.5".split()
-    with subprocess.Popen([*SCRIPT, *words], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
-        kinds = (json.loads(line)["records"][0]["type"] for line in process.stdout)
-        assert "alive" in kinds and "camera" in kinds
-        process.send_signal(signal.SIGINT)
-        rest, errors = process.communicate(timeout=60)
-    assert process.returncode == 0 and b"totals" in rest and not errors
+def test_a_software_trigger_gives_one_frame_and_a_lost_camera_comes_back(tmp_path):
+    source, signs = camera("TriggerMode=On TriggerSource=Software Width=64 Height=64"), []
+    with keen.Pipeline(
+        f"{source} ! keeninspect ! keenreport location={tmp_path}/r ! fakesink name=out async=false"
+    ) as line:
+        line["out"].get_static_pad("sink").add_probe(
+            Gst.PadProbeType.EVENT_DOWNSTREAM,
+            lambda _, info: signs.append(info.get_event().has_name("KeenAlive")) or Gst.PadProbeReturn.OK,
+        )
+        for count in range(3):
+            signs.clear()
+            eventually(lambda: sum(signs) > 2)
+            assert stats_of(line["camera"]) == {"connected": True, "frames": count, "dropped": 0}
+            line["camera"].emit("trigger")
+            eventually(lambda: stats_of(line["camera"])["frames"] > count)
+            if count == 1:
+                line["camera"].emit("reopen")
+        line.end_soon()
+        with pytest.warns(UserWarning, match="no longer answers"):
+            eventually(line.has_ended)
+    assert [one["records"][0]["type"] for one in lines_in(tmp_path / "r")] == [
+        "camera",
+        "camera",
+        "camera-lost",
+        "camera",
+    ]
 
 
-def test_a_trigger_is_left_as_it_is_set(monkeypatch):
-    monkeypatch.setattr("sys.argv", "camera.py --fake --feature TriggerMode=On".split())
-    assert camera.open_camera(camera.arguments()).get_string("TriggerMode") == "On"
+def test_a_lost_camera_is_an_error_if_it_is_not_to_be_waited_for():
+    with (
+        keen.Pipeline(f"{camera()} reconnect=false ! fakesink") as line,
+        pytest.raises(keen.Error, match="no longer"),
+    ):
+        line["camera"].emit("reopen")
+        eventually(line.has_ended)
 
 
 @pytest.mark.parametrize(
-    "words, cause",
+    "features, cause",
     [
-        ("thresold=3", "thresold"),
-        ("threshold=0.5", "threshold"),
-        ("--feature Exposure=3", "no feature Exposure"),
-        ("--feature Width=wide", "Width"),
-        ("--width 99999", "Width"),
-        ("--feature TriggerMode=Maybe", "TriggerMode"),
-        ("--format Mono7", "Mono8"),
+        ("Exposure=3", "no feature Exposure"),
+        ("Width=wide", "Width must be a number"),
+        ("Width=99999", "Width"),
+        ("TriggerMode=Maybe", "one of Off, On"),
+        ("PixelFormat=Mono7", "Mono8"),
     ],
 )
-def test_camera_names_what_it_refuses(words, cause):
-    run = run_camera("--frames", 1, *words.split())
-    assert run.returncode == 1 and cause in run.stderr and "Traceback" not in run.stderr and not run.stdout
-
-
-def test_dropped_frames_are_named_and_the_rest_go_through_the_pool(tmp_path):
-    fake = camera.open_camera(argparse.Namespace(fake=True, feature=[], format=None, width=128, height=64))
-    line = f"keeninspect line-scan=true ! keenreport location={tmp_path}/report"
-    line += " ! appsink name=out sync=false async=false"
-    with keen.Feed(line + " wait-on-eos=false") as feed:
-        acquisition = camera.Acquisition(fake, camera.PixelFormat.named("Mono8"), feed)
-        fake.start_acquisition()
-        buffers = [acquisition.stream.pop_buffer() for _ in range(4)]
-        acquisition.stream.stop_thread(False)
-        for buffer in buffers[::3]:
-            acquisition.take(buffer)
-        sample = feed["out"].emit("pull-sample")
-        frame = sample.get_buffer()
-        assert (
-            frame.peek_memory(0).is_type("KeenMemory") and frame.extract_dup(0, 8192) == buffers[0].get_data()
-        )
-    _, loss, after, _ = map(json.loads, (tmp_path / "report").read_text().splitlines())
-    assert loss["records"][0]["fields"] == {
-        "frame-id": buffers[1].get_frame_id(),
-        "count": 2,
-        "cause": "never-arrived",
-    }
-    assert after["inspection"]["verdict"] == "incomplete"
-
-
-def test_frame_ids_wrap():
-    steps = [(7, 8), (65535, 1), (65534, 1), (65535, 3), (2**40, 2**40 + 3), (0, 0), (500, 1)]
-    assert [camera.ids_between(*step)[1] for step in steps] == [0, 0, 1, 2, 2, 0, 0]
-    assert camera.ids_between(65535, 3)[0] == 1
+def test_camera_names_what_it_refuses(features, cause):
+    with pytest.raises(keen.Error, match=cause):
+        keen.report(camera(features, 1))

@@ -10,7 +10,7 @@ from support import Gst, launch, pixels
 gi.require_version("GstController", "1.0")
 from gi.repository import GObject, GstController  # noqa: E402
 
-FACTORIES = sum(map(Gst.Registry.get().get_feature_list_by_plugin, ("keen", "keenav")), [])
+FACTORIES = sum(map(Gst.Registry.get().get_feature_list_by_plugin, ("keen", "keenav", "keenline")), [])
 
 
 @pytest.mark.parametrize("factory", FACTORIES, ids=lambda factory: factory.get_name())

@@ -1,15 +1,14 @@
 // gst-launch-1.0 keenpanelsrc num-buffers=10 ! keeninspect ! keenreport ! fakesink
-#include "gst/base/analyser.h"
+#include <filesystem>
+
 #include "gst/elements/inspect/continuity.h"
-#include "gst/elements/inspect/mask.h"
-#include "gst/elements/inspect/product.h"
+#include "gst/elements/inspect/job_keeper.h"
+#include "gst/elements/inspect/layout.h"
 #include "gst/elements/inspect/record.h"
+#include "gst/results/signals.h"
 
 namespace keen {
 namespace {
-
-enum class Relearn { automatic, never };
-enum class Channels { automatic, luma };
 
 struct InspectContext {
   InspectionPass pass;
@@ -17,20 +16,6 @@ struct InspectContext {
   LineScanner::Context ending, piece;
   Gap gap;
   bool moved = false;  ///< to other columns, or another format
-};
-
-struct InspectElementSettings : AnalyserSettings, InspectLimits, ProductSettings {
-  double edge_tolerance = -1, angle_tolerance = -1, size_tolerance = -1;
-  Channels colour = Channels::automatic;
-  double pitch_x = 0, pitch_y = 0;
-  std::string lattice, mask, crop_location;
-  unsigned mask_requests = 0;  ///< the same name again reads the file anew
-  Relearn relearn = Relearn::never;
-  bool line_scan = false;
-  int span_lines = 256;
-  uint64_t max_frame_interval = 0;
-  double pixel_size = 0, pixel_size_y = 0;
-  int max_crops = 16;
 };
 
 }  // namespace
@@ -46,76 +31,9 @@ class InspectElement final : public Analyser<InspectElementSettings, InspectCont
   }
 
   static void describe(PropertyTable<InspectElement>& table) {
-    std::vector<EnumChoice> choices{
-        {"auto", "The recipe's; when teaching, what suits the frames; otherwise pitch"}};
-    for (const Method* method : methods()) {
-      if (method->can_be_first) choices.push_back({method->name, method->description});
-    }
-    table.add("method", &Settings::method, enum_type("KeenInspectMethod", choices),
-              "What says how each pixel should be");
-    table.add(
-        "features", &Settings::features,
-        enum_type("KeenFeatures",
-                  {{"auto", "The recipe's; when teaching, on unless the method sees small and faint faults"},
-                   {"on", "Teach them, and refuse a recipe that has none"},
-                   {"off", "Use the method alone"}}),
-        "Whether pretrained features score beside the method");
-    table.add(
-        "teach", &Settings::teach, -1, G_MAXINT,
-        "Learn from this many good frames; -1 is the whole stream. Setting it teaches anew, and 0 ends that");
-    table.when_set([](Settings& settings) { ++settings.teach_requests; });
-    table.add("teach-adds", &Settings::teach_adds,
-              "Teaching widens the recipe that exists until its frames pass, instead of starting afresh");
-    table.add("recipe", &Settings::recipe,
-              "A file for what is taught: written when teaching ends, and otherwise read");
-    table.when_set([](Settings& settings) { ++settings.recipe_requests; });
-    table.add("edge-tolerance", &Settings::edge_tolerance, -1, kMaxEdgeTolerance,
-              "How many pixels an edge may lie from the template's; -1 is as taught");
-    table.add("angle-tolerance", &Settings::angle_tolerance, -1, 180,
-              "How many degrees a part may be turned from the first taught one; -1 is as taught");
-    table.add("size-tolerance", &Settings::size_tolerance, -1, kMaxSizeChange,
-              "By what share a part may be larger or smaller than the first taught one; -1 is as taught");
-    table.add("colour", &Settings::colour,
-              enum_type("KeenColour",
-                        {{"auto", "Judge colour frames in colour"}, {"luma", "Judge only their brightness"}}),
-              "What is judged in colour frames");
-    table.add("pitch-x", &Settings::pitch_x, 0, kMaxSide,
-              "The horizontal period in pixels; with no pitch and no lattice, it is measured");
-    table.add("pitch-y", &Settings::pitch_y, 0, kMaxSide, "The vertical period in pixels");
-    table.add("lattice", &Settings::lattice,
-              "The pattern's vectors, \"ax ay; bx by\", or one for stripes; in place of the pitches");
+    describe_inspection(table);
     table.add_read_only("measured-lattice", &InspectElement::measured_lattice,
                         "The lattice in use, as fitted to the material, in the form of `lattice`");
-    table.add("relearn", &Settings::relearn,
-              enum_type("KeenRelearn", {{"auto", "Learn it"}, {"never", "Fail the frames while it lasts"}}),
-              "With nothing taught, what happens when the pattern, noise or width of the material changes");
-    table.add("threshold", &Settings::threshold, 1, kMaxThreshold,
-              "The score at which a defect is reported; good material seldom reaches 6.5");
-    table.add("min-contrast", &Settings::min_contrast, 0, 255,
-              "How far a defect must stand out, in grey levels of 255 at any depth");
-    table.add("min-area", &Settings::min_area, 1, G_MAXINT, "The smallest area of a defect, in pixels");
-    table.add("try-thresholds", &Settings::tries_thresholds,
-              "With min-area, try other thresholds on each frame, to report the highest at which it fails");
-    table.add("max-defects", &Settings::max_defects, 1, 65536,
-              "The most defects listed for a frame; the strongest are kept");
-
-    table.add("line-scan", &Settings::line_scan, "Frames are pieces of one endless web");
-    table.add("span-lines", &Settings::span_lines, 64, 8192,
-              "In line scan, how many lines are judged at a time; a multiple of 8, and three cells or more");
-    table.add("max-frame-interval", &Settings::max_frame_interval,
-              "In line scan, frames further apart than this many nanoseconds have lost lines between them; 0 "
-              "goes by their usual interval, if that is steady");
-    table.add("mask", &Settings::mask, "A PNG file of the frame's size; what is not black in it is ignored");
-    table.when_set([](Settings& settings) { ++settings.mask_requests; });
-    table.add("pixel-size", &Settings::pixel_size, 0, 1e6,
-              "The width of a pixel in millimetres; 0 reports sizes in pixels only");
-    table.add("pixel-size-y", &Settings::pixel_size_y, 0, 1e6,
-              "The height of a pixel in millimetres; 0 is the same as its width");
-    table.add("crop-location", &Settings::crop_location,
-              "A folder in which to save a picture of each defect");
-    table.add("max-crops", &Settings::max_crops, 1, 65536,
-              "The most crops saved for a frame, of the strongest defects");
-    table.add("heat-map", &Settings::heat_map, "Attach a map of how near each place comes to the threshold");
     table.add_read_only("totals", &InspectElement::totals, "Frames, verdicts and defects since the start");
     describe_analyser(table);
   }
@@ -154,10 +72,7 @@ class InspectElement final : public Analyser<InspectElementSettings, InspectCont
     // Lines that have come so far belong to what is ending.
     if (config().line_scan && (!settings.line_scan || other_product)) end_web();
     product_.configure(settings, settings.post_messages);
-    if (settings.mask_requests != config().mask_requests || settings.line_scan != config().line_scan) {
-      mask_file_ = settings.mask.empty() ? nullptr : std::make_unique<MaskFile>(settings.mask);
-      current_.mask = nullptr;
-    }
+    layout_.configure(settings, config());
     if (settings.crop_location.empty()) crops_.reset();
     if (!settings.crop_location.empty() && (!crops_ || crops_->folder() != settings.crop_location))
       crops_.emplace(settings.crop_location, name());
@@ -173,7 +88,59 @@ class InspectElement final : public Analyser<InspectElementSettings, InspectCont
                 {settings.angle_tolerance, settings.size_tolerance},
                 current_.recipe,
                 product_.teacher(),
-                product_.is_waiting()};
+                refusal_under(settings),
+                current_.zones};
+  }
+
+  Reason refusal_under(const Settings& settings) const {
+    return settings.is_job_refused ? Reason::no_job
+           : product_.is_waiting() ? Reason::no_recipe
+                                   : Reason::none;
+  }
+
+  std::shared_ptr<const Settings> wanted_settings() const override { return jobs_.settings(); }
+
+  /// Calls `work`, and again if a job that is on trial makes it fail.
+  auto with_job(auto work) {
+    jobs_.follow(settings());
+    try {
+      return work();
+    } catch (const Error& error) {
+      if (!jobs_.is_on_trial()) throw;
+      jobs_.refuse(error.what());
+      return work();
+    }
+  }
+
+  BufferPtr process(BufferPtr frame) override {
+    return with_job([&] {
+      BufferPtr judged =
+          Analyser::process(jobs_.is_on_trial() ? BufferPtr(gst_buffer_ref(frame.get())) : std::move(frame));
+      jobs_.accept();
+      return judged;
+    });
+  }
+
+  /// A controller waits for the job before it sends a part, so the job must not wait for a frame.
+  void tell_of_job() {
+    with_job([&] { update_config(); });
+    Record state = Record(kAliveEvent).set("ready", current_.refusal == Reason::none && !product_.teacher());
+    if (config().job_file) state.set("job-number", config().job_file->number);
+    gst_pad_push_event(base()->srcpad, new_event(GST_EVENT_CUSTOM_DOWNSTREAM, std::move(state)));
+  }
+
+  bool on_upstream_event(GstEvent* event) override {
+    if (!gst_event_has_name(event, kJobEvent)) return false;
+    try {
+      if (settings()->job.empty())
+        throw Error(Fault::settings, "job must name one, in the folder of the others");
+      const auto number = static_cast<int>(number_in(gst_event_get_structure(event), "number"));
+      const std::string path = find_job(std::filesystem::path(settings()->job).parent_path(), number);
+      g_object_set(gst(), "job", path.c_str(), nullptr);
+    } catch (const Error& error) {
+      warn(text_of("the controller asks for a job, but ", error.what()));
+    }
+    return true;
   }
 
   void start() override {
@@ -181,6 +148,7 @@ class InspectElement final : public Analyser<InspectElementSettings, InspectCont
       const std::lock_guard lock(mutex_);
       totals_ = {};
     }
+    jobs_.start(settings());
     Analyser::start();
   }
 
@@ -193,7 +161,7 @@ class InspectElement final : public Analyser<InspectElementSettings, InspectCont
     current_ = {};
     product_.stop();
     executor_ = {};
-    mask_file_.reset();
+    layout_ = {};
     crops_.reset();
   }
 
@@ -208,6 +176,7 @@ class InspectElement final : public Analyser<InspectElementSettings, InspectCont
   bool needs_every_frame() const override { return true; }
 
   void in_stream(GstEvent* event) override {
+    if (gst_event_has_name(event, kAliveEvent)) tell_of_job();
     if (GST_EVENT_TYPE(event) == GST_EVENT_GAP) continuity_.note_gap("gap-event");
     // A flush drops frames that have been submitted.
     if (const WindowCutter& cutter = scanner_->cutter();
@@ -221,8 +190,9 @@ class InspectElement final : public Analyser<InspectElementSettings, InspectCont
     announce(totals());
   }
 
-  /// The frame that ends teaching also ends the web, which later frames must find so.
-  bool may_overlap() override { return !product_.teacher(); }
+  /// The frame that ends teaching also ends the web, which later frames must find so. A job's first frame may
+  /// have to be judged again.
+  bool may_overlap() override { return !product_.teacher() && !jobs_.is_on_trial(); }
 
   void submit(const Frame& frame, InspectContext& context) override {
     if (judged_in(frame).empty())
@@ -255,10 +225,8 @@ class InspectElement final : public Analyser<InspectElementSettings, InspectCont
   }
 
   Record collect(const Frame& frame, InspectContext& context) override {
-    const RecordOptions options{
-        judged_in(frame),
-        {config().pixel_size, config().pixel_size_y > 0 ? config().pixel_size_y : config().pixel_size},
-        crops_ ? &*crops_ : nullptr};
+    const RecordOptions options{judged_in(frame), config().pixel_millimetres(), crops_ ? &*crops_ : nullptr,
+                                nullptr, config().first_line};
     executor_ = frame.executor;
     const bool ends_teaching = product_.teacher() && product_.count_frame(frame.buffer, totals_.frames());
     Record record = config().line_scan ? scan_lines(frame, context, options, ends_teaching)
@@ -276,7 +244,7 @@ class InspectElement final : public Analyser<InspectElementSettings, InspectCont
     const Inspection& inspection =
         inspector_->collect(frame.executor, frame.luma.inset(), current_, context.pass);
     note(inspection, inspector_->measured_lattice(), true);
-    return with_rules(record_of(inspection, options));
+    return with_rules(record_of(inspection, options_), inspection.pose);
   }
 
   Record scan_lines(const Frame& frame, InspectContext& context, const RecordOptions& options,
@@ -311,9 +279,14 @@ class InspectElement final : public Analyser<InspectElementSettings, InspectCont
     return with_rules(record_of(report, gap, options_));
   }
 
-  Record with_rules(Record record) const {
+  Record with_rules(Record record, const std::optional<AffineMap>& pose = {}) const {
     record.set("threshold", current_.threshold);
     if (current_.recipe) record.set("recipe-id", product_.recipe_id().c_str());
+    if (const JobFile* job = config().job_file.get()) {
+      record.set("job", job->name.c_str()).set("job-id", job->id.c_str());
+      if (job->number > 0) record.set("job-number", job->number);
+    }
+    layout_.describe(record, pose);
     return record;
   }
 
@@ -329,16 +302,13 @@ class InspectElement final : public Analyser<InspectElementSettings, InspectCont
     continuity_ = {};
   }
 
-  /// Takes the recipe for the frame, and cuts the mask to its region.
+  /// Takes the recipe for the frame, and cuts the mask and the zones to its region.
   void follow(const Frame& frame, const RecordOptions& options) {
     current_.recipe = product_.recipe_for(frame.luma.inset());
-    current_.lacks_recipe = product_.is_waiting();
-    if (mask_file_) {
-      const Rect area = mask_file_->area_for(format().bounds(), options.region, config().line_scan);
-      if (!current_.mask || area != mask_area_) current_.mask = mask_file_->cut(area, config().line_scan);
-      mask_area_ = area;
-    }
+    current_.refusal = refusal_under(config());
+    layout_.fit(format().bounds(), options.region, current_);
     options_ = options;
+    options_.zones = current_.zones;
   }
 
   void note(const Inspection& inspection, const Lattice& measured, bool of_frame) {
@@ -360,8 +330,8 @@ class InspectElement final : public Analyser<InspectElementSettings, InspectCont
   Executor executor_;  ///< of the latest frame
   Product product_{*this, current_, executor_};
   RecordOptions options_;
-  std::unique_ptr<MaskFile> mask_file_;
-  Rect mask_area_;
+  JobKeeper jobs_{*this};
+  InspectionLayout layout_;
   std::optional<CropWriter> crops_;
   std::optional<Inspector> inspector_{std::in_place};
   std::optional<LineScanner> scanner_{std::in_place};
@@ -373,6 +343,10 @@ class InspectElement final : public Analyser<InspectElementSettings, InspectCont
   Lattice measured_;
   Totals totals_;
 };
+
+std::span<const Property<InspectElementSettings>> inspect_properties() {
+  return Registration<InspectElement>::properties();
+}
 
 template bool register_element<InspectElement>(GstPlugin*);
 

@@ -1,5 +1,7 @@
 // How an inspection is reported and drawn.
-#include "common/error.h"
+#include <numbers>
+
+#include "gst/base/element.h"
 #include "gst/elements/inspect/record.h"
 
 namespace keen {
@@ -37,9 +39,34 @@ void draw_span(const Marker& marker, const GstStructure* record) {
     marker.span(left, left + width, kGreen);
 }
 
+/// Hatched, so that what lies under it still shows.
+void draw_mask(const Marker& marker, const GstStructure* mask, const GstStructure* pose) {
+  const Rect area = box_of(mask);
+  int side = 0;
+  if (!gst_structure_get_int(mask, "cell-size", &side) || side < 1 || side > kMaxSide || area.empty()) return;
+  const auto cells = bytes_in(mask, "cells");
+  const double angle = pose ? number_in(pose, "angle") * std::numbers::pi / 180 : 0;
+  const AffineMap move =
+      pose ? AffineMap::of({number_in(pose, "x"), number_in(pose, "y")},
+                           Vec2{std::cos(angle), std::sin(angle)} * number_in(pose, "scale", 1))
+           : AffineMap{};
+  const AffineMap to_taught = about_centre(move.inverse(), area);
+  marker.hatch(area, kBlue, [&](int x, int y) {
+    const Vec2 place = to_taught({1.0 * x, 1.0 * y}) - Vec2{area.x - 0.5, area.y - 0.5};
+    if (!(place.x >= 0 && place.x < area.width && place.y >= 0 && place.y < area.height)) return false;
+    const size_t cell = static_cast<size_t>(place.y) / side * ceil_div(area.width, side) +
+                        static_cast<size_t>(place.x) / side;
+    return cell < cells.size() && cells[cell] != 0;
+  });
+}
+
 void draw_inspection(const Drawing& drawing) {
   const auto& [marker, record, fits, memory] = drawing;
   if (const GstStructure* heat = part_in(record, "heat-map"); heat && fits) draw_heat(marker, heat);
+  if (const GstStructure* mask = part_in(record, "mask"); mask && fits)
+    draw_mask(marker, mask, part_in(record, "pose"));
+  for (const GstStructure* zone : list_in(record, fits ? "zones" : ""))
+    marker.polygon(vectors_in(zone, "polygon"), valid_utf8(text_in(zone, "name")), kBlue);
   if (fits) draw_span(marker, record);
   const auto defects = list_in(record, "defects");
   std::string text = take_string(g_ascii_strup(text_in(record, "verdict"), -1));
@@ -55,7 +82,8 @@ void draw_inspection(const Drawing& drawing) {
   for (size_t i = fits ? defects.size() : 0; i-- > 0;) {
     double score = 0;
     gst_structure_get_double(defects[i], "score", &score);
-    marker.mark(box_of(defects[i]), i < kMaxLabels ? text_of(std::lround(score), "σ") : "", kRed);
+    marker.mark(box_of(defects[i]), i < kMaxLabels ? text_of(std::lround(score), "σ") : "",
+                flag_in(defects[i], "tolerated") ? kAmber : kRed);
   }
 }
 
@@ -70,10 +98,12 @@ RecordKind inspection_kind() {
           .csv_columns = {"x",         "y",         "width",      "height",       "area",      "score",
                           "contrast",  "polarity",  "web-line",   "x-mm",         "y-mm",      "width-mm",
                           "height-mm", "area-mm2",  "crop",       "class",        "length",    "breadth",
-                          "angle",     "length-mm", "breadth-mm", "repeat-lines", "repeat-mm", "found-by"},
+                          "angle",     "length-mm", "breadth-mm", "repeat-lines", "repeat-mm", "found-by",
+                          "zone",      "tolerated"},
           .csv_without_findings = {{"gap-line", "web-line"}},
           .csv_flags = {"relearned"},
-          .unreported = {"heat-map"},
+          .csv_labels = {"threshold", "recipe-id", "job", "job-id"},
+          .unreported = {"heat-map", "mask", "zones"},
           .totals_type = "keeninspect-totals",
           .severity = severity_of,
           .draw = draw_inspection};

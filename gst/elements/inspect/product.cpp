@@ -1,5 +1,6 @@
 #include "gst/elements/inspect/product.h"
 
+#include "gst/elements/inspect/job_file.h"
 #include "gst/elements/inspect/record.h"
 
 namespace keen {
@@ -151,12 +152,8 @@ void Product::finish_teaching() {
 }
 
 void Product::use(std::optional<std::string_view> bytes) {
-  constexpr size_t kIdDigits = 16;
   pixels_only_ = recipe_ = bytes ? decode_recipe(*bytes, settings_->recipe) : nullptr;
-  if (bytes)
-    id_ = take_string(g_compute_checksum_for_data(
-                          G_CHECKSUM_SHA256, reinterpret_cast<const guchar*>(bytes->data()), bytes->size()))
-              .substr(0, kIdDigits);
+  if (bytes) id_ = id_of_file(*bytes);
   if (recipe_ && recipe_->models.size() > 1)
     pixels_only_ =
         std::make_shared<const Recipe>(Recipe{recipe_->camera, recipe_->baseline, {recipe_->models[0]}});

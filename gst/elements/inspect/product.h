@@ -50,7 +50,6 @@ class Product {
   /// Null if nothing is taught. Throws if it does not suit such frames or the settings, unless it has just
   /// been named while playing.
   RecipePtr recipe_for(const LumaSource& frame);
-  /// The first 16 hex digits of the SHA-256 of the recipe's bytes.
   const std::string& recipe_id() const { return id_; }
   bool is_waiting() const { return phase_ == life_cycle::Phase::waiting; }
 

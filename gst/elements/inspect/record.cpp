@@ -6,10 +6,6 @@
 namespace keen {
 namespace {
 
-constexpr const char* kVerdicts[] = {"pass", "fail", "no-pattern", "pending", "incomplete", "teaching"};
-constexpr const char* kReasons[] = {"",          "pattern-changed", "material-narrowed", "noise-rose",
-                                    "too-dark",  "clipped",         "out-of-focus",      "stalled",
-                                    "no-recipe", "wrong-angle",     "wrong-size",        "out-of-frame"};
 constexpr const char* kClasses[] = {"spot", "scratch", "streak", "blotch", "colour"};
 
 Rect in_frame(const Rect& box, const Rect& region) { return box.moved(region.x, region.y); }
@@ -29,10 +25,13 @@ Record record_of(const Defect& defect, const RecordOptions& options, bool web) {
       .set("angle", axes.degrees);
   record.set("found-by", std::string(defect.found_by).c_str());
   if (defect.repeat_lines > 0) record.set("repeat-lines", defect.repeat_lines);
-  if (web) record.set("web-line", static_cast<uint64_t>(defect.web_line)).set("continues", defect.continues);
+  if (defect.zone >= 0) record.set("zone", options.zones->zones()[defect.zone].name.c_str());
+  if (defect.tolerated) record.set("tolerated", true);
+  const uint64_t web_line = options.first_line + defect.web_line;
+  if (web) record.set("web-line", web_line).set("continues", defect.continues);
   if (const Vec2 mm = options.millimetres; mm.x > 0) {
     record.set("x-mm", box.x * mm.x)
-        .set("y-mm", static_cast<double>(web ? defect.web_line : box.y) * mm.y)
+        .set("y-mm", (web ? static_cast<double>(web_line) : box.y) * mm.y)
         .set("width-mm", box.width * mm.x)
         .set("height-mm", box.height * mm.y)
         .set("area-mm2", defect.area * mm.x * mm.y);
@@ -53,7 +52,7 @@ Record record_of(const Inspection& inspection, const RecordOptions& options, boo
   const Rect inspected =
       inspection.inspected.empty() ? Rect{} : in_frame(inspection.inspected, options.region);
   Record record = Record("keeninspect")
-                      .set("verdict", kVerdicts[static_cast<int>(inspection.verdict)])
+                      .set("verdict", kVerdictNames[static_cast<int>(inspection.verdict)])
                       .set("lattice", inspection.lattice.vectors())
                       .set("truncated", inspection.truncated)
                       .set("noise", inspection.noise)
@@ -71,7 +70,8 @@ Record record_of(const Inspection& inspection, const RecordOptions& options, boo
   }
   if (inspection.fails_up_to) record.set("fails-up-to", *inspection.fails_up_to);
   if (inspection.relearned) record.set("relearned", true);
-  if (inspection.reason != Reason::none) record.set("reason", kReasons[static_cast<int>(inspection.reason)]);
+  if (inspection.reason != Reason::none)
+    record.set("reason", kReasonNames[static_cast<int>(inspection.reason)]);
   if (const HeatMap& heat = inspection.heat; !heat.cells.empty()) {
     record.set("heat-map", Record("heat-map")
                                .set_box(in_frame(heat.area, options.region))
@@ -89,9 +89,9 @@ Record record_of(const Inspection& inspection, const RecordOptions& options) {
 
 Record record_of(const WebReport& report, const Gap& gap, const RecordOptions& options) {
   Record record = record_of(report, options, true)
-                      .set("first-line", static_cast<uint64_t>(report.first_line))
-                      .set("inspected-through", static_cast<uint64_t>(report.inspected_through));
-  if (gap.cause) record.set("gap", gap.cause).set("gap-line", static_cast<uint64_t>(gap.line));
+                      .set("first-line", options.first_line + report.first_line)
+                      .set("inspected-through", options.first_line + report.inspected_through);
+  if (gap.cause) record.set("gap", gap.cause).set("gap-line", options.first_line + gap.line);
   return record;
 }
 
@@ -130,7 +130,7 @@ void Totals::add(const Inspection& inspection) {
 
 Record Totals::record() const {
   Record record = Record("keeninspect-totals").set("frames", frames_);
-  for (size_t i = 0; i < verdicts_.size(); ++i) record.set(kVerdicts[i], verdicts_[i]);
+  for (size_t i = 0; i < verdicts_.size(); ++i) record.set(kVerdictNames[i], verdicts_[i]);
   return record.set("defects", defects_)
       .set("truncated", truncated_)
       .set("relearned", relearned_)

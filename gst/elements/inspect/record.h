@@ -14,6 +14,8 @@ struct RecordOptions {
   Rect region;
   Vec2 millimetres;  ///< a pixel; zero if not known
   CropWriter* crops = nullptr;
+  std::shared_ptr<const ZoneMap> zones;
+  uint64_t first_line = 0;  ///< added to the lines of a web
 };
 
 struct Gap {

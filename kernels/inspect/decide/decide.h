@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <span>
 
 #include "common/results.h"
@@ -11,11 +12,15 @@ struct Decision {
   Reason reason;
 };
 
-/// A frame passes only if it shows the product, is healthy, and has no defect.
+constexpr bool are_tolerated(std::span<const Defect> defects) {
+  return std::ranges::all_of(defects, &Defect::tolerated);
+}
+
+/// A frame passes only if it shows the product, is healthy, and has no defect that is not tolerated.
 constexpr Decision decide(Presence presence, Reason health, std::span<const Defect> defects) {
   if (presence == Presence::absent) return {Verdict::no_pattern, Reason::none};
   if (presence == Presence::other) return {Verdict::fail, Reason::pattern_changed};
-  return {health == Reason::none && defects.empty() ? Verdict::pass : Verdict::fail, health};
+  return {health == Reason::none && are_tolerated(defects) ? Verdict::pass : Verdict::fail, health};
 }
 
 }  // namespace keen

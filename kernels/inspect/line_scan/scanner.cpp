@@ -1,5 +1,7 @@
 #include "kernels/inspect/line_scan/scanner.h"
 
+#include "kernels/inspect/decide/decide.h"
+
 namespace keen {
 namespace {
 
@@ -8,10 +10,11 @@ constexpr size_t kMaxWindowsAhead = 16;
 
 int64_t end_line(const Defect& defect) { return defect.web_line + defect.box.height; }
 
-/// Keeps the strongest, and says whether any were dropped.
+/// Keeps the strongest, and before all those that are not tolerated. It says whether any were dropped.
 bool cut_to(std::vector<Defect>& defects, int maximum) {
-  std::stable_sort(defects.begin(), defects.end(),
-                   [](const Defect& a, const Defect& b) { return a.score > b.score; });
+  std::stable_sort(defects.begin(), defects.end(), [](const Defect& a, const Defect& b) {
+    return std::pair(a.tolerated, b.score) < std::pair(b.tolerated, a.score);
+  });
   if (std::ssize(defects) <= maximum) return false;
   defects.resize(maximum);
   return true;
@@ -114,15 +117,17 @@ void LineScanner::join(Defect part) {
 }
 
 void LineScanner::release(bool all, const InspectSettings& settings) {
-  const auto known = std::ssize(found_.defects);
+  std::vector<Defect> ended;
   std::erase_if(open_, [&](Defect& defect) {
     const bool may_go_on = !all && judged_ - end_line(defect) < inspector_.link_distance();
     if (may_go_on && defect.box.height < kLongestDefect) return false;
     defect.continues = may_go_on;
-    if (defect.max_area >= settings.min_area) found_.defects.push_back(std::move(defect));
+    if (defect.max_area >= settings.min_area) ended.push_back(std::move(defect));
     return true;
   });
-  find_repeats(std::span(found_.defects).subspan(known));
+  if (settings.zones) settings.zones->judge(ended, settings.threshold);
+  find_repeats(ended);
+  std::ranges::move(ended, std::back_inserter(found_.defects));
   if (all) repeats_.clear();
   found_.truncated |= cut_to(open_, settings.max_defects);
   found_.truncated |= cut_to(found_.defects, settings.max_defects);
@@ -166,13 +171,13 @@ WebReport LineScanner::take_report(const InspectSettings& settings, bool after_g
     // Its strongest part may have lain in an earlier span.
     report.score = std::max(report.score, defect.score);
   }
-  if (settings.lacks_recipe) report.reason = Reason::no_recipe;
+  if (settings.refusal != Reason::none) report.reason = settings.refusal;
   report.method = settings.method_name();
   report.heat.area.y = row_from(heat_top_, piece_top_);
 
   if (after_gap) {
     report.verdict = Verdict::incomplete;
-  } else if (!report.defects.empty() || report.reason != Reason::none || report.truncated) {
+  } else if (!are_tolerated(report.defects) || report.reason != Reason::none || report.truncated) {
     report.verdict = Verdict::fail;
   } else if (saw_no_pattern_ || saw_teaching_) {
     report.verdict = saw_no_pattern_ ? Verdict::no_pattern : Verdict::teaching;
@@ -180,7 +185,7 @@ WebReport LineScanner::take_report(const InspectSettings& settings, bool after_g
     report.verdict = report.inspected_through > reported_ ? Verdict::pass : standing_;
   }
   // A defect may run through several spans, so no other threshold can be tried on it.
-  if (settings.min_area <= 1) report.fails_up_to = std::min(report.score, kMaxThreshold);
+  if (!settings.has_rules()) report.fails_up_to = std::min(report.score, kMaxThreshold);
   if (report.reason != Reason::none || report.verdict == Verdict::incomplete ||
       report.verdict == Verdict::no_pattern)
     report.fails_up_to = kMaxThreshold;

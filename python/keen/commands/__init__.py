@@ -13,6 +13,7 @@ COMMANDS = {
     "show": "describe a recipe",
     "quality": "measure how well labelled pictures are sorted",
     "review": "turn reports into a page, and suggest a threshold",
+    "station": "run a line: camera, gate, archive and page",
     "video": "mark or blur faces, show tracks, or stabilise",
     "models": "check or fetch the pretrained weights",
 }

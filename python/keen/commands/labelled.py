@@ -9,6 +9,7 @@ from PIL import Image, ImageOps  # type: ignore[import]
 
 from .._native import Error
 from ..filters import Array
+from ..text import read_text
 from .pictures import files_in, is_picture, pictures_in
 
 GOOD = ("good", "normal", "ok")
@@ -138,9 +139,7 @@ def _read_mask(path: Path, width: int, height: int) -> Array:
 
 def _read_boxes(path: Path, width: int, height: int) -> list[Array]:
     faults: list[Array] = []
-    data = path.read_bytes()
-    text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", "replace")
-    for number, line in enumerate(text.splitlines(), 1):
+    for number, line in enumerate(read_text(path).splitlines(), 1):
         words = re.findall(r'[^\s,;"]+', line.partition("#")[0])
         if not words or (
             not faults and re.fullmatch(r"(x|left) (y|top) w(idth)? h(eight)?", " ".join(words), re.I)

@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from PIL import Image  # type: ignore[import]
+
 from .._native import STILL_EXTENSIONS, Error
 from ..pipeline import Line, Pipeline, element, report
 from .terminal import progress
@@ -21,7 +23,24 @@ def files_in(folder: Path) -> list[Path]:
 
 
 def is_picture(path: Path) -> bool:
-    return path.suffix.lower() in STILL_EXTENSIONS.split()
+    return path.suffix.lower() in (*STILL_EXTENSIONS.split(), ".y4m")
+
+
+def _mosaic_of(path: Path) -> str:
+    """For a Bayer frame that keenarchive has kept, the elements that make it one again."""
+    if path.suffix != ".png" or not path.name.startswith("keen-"):
+        return ""
+    with Image.open(path) as image:
+        order, (width, height) = image.info.get("keen-bayer", ""), image.size
+    if not re.fullmatch(r"[rgb]{4}(1\dle)?", order):
+        return ""
+    layout, stride = ("GRAY16_LE", 2 * width) if order.endswith("le") else ("GRAY8", width)
+    caps = f"video/x-bayer,format={order},width={width},height={height},framerate=0/1,stride={stride + -stride % 4}"
+    return f" ! video/x-raw,format={layout} ! capssetter replace=true join=false caps={caps}"
+
+
+def source_of(location: Path) -> str:
+    return element("keensrc", [f"location={location}"]) + _mosaic_of(location)
 
 
 def pictures_in(places: Iterable[Path]) -> list[Path]:
@@ -47,9 +66,11 @@ def teach(places: Sequence[Path], recipe: Path, settings: Iterable[str]) -> None
     for place in places:
         if not (pictures := pictures_in([place])):
             raise Error(f"{place} holds no pictures")
-        locations += sorted({picture.parent for picture in pictures}) if place.is_dir() else [place]
+        # A whole folder is decoded on all cores.
+        is_plain = place.is_dir() and not any(one.suffix == ".y4m" or _mosaic_of(one) for one in pictures)
+        locations += sorted({picture.parent for picture in pictures}) if is_plain else pictures
     inspector = element("keeninspect", [*settings, "teach=-1", f"recipe={recipe}"])
-    sources = " ".join(f"{element('keensrc', [f'location={location}'])} ! all." for location in locations)
+    sources = " ".join(f"{source_of(location)} ! all." for location in locations)
     with Pipeline(f"concat name=all ! {inspector} ! fakesink async=false {sources}") as pipeline:
         frames = (message for message in pipeline.messages() if message.has_name("keeninspect"))
         for _ in progress(frames, "teaching", len(pictures_in(places))):
@@ -59,7 +80,7 @@ def teach(places: Sequence[Path], recipe: Path, settings: Iterable[str]) -> None
 def inspect(picture: Path, settings: Iterable[str]) -> Line:
     """By a new element, as the first frame after a restart."""
     try:
-        lines = report(f"{element('keensrc', [f'location={picture}'])} ! {element('keeninspect', settings)}")
+        lines = report(f"{source_of(picture)} ! {element('keeninspect', settings)}")
     except Error as error:
         raise Error(f"{picture}: {error}") from None
     # A file of several pages, or a web, is as bad as its worst line.

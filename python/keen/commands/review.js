@@ -177,6 +177,7 @@ function addCards() {
     add(card, "figcaption", [
       `${defect.class}, ${defect[unit].map(short).join(" × ")} ${unit}`,
       `score ${short(defect.score)}, at ${placeInWords(defect)}`,
+      ...(defect.zone ? [`${defect.tolerated ? "tolerated" : "not tolerated"} in ${defect.zone}`] : []),
       ...(lines ? [`repeats every ${mm ? `${mm.toFixed(1)} mm` : `${lines.toFixed(1)} lines`}`] : []),
       frames.name[defect.frame],
     ].join("\n"));

@@ -18,7 +18,7 @@ from .terminal import Outcome
 
 CANNOT_TELL = (
     "These reports cannot tell what another threshold would give, so no figure is given for one. They are "
-    "from an earlier release, or min-area was set with line-scan or with try-thresholds=false."
+    "from an earlier release, or min-area or zones were set with line-scan or with try-thresholds=false."
 )
 
 

@@ -134,6 +134,8 @@ class Shift:
             "y": round(y + self.web_start * ("web-line" in defect), 1),
             "class": str(defect.get("class", "unclassed")),
             "score": float(defect["score"]),
+            "zone": str(defect.get("zone", "")),
+            "tolerated": bool(defect.get("tolerated")),
             "px": [defect["length"], defect["breadth"]] if "length" in defect else sorted(box, reverse=True),
             "mm": (
                 [defect["length-mm"], defect["breadth-mm"]]

@@ -2,6 +2,7 @@
 
   keen teach good -o part.recipe                                   teaches; about 30 pictures are best
   keen teach -o part.recipe --add rejected.png --check defective   takes a false reject in
+  keen teach -o part.recipe --add line1-data/marks/part            takes in what an operator has marked
 
 GOOD and PICTURES are folders, pictures, quoted globs or videos. Words such as mask=clamp.png are properties
 of keeninspect; give the same ones when inspecting. A recipe that is replaced is kept as a backup.
@@ -72,7 +73,7 @@ def add(places: list[Path], recipe: Path, settings: list[str]) -> None:
     pictures.teach(places, recipe, [*settings, "teach-adds=true"])
     inspector = element("keeninspect", [*settings, f"recipe={recipe}"])
     for path in pictures.pictures_in(places):
-        for line in report(f"{element('keensrc', [f'location={path}'])} ! {inspector}"):
+        for line in report(f"{pictures.source_of(path)} ! {inspector}"):
             if (found := line["inspection"])["verdict"] not in ("pass", "pending"):
                 cause = found.get("reason", f"a score of {found['score']:.1f}")
                 raise Error(
@@ -104,6 +105,12 @@ def run(given: argparse.Namespace) -> Outcome:
     if given.report:
         pages.check_page_path(given.report, [output])
     faulty = known_faults(given.check) if given.check else []
+    for marks in [place for place in added if place.is_dir()]:
+        if labelled := read_set(marks):
+            added = [place for place in added if place != marks] + labelled.good
+            faulty += labelled.faulty
+            if not labelled.good:
+                raise Error(f"{marks} holds no good pictures, or none that is marked as a false reject")
     old = output if output.is_file() and output.stat().st_size else None
     if not good and not old:
         raise Error(f"there is no recipe {output} to add to; give good pictures too")

@@ -2,6 +2,7 @@
 
 import io
 import signal
+import sqlite3
 import sys
 import warnings
 from collections.abc import Callable, Iterable
@@ -49,7 +50,7 @@ def run_script(main: Callable[[], Item]) -> Item:
     warnings.showwarning = _show_warning
     try:
         return main()
-    except (Error, OSError) as refusal:
+    except (Error, OSError, sqlite3.Error) as refusal:
         sys.exit(str(refusal))
     except KeyboardInterrupt:
         sys.exit(130)

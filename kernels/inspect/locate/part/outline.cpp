@@ -1,5 +1,7 @@
 #include "kernels/inspect/locate/part/outline.h"
 
+#include <numeric>
+
 #include "common/numerics.h"
 #include "kernels/inspect/base/shrink.h"
 
@@ -157,6 +159,9 @@ Outline find_outline(const Executor& host, std::span<const Samples> channels, co
   }
   if (kept_edges <= kMinOfAllEdges * all_edges) return {{marks.width, marks.height, 1}, outline.busy};
 
+  const double whole_picture = std::transform_reduce(slopes.values.begin(), slopes.values.end(), 0.0,
+                                                     std::plus(), [](double slope) { return slope * slope; });
+  outline.has_most_edges = kept_edges > kMinOfAllEdges * whole_picture;
   const Rect box = outline.box(bounds);
   outline.squares =
       dilated(outline.squares, 1 + static_cast<int>(kMarginShare * std::max(box.width, box.height) / side));

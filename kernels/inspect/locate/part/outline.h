@@ -9,6 +9,8 @@ namespace keen {
 struct Outline {
   Samples squares;  ///< 1 or 0; there are none if it is not known
   Rect busy;        ///< in pixels, round all that is not plain belt; only teaching knows it
+  bool has_most_edges =
+      false;  ///< likewise; if not, what lies round it is too rich to be sure that it is belt
 
   /// In pixels. A part of a fiftieth of the picture still covers five.
   static int side_for(const Rect& bounds) { return ceil_div(std::max(bounds.width, bounds.height), 256); }

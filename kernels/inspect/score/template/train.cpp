@@ -102,6 +102,11 @@ void lower_weights(const Samples& picture, const std::vector<float>& variances, 
   }
 }
 
+/// A belt fades from the mean of loose parts. Detail that stays may be the part's own, and must be judged.
+void keep_rich_surroundings(TaughtPart& part) {
+  if (part.is_loose && !part.outline.has_most_edges) std::ranges::fill(part.outline.squares.values, 1);
+}
+
 /// The template and its weights from the residuals that `frames` frames leave under `model`.
 TemplateModel improved(TemplateModel model, const Moments& moments, size_t frames) {
   add_mean(moments, model);
@@ -133,6 +138,7 @@ FrameStatistics statistics_of_one(Evaluator& evaluator, TemplateModel& model, co
       level = static_cast<int16_t>(
           clamped(level + static_cast<int>(sigma * random.normal_pair().first), -kWhite / 2, kWhite));
   }
+  keep_rich_surroundings(model.part);
   if (model.part.is_loose) model.part.weights = model.part.outline.cut(std::move(model.part.weights));
   const Example made_up{&other,
                         {.area = still.bounds(), .alignment = Alignment{.is_wide = model.part.is_loose}}};
@@ -171,6 +177,7 @@ std::vector<FrameStatistics> cross_validate(Evaluator& evaluator, TemplateModel&
                                        examples[0].still->luma().ignored, examples.size() >= kMinForSpread);
   model.part.outline.busy = outline.busy;
   if (!outline.fills_picture()) model.part.outline = first.part.outline = outline;
+  keep_rich_surroundings(model.part);
   const std::vector<Example> again = align_all(evaluator, first.part, stills_of(examples));
   for (size_t i = 0; i < examples.size(); ++i) {
     if (is_found(again[i])) examples[i] = again[i];
