@@ -9,13 +9,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from gi.repository import Gst  # type: ignore[import]
 
 from ._native import Error
 from .feed import Boxes, Feed, Fields
 from .filters import Array
 from .frames import LAYOUTS, array_of
-from .pipeline import Line, element
+from .pipeline import Gst, Line, element
 
 TRACK = np.dtype(
     [("id", "u8"), ("x", "f4"), ("y", "f4"), ("dx", "f4"), ("dy", "f4"), ("age", "u4"), ("residual", "f4")]

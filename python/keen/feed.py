@@ -7,12 +7,11 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
-from gi.repository import GObject, Gst  # type: ignore[import]
 
 from ._native import Error
 from .filters import Array
 from .frames import Mapped, library
-from .pipeline import Pipeline
+from .pipeline import GObject, Gst, Pipeline
 
 Fields = Mapping[str, object]
 Box = tuple[int, int, int, int]  # x, y, width, height

@@ -3,11 +3,10 @@
 import ctypes
 
 import numpy as np
-from gi.repository import Gst  # type: ignore[import]
 
 from ._native import Error
 from .filters import Array
-from .pipeline import copy_of
+from .pipeline import Gst, copy_of
 
 # By the type of a sample and the channels. The first of each is the default.
 LAYOUTS = {

@@ -18,7 +18,10 @@ try:
     gi.require_version("Gst", "1.0")
 except (ImportError, ValueError) as lack:
     raise Error(f"this needs GStreamer and PyGObject (python3-gi, gir1.2-gstreamer-1.0): {lack}") from None
-from gi.repository import GLib, Gst  # type: ignore[import]
+# Other modules take these from here, so that the version has been chosen.
+from gi.repository import GLib  # type: ignore[import]
+from gi.repository import GObject as GObject  # noqa: F401
+from gi.repository import Gst as Gst
 
 Gst.init(None)
 for _name in ("keen", "keenav", "keenline"):

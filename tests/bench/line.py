@@ -15,23 +15,23 @@ import keen  # noqa: E402
 import numpy as np  # noqa: E402
 from conftest import headless_chromium  # noqa: E402
 from controller import Controller  # noqa: E402
-from support import KEEN, mesh  # noqa: E402
+from support import KEEN, Gst, mesh  # noqa: E402
 
 
 def time_gate():
     frame, sent, judged = mesh(1920, 1080), [], []
     with Controller() as controller:
-        words = [ROOT / "pipelines/reject.py", "127.0.0.1", "--port", str(controller.port)]
-        with subprocess.Popen(words, stdin=subprocess.PIPE) as gate:
-            controller.wait_for(lambda: controller.writes)
-            report = f"keenreport location=/dev/fd/{gate.stdin.fileno()}"
-            with keen.Feed(f"keeninspect threads=1 ! {report} ! fakesink sync=false async=false") as feed:
-                feed.set_caps("video/x-raw,format=GRAY8,width=1920,height=1080,framerate=0/1")
-                for _ in range(500):
-                    sent.append(time.monotonic())
-                    feed.send(frame, 1920, {})
-                    judged.append(time.monotonic())
-                    time.sleep(0.02)
+        gate = f"keengate host=127.0.0.1 port={controller.port}"
+        line = f"keeninspect name=it threads=1 post-messages=false ! {gate} ! fakesink sync=false async=false"
+        with keen.Feed(line) as feed:
+            feed["it"].get_static_pad("src").add_probe(
+                Gst.PadProbeType.BUFFER, lambda *_: judged.append(time.monotonic()) or Gst.PadProbeReturn.OK
+            )
+            feed.set_caps("video/x-raw,format=GRAY8,width=1920,height=1080,framerate=0/1")
+            for _ in range(1000):
+                sent.append(time.monotonic())
+                feed.send(frame, 1920, {})
+                time.sleep(0.01)
     arrived = np.array([moment for moment, _ in controller.verdicts()])
     for name, start in (("1080p frame", sent), ("verdict", judged)):
         middle, high = np.percentile(1000 * (arrived - start)[1:], [50, 99])

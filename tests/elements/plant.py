@@ -17,7 +17,9 @@ class Broker:
         self.port, self.file = free_port(), folder / "broker.conf"
         stored = f"persistence true\npersistence_location {folder}/\nmax_queued_messages 0\nuser root"
         self.file.write_text(f"listener {self.port} 127.0.0.1\n{stored}\n{settings}\n")
-        self.reader = f"mosquitto_sub -h 127.0.0.1 -p {self.port} -t keen/+/result -q 1 -c -i reader".split()
+        self.reader = (
+            f"mosquitto_sub -h 127.0.0.1 -p {self.port} -t keen/+/result -q 1 -c -i reader -W 60".split()
+        )
 
     def __enter__(self):
         log = self.file.with_suffix(".log")

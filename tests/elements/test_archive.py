@@ -22,7 +22,8 @@ def kept(lines):
     "GRAY8 GRAY16_LE GRAY16_BE RGB BGRx ARGB RGBA64_LE I420 YV12 NV12 Y42B Y444 YUY2 UYVY I420_10LE".split(),
 )
 def test_a_reject_is_kept_whole_and_scores_the_same_again(tmp_path, layout):
-    source = f"keenpanelsrc num-buffers=1 ! video/x-raw,width=322,height=240 ! videoconvert ! video/x-raw,format={layout}"
+    source = "keenpanelsrc num-buffers=1 ! video/x-raw,width=322,height=240"
+    source += f" ! videoconvert ! video/x-raw,format={layout}"
     [line] = report(source, f"! keeninspect ! keenarchive location={tmp_path}")
     [again] = report(f"keensrc location={line['archive']['picture']} ! keeninspect")
     assert line["defects"] and (again["inspection"], again["defects"]) == (

@@ -1,6 +1,7 @@
 """`keen station`, with a controller, a broker and a browser."""
 
 import datetime
+import itertools
 import json
 import os
 import re
@@ -266,6 +267,24 @@ def test_results_wait_for_a_broker_that_is_away_and_stations_share_one(file):
     with broker, replaying(file) as first, replaying(other) as second:
         results = broker.results(18)
     assert sorted(map(json.dumps, results)) == sorted(map(json.dumps, first.log() + second.log()))
+
+
+def test_a_broker_that_goes_and_comes_back_gets_every_result(file):
+    with Broker(file.parent) as broker:
+        broker.subscribe()
+        file.write_text(STATION + MQTT(broker.port))
+        with replaying(file, 2) as station:
+            station.wait_for_parts(1)
+            broker.__exit__()
+            eventually(lambda: "has gone" in station.said())
+            station.wait_for_parts(6)
+            broker.__enter__()
+            # One that was on its way may come twice.
+            with subprocess.Popen(broker.reader, stdout=subprocess.PIPE) as reader:
+                frames = (json.loads(line)["frame"] for line in reader.stdout)
+                assert set(itertools.takewhile(lambda frame: frame < 5, frames)) == set(range(5))
+                reader.kill()
+        assert "has not taken" not in station.said()
 
 
 @pytest.mark.parametrize("allows, words", [("false", "refuses the connection"), ("true", "refuses messages")])

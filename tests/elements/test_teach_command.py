@@ -128,7 +128,8 @@ def test_bad_input_is_refused_and_the_recipe_is_kept(tmp_path, recipe):
 
 @pytest.mark.parametrize("name", COMMANDS)
 def test_each_command_has_help(name):
-    assert "--json" in command(name, "--help").stdout and name in command("--help").stdout
+    run = command(name, "--help")
+    assert "--json" in run.stdout and not run.stderr and name in command("--help").stdout
 
 
 def test_progress_shows_only_on_a_terminal(tmp_path, recipe):

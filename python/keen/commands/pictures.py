@@ -35,7 +35,8 @@ def _mosaic_of(path: Path) -> str:
     if not re.fullmatch(r"[rgb]{4}(1\dle)?", order):
         return ""
     layout, stride = ("GRAY16_LE", 2 * width) if order.endswith("le") else ("GRAY8", width)
-    caps = f"video/x-bayer,format={order},width={width},height={height},framerate=0/1,stride={stride + -stride % 4}"
+    size = f"width={width},height={height},stride={stride + -stride % 4}"
+    caps = f"video/x-bayer,format={order},{size},framerate=0/1"
     return f" ! video/x-raw,format={layout} ! capssetter replace=true join=false caps={caps}"
 
 

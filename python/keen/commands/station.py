@@ -35,9 +35,7 @@ def run(given: argparse.Namespace) -> Outcome:
         print(
             f"The page is at {address}, and its token is in {station.token_file}", file=sys.stderr, flush=True
         )
-        station.run()
-        if given.stay:
-            station.wait_for_stop()
+        station.run(given.stay)
     totals = station.index.summary()
     text = "{parts} parts so far: {passed} passed, {rejected} rejected, {lost} lost".format(**totals)
     return Outcome(text, {**totals, **station.stats()})

@@ -1,5 +1,6 @@
 """Publishes the log to an MQTT broker: each line at least once, in order, through outages of either."""
 
+import collections
 import itertools
 import json
 import secrets
@@ -14,7 +15,7 @@ from .config import Table
 from .log import Log, Place
 from .state import State
 
-LINES_AT_A_TIME = 200
+LINES_AT_A_TIME, ALARMS_WAITING = 200, 20
 IDLE_SECONDS, RETRY_SECONDS, KEEP_ALIVE_SECONDS = 0.02, 2, 10
 FIRST_FAILURE_CODE = 0x80
 
@@ -22,12 +23,12 @@ FIRST_FAILURE_CODE = 0x80
 class _Client(mqtt.Client):  # type: ignore[misc]
     """paho 1.6 keeps to itself that the broker has refused a message."""
 
-    refusal = 0
+    on_refusal: Callable[[int], None]
 
     def _handle_pubackcomp(self, command: str) -> Any:
         # The reason follows the message's id.
         if (code := (*self._in_packet["packet"], 0)[2]) >= FIRST_FAILURE_CODE:
-            self.refusal = code
+            self.on_refusal(code)
         return super()._handle_pubackcomp(command)
 
 
@@ -51,9 +52,11 @@ class Broker:
         client.will_set(f"{self._topic}/status", "offline", 1, True)
         client.reconnect_delay_set(1, RETRY_SECONDS)
         client.on_connect, client.on_disconnect = self._on_connect, self._on_disconnect
+        client.on_refusal = self._on_refusal
         client.on_connect_fail = lambda *_: alarm(f"{self._where} cannot be reached")
         client.connect_async(settings["host"], settings["port"], KEEP_ALIVE_SECONDS)
-        self.is_connected = False
+        self.is_connected = self._was_refused = False
+        self._alarms: collections.deque[dict[str, str]] = collections.deque(maxlen=ALARMS_WAITING)
         self._thread = threading.Thread(target=self._follow_log, daemon=True)
 
     def __enter__(self) -> "Broker":
@@ -74,17 +77,21 @@ class Broker:
         self._client.disconnect()
 
     def tell(self, alarm: dict[str, str]) -> None:
-        if self.is_connected:
-            self._client.publish(f"{self._topic}/alarm", json.dumps(alarm), 1)
+        """It is sent later, since the client's own thread raises alarms too, and would wait for itself."""
+        self._alarms.append(alarm)
+
+    def _on_refusal(self, code: int) -> None:
+        self._was_refused = True
+        reason = ReasonCodes(mqtt.PUBACK >> 4, identifier=code)
+        self._alarm(f"{self._where} refuses messages to {self._topic}: {reason}")
 
     def _on_connect(self, _: object, __: object, ___: object, code: Any, *____: object) -> None:
         self.is_connected = code == 0
         if self.is_connected:
             self._client.publish(f"{self._topic}/status", "online", 1, True)
         else:
-            self._alarm(
-                f"{self._where} refuses the connection: {mqtt.connack_string(code) if type(code) is int else code}"
-            )
+            cause = mqtt.connack_string(code) if type(code) is int else code
+            self._alarm(f"{self._where} refuses the connection: {cause}")
 
     def _on_disconnect(self, *_: object) -> None:
         if self.is_connected and not self._ending.is_set():
@@ -93,9 +100,11 @@ class Broker:
 
     def _follow_log(self) -> None:
         while not self._ending.is_set():
+            while self._alarms and self.is_connected:
+                self._client.publish(f"{self._topic}/alarm", json.dumps(self._alarms.popleft()), 1)
             start = Place(*self._state.get("published"))
             lines = list(itertools.islice(self._log.lines_from(start), LINES_AT_A_TIME))
-            if not lines:
+            if not lines and not self._alarms:
                 self._has_caught_up.set()
             if not lines or not self.is_connected:
                 self._ending.wait(IDLE_SECONDS if self.is_connected else RETRY_SECONDS / 4)
@@ -106,14 +115,11 @@ class Broker:
 
     def _publish(self, lines: list[bytes]) -> bool:
         """True once the broker has taken them all. The client sends them again after an outage."""
-        self._client.refusal = 0
+        self._was_refused = False
         for sent in [self._client.publish(f"{self._topic}/result", text, 1) for text in lines]:
             sent.rc = mqtt.MQTT_ERR_SUCCESS  # or it would not be waited for, if it was only queued
             while not sent.is_published():
                 if self._ending.is_set():
                     return False
                 sent.wait_for_publish(RETRY_SECONDS / 4)
-        if code := self._client.refusal:
-            reason = ReasonCodes(mqtt.PUBACK >> 4, identifier=code)
-            self._alarm(f"{self._where} refuses messages to {self._topic}/result: {reason}")
-        return not code
+        return not self._was_refused

@@ -15,7 +15,8 @@ SCHEMA = """
 PRAGMA journal_mode = WAL;
 PRAGMA synchronous = NORMAL;
 CREATE TABLE IF NOT EXISTS progress (only INTEGER PRIMARY KEY, file TEXT, offset INT, next_frame INT);
-CREATE TABLE IF NOT EXISTS parts (key INTEGER PRIMARY KEY, frame INT, id TEXT, rejected INT, file TEXT, offset INT);
+CREATE TABLE IF NOT EXISTS parts (key INTEGER PRIMARY KEY, frame INT, id TEXT, rejected INT,
+                                  file TEXT, offset INT);
 CREATE INDEX IF NOT EXISTS by_frame ON parts (frame);
 CREATE INDEX IF NOT EXISTS by_id ON parts (id) WHERE id IS NOT NULL;
 CREATE INDEX IF NOT EXISTS rejects ON parts (key) WHERE rejected;

@@ -6,7 +6,7 @@ from datetime import datetime, timezone
 from pathlib import Path
 from typing import Any
 
-import tomlkit  # type: ignore[import]
+import tomlkit
 
 from .._native import Error
 from ..pipeline import Pipeline, element

@@ -3,15 +3,16 @@
 from collections.abc import Iterator
 from typing import Any
 
-from prometheus_client import CollectorRegistry, generate_latest  # type: ignore[import]
-from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily  # type: ignore[import]
+from prometheus_client import CollectorRegistry, generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
+from prometheus_client.registry import Collector
 
 from .service import Station
 
 GAUGES = {"connected": "1 while the {} is connected", "size": "The bytes that the {} holds"}
 
 
-class Metrics:
+class Metrics(Collector):
     def __init__(self, station: Station) -> None:
         self._station, self._registry = station, CollectorRegistry()
         self._registry.register(self)

@@ -17,7 +17,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from aiohttp import web  # type: ignore[import]
+from aiohttp import web
 
 from .._native import Error
 from ..pipeline import Line
@@ -53,7 +53,7 @@ class Page:
         self._token = station.token_file.read_text("utf-8-sig").strip().encode()
         if len(self._token) < SHORTEST_TOKEN:
             raise Error(
-                f"{station.token_file} must hold {SHORTEST_TOKEN} characters or more; remove it to get a new one"
+                f"{station.token_file} must hold {SHORTEST_TOKEN} characters; remove it for a new one"
             )
         # One at a time, which bounds what browsers can take of the processor.
         self._worker = ThreadPoolExecutor(1)

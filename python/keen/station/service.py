@@ -170,11 +170,8 @@ class Station:
         """From any thread, or a signal's handler."""
         self._stopping.set()
 
-    def wait_for_stop(self) -> None:
-        self._stopping.wait()
-
-    def run(self) -> None:
-        """Until it is stopped, or the replay ends. Raises the pipeline's error."""
+    def run(self, stay: bool) -> None:
+        """Until it is stopped, or a replay ends and it is not to stay. Raises the pipeline's error."""
         warnings.simplefilter("always", UserWarning)
         warnings.showwarning = lambda message, *_, **__: self.alarm(str(message))
         with self.broker or contextlib.nullcontext():
@@ -197,6 +194,9 @@ class Station:
                 self.is_running = False
                 while not self._keep_books(self._frames_counted()):
                     pass
+            self._save()
+            if stay:
+                self._stopping.wait()
         self._save()
 
     def _follow_pipeline(self) -> None:

@@ -6,14 +6,13 @@ import re
 from pathlib import Path
 
 import numpy as np
-from gi.repository import Gst  # type: ignore[import]
 from PIL import Image  # type: ignore[import]
 
 from .._native import Error
 from ..feed import Feed
 from ..filters import Array
 from ..frames import Mapped, array_of
-from ..pipeline import copy_of, element, samples
+from ..pipeline import Gst, copy_of, element, samples
 from ..recipe import Recipe
 
 LONGEST_SIDE = 1024
