@@ -74,18 +74,14 @@ class GateElement final : public WithSettings<Transform, GateSettings> {
 
   BufferPtr process(BufferPtr frame) override {
     GateVerdict verdict = judge(records_of(frame.get()), captured(frame.get()));
-    const bool is_sent = driver_->submit(verdict);
+    verdict.pts = frame->pts;
+    // First, since an amendment must come after its frame.
+    announce_amendments();
+    driver_->submit(verdict);
     pass_job_request_on();
-    const char* cause = !is_sent                                                    ? "undelivered"
-                        : verdict.reason == static_cast<int>(GateReason::late)      ? "late"
-                        : verdict.reason == static_cast<int>(GateReason::wrong_job) ? "wrong-job"
-                                                                                    : nullptr;
-    if (!cause && current_->registers < 0) return frame;
-    Record record("gate");
-    if (cause) record.set("rejected", cause);
-    if (verdict.part_id != 0) record.set("part-id", uint64_t{verdict.part_id});
+    if (!verdict.cause && verdict.part_id == 0) return frame;
     frame = with_writable_metas(std::move(frame));
-    attach_record(frame.get(), name(), std::move(record).take());
+    attach_record(frame.get(), name(), verdict.record("gate").take());
     return frame;
   }
 
@@ -96,8 +92,10 @@ class GateElement final : public WithSettings<Transform, GateSettings> {
                              ? std::optional(InspectorState{flag_in(fields, "ready"), job_number_in(fields)})
                              : std::nullopt);
       pass_job_request_on();
+      announce_amendments();
     } else if (GST_EVENT_TYPE(event) == GST_EVENT_EOS) {
       driver_->finish();
+      announce_amendments();
     } else if (const std::optional<NamedRecord> named = record_in(event)) {
       GateVerdict verdict{GateDriver::Clock::now()};
       if (gst_structure_has_name(named->record, "keeninspect")) {
@@ -144,6 +142,13 @@ class GateElement final : public WithSettings<Transform, GateSettings> {
                                   : GST_CLOCK_TIME_NONE;
     const bool is_known = GST_CLOCK_TIME_IS_VALID(now) && then < now;
     return GateDriver::Clock::now() - std::chrono::nanoseconds(is_known ? now - then : 0);
+  }
+
+  void announce_amendments() {
+    for (const GateVerdict& verdict : driver_->take_amendments()) {
+      const Record record = verdict.record("gate-amendment").set("pts", uint64_t{verdict.pts});
+      gst_pad_push_event(base()->srcpad, new_results_event(name(), record.get()));
+    }
   }
 
   void pass_job_request_on() {

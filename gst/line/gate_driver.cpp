@@ -37,30 +37,55 @@ GateDriver::~GateDriver() {
   thread_.join();
 }
 
-bool GateDriver::submit(GateVerdict& verdict) {
+Record GateVerdict::record(const char* type) const {
+  Record fields(type);
+  if (cause) fields.set("rejected", cause);
+  if (part_id != 0) fields.set("part-id", uint64_t{part_id});
+  return fields;
+}
+
+void GateDriver::submit(GateVerdict& verdict) {
   const std::lock_guard lock(mutex_);
-  for (const auto& [seen, id] : part_ids_) {
-    if (seen <= verdict.captured && verdict.reason != static_cast<int>(GateReason::dropped))
-      verdict.part_id = id;
-  }
+  find_id(verdict);
   if (verdict.verdict == Verdict::pass && wanted_job_ != 0 && wanted_job_ != inspector_.job_number) {
-    verdict.reject(GateReason::wrong_job);
+    verdict.turn_down(GateReason::wrong_job, "wrong-job");
     job_alarm_.raise("parts are rejected, since the controller asks for job ", wanted_job_,
                      " and another is set");
   }
   reject_if_late(verdict);
-  if (!is_connected_ || queue_.size() == kMaxWaiting) return undelivered_ += verdict.parts, false;
+  if (!is_connected_ || queue_.size() == kMaxWaiting) {
+    undelivered_ += verdict.parts;
+    return verdict.turn_down(GateReason::none, "undelivered");
+  }
   queue_.push_back(verdict);
   has_news_ = true;
   changed_.notify_all();
-  return true;
+}
+
+bool GateDriver::find_id(GateVerdict& verdict) const {
+  if (verdict.reason == static_cast<int>(GateReason::dropped)) return true;
+  const auto change = std::ranges::find_if(part_ids_.rbegin(), part_ids_.rend(), [&](const IdChange& one) {
+    return one.earliest <= verdict.captured;
+  });
+  const bool is_sure = change != part_ids_.rend() && change->latest <= verdict.captured;
+  verdict.part_id = is_sure ? change->id : 0;
+  return is_sure || settings_.registers < 0;
+}
+
+void GateDriver::amend(const GateVerdict& submitted, const GateVerdict& now) {
+  if (now != submitted && GST_CLOCK_TIME_IS_VALID(now.pts)) amendments_.push_back(now);
+}
+
+std::vector<GateVerdict> GateDriver::take_amendments() {
+  const std::lock_guard lock(mutex_);
+  return std::exchange(amendments_, {});
 }
 
 void GateDriver::reject_if_late(GateVerdict& verdict) {
   if (verdict.verdict != Verdict::pass) return;
   const double age = std::chrono::duration<double>(Clock::now() - verdict.captured).count();
   if (age >= settings_.hold) {
-    verdict.reject(GateReason::late);
+    verdict.turn_down(GateReason::late, "late");
     ++late_;
     late_alarm_.raise("good parts are rejected, since their verdicts are late: ", age, " s, and hold is ",
                       settings_.hold);
@@ -117,7 +142,8 @@ void GateDriver::run() {
     stops = is_stopping_;
   }
   try {
-    if (link_) write_coils(false), write_registers(false);
+    accept_until_ = {};
+    if (link_) write_coils(), write_registers(false);
   } catch (const Error& error) {
     element_.warn(text_of("accept may still be on: ", error.what()));
   }
@@ -128,11 +154,12 @@ void GateDriver::connect() {
   link_.emplace(settings_);
   link_->read_coils(settings_.coil, coils_);
   written_coils_.fill(UINT8_MAX);
-  write_coils(false);
+  write_coils();
   awaits_acknowledge_ = false;
   if (settings_.registers >= 0) {
     link_->read_registers(settings_.registers + kInputs, outputs_);
     written_outputs_ = outputs_;
+    last_poll_ = {};
     poll();
   }
   element_.log().info("connected to ", settings_.host);
@@ -146,7 +173,12 @@ void GateDriver::disconnect(const std::string& cause) {
   {
     const std::lock_guard lock(mutex_);
     if (std::exchange(is_connected_, false)) link_alarm_.clear();
-    for (const GateVerdict& verdict : std::exchange(queue_, {})) undelivered_ += verdict.parts;
+    for (const GateVerdict& submitted : std::exchange(queue_, {})) {
+      GateVerdict verdict = submitted;
+      verdict.turn_down(GateReason::none, "undelivered");
+      amend(submitted, verdict);
+      undelivered_ += verdict.parts;
+    }
     part_ids_.clear();
   }
   link_alarm_.raise("verdicts are not delivered until the controller at ", settings_.host, ":",
@@ -170,19 +202,22 @@ GateDriver::Clock::time_point GateDriver::serve() {
   }
   // The registers come first, so that they are there when the verdict coil changes.
   write_registers(is_alive);
-  write_coils(accept_from_ <= now && now < accept_until_);
+  write_coils();
 
   lock.lock();
   if (verdict) {
+    if (coils_[kAccept] == 0) reject_if_late(*verdict);
+    amend(queue_.front(), *verdict);
     ++(verdict->verdict == Verdict::pass ? accepted_ : rejected_);
     if (--queue_.front().parts == 0) queue_.pop_front();
   }
-  Clock::time_point due = next_beat_;
-  for (const Clock::time_point change : {accept_from_, accept_until_}) {
-    if (change > now) due = std::min(due, change);
-  }
+  Clock::time_point due = coils_[kAccept] != 0 ? std::min(next_beat_, accept_until_) : next_beat_;
   if (settings_.registers >= 0) due = std::min(due, next_poll_);
-  return queue_.empty() || awaits_acknowledge_ ? due : std::min(due, next_verdict_);
+  return queue_.empty() || awaits_acknowledge_ ? due : std::min(due, turn_of(queue_.front()));
+}
+
+GateDriver::Clock::time_point GateDriver::turn_of(const GateVerdict& verdict) const {
+  return verdict.verdict == Verdict::pass ? next_pass_ : next_verdict_;
 }
 
 void GateDriver::poll() {
@@ -199,24 +234,32 @@ void GateDriver::poll() {
   const std::lock_guard lock(mutex_);
   if (std::exchange(wanted_job_, inputs[kWantedJob]) != inputs[kWantedJob]) job_request_ = wanted_job_;
   const uint32_t id = uint32_t{inputs[kIdHigh]} << 16 | inputs[kIdLow];
-  if (part_ids_.empty() || part_ids_.back().second != id) part_ids_.emplace_back(asked, id);
+  if (part_ids_.empty() || part_ids_.back().id != id) part_ids_.push_back({last_poll_, Clock::now(), id});
+  last_poll_ = asked;
   if (part_ids_.size() > kRememberedIds) part_ids_.pop_front();
 }
 
 std::optional<GateVerdict> GateDriver::next_verdict() {
-  const std::lock_guard lock(mutex_);
-  if (queue_.empty() || awaits_acknowledge_ || Clock::now() < next_verdict_) return {};
-  reject_if_late(queue_.front());
-  return queue_.front();
+  std::unique_lock lock(mutex_);
+  if (queue_.empty() || awaits_acknowledge_ || Clock::now() < turn_of(queue_.front())) return {};
+  GateVerdict verdict = queue_.front();
+  // Only a poll from after the capture shows what the id was then.
+  if (settings_.registers >= 0 && last_poll_ <= verdict.captured) lock.unlock(), poll(), lock.lock();
+  if (!find_id(verdict)) {
+    verdict.turn_down(GateReason::id_in_doubt, "id-in-doubt");
+    id_alarm_.raise("parts are rejected, since the controller changes their id too close to the trigger");
+  }
+  reject_if_late(verdict);
+  return verdict;
 }
 
-void GateDriver::apply(GateVerdict& verdict) {
+void GateDriver::apply(const GateVerdict& verdict) {
   const Clock::time_point now = published_ = Clock::now();
   const bool passes = verdict.verdict == Verdict::pass;
   accept_until_ = passes ? verdict.captured + seconds(settings_.hold) : now;
-  if (!passes) accept_from_ = now + seconds(settings_.dwell);
+  if (!passes) next_pass_ = now + seconds(settings_.dwell);
   // Lost frames are learnt of together, and the controller must see each.
-  if (verdict.reason == static_cast<int>(GateReason::dropped)) next_verdict_ = accept_from_;
+  if (verdict.reason == static_cast<int>(GateReason::dropped)) next_verdict_ = next_pass_;
   coils_[kVerdict] ^= 1;
   if (settings_.registers < 0) return;
   // 0 is left out, since a controller that has just started holds it as its acknowledge.
@@ -240,13 +283,14 @@ void GateDriver::write_registers(bool is_alive) {
 }
 
 /// libmodbus does not check the address that is echoed, so the coils are read back.
-void GateDriver::write_coils(bool accept) {
-  coils_[kAccept] = accept ? 1 : 0;
-  if (std::exchange(written_coils_, coils_) == coils_) return;
-  link_->write_coils(settings_.coil, coils_);
+void GateDriver::write_coils() {
+  const auto settle_accept = [&] { coils_[kAccept] = Clock::now() < accept_until_ ? 1 : 0; };
+  settle_accept();
+  if (written_coils_ == coils_) return;
+  link_->write_coils(settings_.coil, coils_, settle_accept);
+  written_coils_ = coils_;
   std::array<uint8_t, 3> held{};
   link_->read_coils(settings_.coil, held);
-  held[kAccept] |= coils_[kAccept];  // its program may clear that once it has seen it
   if (held != coils_)
     throw Error(Fault::write, "the coils from ", settings_.coil, " on do not hold what was written");
 }

@@ -28,12 +28,14 @@ void ModbusLink::release(modbus_t* context) {
 }
 
 template <class Value>
-void ModbusLink::request(const char* doing, auto call, int first, std::span<Value> values) {
+void ModbusLink::request(const char* doing, auto call, int first, std::span<Value> values,
+                         const std::function<void()>& refresh) {
   const auto deadline = std::chrono::steady_clock::now() + timeout_;
   while (call(context_.get(), first, static_cast<int>(values.size()), values.data()) < 0) {
     if (const int code = errno; code != EMBXSBUSY || std::chrono::steady_clock::now() > deadline)
       throw Error(Fault::write, doing, " from ", first, " on: ", modbus_strerror(code));
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    if (refresh) refresh();
   }
 }
 
@@ -41,8 +43,9 @@ void ModbusLink::read_coils(int first, std::span<uint8_t> values) {
   request("reading the coils", modbus_read_bits, first, values);
 }
 
-void ModbusLink::write_coils(int first, std::span<const uint8_t> values) {
-  request("writing the coils", modbus_write_bits, first, values);
+void ModbusLink::write_coils(int first, std::span<const uint8_t> values,
+                             const std::function<void()>& refresh) {
+  request("writing the coils", modbus_write_bits, first, values, refresh);
 }
 
 void ModbusLink::read_registers(int first, std::span<uint16_t> values) {

@@ -4,6 +4,7 @@
 #include <modbus.h>
 
 #include <chrono>
+#include <functional>
 #include <span>
 
 #include "gst/base/handles.h"
@@ -21,14 +22,16 @@ class ModbusLink {
   explicit ModbusLink(const ModbusAddress& address);
 
   void read_coils(int first, std::span<uint8_t> values);
-  void write_coils(int first, std::span<const uint8_t> values);
+  /// `refresh` may change the values before it asks a busy controller again.
+  void write_coils(int first, std::span<const uint8_t> values, const std::function<void()>& refresh);
   void read_registers(int first, std::span<uint16_t> values);
   void write_registers(int first, std::span<const uint16_t> values);
 
  private:
   /// Asks again while the controller says that it is busy.
   template <class Value>
-  void request(const char* doing, auto call, int first, std::span<Value> values);
+  void request(const char* doing, auto call, int first, std::span<Value> values,
+               const std::function<void()>& refresh = {});
   static void release(modbus_t* context);
 
   std::unique_ptr<modbus_t, FreeWith<release>> context_;

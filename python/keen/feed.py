@@ -90,6 +90,8 @@ class Feed(Pipeline):
         self._pool = None
 
     def set_caps(self, text: str) -> None:
+        if self.error:
+            raise Error(f"the line has stopped at an earlier error, so make a new one: {self.error}")
         if self._ended or self.gst.target_state != Gst.State.PLAYING:
             raise Error("frames can be sent only inside a `with` block, and until the stream has been ended")
         if text == self._caps:

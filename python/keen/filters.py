@@ -126,7 +126,9 @@ def _apply(made: "_native.Filter", array: Any, out: Any) -> Any:
 
 def _writable(out: Any, array: Array) -> Array:
     if _gpu_of(out) is not None or not hasattr(out, "shape"):
-        raise Error("out must be an array that lies where the picture does")
+        raise Error(
+            "the second argument is out, which must be an array that lies where the picture does"
+        )
     target = np.asarray(out)
     if not target.flags.writeable or (target.shape, target.dtype.name) != (array.shape, array.dtype.name):
         raise Error(f"out must be a writable array of {array.dtype.name}, with the shape {array.shape}")

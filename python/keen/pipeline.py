@@ -26,7 +26,10 @@ from gi.repository import Gst as Gst
 Gst.init(None)
 for _name in ("keen", "keenav", "keenline"):
     if (_file := _PLUGINS / f"libgst{_name}.so").is_file() and not Gst.Registry.get().find_plugin(_name):
-        Gst.Plugin.load_file(str(_file))
+        try:
+            Gst.Plugin.load_file(str(_file))
+        except GLib.Error as lack:
+            raise Error(f"{_file} cannot be loaded: {lack.message}") from None
 
 Line = dict[str, Any]  # as keenreport writes it in JSON
 Self = TypeVar("Self", bound="Pipeline")
@@ -62,7 +65,8 @@ def _parse(line: str) -> Gst.Pipeline:
         try:
             pipeline = Gst.parse_launch_full(line, None, Gst.ParseFlags.FATAL_ERRORS)
         except GLib.Error as error:
-            raise Error(error.message) from None
+            hint = "; a value with spaces needs quotes" * ("-element named" in error.message)
+            raise Error(error.message + hint) from None
         except UnicodeError:
             raise Error(f"GStreamer takes only names in UTF-8, unlike those in {line!a}") from None
         finally:
@@ -81,16 +85,26 @@ class Pipeline:
 
     def __init__(self, line: str) -> None:
         self.gst, self._has_ended = _parse(line), False
+        self.error = ""  # that has ended the stream
         # Freed while it plays, a pipeline takes its elements from under their threads.
         weakref.finalize(self, self.gst.set_state, Gst.State.NULL)
 
     def __getitem__(self, name: str) -> Gst.Element:
-        return self.gst.get_by_name(name)
+        if not (found := self.gst.get_by_name(name)):
+            raise Error(f"the line has no element with name={name}")
+        return found
 
     def __enter__(self: Self) -> Self:
-        if self.gst.set_state(Gst.State.PLAYING) == Gst.StateChangeReturn.FAILURE:
-            self._fail("the pipeline did not start")
+        self._set_state(Gst.State.PLAYING)
         return self
+
+    def pause(self) -> None:
+        """The elements start, and a live source gives no frame."""
+        self._set_state(Gst.State.PAUSED)
+
+    def _set_state(self, state: Gst.State) -> None:
+        if self.gst.set_state(state) == Gst.StateChangeReturn.FAILURE:
+            self._fail("the pipeline did not start")
 
     def __exit__(self, *_: object) -> None:
         self.gst.set_state(Gst.State.NULL)
@@ -105,7 +119,8 @@ class Pipeline:
                 self._has_ended = True
                 return
             if kind == Gst.MessageType.ERROR:
-                raise Error(message.parse_error()[0].message)
+                self.error = message.parse_error()[0].message
+                raise Error(self.error)
             if kind == Gst.MessageType.WARNING:
                 warnings.warn(message.parse_warning()[0].message)
             if kind == Gst.MessageType.ELEMENT:

@@ -91,5 +91,9 @@ class Station:
     def wait_for_parts(self, count):
         eventually(lambda: self.get().get("totals", {"parts": 0})["parts"] >= count)
 
+    def wait_for_end(self, count):
+        self.wait_for_parts(count)
+        eventually(lambda: self.get()["mode"] == "stopped")
+
     def log(self):
         return [json.loads(line) for path in sorted(self.data.rglob("parts-*.jsonl")) for line in path.open()]

@@ -124,6 +124,13 @@ def test_a_refusal_names_its_cause(line, frame, cause):
         chain.filter(frame)
 
 
+def test_a_chain_that_has_failed_says_why():
+    with keen.Chain("keenmedian roi-x=999") as chain:
+        for cause in ("outside the frame", "earlier error.*outside the frame"):
+            with pytest.raises(keen.Error, match=cause):
+                chain.filter(mesh())
+
+
 def test_a_chain_says_when_it_cannot_take_frames():
     with pytest.raises(keen.Error, match="`with`"):
         keen.Chain("keenmedian").filter(mesh())

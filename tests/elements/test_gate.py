@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import time
 import warnings
 
 import keen
@@ -101,9 +102,37 @@ def test_a_frames_age_counts_from_its_capture(controller, tmp_path):
 
 
 def test_a_pass_does_not_cut_a_reject_short(controller):
-    with Gate(controller.port, "dwell=100") as gate:
-        gate.judge("pass", "fail", "pass")
-    assert controller.accepted() == [True, False, False]
+    with Gate(controller.port, "dwell=0.3") as gate:
+        gate.judge("pass", "fail", "pass", "fail")
+    _, (rejected, _), (passed, _), _ = controller.verdicts()
+    assert controller.accepted() == [True, False, True, False] and passed - rejected > 0.1
+
+
+def test_a_pass_that_grows_old_on_its_way_never_turns_accept_on_and_the_report_is_amended(
+    controller, tmp_path
+):
+    with Gate(controller.port, "registers=0 hold=1", after=f"keenreport location={tmp_path}/report") as gate:
+        with controller.written:  # which keeps the registers from being written
+            gate.judge("pass", pts=10_000 * Gst.SECOND)
+            time.sleep(1.2)
+    assert controller.accepted() == [False] and not any(write[2] for write in controller.writes)
+    [record] = json.loads((tmp_path / "report").read_text().splitlines()[-1])["records"]
+    assert (record["type"], record["fields"]) == (
+        "gate-amendment",
+        {"rejected": "late", "pts": 10_000 * Gst.SECOND},
+    )
+
+
+def test_no_pass_gets_another_parts_id(controller):
+    random, registers = np.random.default_rng(1), controller.registers
+    with Gate(controller.port, "registers=0") as gate:
+        for number in range(1, 61):
+            registers.values[ID_LOW] = number
+            time.sleep(random.uniform(0, 0.02))
+            gate.judge("pass")
+    outcomes = [result[1:] for result in registers.results]
+    assert all(outcome in ((number, 1, 0), (0, 2, 104)) for number, outcome in enumerate(outcomes, 1))
+    assert len(outcomes) == 60
 
 
 def test_accept_and_the_heartbeat_stop_when_the_frames_do(controller):
@@ -140,7 +169,8 @@ def test_it_waits_for_a_controller_that_is_down_at_the_start():
         with Controller(port) as controller:
             eventually(lambda: gate.stats()["connected"])
             gate.judge("fail", "pass")
-            controller.wait_for(lambda: controller.accepted() == [False, True])
+            eventually(lambda: gate.stats()["accepted"])
+            assert controller.accepted() == [False, True]
     assert gate.stats()["undelivered"] == 1 and gate.has_said("verdicts were not delivered")
 
 
@@ -197,6 +227,7 @@ def test_the_controller_chooses_the_job_and_names_the_part(controller, tmp_path)
             registers.values[ID_HIGH], registers.values[ID_LOW] = 1, number
             ask_for(number, lambda: (registers.values[READY], registers.values[ACTIVE_JOB]) == (1, number))
             gate.show(board((60, 60)))
+            controller.wait_for(lambda: len(registers.results) == number - 6)
         registers.values[ID_HIGH] = 0
         ask_for(9, lambda: gate.has_said("0 jobs in") and not registers.values[READY])
         gate.show(board())

@@ -54,7 +54,9 @@ def test_several_products_get_a_mean(tmp_path):
 def test_the_recipe_that_is_given_is_used(tmp_path):
     lay_out(tmp_path, {"set/teach": TAUGHT, "set/defective": FAULTY[:1], "spotted": [FAULTY[0]]})
     command("teach spotted method=template -o blind.recipe", cwd=tmp_path)
-    assert "flagged: 0 of 1" in command("quality set recipe=blind.recipe", cwd=tmp_path).stdout
+    (tmp_path / "job.toml").write_text('recipe = "blind.recipe"')
+    for setting, flagged in (("recipe=blind.recipe", 0), ("job=job.toml", 0), ("", 1)):
+        assert f"flagged: {flagged} of 1" in command("quality set", setting, cwd=tmp_path).stdout
 
 
 @pytest.mark.parametrize("size", [(80, 60), (480, 360)])

@@ -7,12 +7,13 @@ import os
 import re
 import socket
 import subprocess
+import time
 import urllib.parse
 
 import numpy as np
 import pytest
 from board import JOB, board, teach_board
-from controller import Controller
+from controller import ACKNOWLEDGE, Controller
 from plant import Broker, Station
 from selenium.webdriver import ActionChains
 from selenium.webdriver.support.select import Select
@@ -218,6 +219,40 @@ def test_a_bad_change_is_refused_and_nothing_is_lost(file):
             status, text = station.post(path, **change)
             assert status == 400 and cause in text.decode(), change
         assert station.get()["job"] == "board.toml" and (file.parent / "jobs/board.toml").read_text() == JOB
+
+
+def test_the_token_can_be_asked_of_everyone(file):
+    file.write_text(STATION + "always-token = true")
+    with replaying(file) as station:
+        assert [
+            station.ask("metrics", Authorization=f"Bearer {token}")[0] for token in ("", station.token)
+        ] == [401, 200]
+
+
+def test_a_chosen_job_that_turns_out_bad_does_not_keep_the_station_from_starting(file):
+    (file.parent / "jobs/narrow.toml").write_text('recipe = "part.recipe"\nroi-width = 200')
+    with replaying(file) as station:
+        station.wait_for_end(6)
+        assert station.post("job", file="narrow.toml")[0] == 200
+    for count in (12, 18):
+        with replaying(file) as station:
+            station.wait_for_end(count)
+            assert station.get()["totals"]["passed"] == 3 and "frames fail" in station.said()
+        (file.parent / "jobs/narrow.toml").unlink(missing_ok=True)
+
+
+def test_a_pass_that_the_gate_turns_down_later_counts_as_rejected(file):
+    with Controller() as controller:
+        controller.registers.acknowledges = False
+        file.write_text(STATION + GATE(controller.port).replace("hold = 100", "hold = 2") + "registers = 0")
+        with replaying(file) as station:
+            station.wait_for_parts(6)
+            time.sleep(2)
+            controller.registers.acknowledges, controller.registers.values[ACKNOWLEDGE] = True, 1
+            eventually(lambda: station.get()["mode"] == "stopped")
+            station.wait_for_parts(6)
+            eventually(lambda: station.get()["totals"]["passed"] == sum(controller.accepted()) <= 1)
+            assert station.get("parts?id=04")[0]["outcome"] == "late"
 
 
 def test_browsers_that_are_stuck_hold_nothing_up(file):

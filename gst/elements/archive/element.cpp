@@ -105,7 +105,8 @@ class ArchiveElement final : public WithSettings<Transform, ArchiveSettings> {
 
   void on_event(GstEvent* event) override {
     if (GST_EVENT_TYPE(event) == GST_EVENT_EOS) store_->finish();
-    if (GST_EVENT_IS_SERIALIZED(event) && GST_EVENT_TYPE(event) != GST_EVENT_FLUSH_STOP) announce_losses();
+    if (GST_EVENT_TYPE(event) == GST_EVENT_EOS || GST_EVENT_TYPE(event) == GST_EVENT_CUSTOM_DOWNSTREAM)
+      announce_losses();
     const std::optional<NamedRecord> named = record_in(event);
     if (!named || !gst_structure_has_name(named->record, "keeninspect")) return;
     if (const std::optional<Record> record = keep_pieces(named->record))

@@ -45,7 +45,7 @@ std::string start_of(const std::string& path) {
 
 std::vector<Section> sections_of(std::string_view bytes, const std::string& name) {
   if (!bytes.starts_with(kMagic))
-    throw Error(Fault::decode, "\"", name, "\" is not a recipe; make one with the property teach");
+    throw Error(Fault::decode, "\"", name, "\" is not a recipe; make one with `keen teach`");
   Archive header(bytes.substr(kMagic.size()), name);
   const auto version = header.raw<uint32_t>();
   const auto length = header.raw<uint64_t>();

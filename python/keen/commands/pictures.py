@@ -2,6 +2,7 @@
 
 import os
 import re
+import tomllib
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -10,6 +11,7 @@ from PIL import Image  # type: ignore[import]
 
 from .._native import STILL_EXTENSIONS, Error
 from ..pipeline import Line, Pipeline, element, report
+from ..text import plain_key, read_text
 from .terminal import progress
 
 
@@ -59,6 +61,16 @@ def is_setting(word: str) -> bool:
 
 def has_setting(settings: Iterable[str], name: str) -> bool:
     return any(setting.startswith(f"{name}=") for setting in settings)
+
+
+def names_recipe(settings: Iterable[str]) -> bool:
+    """Itself, or through a job."""
+    given = dict(setting.partition("=")[::2] for setting in settings)
+    try:
+        job = tomllib.loads(read_text(Path(given["job"]))) if given.get("job") else {}
+    except tomllib.TOMLDecodeError as error:
+        raise Error(f"{given['job']}: {error}") from None
+    return "recipe" in given or "recipe" in map(plain_key, job)
 
 
 def teach(places: Sequence[Path], recipe: Path, settings: Iterable[str]) -> None:

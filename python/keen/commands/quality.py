@@ -72,9 +72,7 @@ def count_flagged(paths: list[Path], lines: list[Line]) -> Facts:
 
 
 def measure(labelled: LabelledSet, settings: list[str]) -> Facts:
-    has_recipe = pictures.has_setting(settings, "recipe")
-    if has_recipe and (labelled.teach or labelled.references):
-        warnings.warn("the recipe that is given is used, so the folder's pictures for teaching are not")
+    has_recipe = pictures.names_recipe(settings)
     if labelled.is_unsplit and not has_recipe:
         labelled.split()
         warnings.warn(
@@ -86,7 +84,7 @@ def measure(labelled: LabelledSet, settings: list[str]) -> Facts:
             return pictures.inspect(picture, settings)
         with tempfile.TemporaryDirectory() as own:
             recipe = [*settings, f"recipe={own}/recipe"]
-            pictures.inspect(labelled.references.of(picture), ["teach=-1", "method=template", *recipe])
+            pictures.inspect(labelled.references.of(picture), [*recipe, "teach=-1", "method=template"])
             return pictures.inspect(picture, recipe)
 
     with tempfile.TemporaryDirectory() as scratch:

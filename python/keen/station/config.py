@@ -17,7 +17,7 @@ Table = dict[str, Any]
 ELEMENTS = {"camera": "keencamerasrc", "inspect": "keeninspect", "gate": "keengate", "archive": "keenarchive"}
 DEFAULTS: dict[str, Table] = {
     "": {"name": "", "job": "", "data": "", "shifts": ["06:00", "14:00", "22:00"]},
-    "page": {"host": "127.0.0.1", "port": 8080},
+    "page": {"host": "127.0.0.1", "port": 8080, "always-token": False},
     "mqtt": {
         "host": "",
         "port": 1883,

@@ -1,6 +1,7 @@
 """Counts the log's parts, and says where each one's line is. It can be made again from the log alone."""
 
 import itertools
+import json
 import sqlite3
 import threading
 from collections import Counter, defaultdict
@@ -16,7 +17,7 @@ PRAGMA journal_mode = WAL;
 PRAGMA synchronous = NORMAL;
 CREATE TABLE IF NOT EXISTS progress (only INTEGER PRIMARY KEY, file TEXT, offset INT, next_frame INT);
 CREATE TABLE IF NOT EXISTS parts (key INTEGER PRIMARY KEY, frame INT, id TEXT, rejected INT,
-                                  file TEXT, offset INT);
+                                  file TEXT, offset INT, pts INT, amendment TEXT);
 CREATE INDEX IF NOT EXISTS by_frame ON parts (frame);
 CREATE INDEX IF NOT EXISTS by_id ON parts (id) WHERE id IS NOT NULL;
 CREATE INDEX IF NOT EXISTS rejects ON parts (key) WHERE rejected;
@@ -27,6 +28,8 @@ CREATE TABLE IF NOT EXISTS totals (job TEXT, outcome TEXT, count INT, PRIMARY KE
 # So that a question waits for a fraction of a second, even while a long log is being read.
 LINES_AT_A_TIME = 2000
 MOST_LISTED = 12
+# Of the gate's verdicts, so an amendment is for one of so many parts.
+MOST_WAITING = 1 << 16
 LOST, NOT_JUDGED = ("dropped", "unlogged"), ("pending", "teaching")
 
 Key = tuple[int, str, str, str]  # the minute, the job, the lot and the outcome
@@ -36,6 +39,12 @@ def outcome_of(line: Line) -> str:
     """Its verdict, or why the gate did not accept a pass."""
     verdict = line["inspection"]["verdict"]
     return str(fields_of(line, "gate").get("rejected", verdict) if verdict == "pass" else verdict)
+
+
+def amended(line: Line, fields: dict[str, Any]) -> Line:
+    """With the gate's later word in place of its first."""
+    others = [record for record in line.get("records", []) if record["type"] != "gate"]
+    return {**line, "records": [*others, {"type": "gate", "fields": fields}]} if fields else line
 
 
 def id_of(line: Line) -> str | None:
@@ -91,11 +100,14 @@ class Index:
 
     def _key(self, line: Line, outcome: str) -> Key:
         when = datetime.fromisoformat(line["time"]) if "time" in line else datetime.now()
-        return int(when.timestamp()) // 60, self._job, line.get("lot", ""), outcome
+        job = line["inspection"].get("job", "") if "inspection" in line else self._job
+        return int(when.timestamp()) // 60, job, line.get("lot", ""), outcome
 
     def _add(self, line: Line, place: Place, next_frame: int | None, counts: Counter[Key]) -> int | None:
         if dropped := fields_of(line, "dropped-frames").get("count"):
             counts[self._key(line, "dropped")] += dropped
+        if amendment := fields_of(line, "gate-amendment"):
+            self._amend(amendment, counts)
         if "inspection" not in line:
             return next_frame
         self._job, outcome, frame = line["inspection"].get("job", ""), outcome_of(line), line["frame"]
@@ -103,16 +115,27 @@ class Index:
         if frame is not None and next_frame is not None and frame > next_frame:
             counts[self._key(line, "unlogged")] += frame - next_frame
         rejected = outcome not in ("pass", *NOT_JUDGED)
-        self._run("INSERT INTO parts VALUES (NULL, ?, ?, ?, ?, ?)", frame, id_of(line), rejected, *place)
+        values = frame, id_of(line), rejected, *place, line.get("pts")
+        self._run("INSERT INTO parts VALUES (NULL, ?, ?, ?, ?, ?, ?, NULL)", *values)
         return next_frame if frame is None else frame + 1
 
-    def _lines(self, condition: str, *values: object) -> list[tuple[int, Line]]:
-        rows = self._run(
-            f"SELECT key, file, offset FROM parts WHERE {condition} ORDER BY key DESC LIMIT ?",
-            *values,
-            MOST_LISTED,
+    def _amend(self, fields: dict[str, Any], counts: Counter[Key]) -> None:
+        recent = "key > (SELECT max(key) FROM parts) - ?"
+        for key, line in self._lines(f"{recent} AND pts = ?", MOST_WAITING, fields["pts"], most=1):
+            counts[self._key(line, outcome_of(line))] -= 1
+            outcome = outcome_of(line := amended(line, fields))
+            counts[self._key(line, outcome)] += 1
+            values = id_of(line), outcome not in ("pass", *NOT_JUDGED), json.dumps(fields), key
+            self._run("UPDATE parts SET id = ?, rejected = ?, amendment = ? WHERE key = ?", *values)
+
+    def _lines(self, condition: str, *values: object, most: int = MOST_LISTED) -> list[tuple[int, Line]]:
+        question = (
+            f"SELECT key, amendment, file, offset FROM parts WHERE {condition} ORDER BY key DESC LIMIT ?"
         )
-        lines = ((key, self._log.line_at(Place(*place))) for key, *place in rows)
+        lines = (
+            (key, amended(self._log.line_at(Place(*place)), json.loads(amendment or "{}")))
+            for key, amendment, *place in self._run(question, *values, most)
+        )
         return [(key, line) for key, line in lines if "inspection" in line]
 
     def last_rejects(self) -> list[tuple[int, Line]]:

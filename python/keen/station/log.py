@@ -62,8 +62,8 @@ class Log:
         return next((Place(path.name, path.stat().st_size) for path in reversed(self._files())), Place())
 
     def web_position(self) -> int:
-        """The first line of the web that has not been reported on."""
-        for path in reversed(self._files()):
+        """The first line of the web that has not been reported on, if the end of the log tells; else 0."""
+        for path in [path for path in self._files() if path.stat().st_size][-1:]:
             with path.open("rb") as file:
                 file.seek(max(0, path.stat().st_size - TAIL_BYTES))
                 for text in reversed(file.readlines()):

@@ -78,6 +78,8 @@ class Page:
             request.headers.get("Authorization", "").encode(errors="replace"), b"Bearer " + self._token
         ):
             return True
+        if self._station.config.page["always-token"]:
+            return False
         # Another site can make its own name lead to this machine, but the Host then gives it away.
         is_local = _is_loopback(request.remote) and _is_loopback(request.url.host)
         is_direct = not any(name in request.headers for name in PROXY_HEADERS)

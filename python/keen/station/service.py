@@ -66,6 +66,9 @@ class Station:
         # Whoever writes another job into the station file means that one.
         if self.state.get("first_job") != config.job.name:
             self.state.set(first_job=config.job.name, job=config.job.name)
+        if self.state.get("job") == config.job.name:
+            jobs.check(config.job)
+        self._first_line = max(self.state.get("web_position", 0), self.log.web_position())
         self.pipeline = Pipeline(self._launch_line())
 
     def _frames_counted(self) -> int:
@@ -86,12 +89,12 @@ class Station:
         return element("keensrc", [*settings, "live=true"])
 
     def _launch_line(self) -> str:
-        given, job = self.config.elements, self.jobs.folder / self.state.get("job")
-        inspect = ["heat-map=true", *given.get("inspect", []), f"job={job}", "post-messages=false"]
+        given = self.config.elements
+        inspect = ["heat-map=true", *given.get("inspect", []), "post-messages=false"]
         log = [f"location={self.log.folder}/parts-.jsonl", "rotate=%Y-%m-%d", f"counter={self.data}/counter"]
         elements = [
             self._source(),
-            element("keeninspect", [*inspect, f"first-line={self.log.web_position()}", "name=inspect"]),
+            element("keeninspect", [*inspect, f"first-line={self._first_line}", "name=inspect"]),
             *([element("keengate", [*given["gate"], "name=gate"])] if "gate" in given else []),
             element(
                 "keenarchive", [f"location={self.data}/rejects", *given.get("archive", []), "name=archive"]
@@ -136,7 +139,7 @@ class Station:
 
     def job_file(self) -> str:
         """The controller may have changed it."""
-        return Path(self.pipeline["inspect"].get_property("job")).name
+        return Path(self.pipeline["inspect"].get_property("job") or self.state.get("job")).name
 
     def last_sample(self) -> Any:
         """The latest frame, or None."""
@@ -158,7 +161,7 @@ class Station:
         found = {
             name: own.get_property("stats")
             for name in ("camera", "gate", "archive")
-            if (own := self.pipeline[name])
+            if (own := self.pipeline.gst.get_by_name(name))
         }
         stats = {
             name: {key: own.get_value(key) for key in map(own.nth_field_name, range(own.n_fields()))}
@@ -182,13 +185,18 @@ class Station:
             self.state.set(running=True)
             self._save()
             try:
+                # Set once the inspector has started, a job that turns out bad rejects, and the page stays up.
+                self.pipeline.pause()
+                self.pipeline["inspect"].set_property("job", str(self.jobs.folder / self.state.get("job")))
                 with self.pipeline:
                     self.is_running = True
                     self._follow_pipeline()
+                    self._note_progress()
                     self._final_sample = self.last_sample()
                 self.state.set(running=False, **({} if self._stopping.is_set() else {"replay": None}))
             except Error as error:
                 self.alarm(f"the station has stopped: {error}")
+                self.state.set(running=False)
                 raise
             finally:
                 self.is_running = False
@@ -199,6 +207,10 @@ class Station:
                 self._stopping.wait()
         self._save()
 
+    def _note_progress(self) -> None:
+        lines = self.pipeline["inspect"].get_property("totals").get_value("web-lines")
+        self.state.set(job=self.job_file(), web_position=self._first_line + lines)
+
     def _follow_pipeline(self) -> None:
         os.nice(NICENESS)  # on Linux, of this thread alone
         next_save, deadline = 0.0, None
@@ -208,7 +220,7 @@ class Station:
                 deadline = time.monotonic() + ENDING_SECONDS
             if deadline and time.monotonic() > deadline:
                 raise Error(f"the pipeline did not end within {ENDING_SECONDS} s")
-            self.state.set(job=self.job_file())
+            self._note_progress()
             if time.monotonic() > next_save:
                 self._save()
                 next_save = time.monotonic() + SAVE_SECONDS

@@ -51,7 +51,8 @@ class PartSearch : Refiner<Team> {
     const Pose rigid =
         this->refined(coarser, coarser.points, Pose::of(found.origin, found.rotation()), 0).pose;
     for (int rank = 0; rank < kSearched; ++rank) {
-      const float along = kSamplesApart * static_cast<float>(rank - kSearched / 2) * octave.step;
+      const int from_middle = rank - kSearched / 2;
+      const float along = kSamplesApart * static_cast<float>(from_middle) * octave.step;
       Pose start = rigid;
       start.origin = start.origin + octave.open * (along - dot(start.origin, octave.open));
       this->add(this->followed(octave, this->refined(octave, octave.points, start, 0).pose));
