@@ -5,6 +5,7 @@
 
 A model that cannot be fetched is a warning, since most of gst-keen works without it.
 """
+import importlib.util
 import pathlib
 import runpy
 import subprocess
@@ -20,7 +21,7 @@ def main(build: pathlib.Path) -> None:
             continue
         print(f"Fetching {file} of {repository}", file=sys.stderr)
         # Debian lacks the client, so it goes into the build folder.
-        if not (client := build / "hub-client").exists():
+        if not (client := build / "hub-client").exists() and not importlib.util.find_spec("huggingface_hub"):
             subprocess.run([sys.executable, "-m", "pip", "install", "--quiet", "--root-user-action=ignore",
                             "--no-warn-conflicts", "--target", client, CLIENT], stdout=sys.stderr)
         sys.path.insert(0, str(client))

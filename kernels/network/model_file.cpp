@@ -31,8 +31,11 @@ std::string find_model(const ModelName& name) {
   if (const char* folder = std::getenv("KEEN_MODELS"); folder && *folder)
     paths = {folder / own, folder / fs::path(name.repository).filename() / name.file,
              fs::path(folder) / name.file};
-  if (Dl_info self; dladdr(reinterpret_cast<void*>(&find_model), &self))
-    paths.push_back(fs::path(self.dli_fname).parent_path() / ".." / "models" / own);
+  if (Dl_info self; dladdr(reinterpret_cast<void*>(&find_model), &self)) {
+    // Beside the plugins' folder, and in a wheel beside the module.
+    for (const char* folder : {"../models", "models"})
+      paths.push_back(fs::path(self.dli_fname).parent_path() / folder / own);
+  }
   if (const char* home = std::getenv("HOME"))
     paths.push_back(fs::path(home) / ".local/share/gst-keen/models" / own);
   for (const char* folder : {KEEN_MODEL_DIR, "/usr/share/gst-keen/models"}) paths.push_back(folder / own);
