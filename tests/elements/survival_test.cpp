@@ -172,6 +172,11 @@ TEST_P(Survival, RandomChainsGiveEveryFrameThroughChangesAndFlushes) {
     Random random(seed);
     std::vector<Kind> chain{all[seed % all.size()]};
     for (int more = random.between(1, 3); more > 0; --more) chain.push_back(any_of(all, random));
+    // A follower rightly refuses frames whose faces a stabiliser has taken off, so it goes before that.
+    const auto is = [](const char* name) {
+      return [=](const Kind& kind) { return kind.line.starts_with(name); };
+    };
+    std::stable_partition(std::ranges::find_if(chain, is("keenstabilize")), chain.end(), is("keenfollow"));
     const Harness harness(line_of(chain), "video/x-raw,format=GRAY8,width=8,height=8,framerate=0/1");
     const std::jthread changer = change_properties(harness.get()->element, chain, seed);
     guint pushed = 0;
