@@ -14,6 +14,11 @@ class Registers(ModbusSequentialDataBlock):
     def __init__(self, written):
         super().__init__(0, [0] * 16)
         self.written, self.results, self.acknowledges = written, [], True
+        self.reads = 0
+
+    def getValues(self, address, count=1):
+        self.reads += 1
+        return super().getValues(address, count)
 
     def setValues(self, address, values):
         with self.written:

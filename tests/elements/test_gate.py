@@ -219,7 +219,8 @@ def test_the_controller_chooses_the_job_and_names_the_part(controller, tmp_path)
 
     def ask_for(number, until):
         registers.values[WANTED_JOB] = number
-        eventually(lambda: gate.live_on() or until())
+        reads = registers.reads
+        eventually(lambda: gate.live_on() or (until() and registers.reads > reads + 2))
 
     report = f"keenreport location={tmp_path}/report"
     with Gate(controller.port, "registers=0", f"keeninspect job={job} post-messages=false", report) as gate:

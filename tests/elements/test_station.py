@@ -165,8 +165,8 @@ def test_the_job_the_lot_and_the_counts_survive_a_kill(file, browser, layout):
 
 
 def test_a_replay_that_is_killed_goes_on_where_it_was(file):
-    with replaying(file, 3) as station:
-        station.wait_for_parts(2)
+    with replaying(file, 1) as station:
+        station.wait_for_parts(1)
         station.process.kill()
     totals = facts_of("station", file, "--replay", file.with_name("belt"), "--rate 30")
     assert totals["parts"] == 6 and totals["lost"] == 6 - len(station.log())
