@@ -16,12 +16,13 @@ void Transform::check_last_delivery(GstFlowReturn flow) {
     throw Error(Fault::format, "the last frames could not be delivered: ", gst_flow_get_name(flow));
 }
 
-bool Transform::upstream_is_live() const {
+bool Transform::upstream_is_live() {
+  if (upstream_is_live_) return *upstream_is_live_;
   const MiniPtr<GstQuery> query(gst_query_new_latency());
   gboolean live = FALSE;
   if (gst_pad_peer_query(base()->sinkpad, query.get()))
     gst_query_parse_latency(query.get(), &live, nullptr, nullptr);
-  return live;
+  return upstream_is_live_.emplace(live != FALSE);
 }
 
 void Transform::install(GstClass* klass) {
@@ -42,6 +43,7 @@ void Transform::install(GstClass* klass) {
   klass->start = [](Gst* base) {
     return attempt<Transform>(base, [](Transform& self) {
       self.set_flushing(false);
+      self.upstream_is_live_.reset();
       self.start();
     });
   };

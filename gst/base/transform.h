@@ -47,9 +47,13 @@ class Transform : public Element {
   /// For frames pushed at the end of a stream, where no later one will carry a failure upstream.
   static void check_last_delivery(GstFlowReturn flow);
 
-  bool upstream_is_live() const;
+  /// On the streaming thread. Upstream is asked once after each start.
+  bool upstream_is_live();
 
   Gst* base() const { return GST_BASE_TRANSFORM(gst()); }
+
+ private:
+  std::optional<bool> upstream_is_live_;
 };
 
 }  // namespace keen

@@ -75,7 +75,6 @@ class ReportElement final : public WithSettings<Transform, ReportSettings> {
   void start() override {
     if (!settings()->counter.empty()) counter_.emplace(settings()->counter);
     frames_ = counter_ ? counter_->first_value() : 0;
-    live_.reset();
     csv_ = settings()->format == ReportFormat::csv ? std::optional(CsvLayout()) : std::nullopt;
     if (csv_ && settings()->totals) throw Error(Fault::settings, "totals needs format=jsonl");
     // An earlier report stays until the first frame comes, but it must be writable now.
@@ -154,8 +153,7 @@ class ReportElement final : public WithSettings<Transform, ReportSettings> {
     const gint64 now = g_get_real_time();
     keeps_old_report_ = false;
     open_file(now);
-    if (!live_) live_ = upstream_is_live();
-    if (*live_)
+    if (upstream_is_live())
       reported.time = format_utc("%FT%T", now) +
                       take_string(g_strdup_printf(".%06dZ", static_cast<int>(now % G_USEC_PER_SEC)));
     reported.lot = settings()->lot;
@@ -235,7 +233,6 @@ class ReportElement final : public WithSettings<Transform, ReportSettings> {
   std::optional<CsvLayout> csv_;  ///< nothing for JSON
   uint64_t frames_ = 0;
   int width_ = 0, height_ = 0;
-  std::optional<bool> live_;
 };
 
 template bool register_element<ReportElement>(GstPlugin*);

@@ -52,12 +52,11 @@ class GateElement final : public WithSettings<Transform, GateSettings> {
 
  private:
   void start() override {
-    current_ = settings();
-    if (current_->host.empty()) throw Error(Fault::settings, "host must name the controller");
-    if (current_->unit > 247 && current_->unit < 255)
+    const auto current = settings();
+    if (current->host.empty()) throw Error(Fault::settings, "host must name the controller");
+    if (current->unit > 247 && current->unit < 255)
       throw Error(Fault::settings, "unit must be 0 to 247, or 255");
-    is_live_.reset();
-    auto driver = std::make_unique<GateDriver>(*this, *current_);
+    auto driver = std::make_unique<GateDriver>(*this, *current);
     const std::lock_guard lock(mutex_);
     driver_ = std::move(driver);
   }
@@ -134,10 +133,9 @@ class GateElement final : public WithSettings<Transform, GateSettings> {
   }
 
   GateDriver::Clock::time_point captured(GstBuffer* frame) {
-    if (!is_live_) is_live_ = upstream_is_live();
     const GstSegment& segment = base()->segment;
     const GstClockTime now = gst_element_get_current_running_time(gst()),
-                       then = *is_live_ && segment.format == GST_FORMAT_TIME
+                       then = upstream_is_live() && segment.format == GST_FORMAT_TIME
                                   ? gst_segment_to_running_time(&segment, GST_FORMAT_TIME, frame->pts)
                                   : GST_CLOCK_TIME_NONE;
     const bool is_known = GST_CLOCK_TIME_IS_VALID(now) && then < now;
@@ -157,8 +155,6 @@ class GateElement final : public WithSettings<Transform, GateSettings> {
                          new_event(GST_EVENT_CUSTOM_UPSTREAM, Record(kJobEvent).set("number", number)));
   }
 
-  std::shared_ptr<const Settings> current_;
-  std::optional<bool> is_live_;
   mutable std::mutex mutex_;  ///< for `stats`
   std::unique_ptr<GateDriver> driver_;
   StructurePtr last_stats_ = Record("keen-stats").take();

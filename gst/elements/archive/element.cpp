@@ -71,7 +71,6 @@ class ArchiveElement final : public WithSettings<Transform, ArchiveSettings> {
     if (settings()->location.empty()) throw Error(Fault::settings, "location must name a folder");
     auto store = std::make_unique<PictureStore>(*this, settings()->location, settings()->max_size);
     passes_ = 0;
-    is_live_.reset();
     const std::lock_guard lock(mutex_);
     std::swap(store_, store);
   }
@@ -86,7 +85,6 @@ class ArchiveElement final : public WithSettings<Transform, ArchiveSettings> {
   bool needs_every_frame() const override { return true; }
 
   BufferPtr process(BufferPtr frame) override {
-    if (!is_live_) is_live_ = upstream_is_live();
     announce_losses();
     const GstStructure* inspection = worst_inspection(frame.get());
     std::optional<Record> record;
@@ -95,7 +93,8 @@ class ArchiveElement final : public WithSettings<Transform, ArchiveSettings> {
       pieces_.push_back({std::make_shared<KeptFrame>(frame.get(), format_), first, first + format_.height()});
       record = keep_pieces(inspection);
     } else if (const char* kind = kind_to_keep(inspection)) {
-      record = record_of(store_->add(std::make_shared<KeptFrame>(frame.get(), format_), kind, !*is_live_));
+      record = record_of(
+          store_->add(std::make_shared<KeptFrame>(frame.get(), format_), kind, !upstream_is_live()));
     }
     if (!record) return frame;
     frame = with_writable_metas(std::move(frame));
@@ -160,7 +159,7 @@ class ArchiveElement final : public WithSettings<Transform, ArchiveSettings> {
     std::string shown;
     for (Piece& piece : pieces_) {
       if (!kind || (piece.first_line >= end && !kept.empty())) break;
-      if (piece.path.empty()) piece.path = store_->add(piece.frame, kind, !is_live_.value_or(false));
+      if (piece.path.empty()) piece.path = store_->add(piece.frame, kind, !upstream_is_live());
       if (shown.empty() || (!defects.empty() && piece.first_line <= number_in(defects[0], "web-line")))
         shown = piece.path;
       kept.push_back(Record("piece")
@@ -174,7 +173,6 @@ class ArchiveElement final : public WithSettings<Transform, ArchiveSettings> {
   VideoFormat format_;
   std::deque<Piece> pieces_;
   uint64_t passes_ = 0;
-  std::optional<bool> is_live_;
   mutable std::mutex mutex_;  ///< for `stats`
   std::unique_ptr<PictureStore> store_;
 };
