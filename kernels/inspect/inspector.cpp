@@ -303,7 +303,7 @@ std::vector<Defect> Inspector::list_defects(const Frame& frame, const Findings& 
                 {settings.mask, map.residual.channels, location_},
                 judged.moved(-area.x, -area.y),
                 map.blur},
-               truncated ? kGrownOfTruncated : defects.size(), defects);
+               truncated, defects);
   // A defect that may go on beyond the judged rows may yet be large. So may one that has not been measured.
   std::erase_if(defects, [&](const Defect& defect) {
     const Rect near = defect.box.grown(2 * link_distance());

@@ -233,6 +233,9 @@ inline constexpr int kMaxSmoothingRadius = 2;
 inline constexpr int kMaxGrownPixels = 1 << 20, kMaxGrownFaintArea = 4096;
 /// So many are measured to find those that reach `min-area`; and so many of a list that is cut anyway.
 inline constexpr int kMaxCandidates = 4096, kGrownOfTruncated = 32;
+/// Nor do their boxes cover much more of the frame than this, since growing costs thirty times what scoring
+/// does.
+inline constexpr double kGrownShareOfTruncated = 0.02;
 
 // Classes.
 

@@ -196,12 +196,20 @@ bool touches(const Region& region, const Rect& box) {
   return any;
 }
 
+size_t few_enough_of(const std::vector<Defect>& defects, const Rect& area) {
+  const size_t most = std::min<size_t>(defects.size(), kGrownOfTruncated);
+  size_t count = 0;
+  for (double room = kGrownShareOfTruncated * area.width * area.height; count < most && room > 0; ++count)
+    room -= 1.0 * defects[count].box.width * defects[count].box.height;
+  return count;
+}
+
 }  // namespace
 
-void DefectGrower::grow(const GrowJob& job, size_t count, std::vector<Defect>& defects) {
+void DefectGrower::grow(const GrowJob& job, bool is_truncated, std::vector<Defect>& defects) {
   const Rect& area = job.scene.location.area;
   const Residual& residual = job.residual;
-  count = std::min(count, defects.size());
+  const size_t count = is_truncated ? few_enough_of(defects, area) : defects.size();
   std::vector<PlaneReader> pictures, residuals;
   for (int i = 0; i < job.picture.channels(); ++i)
     pictures.emplace_back(job, job.picture[i].crop(area), copies_[i], count > kMaxDownloads);

@@ -20,9 +20,9 @@ struct GrowJob {
 /// It works on the host, so all back ends agree. A GPU sends only the surroundings of the defects.
 class DefectGrower {
  public:
-  /// There is a defect for each component. Only the first `count` are grown. Those that turn out to be part
-  /// of a stronger one are removed.
-  void grow(const GrowJob& job, size_t count, std::vector<Defect>& defects);
+  /// There is a defect for each component. Those that turn out to be part of a stronger one are removed. A
+  /// list that `is_truncated` fails its frame whatever the sizes, so only its first few are grown.
+  void grow(const GrowJob& job, bool is_truncated, std::vector<Defect>& defects);
 
  private:
   /// For each channel of the picture, and of the residual.
