@@ -33,6 +33,8 @@ struct VideoFormat {
   int width() const { return sensor ? sensor->width : info.width; }
   int height() const { return info.height; }
   Rect bounds() const { return {0, 0, width(), height()}; }
+  /// A pixel's width over its height, as it is shown.
+  double pixel_aspect() const { return info.par_n > 0 && info.par_d > 0 ? 1.0 * info.par_n / info.par_d : 1; }
   int plane_count() const { return static_cast<int>(info.finfo->n_planes); }
   bool is_rgb() const { return GST_VIDEO_INFO_IS_RGB(&info); }
   bool is_packed_yuv() const { return GST_VIDEO_INFO_IS_YUV(&info) && plane_count() == 1; }
