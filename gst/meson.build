@@ -27,11 +27,11 @@ if have_cuda and cpp.check_header('gst/cuda/gstcudamemory.h', dependencies: depe
   element_arguments += ['-DKEEN_HAVE_GST_CUDA_HEADER', '-DGST_USE_UNSTABLE_API']
 endif
 element_sources = files(
-  'base/analyser.cpp', 'base/backend.cpp', 'base/compute.cpp', 'base/filter.cpp',
+  'base/analyser.cpp', 'base/backend.cpp', 'base/compute.cpp', 'base/detector.cpp', 'base/filter.cpp',
   'base/look_ahead_filter.cpp', 'base/native_planes.cpp', 'base/producer.cpp', 'base/upright.cpp',
   'elements/archive/element.cpp', 'elements/archive/kept_frame.cpp', 'elements/archive/picture_store.cpp',
   'elements/blur.cpp', 'elements/cascade.cpp', 'elements/convolve.cpp', 'elements/follow.cpp',
-  'elements/list.cpp', 'elements/median.cpp', 'elements/overlay.cpp', 'elements/panelsrc.cpp',
+  'elements/faces.cpp', 'elements/list.cpp', 'elements/median.cpp', 'elements/overlay.cpp', 'elements/panelsrc.cpp',
   'elements/pitch.cpp', 'elements/report.cpp', 'elements/stabilize.cpp', 'elements/track.cpp',
   'elements/inspect/crops.cpp', 'elements/inspect/element.cpp', 'elements/inspect/job_file.cpp',
   'elements/inspect/job_keeper.cpp', 'elements/inspect/kind.cpp', 'elements/inspect/layout.cpp',

@@ -8,7 +8,7 @@ declare -A packages=(
     gstreamer1.0-tools gstreamer1.0-plugins-base gstreamer1.0-plugins-good libhwy-dev libtbb-dev
     nlohmann-json3-dev libkissfft-dev libcairo2-dev libpng-dev fonts-dejavu-core libavformat-dev libavcodec-dev
     libswscale-dev libtiff-dev libexif-dev libpugixml-dev zlib1g-dev opencv-data libeigen3-dev
-    libtomlplusplus-dev libaravis-dev libusb-1.0-0-dev libmodbus-dev
+    libtomlplusplus-dev libonnx-dev libprotobuf-dev libaravis-dev libusb-1.0-0-dev libmodbus-dev
     python3 python3-pip python3-dev libdlpack-dev libgirepository1.0-dev python3-numpy python3-gi
     gir1.2-gstreamer-1.0 python3-pil python3-tqdm python3-aiohttp python3-paho-mqtt python3-prometheus-client
     python3-tomlkit"

@@ -2,9 +2,7 @@
 #include <optional>
 #include <utility>
 
-#include "common/number_table.h"
-#include "gst/base/analyser.h"
-#include "gst/base/upright.h"
+#include "gst/base/detector.h"
 #include "kernels/cascade/detector.h"
 
 namespace keen {
@@ -24,27 +22,15 @@ std::string cascade_file(const std::string& profile) {
   return find_cascade(folders, profile.empty() ? "haarcascade_frontalface_default.xml" : profile);
 }
 
-std::vector<double> parse_turns(const std::string& text) {
-  constexpr size_t kMaxTurns = 36;
-  std::vector<double> turns;
-  for (const double given : parse_number_table(text, "turns").values) {
-    const double turn = std::remainder(given, 360) == -180 ? 180 : std::remainder(given, 360);
-    if (std::ranges::count(turns, turn) == 0) turns.push_back(turn);
-    if (turns.size() > kMaxTurns) throw Error(Fault::settings, "turns may list up to ", kMaxTurns, " angles");
-  }
-  if (turns.empty()) throw Error(Fault::settings, "turns is empty; 0 searches for upright objects");
-  return turns;
-}
-
-struct CascadeSettings : AnalyserSettings, DetectSettings {
-  std::string profile, label = "face", turns_text = "0";
+struct CascadeSettings : DetectorSettings, DetectSettings {
+  std::string profile;
   Updates updates = Updates::every_frame;
   bool display = false;
 };
 
 }  // namespace
 
-class CascadeElement final : public Analyser<CascadeSettings, Detector::Context> {
+class CascadeElement final : public DetectorElement<CascadeSettings, DetectSettings, Detector::Context> {
  public:
   static constexpr ElementInfo kInfo{"keencascade", "KeenCascade", "Cascade detection",
                                      "Filter/Analyzer/Video",
@@ -53,10 +39,6 @@ class CascadeElement final : public Analyser<CascadeSettings, Detector::Context>
   static void describe(PropertyTable<CascadeElement>& table) {
     table.add("profile", &Settings::profile,
               "The cascade's XML file, or an installed one's short name; empty is frontalface_default");
-    table.add("turns", &Settings::turns_text,
-              "The turns of an object that are searched, in degrees clockwise, such as \"0 30 -30 90\"");
-    table.add("spread-turns", &Settings::spread_turns,
-              "Search each frame at the first turn, and at only the next of the others");
     table.add("scale-factor", &Settings::scale_factor, 1.05, 10,
               "The ratio of each size searched to the one before");
     table.add("min-neighbors", &Settings::min_neighbors, 0, G_MAXINT,
@@ -69,9 +51,8 @@ class CascadeElement final : public Analyser<CascadeSettings, Detector::Context>
                                                {"on_face", "Every frame that has an object"},
                                                {"none", "No frame"}}),
               "Which frames get a message");
-    table.add("label", &Settings::label, "What the objects are called in records and region metas");
     table.add("display", &Settings::display, "Must be false; keenoverlay does the drawing");
-    describe_analyser(table);
+    describe_detector(table);
   }
 
   static RecordKind record_kind() {
@@ -84,17 +65,13 @@ class CascadeElement final : public Analyser<CascadeSettings, Detector::Context>
             .draw = draw_labelled_boxes};
   }
 
-  using Analyser::Analyser;
+  using DetectorElement::DetectorElement;
 
  private:
   void configure(const Settings& settings) override {
     if (settings.display)
       throw Error(Fault::settings, "keencascade does not draw; leave display off, and add keenoverlay");
-    if (settings.label.empty()) throw Error(Fault::settings, "label is empty");
-    const AffineMap upright = current_.upright;
-    current_ = DetectSettings(settings);
-    current_.turns = parse_turns(settings.turns_text);
-    current_.upright = upright;
+    DetectorElement::configure(settings);
     if (detector_ && settings.profile == config().profile) return;
     const std::string path = cascade_file(settings.profile);
     log().info("cascade: ", path);
@@ -102,44 +79,29 @@ class CascadeElement final : public Analyser<CascadeSettings, Detector::Context>
   }
 
   void stop() override {
-    Analyser::stop();
+    DetectorElement::stop();
     detector_.reset();
     saw_objects_ = false;
-    current_ = {};
-  }
-
-  void in_stream(GstEvent* event) override {
-    if (GST_EVENT_TYPE(event) == GST_EVENT_STREAM_START) current_.upright = {};
-    const AffineMap upright = upright_axes(event, base()->sinkpad).value_or(current_.upright);
-    if (std::exchange(current_.upright, upright) != upright)
-      log().info("the orientation tag changes which way is up");
   }
 
   double cpu_nanoseconds_per_pixel() const override {
-    return 20.0 * static_cast<double>(current_.spread_turns ? std::min<size_t>(2, current_.turns.size())
-                                                            : current_.turns.size());
+    return 20.0 * static_cast<double>(search().turns_per_frame());
   }
 
   void submit(const Frame& frame, Detector::Context& context) override {
-    detector_->submit(frame.executor, frame.luma, current_, context);
+    detector_->submit(frame.executor, frame.luma, search(), context);
   }
 
   Record collect(const Frame& frame, Detector::Context& context) override {
-    const std::string label = valid_utf8(config().label);
     std::vector<Record> objects;
-    for (const Detection& found : detector_->collect(frame.executor, current_, context)) {
-      objects.push_back(Record("object")
-                            .set("label", label.c_str())
-                            .set_box(found.box.moved(frame.region.x, frame.region.y))
-                            .set("neighbors", found.neighbors));
-      if (current_.turns != std::vector{0.0}) objects.back().set("turn", found.turn);
-    }
+    for (const Detection& found : detector_->collect(frame.executor, search(), context))
+      objects.push_back(object_at(frame.region, found.box, found.turn).set("neighbors", found.neighbors));
     log_depth(context.luma.depth());
     const bool changed = std::exchange(saw_objects_, !objects.empty()) == objects.empty();
     posts_ = config().updates == Updates::on_change ? changed
              : config().updates == Updates::on_face ? saw_objects_
                                                     : config().updates == Updates::every_frame;
-    return Record(kInfo.name).set("label", label.c_str()).set("objects", std::move(objects));
+    return record_of(kInfo.name, std::move(objects));
   }
 
   /// Adds the list that applications of stock facedetect read, with its types.
@@ -160,7 +122,6 @@ class CascadeElement final : public Analyser<CascadeSettings, Detector::Context>
     return true;
   }
 
-  DetectSettings current_;
   std::optional<Detector> detector_;
   bool saw_objects_ = false, posts_ = false;
 };

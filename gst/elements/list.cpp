@@ -20,6 +20,7 @@ constexpr bool (*kElements[])(GstPlugin*) = {
     register_element<class OverlayElement>,   register_element<class PitchElement>,
     register_element<class ReportElement>,    register_element<class FollowElement>,
     register_element<class StabilizeElement>, register_element<class ArchiveElement>,
+    register_element<class FacesElement>,
 };
 
 bool register_elements(GstPlugin* plugin) {

@@ -20,14 +20,14 @@ const Hits* download_hits(const Executor& executor, DeviceArray<>& hits, size_t 
 }  // namespace
 
 void Detector::prepare(const Executor& executor, const Rect& frame, const DetectSettings& settings) {
-  const Prepared wanted{true, executor.device(), frame, settings, settings.turns, settings.upright};
+  const Prepared wanted{true, executor.device(), frame, settings, settings};
   if (prepared_ == wanted) return;
   const Prepared before = std::exchange(prepared_, {});
   for (int i = 0; i < 2 && (!before.done || before.device != wanted.device); ++i)
     programs_[i] = program_memory_[i].compile(executor, cascade_, i + 1);
   searches_.clear();
   for (const double turn : settings.turns)
-    plan(executor, settings, searches_.emplace_back(Search{{frame, settings.upright, turn}}));
+    plan(executor, settings, searches_.emplace_back(Search{{frame, settings, turn}}));
   prepared_ = wanted;
 }
 
@@ -88,10 +88,9 @@ void Detector::queue_searches(const Executor& executor, Context& context) const 
 void Detector::submit(const Executor& executor, const LumaSource& source, const DetectSettings& settings,
                       Context& context) {
   prepare(executor, source.plane.bounds(), settings);
-  const size_t turns = searches_.size();
-  context.found.resize(settings.spread_turns ? std::min<size_t>(turns, 2) : turns);
-  for (size_t i = 1; i < context.found.size(); ++i)
-    context.found[i].turn = settings.spread_turns ? 1 + frames_++ % (turns - 1) : i;
+  context.found.resize(settings.turns_per_frame());
+  for (size_t i = 0; i < context.found.size(); ++i) context.found[i].turn = settings.turn_of(frames_, i);
+  ++frames_;
   reader_.submit(executor, source, context.luma);
   queue_searches(executor, context);
 }
@@ -128,7 +127,9 @@ std::vector<Detection> Detector::collect(const Executor& executor, const DetectS
     const TurnedView& view = searches_[found.turn].view;
     for (const Detection& seen :
          group_windows(windows_of(executor, found), settings.min_neighbors, view.bounds)) {
-      if (const Rect box = view.in_frame(seen.box); !box.empty())
+      if (const Rect box = box_in_frame(view.frame, view.to_frame, centre_of(seen.box),
+                                        {1.0 * seen.box.width, 1.0 * seen.box.height});
+          !box.empty())
         detections.push_back({box, seen.neighbors, settings.turns[found.turn]});
     }
   }

@@ -3,16 +3,13 @@
 
 #include "common/results.h"
 #include "kernels/cascade/classify.h"
-#include "kernels/cascade/turns.h"
 #include "kernels/luma/reader.h"
+#include "kernels/resample/turned_view.h"
 
 namespace keen {
 
-struct DetectSettings : ScaleSettings {
+struct DetectSettings : ScaleSettings, ViewSettings {
   int min_neighbors = 3;
-  std::vector<double> turns{0};  ///< in degrees clockwise
-  bool spread_turns = false;     ///< a frame gets the first, and the next of the others
-  AffineMap upright;             ///< the axes of the picture as it is shown
 };
 
 class Detector {
@@ -61,8 +58,7 @@ class Detector {
     gpu::DevicePtr device;
     Rect frame;
     ScaleSettings settings;
-    std::vector<double> turns;
-    AffineMap upright;
+    ViewSettings views;
     bool operator==(const Prepared&) const = default;
   };
 

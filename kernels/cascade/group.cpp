@@ -92,4 +92,18 @@ std::vector<Detection> group_windows(const std::vector<Rect>& windows, int min_n
   return kept;
 }
 
+void merge_turns(std::vector<Detection>& detections) {
+  const auto area = [](const Rect& box) { return int64_t{box.width} * box.height; };
+  std::vector<Detection> kept;
+  std::ranges::stable_sort(detections, std::greater(), &Detection::neighbors);
+  for (const Detection& found : detections) {
+    // Most of the weaker must be covered, so that a false one cannot leave a true one out.
+    const auto covers = [&](const Detection& other) {
+      return other.turn != found.turn && 4 * area(intersection(other.box, found.box)) > 3 * area(found.box);
+    };
+    if (std::ranges::none_of(kept, covers)) kept.push_back(found);
+  }
+  detections = std::move(kept);
+}
+
 }  // namespace keen

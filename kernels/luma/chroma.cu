@@ -1,9 +1,10 @@
-#include "kernels/luma/chroma.h"
+#include "kernels/luma/rgbx.h"
 #include "kernels/support/stage.cuh"
 
 namespace keen {
 
 KEEN_CUDA_STAGE(ChromaJob);
 KEEN_CUDA_STAGE(DemosaicJob);
+KEEN_CUDA_STAGE(RgbxJob);
 
 }  // namespace keen

@@ -1,6 +1,6 @@
 #include "kernels/support/simd_dispatch.h"
 
-#include "kernels/luma/chroma.h"
+#include "kernels/luma/rgbx.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/luma/chroma_simd.cpp"
@@ -101,6 +101,26 @@ void stage_row(const DemosaicJob& job, int row) {
   for (int column = kLevelBorder + x; column < job.target.width; ++column) job.at(column, row);
 }
 
+template <>
+void stage_row(const RgbxJob& given, int y) {
+  const RgbxJob job = given;
+  int x = 0;
+  for (; x + kStep <= job.target.width; x += kStep) {
+    const auto doubled = [&](const Plane& plane) HWY_ATTR {
+      return plane.data ? hn::ShiftLeft<1>(load(plane.row<int16_t>(y) + x)) : all(0);
+    };
+    const Levels grey = load(job.luma.row<int16_t>(y) + x) - all(job.black), cb = doubled(job.blue),
+                 cr = doubled(job.red);
+    const auto byte = [&](Levels difference)
+                          HWY_ATTR { return within(scaled(grey + difference, all(job.gain)), 0, 255); };
+    const Levels green = byte(scaled(cr, all(RgbxJob::kGreenOfRed)) + scaled(cb, all(RgbxJob::kGreenOfBlue)));
+    hn::StoreInterleaved2(hn::Or(byte(scaled(cr, all(RgbxJob::kRedOfRed))), hn::ShiftLeft<8>(green)),
+                          byte(scaled(cb, all(RgbxJob::kBlueOfBlue))), Tag<int16_t>(),
+                          job.target.row<int16_t>(y) + ptrdiff_t{2} * x);
+  }
+  for (; x < job.target.width; ++x) job.at(x, y);
+}
+
 }  // namespace keen::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 #endif
@@ -108,4 +128,5 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 KEEN_SIMD_STAGE(ChromaJob);
 KEEN_SIMD_STAGE(DemosaicJob);
+KEEN_SIMD_STAGE(RgbxJob);
 #endif

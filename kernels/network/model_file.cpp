@@ -10,17 +10,15 @@
 #include <filesystem>
 #include <nlohmann/json.hpp>
 
-#include "common/error.h"
-
 namespace keen {
 namespace {
 
 namespace fs = std::filesystem;
 
-[[noreturn]] void refuse(Fault fault, const ModelName& name, const auto&... cause) {
-  throw Error(fault, "the weights of ", name.repository, " ", cause...,
-              ". Run `keen models --fetch`, or download ", name.file, " from the Hugging Face repository ",
-              name.repository, " and set KEEN_MODELS to its folder");
+Error refusal(Fault fault, const ModelName& name, const auto&... cause) {
+  return Error(fault, "the weights of ", name.repository, " ", cause...,
+               ". Run `keen models --fetch`, or download ", name.file, " from the Hugging Face repository ",
+               name.repository, " and set KEEN_MODELS to its folder");
 }
 
 }  // namespace
@@ -45,20 +43,23 @@ std::string find_model(const ModelName& name) {
   return found == paths.end() ? "" : found->string();
 }
 
+Error missing_model(const ModelName& name) { return refusal(Fault::not_found, name, "are missing"); }
+
 TensorFile::TensorFile(const ModelName& name) {
   const std::string path = find_model(name);
-  if (path.empty()) refuse(Fault::not_found, name, "are missing");
+  if (path.empty()) throw missing_model(name);
   const size_t size = fs::file_size(path);
-  if (size == 0) refuse(Fault::decode, name, "in \"", path, "\" are empty");
+  if (size == 0) throw refusal(Fault::decode, name, "in \"", path, "\" are empty");
   const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
   void* mapped = descriptor < 0 ? MAP_FAILED : mmap(nullptr, size, PROT_READ, MAP_PRIVATE, descriptor, 0);
   const int code = errno;
   if (descriptor >= 0) close(descriptor);
   if (mapped == MAP_FAILED)
-    refuse(Fault::read, name, "in \"", path, "\" cannot be read: ", std::generic_category().message(code));
+    throw refusal(Fault::read, name, "in \"", path,
+                  "\" cannot be read: ", std::generic_category().message(code));
   bytes_.reset(static_cast<const char*>(mapped), [=](const char*) { munmap(mapped, size); });
   if (crc32_z(0, static_cast<const Bytef*>(mapped), size) != name.checksum)
-    refuse(Fault::decode, name, "in \"", path, "\" are damaged, or are another model's");
+    throw refusal(Fault::decode, name, "in \"", path, "\" are damaged, or are another model's");
 
   uint64_t header_size = 0;
   std::memcpy(&header_size, mapped, sizeof header_size);

@@ -7,17 +7,21 @@
 #include <span>
 #include <string>
 
+#include "common/error.h"
+
 namespace keen {
 
 /// As the model hub names it. python/keen/weights.py has the same list.
 struct ModelName {
   const char *repository, *file;
-  uint32_t checksum;  ///< the file's CRC-32
+  uint32_t checksum = 0;  ///< the file's CRC-32, if no other may stand in for it
 };
 
 /// Its path, or empty. It is looked for in KEEN_MODELS, in the build folder, in the user's own and where it
 /// is installed.
 std::string find_model(const ModelName& name);
+/// Says how to get it.
+Error missing_model(const ModelName& name);
 
 /// A safetensors file of 32-bit floats, mapped into memory.
 class TensorFile {

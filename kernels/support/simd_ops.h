@@ -293,17 +293,24 @@ HWY_INLINE Vec<uint8_t> bytes_of(Vec<int32_t> a, Vec<int32_t> b, Vec<int32_t> c,
   return as<uint8_t>(hn::TableLookupLanes(by_blocks, hn::SetTableIndices(Tag<int32_t>(), kOrder.data())));
 }
 
-/// Saturates two vectors to one of words, in plain order.
-HWY_INLINE Vec<uint16_t> words_of(Vec<int32_t> a, Vec<int32_t> b) {
+/// Puts in plain order what `pack` has made of two vectors.
+template <class V>
+HWY_INLINE V unpacked_order(V packed) {
   constexpr int kBlocks = kLanes<int32_t> / 4;
-  if constexpr (kBlocks == 1) return pack(a, b);
+  if constexpr (kBlocks == 1) return packed;
   static constexpr auto kOrder = [] {
     std::array<int32_t, kLanes<int32_t>> order{};
     for (int i = 0; i < kLanes<int32_t>; ++i) order[i] = i / 2 % kBlocks * 4 + i / 2 / kBlocks * 2 + i % 2;
     return order;
   }();
-  return as<uint16_t>(
-      hn::TableLookupLanes(as<int32_t>(pack(a, b)), hn::SetTableIndices(Tag<int32_t>(), kOrder.data())));
+  return as<hn::TFromV<V>>(
+      hn::TableLookupLanes(as<int32_t>(packed), hn::SetTableIndices(Tag<int32_t>(), kOrder.data())));
+}
+
+/// Saturate two vectors to one of words, in plain order.
+HWY_INLINE Vec<uint16_t> words_of(Vec<int32_t> a, Vec<int32_t> b) { return unpacked_order(pack(a, b)); }
+HWY_INLINE Vec<int16_t> signed_words_of(Vec<int32_t> a, Vec<int32_t> b) {
+  return unpacked_order(pack_signed(a, b));
 }
 
 /// Negates the lanes where `sign` is negative. `size` must be zero where `sign` is.

@@ -1,0 +1,215 @@
+// A block of threads makes a tile of 14 x 14 outputs. Its warps first put the 1 x 1 convolution of 16 x 16
+// pixels into shared memory, eight pixels at a time on the tensor cores.
+#include "kernels/network/block.h"
+#include "kernels/support/mma.cuh"
+#include "kernels/support/pairs.cuh"
+
+namespace keen {
+namespace {
+
+constexpr int kMiddleSide = 16, kOutputSide = kMiddleSide - 2, kThreads = 256;
+/// Of the half-depth product.
+constexpr int kDepth = 16;
+
+struct TileCounts {
+  int of[BlockJob::kMaxInputs];
+};
+
+/// Of an input that is that many pixels wide or high.
+KEEN_HD int tiles_in(int size) { return ceil_div(size, int{kOutputSide}); }
+
+__device__ inline void split(uint2 pairs, uint32_t (&planes)[2]) {
+  planes[0] = __byte_perm(pairs.x, pairs.y, 0x6420), planes[1] = __byte_perm(pairs.x, pairs.y, 0x7531);
+}
+
+/// A thread's share of the weights of 16 outputs. Rows g and g + 8 of the product are outputs 2g and 2g + 1,
+/// so that a thread's sums are pairs of channels.
+template <int kInputs>
+class Fragments {
+ public:
+  __device__ void load(const Pointwise& layer, int first) {
+    const auto lane = static_cast<int>(threadIdx.x % kWarp);
+    const int output = first + lane / 4 * 2;
+    biases_ = __ldg(reinterpret_cast<const int2*>(layer.biases + output));
+#pragma unroll
+    for (int k = 0; k < kInputs / kDepth; ++k) {
+      const auto both_at = [&](int input) {
+        return __ldg(reinterpret_cast<const uint2*>(layer.weights + layer.place_of(output, input)));
+      };
+      const uint2 near = both_at(k * kDepth + lane % 4 * 4), far = both_at(k * kDepth + lane % 4 * 4 + 2);
+      uint32_t even[2], odd[2];
+      split({near.x, far.x}, even), split({near.y, far.y}, odd);
+      planes_[k][0] = {even[0], odd[0]}, planes_[k][1] = {even[1], odd[1]};
+    }
+  }
+
+  /// The thread's pair of channels, for each of its two pixels. Samples of two planes are signed.
+  template <int kPlanes>
+  __device__ uint2 times(const Pointwise& layer, const uint32_t (&samples)[kInputs / kDepth][kPlanes],
+                         int floor) const {
+    PlaneSums<2, kPlanes, kPlanes == 2> sums;
+#pragma unroll
+    for (int k = 0; k < kInputs / kDepth; ++k) sums.add(planes_[k], samples[k]);
+    const auto value = [&](int i) {
+      return std::max(layer.finished(sums.total(i) + (i < 2 ? biases_.x : biases_.y)), floor);
+    };
+    return {pair_of(value(0), value(2)), pair_of(value(1), value(3))};
+  }
+
+ private:
+  uint2 planes_[kInputs / kDepth][2];
+  int2 biases_;
+};
+
+template <int kInputs, int kOutputs, bool kHasStem>
+class Tile {
+ public:
+  /// In words. The padding puts the four pixels that a warp stores at once in different banks.
+  static constexpr int kPixelStride = std::max(kInputs, kOutputs) / 2 + 4;
+
+  __device__ Tile(const BlockJob& job, const NetworkInput& input, int index, Pair* middle)
+      : job_(job),
+        input_(input),
+        bounds_{0, 0, input.width(job.halvings), input.height(job.halvings)},
+        left_(index % tiles_in(bounds_.width) * kOutputSide),
+        top_(index / tiles_in(bounds_.width) * kOutputSide),
+        middle_(middle) {}
+
+  __device__ void multiply() const {
+    const auto lane = static_cast<int>(threadIdx.x % kWarp), g = lane / 4, t = lane % 4;
+    Fragments<kInputs> weights[kOutputs / kMmaOutputs];
+#pragma unroll
+    for (int i = 0; i < kOutputs / kMmaOutputs; ++i) weights[i].load(job_.pointwise, i * kMmaOutputs);
+    Fragments<kStemInputs> stem;
+    if constexpr (kHasStem) stem.load(job_.stem, 0);
+    constexpr int kRounds = kMiddleSide * kMiddleSide * kWarp / kThreads / kMmaColumns;
+#pragma unroll 2
+    for (int round = 0; round < kRounds; ++round) {
+      const int first = (round * kThreads / kWarp + static_cast<int>(threadIdx.x) / kWarp) * kMmaColumns;
+      const int x = left_ - 1 + first % kMiddleSide, y = top_ - 1 + first / kMiddleSide;
+      Pair* own = middle_ + (first + 2 * t) * kPixelStride + g;
+      uint32_t samples[kInputs / kDepth][2];
+      if constexpr (kHasStem) {
+        // The sums go through shared memory, to the threads that take them as samples.
+        const uint32_t pixels[3][1] = {{pixel_at(2 * (x + g) - 1 + t, 2 * y - 1)},
+                                       {pixel_at(2 * (x + g) - 1 + t, 2 * y)},
+                                       {pixel_at(2 * (x + g) - 1 + t, 2 * y + 1)}};
+        const uint2 values = stem.times(job_.stem, pixels, 0);
+        own[0] = values.x, own[kPixelStride] = values.y;
+        __syncwarp();
+        split(*reinterpret_cast<const uint2*>(middle_ + (first + g) * kPixelStride + 2 * t), samples[0]);
+        __syncwarp();
+      } else {
+        read_source(replicate(x + g, bounds_.width), replicate(y, bounds_.height), 4 * t, samples);
+      }
+#pragma unroll
+      for (int i = 0; i < kOutputs / kMmaOutputs; ++i) {
+        const uint2 values = weights[i].times(job_.pointwise, samples, INT16_MIN);
+        own[i * kMmaOutputs / 2] = bounds_.contains(x + 2 * t, y) ? values.x : 0;
+        own[i * kMmaOutputs / 2 + kPixelStride] = bounds_.contains(x + 2 * t + 1, y) ? values.y : 0;
+      }
+    }
+  }
+
+  /// A thread takes a pair of channels of 2 x 2 pixels at a time.
+  __device__ void filter() const {
+    constexpr int kPairs = kOutputs / 2, kSquares = kOutputSide / 2;
+    const auto pair = static_cast<int>(threadIdx.x % kPairs);
+    int2 weights[BlockJob::kTaps + 1];
+#pragma unroll
+    for (int tap = 0; tap <= BlockJob::kTaps; ++tap) {
+      const Pair both = __ldg(reinterpret_cast<const Pair*>(job_.depthwise) + tap * kPairs + pair);
+      weights[tap] = {low_of(both), high_of(both)};
+    }
+    for (auto square = static_cast<int>(threadIdx.x / kPairs); square < kSquares * kSquares;
+         square += kThreads / kPairs) {
+      const int column = square % kSquares * 2, row = square / kSquares * 2;
+      if (!bounds_.contains(left_ + column, top_ + row)) continue;
+      Pair values[4][4], highest = 0;
+#pragma unroll
+      for (int i = 0; i < 16; ++i)
+        values[i / 4][i % 4] = middle_[((row + i / 4) * kMiddleSide + column + i % 4) * kPixelStride + pair];
+#pragma unroll
+      for (int i = 0; i < 4; ++i) {
+        int2 sums = weights[BlockJob::kTaps];
+#pragma unroll
+        for (int tap = 0; tap < BlockJob::kTaps; ++tap) {
+          const Pair both = values[i / 2 + tap / 3][i % 2 + tap % 3];
+          sums.x += scale(low_of(both), weights[tap].x), sums.y += scale(high_of(both), weights[tap].y);
+        }
+        const Pair result = __vmaxs2(pair_of(sums.x, sums.y), pair_of(job_.floor, job_.floor));
+        highest = i == 0 ? result : __vmaxs2(highest, result);
+        const int x = left_ + column + i % 2, y = top_ + row + i / 2;
+        if (job_.output.data && bounds_.contains(x, y))
+          reinterpret_cast<Pair*>(job_.output.at(input_, x, y))[pair] = result;
+      }
+      if (job_.pooled.data)
+        reinterpret_cast<Pair*>(job_.pooled.at(input_, (left_ + column) / 2, (top_ + row) / 2))[pair] =
+            highest;
+    }
+  }
+
+ private:
+  __device__ uint32_t pixel_at(int x, int y) const {
+    return input_.picture.bounds().contains(x, y) ? __ldg(input_.picture.row<uint32_t>(y) + x) : 0;
+  }
+
+  __device__ void read_source(int x, int y, int channel, uint32_t (&samples)[kInputs / kDepth][2]) const {
+    const auto* fine = reinterpret_cast<const uint2*>(job_.source.at(input_, x, y) + channel);
+    const auto* coarse = reinterpret_cast<const uint2*>(job_.coarse.at(input_, x / 2, y / 2) + channel);
+#pragma unroll
+    for (int k = 0; k < kInputs / kDepth; ++k) {
+      uint2 pairs = __ldg(fine + k * kDepth / 4);
+      if (job_.coarse.data) {
+        const uint2 more = __ldg(coarse + k * kDepth / 4);
+        pairs = {__vadd2(pairs.x, more.x), __vadd2(pairs.y, more.y)};
+      }
+      split(pairs, samples[k]);
+    }
+  }
+
+  const BlockJob& job_;
+  const NetworkInput& input_;
+  const Rect bounds_;
+  const int left_, top_;
+  Pair* const middle_;
+};
+
+template <int kInputs, int kOutputs, bool kHasStem = false>
+__global__ void __launch_bounds__(kThreads, 2)
+    block_kernel(const __grid_constant__ BlockJob job, const __grid_constant__ TileCounts counts) {
+  using Own = Tile<kInputs, kOutputs, kHasStem>;
+  __shared__ alignas(8) Pair middle[kMiddleSide * kMiddleSide * Own::kPixelStride];
+  int index = static_cast<int>(blockIdx.x), input = 0;
+  while (index >= counts.of[input]) index -= counts.of[input++];
+  const Own tile(job, job.inputs[input], index, middle);
+  tile.multiply();
+  __syncthreads();
+  tile.filter();
+}
+
+template <int kInputs, bool kHasStem = false>
+auto kernel_for(int outputs) {
+  return outputs == 64   ? block_kernel<kInputs, 64, kHasStem>
+         : outputs == 32 ? block_kernel<kInputs, 32, kHasStem>
+                         : block_kernel<kInputs, 16, kHasStem>;
+}
+
+}  // namespace
+
+void BlockKernel::cuda(const Executor& executor, const BlockJob& job) {
+  TileCounts counts{};
+  unsigned total = 0;
+  for (int i = 0; i < job.input_count; ++i)
+    total += counts.of[i] =
+        tiles_in(job.inputs[i].width(job.halvings)) * tiles_in(job.inputs[i].height(job.halvings));
+  const int inputs = job.pointwise.inputs, outputs = job.pointwise.outputs;
+  launch(executor, {total, kThreads},
+         job.stem.weights ? kernel_for<kMinChannels, true>(outputs)
+         : inputs == 64   ? kernel_for<64>(outputs)
+         : inputs == 32   ? kernel_for<32>(outputs)
+                          : kernel_for<16>(outputs),
+         job, counts);
+}
+
+}  // namespace keen
