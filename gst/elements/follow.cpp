@@ -2,6 +2,7 @@
 #include "common/number_table.h"
 #include "gst/base/analyser.h"
 #include "gst/results/boxes.h"
+#include "kernels/follow/cuts.h"
 #include "kernels/follow/detection_tracker.h"
 
 namespace keen {
@@ -13,6 +14,12 @@ struct FollowSettings : AnalyserSettings {
   bool assume_detector = false;
   unsigned seed = 1;
   unsigned boxes_set = 0;  ///< so that setting the same box again starts afresh
+};
+
+struct FollowContext {
+  ImagePyramid pyramid;
+  ViewList views;
+  const uint16_t* thumbnail = nullptr;
 };
 
 Rect parse_box(const std::string& text) {
@@ -27,7 +34,7 @@ Rect parse_box(const std::string& text) {
 
 }  // namespace
 
-class FollowElement final : public Analyser<FollowSettings, ImagePyramid> {
+class FollowElement final : public Analyser<FollowSettings, FollowContext> {
  public:
   static constexpr ElementInfo kInfo{
       "keenfollow", "KeenFollow", "Object following", "Filter/Analyzer/Video",
@@ -76,6 +83,7 @@ class FollowElement final : public Analyser<FollowSettings, ImagePyramid> {
     given_box_.reset();
     tracker_ = {};
     flow_ = {};
+    cuts_ = {};
     scratch_ = {};
     reader_ = {};
     detections_.reset();
@@ -91,24 +99,31 @@ class FollowElement final : public Analyser<FollowSettings, ImagePyramid> {
         GST_EVENT_TYPE(event) == GST_EVENT_FLUSH_STOP || GST_EVENT_TYPE(event) == GST_EVENT_STREAM_START;
   }
 
-  static void queue_pyramid(const Frame& frame, ImagePyramid& pyramid) {
-    pyramid.rebuild(frame.executor, pyramid_levels_for(frame.region));
+  static void queue_pyramid(const Frame& frame, FollowContext& context) {
+    context.pyramid.rebuild(frame.executor, pyramid_levels_for(frame.region));
+    context.thumbnail = queue_thumbnail(frame.executor, context.pyramid, context.views);
   }
 
-  void submit(const Frame& frame, ImagePyramid& pyramid) override {
-    reader_.submit(frame.executor, frame.luma, pyramid.luma);
-    queue_pyramid(frame, pyramid);
+  void submit(const Frame& frame, FollowContext& context) override {
+    reader_.submit(frame.executor, frame.luma, context.pyramid.luma);
+    queue_pyramid(frame, context);
   }
 
-  Record collect(const Frame& frame, ImagePyramid& pyramid) override {
-    if (reader_.check(frame.executor, pyramid.luma)) queue_pyramid(frame, pyramid);
+  Record collect(const Frame& frame, FollowContext& context) override {
+    ImagePyramid& pyramid = context.pyramid;
+    if (reader_.check(frame.executor, pyramid.luma)) queue_pyramid(frame, context);
     log_depth(pyramid.luma.depth());
     const bool continues = settle_in(frame.region) && flow_.can_match(frame.executor, pyramid);
-    const FollowedFrame followed{frame.executor, pyramid, continues ? &flow_ : nullptr, scratch_};
+    if (!continues) cuts_ = {};
+    frame.executor.wait();
+    const bool cut = cuts_.is_cut(context.thumbnail);
+    if (cut) tracker_ = {};
+    const FollowedFrame followed{frame.executor, pyramid, continues && !cut ? &flow_ : nullptr, scratch_};
     const bool escorts = !config().from.empty();
     const std::string label = valid_utf8(escorts ? config().from : config().label);
     std::vector<Record> objects;
-    for (const FollowedObject& object : escorts ? tracker(followed, frame.buffer) : follow_box(followed)) {
+    for (const FollowedObject& object :
+         escorts ? tracker(followed, frame.buffer) : follow_box(followed, cut)) {
       const Rect box = intersection(object.box.moved(region_.x, region_.y), format().bounds());
       if (box.empty()) continue;
       objects.push_back(Record("object")
@@ -120,7 +135,7 @@ class FollowElement final : public Analyser<FollowSettings, ImagePyramid> {
     }
     frame.executor.wait();
     flow_.advance(pyramid);
-    return Record(kInfo.name).set("label", label.c_str()).set("objects", std::move(objects));
+    return Record(kInfo.name).set("label", label.c_str()).set("cut", cut).set("objects", std::move(objects));
   }
 
   /// Boxes count from the region's corner. Says whether this frame follows from the last, in the same region.
@@ -134,13 +149,14 @@ class FollowElement final : public Analyser<FollowSettings, ImagePyramid> {
     return !std::exchange(jumped_, false) && before == region;
   }
 
-  std::vector<FollowedObject> follow_box(const FollowedFrame& frame) {
+  std::vector<FollowedObject> follow_box(const FollowedFrame& frame, bool cut) {
     if (given_box_) {
       follower_.emplace(frame, given_box_->moved(-region_.x, -region_.y), config().seed);
       given_box_.reset();
       id_ = next_id_++;
     } else if (follower_) {
       const bool was_in_sight = follower_->in_sight();
+      if (cut) follower_->cut();
       follower_->follow(frame);
       if (follower_->in_sight() != was_in_sight)
         log().info(was_in_sight ? "the object is out of sight" : "the object is back");
@@ -161,6 +177,7 @@ class FollowElement final : public Analyser<FollowSettings, ImagePyramid> {
 
   LumaReader reader_;
   OpticalFlow flow_;
+  CutDetector cuts_;
   FollowScratch scratch_;
   Rect bounds_, region_;
   bool jumped_ = false;  ///< the next frame does not follow from the last

@@ -7,54 +7,100 @@ namespace keen {
 
 using namespace follow;
 
-std::vector<FollowedObject> DetectionTracker::follow(const FollowedFrame& frame,
-                                                     std::span<const Rect> detections, int hold,
-                                                     uint64_t& next_id) {
-  const auto check_count = [](size_t count) {
-    if (count > kMaxTargets)
-      throw Error(Fault::settings, "over ", kMaxTargets,
-                  " boxes would be followed at once; make the detector stricter, or lower hold");
-  };
-  check_count(detections.size());
+namespace {
+
+void check_count(size_t count) {
+  if (count > kMaxTargets)
+    throw Error(Fault::settings, "over ", kMaxTargets,
+                " boxes would be followed at once; make the detector stricter, or lower hold");
+}
+
+/// How many times as large as a detection is the box that is followed for it.
+double context_of(const SubpixelBox& box) { return std::max(1.0, kMinCarriedSide / box.side()); }
+
+}  // namespace
+
+void DetectionTracker::Target::confirm(const Rect& detection) {
+  const SubpixelBox found = SubpixelBox::of(detection);
+  if (detections > 0 && !follower) velocity = (velocity + found.centre - box.centre) * 0.5;
+  object = {object.id, detection};
+  box = found;
+  follower.reset();
+  detections = std::min(detections + 1, kTrustedDetections);
+  lost_frames = hidden_frames = 0;
+}
+
+void DetectionTracker::Target::carry(const FollowedFrame& frame) {
+  const SubpixelBox before = box;
+  if (!follower) {
+    const auto learn = [&](const FollowedFrame& from) {
+      follower.emplace(from, box.scaled(context_of(box)));
+    };
+    // When the region has changed there is no frame before, and the box is taken to have stayed.
+    frame.flow ? frame.with_previous(learn) : learn(frame);
+  }
+  const double side = follower->box().side();
+  follower->follow(frame);
+  box = {follower->box().centre, box.size * (follower->box().side() / side)};
+  velocity = box.centre - before.centre;
+  object.box = box.rounded(), object.confidence = follower->confidence();
+  lost_frames = follower->is_lost() ? lost_frames + 1 : 0;
+  hidden_frames = follower->in_sight() ? 0 : hidden_frames + 1;
+}
+
+bool DetectionTracker::Target::has_ended(int hold) const {
+  return object.unconfirmed > hold ||
+         (detections < kTrustedDetections ? object.unconfirmed > detections * kFramesEarned
+                                          : hidden_frames > kMaxHiddenFrames);
+}
+
+void DetectionTracker::move(Vec2 shift) {
+  for (Target& target : targets_) {
+    target.box.centre = target.box.centre + shift;
+    if (target.follower) target.follower->move(shift);
+  }
+}
+
+void DetectionTracker::assign(std::vector<Rect>& detections, bool carried) {
   std::vector<std::tuple<double, size_t, Target*>> pairs;
   for (Target& target : targets_) {
-    Follower& follower = target.follower;
-    follower.follow(frame);
-    target.object = {target.object.id, follower.box().rounded(), follower.confidence(),
-                     target.object.unconfirmed + 1};
-    target.lost_frames = follower.is_lost() ? target.lost_frames + 1 : 0;
+    if (target.object.unconfirmed == 0) continue;
+    const SubpixelBox expected{target.box.centre + (carried ? Vec2{} : target.velocity), target.box.size};
+    // A false detection must not pull away a box that is doing well. A small one is seldom exact.
+    const double least = carried && (target.hidden_frames > 0 || context_of(target.box) > 1)
+                             ? kConfirmingOverlap
+                             : kSameOverlap;
     for (size_t i = 0; i < detections.size(); ++i) {
-      // A false detection must not pull away a box that is doing well.
-      if (const double overlap = iou(follower.box(), SubpixelBox::of(detections[i]));
-          overlap >= (follower.in_sight() ? kSameOverlap : kConfirmingOverlap))
+      if (const double overlap = iou(expected, SubpixelBox::of(detections[i])); overlap >= least)
         pairs.emplace_back(overlap, i, &target);
     }
   }
-  const auto confirm = [&](Target& target, const Rect& box) {
-    target.object = {target.object.id, box};
-    target.earned = std::min(target.earned + kFramesEarned, hold);
-    target.lost_frames = 0;
-  };
   std::ranges::stable_sort(pairs, std::greater(), [](const auto& pair) { return std::get<0>(pair); });
-  std::vector<bool> taken(detections.size());
   for (const auto& [overlap, index, target] : pairs) {
-    if (taken[index] || target->object.unconfirmed == 0) continue;
-    taken[index] = true;
-    confirm(*target, detections[index]);
-    if (overlap < kAgreeingOverlap || !target->follower.in_sight())
-      target->follower = Follower(frame, SubpixelBox::of(detections[index]));
+    if (!detections[index].empty() && target->object.unconfirmed > 0)
+      target->confirm(std::exchange(detections[index], {}));
   }
-  for (size_t i = 0; i < detections.size(); ++i) {
-    if (!taken[i])
-      confirm(targets_.emplace_back(Target{{next_id++}, Follower(frame, SubpixelBox::of(detections[i]))}),
-              detections[i]);
+  std::erase_if(detections, std::mem_fn(&Rect::empty));
+}
+
+std::vector<FollowedObject> DetectionTracker::follow(const FollowedFrame& frame,
+                                                     std::span<const Rect> detections, int hold,
+                                                     uint64_t& next_id) {
+  check_count(detections.size());
+  std::vector<Rect> left(detections.begin(), detections.end());
+  for (Target& target : targets_) ++target.object.unconfirmed;
+  assign(left, false);
+  for (Target& target : targets_) {
+    if (target.object.unconfirmed > 0) target.carry(frame);
   }
+  assign(left, true);
+  for (const Rect& detection : left) targets_.emplace_back(Target{{next_id++}}).confirm(detection);
   targets_.remove_if([&](const Target& target) {
     const auto is_the_same = [&](const Rect& box) {
-      return iou(target.follower.box(), SubpixelBox::of(box)) > kSameOverlap;
+      return iou(target.box, SubpixelBox::of(box)) > kSameOverlap;
     };
-    return target.object.unconfirmed > std::min(target.earned, hold) ||
-           (target.object.unconfirmed > 0 && std::ranges::any_of(detections, is_the_same));
+    return target.object.unconfirmed > 0 &&
+           (target.has_ended(hold) || std::ranges::any_of(detections, is_the_same));
   });
   check_count(targets_.size());
   std::vector<FollowedObject> objects;

@@ -17,6 +17,8 @@ class Follower {
   Follower(const FollowedFrame& frame, const Rect& box, uint64_t seed);
 
   void follow(const FollowedFrame& frame);
+  /// The next frame is of another shot, so the object must be recognised afresh.
+  void cut() { lost_ = true, in_sight_ = false, revert(); }
   /// For when frames are to be cut from another place.
   void move(Vec2 shift) { now_.box.centre = now_.box.centre + shift; }
 

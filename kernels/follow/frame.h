@@ -24,6 +24,13 @@ struct FollowedFrame {
   FollowScratch& scratch;
 
   Rect bounds() const { return pyramid.luma.levels().bounds(); }
+  /// Calls `body` with the frame before, which is borrowed from the flow.
+  void with_previous(const auto& body) const {
+    ImagePyramid previous;
+    flow->advance(previous);
+    body(FollowedFrame{executor, previous, nullptr, scratch});
+    flow->advance(previous);
+  }
 };
 
 /// Enough that the largest object is shrunk without aliasing.

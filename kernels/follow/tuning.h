@@ -86,6 +86,8 @@ inline constexpr double kBackgroundOverlap = 0.2, kSameOverlap = 0.5;
 /// look.
 inline constexpr double kSureLikeness = 0.7, kMinLikeness = 0.45;
 inline constexpr int kRivals = 2;
+/// A window that overlaps the present place by more is no rival.
+inline constexpr double kAgreeingOverlap = 0.7;
 
 // Decisions. Peaks are given as shares of the usual one, which differs much from object to object.
 
@@ -110,16 +112,39 @@ inline constexpr int kProbationFrames = 2;
 /// from the second on.
 inline constexpr double kHiddenConfidence = 0.5, kShownConfidence = 0.7;
 
+// Cuts.
+
+/// Detail is what differs from the mean of so many pixels of the thumbnail each way. Coarser shapes are alike
+/// in many shots.
+inline constexpr int kDetailRadius = 2;
+/// Detail levels off at this share of its mean size plus so many grey levels, so that a caption or one lamp
+/// does not outweigh the rest.
+inline constexpr double kDetailKnee = 0.5, kFaintDetail = 0.3;
+/// A bar's edge is smeared over so many lines of the thumbnail.
+inline constexpr int kBarBlur = 2;
+/// A third of the frame.
+inline constexpr int kLongestPan = 16;
+/// Unrelated shots seldom correlate by over 0.3, and a blurred pan seldom by under 0.4. The limit is this
+/// share of the usual correlation, which noise and fast action lower within a few frames.
+inline constexpr double kCutShare = 0.38, kCorrelationLearningRate = 0.4;
+/// Detail of so many grey levels is no noise, and should correlate so well whatever came before.
+inline constexpr double kClearContrast = 4, kClearCorrelation = 0.7;
+/// With less, a frame is black, or white from a flash.
+inline constexpr double kBlankContrast = 0.15;
+
 // Following a detector's boxes.
 
-/// A detection belongs to a box that is out of sight if it overlaps that so much. If less than the second,
-/// the box starts afresh from it.
-inline constexpr double kConfirmingOverlap = 0.25, kAgreeingOverlap = 0.7;
-/// A false detection is seldom repeated, so each one earns only so many frames without another.
-inline constexpr int kFramesEarned = 8;
+/// A detection belongs to a box that is out of sight, or small, if it overlaps that so much.
+inline constexpr double kConfirmingOverlap = 0.25;
+/// A false detection is seldom repeated, so until there have been so many, each earns only a few frames.
+inline constexpr int kTrustedDetections = 3, kFramesEarned = 8;
+/// After that a box ends when it has been out of sight for so long, in which someone can pass in front.
+inline constexpr int kMaxHiddenFrames = 24;
+/// A smaller box has too little detail, and is followed with what lies round it.
+inline constexpr double kMinCarriedSide = 16;
 /// A lost box is still given for so many frames, which covers a flash or a jolt.
 inline constexpr int kFramesOfGrace = 3;
-/// Each takes 2 MiB, and half a millisecond a frame.
+/// Each that is being carried takes up to 2 MiB.
 inline constexpr size_t kMaxTargets = 256;
 
 }  // namespace keen::follow

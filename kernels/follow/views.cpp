@@ -46,9 +46,13 @@ ViewsJob ViewList::make(const Executor& executor, const ImagePyramid& frame) {
   return job;
 }
 
-const uint16_t* ViewList::fetch(const Executor& executor, const ImagePyramid& frame) {
+const uint16_t* ViewList::queue(const Executor& executor, const ImagePyramid& frame) {
   make(executor, frame);
-  const uint16_t* levels = levels_.download(executor, levels_.size()).data();
+  return levels_.download(executor, levels_.size()).data();
+}
+
+const uint16_t* ViewList::fetch(const Executor& executor, const ImagePyramid& frame) {
+  const uint16_t* levels = queue(executor, frame);
   executor.wait();
   return levels;
 }

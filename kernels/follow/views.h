@@ -56,7 +56,9 @@ class ViewList {
   void add(const ImagePyramid& frame, const SubpixelBox& area, int width, int height);
   /// Queues the work. The job's addresses are where the executor works.
   ViewsJob make(const Executor& executor, const ImagePyramid& frame);
-  /// The views' levels on the host, one after another. It waits for them.
+  /// The views' levels on the host, one after another, once the executor has been waited for.
+  const uint16_t* queue(const Executor& executor, const ImagePyramid& frame);
+  /// Likewise, and it waits.
   const uint16_t* fetch(const Executor& executor, const ImagePyramid& frame);
 
  private:

@@ -76,6 +76,15 @@ def test_a_face_keeps_its_id_while_the_detector_misses_it():
     assert np.allclose(middles(lines[2])[0], np.add(middles(both)[0], (12, 0)), atol=2)
 
 
+def test_a_cut_is_reported_and_ends_carried_boxes():
+    with keen.Chain("keencascade name=c ! keenfollow from=face") as chain:
+        lines = [chain.analyse(portrait()) for _ in range(3)]
+        chain["c"].set_property("min-neighbors", 9999)
+        lines += [chain.analyse(picture) for picture in [portrait()] * 30 + [texture()[::-1].copy()] * 2]
+    assert [i for i, line in enumerate(lines) if line["following"]["cut"]] == [33]
+    assert [len(line["objects"]) for line in lines[3:]] == [1] * 30 + [0, 0]
+
+
 @pytest.mark.parametrize("turn", [30, -30, 90, 180, -90])
 def test_a_turned_face_is_found_at_its_turn(turn):
     picture = ndimage.rotate(portrait(120)[:200], -turn, order=1, mode="nearest")

@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include "kernels/follow/cuts.h"
 #include "kernels/follow/detection_tracker.h"
 #include "tests/support/errors.h"
 #include "tests/support/footage.h"
@@ -172,6 +173,90 @@ TEST(DetectionTracker, CarriesABoxForAsLongAsItHasEarned) {
                 tracker.follow(reel.next(std::nullopt), std::vector<Rect>(257, {1, 1, 9, 9}), 1, next_id);
               }),
               HasSubstr("over 256"));
+}
+
+TEST(DetectionTracker, CarriesAnOftenDetectedBoxWhileItIsSeen) {
+  for (const auto& [side, hold, leaves, last] :
+       {std::tuple{32.0, 40, 99, 42}, {8.0, 40, 99, 42}, {32.0, 99, 30, 29 + follow::kFramesOfGrace}}) {
+    Reel reel;
+    DetectionTracker tracker;
+    uint64_t next_id = 0;
+    for (int i = 0; i < 50; ++i) {
+      const SubpixelBox object{{40.5 + 2.0 * i, 60.5}, {side, side}};
+      // A small face comes with a head and shoulders.
+      const SubpixelBox body = side < 16 ? object.scaled(2) : object;
+      const std::vector<FollowedObject> objects =
+          tracker.follow(reel.next(i < leaves ? std::optional(body) : std::nullopt),
+                         std::vector(i < 3, object.rounded()), hold, next_id);
+      ASSERT_EQ(objects.size(), size_t{i <= last}) << side << " " << i;
+      if (i > last || i >= leaves) continue;
+      EXPECT_EQ(objects[0].id, 0U);
+      EXPECT_GT(iou(SubpixelBox::of(objects[0].box), object), 0.7) << side << " " << i;
+    }
+  }
+}
+
+TEST(DetectionTracker, ACrowdKeepsItsIds) {
+  Reel reel;
+  DetectionTracker tracker;
+  uint64_t next_id = 0;
+  const auto face = [](int index, int frame) {
+    return Rect{index % 20 * 9 + frame, index / 20 * 14 + 4, 8, 8};
+  };
+  for (int i = 0; i < 8; ++i) {
+    std::vector<Rect> detections;
+    for (int k = 0; k < 200; ++k) {
+      if (i == 0 || (k + i) % 7 > 1) detections.push_back(face(k, i));
+    }
+    const std::vector<FollowedObject> objects =
+        tracker.follow(reel.next(std::nullopt, {1.0 * i, 0}), detections, 100, next_id);
+    ASSERT_EQ(objects.size(), 200U) << i;
+    for (const FollowedObject& object : objects)
+      ASSERT_GT(iou(SubpixelBox::of(object.box), SubpixelBox::of(face(static_cast<int>(object.id), i))), 0.6);
+  }
+}
+
+/// Squares of random greys. Unlike waves, no two such pictures match at any shift.
+struct Patchwork {
+  uint64_t seed;
+  double at(Vec2 place) const {
+    const Vec2 square = (place * (1.0 / 7)).rounded();
+    return Random(seed << 32 | static_cast<uint64_t>(square.y * 1000 + square.x)).uniform(30, 220);
+  }
+};
+
+/// The frames that start a shot, of twelve that `draw(frame, place)` gives.
+std::vector<int> cuts_in(const auto& draw, const Executor& executor) {
+  Reel reel(executor);
+  ViewList views;
+  CutDetector detector;
+  std::vector<int> cuts;
+  for (int i = 0; i < 12; ++i) {
+    const Image picture =
+        picture_of(200, 150, [&](Vec2 place) { return std::clamp<double>(draw(i, place), 0, 255); });
+    const uint16_t* thumbnail = queue_thumbnail(executor, reel.next(picture).pyramid, views);
+    executor.wait();
+    if (detector.is_cut(thumbnail)) cuts.push_back(i);
+  }
+  return cuts;
+}
+
+TEST_P(Following, CutsAreToldFromPansFlashesAndNoise) {
+  using testing::ElementsAre, testing::IsEmpty;
+  const Patchwork one{1}, other{2};
+  Random random(1);
+  const auto cuts = [&](const auto& draw) { return cuts_in(draw, executor()); };
+  const auto shots = [&](int i, Vec2 p) { return (i < 6 || i == 9 ? one : other).at(p); };
+  EXPECT_THAT(cuts(shots), ElementsAre(6, 9, 10));
+  EXPECT_THAT(cuts([&](int i, Vec2 p) { return std::abs(p.y - 75) > 45 ? 0 : shots(i, p); }),
+              ElementsAre(6, 9, 10));
+  EXPECT_THAT(cuts([&](int i, Vec2 p) { return shots(i, p) / 8 + random.normal_pair().first; }),
+              ElementsAre(6, 9, 10));
+  EXPECT_THAT(cuts([&](int i, Vec2 p) { return i == 5 || i == 6 ? 0 : shots(std::min(i, 8), p); }),
+              ElementsAre(7));
+  EXPECT_THAT(cuts([&](int i, Vec2 p) { return one.at(p + Vec2{55, 15} * std::max(0, i - 5)); }), IsEmpty());
+  EXPECT_THAT(cuts([&](int i, Vec2 p) { return one.at(p) * (i == 4 ? 2.5 : i == 8 ? 99 : 1); }), IsEmpty());
+  EXPECT_THAT(cuts([&](int, Vec2) { return 20 + 5 * random.normal_pair().first; }), IsEmpty());
 }
 
 }  // namespace
