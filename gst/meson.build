@@ -40,7 +40,8 @@ element_sources = files(
   'elements/volume/slice_format.cpp',
   'memory/allocator.cpp', 'memory/frame_access.cpp', 'memory/gst_cuda.cpp', 'memory/gst_cuda_layout.cpp',
   'memory/pool.cpp', 'memory/stager.cpp',
-  'results/boxes.cpp', 'results/canvas.cpp', 'results/counter_file.cpp', 'results/kind.cpp', 'results/line_file.cpp',
+  'results/analytics.cpp', 'results/boxes.cpp',
+  'results/canvas.cpp', 'results/counter_file.cpp', 'results/kind.cpp', 'results/line_file.cpp',
   'results/marker.cpp', 'results/report_csv.cpp', 'results/report_json.cpp',
 )
 elements_lib = static_library('keen-elements', element_sources, dependencies: element_deps,

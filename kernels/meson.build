@@ -1,10 +1,12 @@
 kernel_deps = [common_dep, dependency('kissfft-float', include_type: 'system'),
                dependency('pugixml', include_type: 'system'), dependency('nlohmann_json', include_type: 'system'),
                dependency('dl'), dependency('eigen3', include_type: 'system')]
-kernel_deps += [cpp.find_library('onnx_proto', has_headers: 'onnx/onnx_pb.h', header_args: ['-DONNX_ML=1', '-DONNX_NAMESPACE=onnx']),
-                cpp.find_library('protobuf')]
+# The definitions are those with which distributions build it.
+onnx_dep = declare_dependency(compile_args: ['-DONNX_ML=1', '-DONNX_NAMESPACE=onnx'],
+  dependencies: [cpp.find_library('onnx_proto'), cpp.find_library('protobuf')])
+onnx_lib = static_library('keen-onnx', 'network/onnx.cpp', dependencies: [common_dep, onnx_dep])
 kernel_sources = files(
-  'blur/blur.cpp', 'blur/reference.cpp', 'blur/simd.cpp',
+  'blur/blur.cpp', 'blur/mosaic_simd.cpp', 'blur/reference.cpp', 'blur/simd.cpp',
   'cascade/classify_simd.cpp', 'cascade/detector.cpp', 'cascade/group.cpp', 'cascade/parse.cpp',
   'cascade/program.cpp', 'cascade/reference.cpp', 'cascade/scales.cpp', 'cascade/shrink_simd.cpp',
   'convolve/bytes.cpp', 'convolve/bytes_simd.cpp', 'convolve/settings.cpp',
@@ -58,7 +60,7 @@ kernel_sources = files(
   'luma/reference.cpp', 'luma/rgbx.cpp', 'luma/simd.cpp',
   'median/histogram_simd.cpp', 'median/levels_simd.cpp', 'median/ranks_simd.cpp', 'median/reference.cpp',
   'median/simd.cpp',
-  'network/block_reference.cpp', 'network/block_simd.cpp', 'network/conv_net.cpp', 'network/onnx.cpp',
+  'network/block_reference.cpp', 'network/block_simd.cpp', 'network/conv_net.cpp',
   'network/chunks.cpp', 'network/layer.cpp', 'network/layer_simd.cpp', 'network/model_file.cpp',
   'network/transformer.cpp', 'network/transformer_simd.cpp', 'network/transformer_weights.cpp',
   'panel/casting.cpp', 'panel/draw.cpp', 'panel/plant.cpp',
@@ -73,7 +75,7 @@ kernel_sources = files(
   'unpack/reference.cpp', 'unpack/simd.cpp',
 )
 cuda_sources = [
-  'blur/cuda.cu',
+  'blur/cuda.cu', 'blur/mosaic.cu',
   'cascade/cuda.cu',
   'convolve/banded.cu', 'convolve/dense.cu', 'convolve/separable.cu',
   'diffuse/cuda.cu', 'diffuse/paths.cu', 'diffuse/samples.cu',
@@ -108,4 +110,4 @@ endforeach
 numeric_arguments = get_option('b_sanitize').contains('address') ? ['-fno-sanitize-address-use-after-scope'] : []
 kernels_lib = static_library('keen-kernels', kernel_sources, dependencies: kernel_deps, cpp_args: numeric_arguments,
   cpp_pch: '../scripts/pch/standard.h')
-kernels_dep = declare_dependency(link_with: kernels_lib, dependencies: kernel_deps)
+kernels_dep = declare_dependency(link_with: [kernels_lib, onnx_lib], dependencies: kernel_deps)

@@ -21,14 +21,19 @@ shared_module('_native', 'binding/arrays.cpp', 'binding/filters.cpp', 'binding/m
 if installs
   install_data('keen/__init__.py', 'keen/__main__.py', 'keen/_native.pyi', 'keen/chain.py', 'keen/feed.py',
     'keen/filters.py', 'keen/frames.py', 'keen/pipeline.py', 'keen/py.typed', 'keen/recipe.py', 'keen/text.py',
-    'keen/weights.py',     install_dir: package_dir)
-  install_data('keen/commands/__init__.py', 'keen/commands/advice.py', 'keen/commands/faces.py',
+    'keen/weights.py',
+    install_dir: package_dir)
+  install_data('keen/commands/__init__.py', 'keen/commands/advice.py',
     'keen/commands/labelled.py', 'keen/commands/models.py', 'keen/commands/pages.py', 'keen/commands/pictures.py',
     'keen/commands/quality.py', 'keen/commands/review.html', 'keen/commands/review.js', 'keen/commands/review.py',
     'keen/commands/shift.py', 'keen/commands/show.py', 'keen/commands/station.py',
     'keen/commands/teach.py', 'keen/commands/teaching.html',
-    'keen/commands/terminal.py', 'keen/commands/video.py',
+    'keen/commands/terminal.py',
     install_dir: package_dir / 'commands')
+  install_data('keen/commands/video/__init__.py', 'keen/commands/video/anonymise.py', 'keen/commands/video/boxes.py',
+    'keen/commands/video/clip.py', 'keen/commands/video/detectors.py', 'keen/commands/video/faces.py',
+    'keen/commands/video/photo.py', 'keen/commands/video/sheet.py',
+    install_dir: package_dir / 'commands/video')
   install_data('keen/station/__init__.py', 'keen/station/broker.py', 'keen/station/config.py',
     'keen/station/index.py', 'keen/station/jobs.py', 'keen/station/log.py', 'keen/station/metrics.py',
     'keen/station/page.html', 'keen/station/page.js', 'keen/station/page.py', 'keen/station/parts.py',
@@ -38,9 +43,8 @@ endif
 
 if get_option('wheel')
   message(run_command(python, '../scripts/fetch-models.py', meson.project_build_root(), check: true).stderr())
-  weights = 'models/facebook/dinov2-small'
-  if import('fs').is_file(meson.project_build_root() / weights / 'model.safetensors')
-    install_data(meson.project_build_root() / weights / 'model.safetensors', install_dir: package_dir / weights)
+  if import('fs').is_dir(meson.project_build_root() / 'models')
+    install_subdir(meson.project_build_root() / 'models', install_dir: package_dir)
   endif
 elif installs
   install_data('command', rename: 'keen', install_dir: get_option('bindir'), install_mode: 'rwxr-xr-x')

@@ -16,17 +16,17 @@ CLIENT = "huggingface_hub==0.36.0"
 
 
 def main(build: pathlib.Path) -> None:
-    for repository, file, revision in WEIGHTS["MODELS"]:
-        if (build / "models" / repository / file).exists():
+    for model in WEIGHTS["MODELS"]:
+        if (build / "models" / model.repository / model.file).exists():
             continue
-        print(f"Fetching {file} of {repository}", file=sys.stderr)
+        print(f"Fetching {model.file} of {model.repository}", file=sys.stderr)
         # Debian lacks the client, so it goes into the build folder.
         if not (client := build / "hub-client").exists() and not importlib.util.find_spec("huggingface_hub"):
             subprocess.run([sys.executable, "-m", "pip", "install", "--quiet", "--root-user-action=ignore",
                             "--no-warn-conflicts", "--target", client, CLIENT], stdout=sys.stderr)
         sys.path.insert(0, str(client))
         try:
-            WEIGHTS["fetch"](build / "models", repository, file, revision)
+            WEIGHTS["fetch"](build / "models", model)
         except OSError as error:
             print(f"Warning: {error}", file=sys.stderr)
 

@@ -6,7 +6,9 @@ support_lib = static_library('test-support', 'support/main.cpp', 'support/harnes
   dependencies: [kernels_dep, gtest_dep], override_options: quick_build)
 pictures_lib = static_library('test-pictures', 'support/pictures.cpp', dependencies: kernels_dep,
   cpp_args: numeric_arguments)
-support_dep = declare_dependency(link_whole: support_lib, link_with: pictures_lib,
+models_lib = static_library('test-models', 'support/face_models.cpp', dependencies: [common_dep, onnx_dep],
+  override_options: quick_build)
+support_dep = declare_dependency(link_whole: support_lib, link_with: [pictures_lib, models_lib],
   dependencies: [kernels_dep, gtest_dep])
 
 # kernel-tests and element-tests need neither OpenCV nor FFmpeg, so they can be taken to a bare GPU host.
@@ -17,17 +19,19 @@ test('kernels', executable('kernel-tests',
   'kernels/mirror_test.cpp', 'kernels/motion_test.cpp', 'kernels/panels_test.cpp', 'kernels/pitch_test.cpp',
   'kernels/sensor_test.cpp', 'kernels/short_cut_test.cpp', 'kernels/stream_test.cpp',
   'kernels/teach_test.cpp', 'kernels/track_test.cpp', 'kernels/window_test.cpp',
-  'kernels/features_test.cpp', 'kernels/pose_test.cpp', 'kernels/states_test.cpp',
+  'kernels/faces_test.cpp', 'kernels/features_test.cpp', 'kernels/pose_test.cpp', 'kernels/states_test.cpp',
   'kernels/toy/toy.cpp',
   'fuzz/parsers.cpp', 'fuzz/replay_test.cpp',
   cpp_args: numeric_arguments, cpp_pch: '../scripts/pch/tests.h',
   dependencies: support_dep, override_options: quick_build), timeout: 900)
 
 executable('network-blocks', 'oracles/network_blocks.cpp', dependencies: kernels_dep, override_options: quick_build)
+executable('yunet-outputs', 'oracles/yunet_outputs.cpp', dependencies: kernels_dep, link_with: models_lib,
+  override_options: quick_build)
 
 # Only Clang can link it; scripts/fuzz.sh asks for it.
 executable('fuzz-parsers', 'fuzz/main.cpp', 'fuzz/parsers.cpp',
-  dependencies: kernels_dep, link_with: pictures_lib, link_args: '-fsanitize=fuzzer', build_by_default: false)
+  dependencies: kernels_dep, link_with: [pictures_lib, models_lib], link_args: '-fsanitize=fuzzer', build_by_default: false)
 
 if not get_option('plugins')
   subdir_done()

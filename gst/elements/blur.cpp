@@ -3,15 +3,21 @@
 
 #include "gst/base/window_filter.h"
 #include "gst/results/boxes.h"
+#include "kernels/blur/mosaic.h"
 
 namespace keen {
 namespace {
+
+enum class Mask { blur, mosaic, solid };
+/// Along a box's side: too few to show an eye or a mouth.
+constexpr int kMosaicCells = 4;
 
 struct BlurSettings : WindowSettings {
   BlurType type = BlurType::gaussian;
   int size = 0;
   double sigma = 0;
   std::string regions;
+  Mask mask = Mask::blur;
   bool assume_detector = false;
 };
 
@@ -31,6 +37,11 @@ class BlurElement final : public Configured<WindowFilter, BlurSettings> {
     table.add("sigma", &Settings::sigma, 0, kMaxSigma, "The standard deviation in pixels; 0 follows size");
     table.add("regions", &Settings::regions,
               "Blur only the boxes with this label; larger ones are blurred more");
+    table.add("mask", &Settings::mask,
+              enum_type("KeenBlurMask", {{"blur", "A blur, which sharpening can partly undo"},
+                                         {"mosaic", "Four by four cells, each of its mean colour"},
+                                         {"solid", "The box's mean colour"}}),
+              "What hides the boxes of regions");
     table.add("assume-detector", &Settings::assume_detector, kAssumeDetectorBlurb);
     describe_window(table);
   }
@@ -39,6 +50,8 @@ class BlurElement final : public Configured<WindowFilter, BlurSettings> {
 
  private:
   void configure(const Settings& settings) override {
+    if (settings.mask != Mask::blur && settings.regions.empty())
+      throw Error(Fault::settings, "mask needs regions, the label of the boxes to hide");
     axis_ = BlurAxis::of(settings.type, settings.size, settings.sigma);
   }
 
@@ -72,8 +85,21 @@ class BlurElement final : public Configured<WindowFilter, BlurSettings> {
     for (const Rect& box : boxes_) {
       const Rect visible = intersection(box, format().bounds());
       const Rect area = intersection(format().area_in_plane(visible, plane.chroma), plane.region);
-      if (!area.empty()) blur(plane, area, strong_enough_for(box));
+      if (area.empty()) continue;
+      config().mask == Mask::blur ? blur(plane, area, strong_enough_for(box)) : fill_cells(plane, area, box);
     }
+  }
+
+  /// A box that is partly outside the picture keeps the size of its cells.
+  void fill_cells(const PlaneJob& plane, const Rect& area, const Rect& box) const {
+    const auto cells = [&](int visible, int whole) {
+      return config().mask == Mask::solid ? 1
+                                          : std::min(ceil_div(kMosaicCells * visible, whole), kMosaicCells);
+    };
+    const int columns = cells(area.width << plane.halvings_x, box.width),
+              rows = cells(area.height << plane.halvings_y, box.height);
+    run_rows(plane.executor,
+             MosaicJob{columns * rows, columns, plane.source.crop(area), plane.target.crop(area)});
   }
 
   /// A deviation of a sixth of the box leaves a face unrecognisable.

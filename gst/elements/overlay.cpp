@@ -50,21 +50,33 @@ class OverlayElement final : public WithSettings<Transform, OverlaySettings> {
     const MappedFrame mapped(frame.get(), format_, GST_MAP_READ | GST_MAP_WRITE);
     Marker marker(format_, mapped.planes(), settings()->labels);
     for (const NamedRecord& named : records_of(frame.get())) {
-      if (is_drawn(named))
-        kind_of(named.record)->draw({marker, named.record, fits(named), memories_[named.element]});
+      if (!is_drawn(named)) continue;
+      const RecordKind& kind = *kind_of(named.record);
+      const bool holds = still_holds(frame.get(), named, format_.bounds()),
+                 fits = holds && box_of(named.record) == format_.bounds();
+      kind.draw({marker, named.record, fits, memories_[named.element]});
+      if (holds && !fits && kind.has_regions) {
+        mark_all(marker, boxes_in(named.record, format_.bounds()));
+      } else if (!fits) {
+        warn_of(named);
+      }
     }
-    for (const auto& [label, box] : foreign)
-      marker.mark(box, foreign.size() <= kMaxLabels ? valid_utf8(label) : "", kBlue);
+    mark_all(marker, foreign);
     return frame;
   }
 
-  bool fits(const NamedRecord& named) {
+  static void mark_all(Marker& marker, const std::vector<LabelledBox>& boxes) {
+    for (const auto& [label, box] : boxes)
+      marker.mark(box, boxes.size() <= kMaxLabels ? valid_utf8(label) : "", kBlue);
+  }
+
+  void warn_of(const NamedRecord& named) {
     const Rect size = box_of(named.record);
-    if (size != format_.bounds() && !std::exchange(warned_, true)) {
+    if (!std::exchange(warned_, true)) {
       warn(text_of("the boxes from ", named.element, " are for a frame of ", size.width, "x", size.height,
-                   " and are not drawn; scale, crop or flip before the analyser or after the overlay"));
+                   " that has since been changed, and are not drawn; scale, crop or flip before the analyser "
+                   "or after the overlay"));
     }
-    return size == format_.bounds();
   }
 
   VideoFormat format_;

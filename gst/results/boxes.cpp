@@ -15,50 +15,71 @@ bool has_item(GstVideoRegionOfInterestMeta* region) {
   });
 }
 
-/// The boxes that the frame's records have given it regions for.
+/// The boxes that the frame's records have given it metas for, as they were and as they may have been scaled.
 std::vector<LabelledBox> recorded_boxes(GstBuffer* buffer) {
   std::vector<LabelledBox> boxes;
   for (const auto& [element, record] : records_of(buffer)) {
     const RecordKind* kind = kind_of(record);
     if (!kind || !kind->has_regions) continue;
-    for (const GstStructure* item : list_in(record, kind->list))
-      boxes.push_back({label_of(record), intersection(box_of(item), box_of(record))});
+    for (const Rect& frame : {box_of(record), size_now(buffer, element)}) {
+      for (const auto& [label, box] : boxes_in(record, frame))
+        boxes.push_back({label, intersection(box, frame)});
+    }
   }
   return boxes;
 }
 
-/// Another detector's numbers may be anything, and sums of ours must not overflow.
-Rect bounded(int x, int y, int width, int height) {
-  const auto place = [](int64_t value) {
-    return static_cast<int>(std::clamp<int64_t>(value, -kMaxSide, kMaxSide));
-  };
-  return {place(x), place(y), place(int64_t{x} + width) - place(x), place(int64_t{y} + height) - place(y)};
+bool has(const std::vector<LabelledBox>& boxes, const LabelledBox& box) {
+  return std::ranges::any_of(boxes, [&](const LabelledBox& other) { return are_alike(other, box); });
 }
 
 }  // namespace
 
+bool still_holds(GstBuffer* buffer, const NamedRecord& named, const Rect& frame) {
+  // Of an application's own record nothing is known but its size.
+  return (kind_of(named.record) ? size_now(buffer, named.element) : box_of(named.record)) == frame;
+}
+
+std::vector<LabelledBox> boxes_in(const GstStructure* record, const Rect& frame) {
+  const Rect size = box_of(record);
+  const RecordKind* kind = kind_of(record);
+  std::vector<LabelledBox> boxes;
+  if (size.empty() || frame.empty()) return boxes;
+  for (const GstStructure* item : list_in(record, kind ? kind->list : "objects")) {
+    const Rect box = bounded(box_of(item));
+    const auto scaled = [](int place, int from, int to) {
+      return std::clamp(1.0 * place * to / from, -1.0 * kMaxSide, 1.0 * kMaxSide);
+    };
+    const auto left = static_cast<int>(std::floor(scaled(box.x, size.width, frame.width))),
+               top = static_cast<int>(std::floor(scaled(box.y, size.height, frame.height)));
+    boxes.push_back(
+        {text_in(item, "label", label_of(record)),
+         {left, top, static_cast<int>(std::ceil(scaled(box.right(), size.width, frame.width))) - left,
+          static_cast<int>(std::ceil(scaled(box.bottom(), size.height, frame.height))) - top}});
+  }
+  return boxes;
+}
+
 BoxMetas box_metas_of(GstBuffer* buffer) {
   BoxMetas metas;
   auto& [foreign, ours] = metas;
-  const auto labelled = [](GQuark label, const Rect& box) {
-    return LabelledBox{label ? g_quark_to_string(label) : "", bounded(box.x, box.y, box.width, box.height)};
+  std::optional<std::vector<LabelledBox>> recorded;
+  const auto is_recorded = [&](const LabelledBox& box) {
+    if (!recorded) recorded = recorded_boxes(buffer);
+    return has(*recorded, box);
   };
-  const std::vector<LabelledBox> recorded = recorded_boxes(buffer);
   gpointer state = nullptr;
   while (GstMeta* meta =
              gst_buffer_iterate_meta_filtered(buffer, &state, GST_VIDEO_REGION_OF_INTEREST_META_API_TYPE)) {
     auto* region = reinterpret_cast<GstVideoRegionOfInterestMeta*>(meta);
-    const Rect box{static_cast<int>(region->x), static_cast<int>(region->y), static_cast<int>(region->w),
-                   static_cast<int>(region->h)};
-    const LabelledBox own = labelled(region->roi_type, box);
-    (has_item(region) || std::ranges::count(recorded, own) > 0 ? ours : foreign).push_back(own);
+    const LabelledBox own{region->roi_type ? g_quark_to_string(region->roi_type) : "", box_of(*region)};
+    (has_item(region) || is_recorded(own) ? ours : foreign).push_back(own);
   }
   // If our regions have outlived their record, the picture has been changed, and our detections are stale
   // too.
   if (!ours.empty() && records_of(buffer).empty()) return metas;
-  for (const auto& [label, box] : detections_of(buffer)) {
-    const LabelledBox detection = labelled(label, box);
-    if (std::ranges::count(ours, detection) + std::ranges::count(foreign, detection) == 0)
+  for (const LabelledBox& detection : detections_of(buffer)) {
+    if (!has(ours, detection) && !has(foreign, detection) && !is_recorded(detection))
       foreign.push_back(detection);
   }
   return metas;
@@ -70,7 +91,7 @@ void remove_boxes(GstBuffer* buffer) {
       buffer,
       [](GstBuffer*, GstMeta** meta, gpointer) -> gboolean {
         const GType api = (*meta)->info->api;
-        if (api == GST_VIDEO_REGION_OF_INTEREST_META_API_TYPE || is_detections_api(api)) *meta = nullptr;
+        if (api == GST_VIDEO_REGION_OF_INTEREST_META_API_TYPE || api == detections_api()) *meta = nullptr;
         return TRUE;
       },
       nullptr);
@@ -90,25 +111,27 @@ std::vector<Rect> BoxReader::read(GstBuffer* buffer, const std::string& label, c
   };
   bool given = false;
   std::string others;
+  if (!kHaveAnalytics && detections_api() != 0 && gst_buffer_get_meta(buffer, detections_api())) {
+    throw Error(Fault::format,
+                "the frame has GstAnalytics detections, which this build of gst-keen cannot read; install "
+                "libgstreamer-plugins-bad1.0-dev, and build it again");
+  }
   for (const auto& [element, record] : records_of(buffer)) {
-    const RecordKind* kind = kind_of(record);
     if (const std::string own = label_of(record); own != label) {
       if (!own.empty()) others += text_of("; ", element, " gives \"", own, "\"");
       continue;
     }
-    if (const Rect size = box_of(record); size != frame) {
-      throw Error(Fault::format, "the \"", label, "\" boxes from ", element, " are for a frame of ",
-                  size.width, "x", size.height, ", not ", frame.width, "x", frame.height,
-                  "; scale, crop or flip before the analyser");
+    if (const Rect size = box_of(record); !still_holds(buffer, {element, record}, frame)) {
+      throw Error(
+          Fault::format, "the \"", label, "\" boxes from ", element, " are for a frame of ", size.width, "x",
+          size.height,
+          ", which has since been cropped, flipped or given another shape; do that before the analyser");
     }
     if (flag_in(record, "truncated"))
       throw Error(Fault::format, element, " found more \"", label,
                   "\" boxes than it may list; raise its limit");
     given = true;
-    for (const GstStructure* item : list_in(record, kind ? kind->list : "objects")) {
-      const Rect box = box_of(item);
-      add(bounded(box.x, box.y, box.width, box.height));
-    }
+    for (const LabelledBox& own : boxes_in(record, frame)) add(own.box);
   }
   const BoxMetas metas = box_metas_of(buffer);
   for (const auto& [own, box] : metas.foreign) {
@@ -120,12 +143,12 @@ std::vector<Rect> BoxReader::read(GstBuffer* buffer, const std::string& label, c
   if (given) return boxes;
   if (has_dropped_label(buffer, label) || std::ranges::count(metas.ours, label, &LabelledBox::label) > 0) {
     throw Error(Fault::format, "the frame has no record of \"", label,
-                "\" boxes any more; put videoscale, videocrop, videoflip, keenstabilize or compositor before "
+                "\" boxes any more; put videocrop, videoflip, keenstabilize or compositor before "
                 "the analyser");
   }
   if (!assume_detector && foreign_label_ != label) {
     throw Error(Fault::format, "the frame has no record of \"", label,
-                "\" boxes; put an analyser that gives them upstream, with no videoscale, videocrop, "
+                "\" boxes; put an analyser that gives them upstream, with no videocrop, "
                 "videoflip or compositor after it. For a detector that is not ours, and has found nothing "
                 "yet, set assume-detector=true",
                 others);

@@ -2,14 +2,14 @@
 #pragma once
 
 #include "gst/results/kind.h"
+#include "gst/results/labelled_box.h"
 
 namespace keen {
 
-struct LabelledBox {
-  std::string label;
-  Rect box;
-  bool operator==(const LabelledBox&) const = default;
-};
+/// Whether the record's positions hold in this frame, once they are scaled to its size.
+bool still_holds(GstBuffer* buffer, const NamedRecord& named, const Rect& frame);
+/// Those of a record, scaled so that they cover what they did.
+std::vector<LabelledBox> boxes_in(const GstStructure* record, const Rect& frame);
 
 /// The region metas and analytics detections, by whether a keen element attached them.
 struct BoxMetas {
@@ -27,8 +27,8 @@ inline constexpr const char* kAssumeDetectorBlurb =
 /// searched only once such a box has come, or if the user vouches for it.
 class BoxReader {
  public:
-  /// Throws if no detector is known to have run, or if a record is for another size of frame or was cut
-  /// short.
+  /// Throws if no detector is known to have run, or if its boxes no longer hold, were cut short or cannot be
+  /// read.
   std::vector<Rect> read(GstBuffer* buffer, const std::string& label, const Rect& frame,
                          bool assume_detector);
   /// For a new stream.

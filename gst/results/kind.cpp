@@ -20,6 +20,28 @@ int next_region_id(GstBuffer* buffer) {
   return id + 1;
 }
 
+GstVideoRegionOfInterestMeta* find_region(GstBuffer* buffer, const char* label, const Rect& box,
+                                          const Rect& frame) {
+  gpointer state = nullptr;
+  while (GstMeta* meta =
+             gst_buffer_iterate_meta_filtered(buffer, &state, GST_VIDEO_REGION_OF_INTEREST_META_API_TYPE)) {
+    auto* region = reinterpret_cast<GstVideoRegionOfInterestMeta*>(meta);
+    if (region->roi_type == g_quark_from_string(label) &&
+        are_alike(intersection(box_of(*region), frame), box))
+      return region;
+  }
+  return nullptr;
+}
+
+void add_fields(GstVideoRegionOfInterestMeta* region, const GstStructure* item) {
+  GstStructure* own = gst_video_region_of_interest_meta_get_param(region, gst_structure_get_name(item));
+  if (!own) return gst_video_region_of_interest_meta_add_param(region, gst_structure_copy(item));
+  for (int i = 0; i < gst_structure_n_fields(item); ++i) {
+    if (const char* field = gst_structure_nth_field_name(item, i); !gst_structure_has_field(own, field))
+      gst_structure_set_value(own, field, gst_structure_get_value(item, field));
+  }
+}
+
 }  // namespace
 
 void register_record_kind(RecordKind kind) {
@@ -58,14 +80,18 @@ void attach_regions(GstBuffer* buffer, const GstStructure* record) {
     const Rect box = intersection(box_of(item), box_of(record));
     if (box.empty()) continue;
     const char* label = text_in(item, "label", label_of(record));
-    auto* meta =
-        gst_buffer_add_video_region_of_interest_meta(buffer, label, box.x, box.y, box.width, box.height);
-    meta->id = id++;
-    meta->parent_id = -1;
-    gst_video_region_of_interest_meta_add_param(meta, gst_structure_copy(item));
-    double confidence = 1;
-    gst_structure_get_double(item, "confidence", &confidence);
-    attach_detection(buffer, label, box, static_cast<float>(confidence));
+    const bool is_passed_on = number_in(item, "unconfirmed", -1) == 0;
+    auto* region = is_passed_on ? find_region(buffer, label, box, box_of(record)) : nullptr;
+    if (!region) {
+      region =
+          gst_buffer_add_video_region_of_interest_meta(buffer, label, box.x, box.y, box.width, box.height);
+      region->id = id++;
+      region->parent_id = -1;
+    }
+    add_fields(region, item);
+    guint64 track = 0;
+    attach_detection(buffer, {label, box}, static_cast<float>(number_in(item, "confidence", 1)),
+                     gst_structure_get_uint64(item, "id", &track) ? std::optional(track) : std::nullopt);
   }
 }
 

@@ -23,7 +23,7 @@ enum class Severity { passed, pending, not_judged, failed };
 struct Drawing {
   Marker& marker;
   const GstStructure* record;
-  bool fits;         ///< if not, the record is for another size of frame, and its positions must not be drawn
+  bool fits;  ///< if not, the picture has been scaled or moved, and the record's positions must not be drawn
   std::any& memory;  ///< kept from frame to frame, for each element
 };
 
@@ -72,7 +72,8 @@ const char* label_of(const GstStructure* record);
 /// For `draw`: a box and a label for each finding.
 void draw_labelled_boxes(const Drawing& drawing);
 
-/// Adds a region meta for each box of the record that touches the frame. The buffer must be writable.
+/// Adds a region meta for each box of the record that touches the frame. A detection that a follower passes
+/// on has one already, which gets the follower's fields too. The buffer must be writable.
 void attach_regions(GstBuffer* buffer, const GstStructure* record);
 
 }  // namespace keen

@@ -10,6 +10,9 @@ namespace {
 constexpr const char* kResults = "KeenResults";
 constexpr const char* kSource = "KeenSource";
 constexpr const char* kDropped = "KeenDropped";
+/// Has a size for each record. Results outlive a flip or a crop, since a verdict must not be lost. This does
+/// not.
+constexpr const char* kSizes = "KeenSizes";
 
 GstStructure* structure_in(GstBuffer* buffer, const char* meta_name) {
   GstCustomMeta* meta = gst_buffer_get_custom_meta(buffer, meta_name);
@@ -21,10 +24,41 @@ GstStructure* ensure_structure(GstBuffer* buffer, const char* meta_name) {
   return structure_in(buffer, meta_name);
 }
 
+void set_size(GstBuffer* buffer, const char* element, const Rect& size) {
+  gst_structure_set(ensure_structure(buffer, kSizes), element, G_TYPE_UINT64,
+                    uint64_t{1} * size.width << 32 | size.height, nullptr);
+}
+
+/// A scaler that changes the shape of the picture may have added borders.
+bool keeps_shape(const GstVideoMetaTransform& scaling) {
+  const auto shape = [](const GstVideoInfo& info) {
+    return 1.0 * info.width * info.par_n / info.height / info.par_d;
+  };
+  const GstVideoInfo& out = *scaling.out_info;
+  return std::abs(shape(out) / shape(*scaling.in_info) - 1) * std::min(out.width, out.height) <= 2;
+}
+
+gboolean carry_sizes(GstBuffer* to, GstCustomMeta* meta, GstBuffer* from, GQuark type, gpointer data,
+                     gpointer /*unused*/) {
+  const auto* scaling =
+      GST_VIDEO_META_TRANSFORM_IS_SCALE(type) ? static_cast<GstVideoMetaTransform*>(data) : nullptr;
+  if (scaling ? !keeps_shape(*scaling) : !GST_META_TRANSFORM_IS_COPY(type)) return FALSE;
+  const auto size_of = [](const GstVideoInfo* info) { return Rect{0, 0, info->width, info->height}; };
+  const GstStructure* sizes = gst_custom_meta_get_structure(meta);
+  for (int i = 0; i < gst_structure_n_fields(sizes); ++i) {
+    const char* element = gst_structure_nth_field_name(sizes, i);
+    if (const Rect size = size_now(from, element); !scaling || size == size_of(scaling->in_info))
+      set_size(to, element, scaling ? size_of(scaling->out_info) : size);
+  }
+  return TRUE;
+}
+
 }  // namespace
 
 void register_metas() {
   static const gchar* video[] = {GST_META_TAG_VIDEO_STR, nullptr};
+  static const gchar* placed[] = {GST_META_TAG_VIDEO_STR, GST_META_TAG_VIDEO_SIZE_STR,
+                                  GST_META_TAG_VIDEO_ORIENTATION_STR, nullptr};
   static const gchar* untagged[] = {nullptr};
   // A file's name stays true whatever is done to the picture, so it is copied whatever the transform.
   const auto copy_name = [](GstBuffer* to, GstCustomMeta*, GstBuffer* from, GQuark, gpointer,
@@ -33,6 +67,7 @@ void register_metas() {
     return TRUE;
   };
   if (!gst_meta_get_info(kResults)) gst_meta_register_custom(kResults, video, nullptr, nullptr, nullptr);
+  if (!gst_meta_get_info(kSizes)) gst_meta_register_custom(kSizes, placed, carry_sizes, nullptr, nullptr);
   if (!gst_meta_get_info(kDropped)) gst_meta_register_custom(kDropped, untagged, nullptr, nullptr, nullptr);
   if (!gst_meta_get_info(kSource)) gst_meta_register_custom(kSource, untagged, copy_name, nullptr, nullptr);
 }
@@ -43,12 +78,20 @@ void attach_record(GstBuffer* buffer, const std::string& element, StructurePtr r
   std::string key = valid_utf8(element);
   for (int number = 2; gst_structure_has_field(results, key.c_str()); ++number)
     key = text_of(valid_utf8(element), "-", number);
+  if (const Rect size = box_of(record.get()); !size.empty()) set_size(buffer, key.c_str(), size);
   GValue value = value_of(std::move(record));
   gst_structure_take_value(results, key.c_str(), &value);
 }
 
 void remove_record(GstBuffer* buffer, const std::string& element) {
   gst_structure_remove_field(ensure_structure(buffer, kResults), element.c_str());
+}
+
+Rect size_now(GstBuffer* buffer, const char* element) {
+  guint64 size = 0;
+  if (const GstStructure* sizes = structure_in(buffer, kSizes))
+    gst_structure_get_uint64(sizes, element, &size);
+  return {0, 0, static_cast<int>(size >> 32), static_cast<int>(size & G_MAXUINT32)};
 }
 
 void note_dropped_label(GstBuffer* buffer, const std::string& label) {

@@ -19,6 +19,9 @@ struct NamedRecord {
 /// The buffer must be writable; its pixels need not be.
 void attach_record(GstBuffer* buffer, const std::string& element, StructurePtr record);
 void remove_record(GstBuffer* buffer, const std::string& element);
+/// Of a record that was attached with a size: the size that its picture has since been scaled to, or else its
+/// own. Empty if the picture may have been changed in another way, such as by a flip.
+Rect size_now(GstBuffer* buffer, const char* element);
 /// So that a frame whose boxes were taken off is never taken to have had none.
 void note_dropped_label(GstBuffer* buffer, const std::string& label);
 bool has_dropped_label(GstBuffer* buffer, const std::string& label);

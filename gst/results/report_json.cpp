@@ -34,7 +34,7 @@ void add_kind(Json& line, const RecordKind& kind, std::vector<NamedRecord> recor
   bool truncated = false;
   for (const NamedRecord& named : records) {
     for (Json& item : findings_of(named.record, kind)) {
-      if (sharers > 1) item["element"] = named.element;
+      if (sharers > 1) item["element"] = named.element, item["type"] = kind.type;
       list.push_back(std::move(item));
     }
     std::vector<const char*> omitted = kind.unreported;

@@ -8,6 +8,8 @@ namespace {
 /// The network is sure of faces up to about this size, so larger ones are sought in smaller copies of the
 /// frame. Each is smaller than the last by a factor that adds a sixteenth to the work.
 constexpr int kLargestFace = 256, kScaleStep = 4;
+/// In such a copy, what is smaller than this is left to the larger one, which makes fewer false faces of it.
+constexpr double kSmallestInCopy = 32;
 /// The network needs about 20 bytes for each pixel.
 constexpr int64_t kMaxSearchedPixels = int64_t{1} << 27;
 /// Boxes show one face if their IoU is over the first, or if the second share of one lies in a surer one.
@@ -103,6 +105,7 @@ std::vector<Face> FaceDetector::collect(const Executor& executor, const FaceSett
     for (size_t input = 0; const TurnedView& view : search.views) {
       for (const FaceCandidate& found :
            model_.candidates(search.results, input++, kDoubtShare * settings.threshold)) {
+        if (&view != search.views.data() && found.size.x < kSmallestInCopy) continue;
         if (const Rect box = box_in_frame(view.frame, view.to_frame, found.centre, found.size);
             !box.empty()) {
           sightings.push_back({{box, found.confidence, search.turn},

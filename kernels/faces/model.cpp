@@ -2,6 +2,7 @@
 
 #include "common/error.h"
 #include "common/file.h"
+#include "kernels/faces/model_name.h"
 #include "kernels/network/onnx.h"
 
 namespace keen {
@@ -9,8 +10,6 @@ namespace {
 
 /// YuNet's file has a third of one.
 constexpr int kMaxMebibytes = 16;
-/// Its makers' own export, which may stand in for the hub's.
-constexpr ModelName kMakersYunet{kYunet.repository, "yunet_n_dynamic.onnx"};
 
 double real(int16_t activation) { return std::ldexp(activation, -kActivationBits); }
 double sigmoid(double value) { return 1 / (1 + std::exp(-value)); }
@@ -32,13 +31,8 @@ FaceModel::FaceModel(ConvNet network) : network_(std::move(network)) {
   }
 }
 
-std::string FaceModel::installed_path() {
-  const std::string path = find_model(kYunet);
-  return path.empty() ? find_model(kMakersYunet) : path;
-}
-
 FaceModel FaceModel::read(const std::string& path) {
-  const std::string file = path.empty() ? installed_path() : path;
+  const std::string file = path.empty() ? find_yunet() : path;
   if (file.empty()) throw missing_model(kYunet);
   const std::string bytes = read_file(file, "model", kMaxMebibytes);
   try {

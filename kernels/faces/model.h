@@ -2,11 +2,8 @@
 #pragma once
 
 #include "kernels/network/conv_net.h"
-#include "kernels/network/model_file.h"
 
 namespace keen {
-
-inline constexpr ModelName kYunet{"opencv/face_detection_yunet", "face_detection_yunet_2023mar.onnx"};
 
 /// In the pixels of the picture that the network saw.
 struct FaceCandidate {
@@ -20,8 +17,6 @@ class FaceModel {
   explicit FaceModel(ConvNet network);
   /// An empty path is the installed model. Throws, with how to get that, if it is missing.
   static FaceModel read(const std::string& path);
-  /// Empty if there is none.
-  static std::string installed_path();
 
   const ConvNet& network() const { return network_; }
   /// Each place of one input that reaches the threshold. The tensors must lie on the host.

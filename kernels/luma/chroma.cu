@@ -1,4 +1,5 @@
 #include "kernels/luma/rgbx.h"
+#include "kernels/support/rows.cuh"
 #include "kernels/support/stage.cuh"
 
 namespace keen {
@@ -8,3 +9,5 @@ KEEN_CUDA_STAGE(DemosaicJob);
 KEEN_CUDA_STAGE(RgbxJob);
 
 }  // namespace keen
+
+KEEN_CUDA_ROWS(ExposureJob);

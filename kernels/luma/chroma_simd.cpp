@@ -8,6 +8,7 @@
 
 #include "kernels/luma/channels.inc.h"
 #include "kernels/support/level_lanes.inc.h"
+#include "kernels/support/rows.inc.h"
 
 #if KEEN_SIMD_TARGET
 HWY_BEFORE_NAMESPACE();
@@ -104,6 +105,7 @@ void stage_row(const DemosaicJob& job, int row) {
 template <>
 void stage_row(const RgbxJob& given, int y) {
   const RgbxJob job = given;
+  const Levels gain = all(*job.gain);
   int x = 0;
   for (; x + kStep <= job.target.width; x += kStep) {
     const auto doubled = [&](const Plane& plane) HWY_ATTR {
@@ -112,7 +114,7 @@ void stage_row(const RgbxJob& given, int y) {
     const Levels grey = load(job.luma.row<int16_t>(y) + x) - all(job.black), cb = doubled(job.blue),
                  cr = doubled(job.red);
     const auto byte = [&](Levels difference)
-                          HWY_ATTR { return within(scaled(grey + difference, all(job.gain)), 0, 255); };
+                          HWY_ATTR { return within(scaled(grey + difference, gain), 0, 255); };
     const Levels green = byte(scaled(cr, all(RgbxJob::kGreenOfRed)) + scaled(cb, all(RgbxJob::kGreenOfBlue)));
     hn::StoreInterleaved2(hn::Or(byte(scaled(cr, all(RgbxJob::kRedOfRed))), hn::ShiftLeft<8>(green)),
                           byte(scaled(cb, all(RgbxJob::kBlueOfBlue))), Tag<int16_t>(),
@@ -129,4 +131,5 @@ HWY_AFTER_NAMESPACE();
 KEEN_SIMD_STAGE(ChromaJob);
 KEEN_SIMD_STAGE(DemosaicJob);
 KEEN_SIMD_STAGE(RgbxJob);
+KEEN_SIMD_ROWS(ExposureJob);
 #endif

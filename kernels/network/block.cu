@@ -7,9 +7,15 @@
 namespace keen {
 namespace {
 
-constexpr int kMiddleSide = 16, kOutputSide = kMiddleSide - 2, kThreads = 256;
-/// Of the half-depth product.
-constexpr int kDepth = 16;
+constexpr int kMiddleSide = 16, kOutputSide = kMiddleSide - 2;
+/// A warp works out up to so many outputs, since their weights stay in registers.
+constexpr int kWarpOutputs = 32;
+/// So many warps share the pixels of a tile.
+constexpr int kPixelWarps = 8;
+
+KEEN_HD constexpr int threads_for(int outputs) {
+  return kWarp * kPixelWarps * std::max(outputs / kWarpOutputs, 1);
+}
 
 struct TileCounts {
   int of[BlockJob::kMaxInputs];
@@ -18,38 +24,72 @@ struct TileCounts {
 /// Of an input that is that many pixels wide or high.
 KEEN_HD int tiles_in(int size) { return ceil_div(size, int{kOutputSide}); }
 
-__device__ inline void split(uint2 pairs, uint32_t (&planes)[2]) {
-  planes[0] = __byte_perm(pairs.x, pairs.y, 0x6420), planes[1] = __byte_perm(pairs.x, pairs.y, 0x7531);
+/// Four 16-bit numbers, as their low bytes and their high ones.
+__device__ inline uint32_t plane_of(Pair first, Pair second, int plane) {
+  return __byte_perm(first, second, plane == 0 ? 0x6420 : 0x7531);
 }
+
+/// What a thread gives to one product. Where it can, it takes twice four neighbouring inputs.
+template <int kInputs>
+struct Step {
+  static constexpr int kDepth = kInputs % kMmaDepth == 0 ? kMmaDepth : kMmaDepth / 2,
+                       kCount = kInputs / kDepth, kPairs = kDepth / 8;
+  using Samples = Words<kPairs / 2>;
+  using Weights = Words<kPairs>;
+
+  __device__ static void split(const PairRun<kPairs>& run, Samples (&planes)[2]) {
+#pragma unroll
+    for (int plane = 0; plane < 2; ++plane) {
+      if constexpr (kPairs == 2) {
+        planes[plane] = plane_of(run.pairs[0], run.pairs[1], plane);
+      } else {
+        planes[plane] = {plane_of(run.pairs[0], run.pairs[1], plane),
+                         plane_of(run.pairs[2], run.pairs[3], plane)};
+      }
+    }
+  }
+};
 
 /// A thread's share of the weights of 16 outputs. Rows g and g + 8 of the product are outputs 2g and 2g + 1,
 /// so that a thread's sums are pairs of channels.
 template <int kInputs>
 class Fragments {
+  using Own = Step<kInputs>;
+
  public:
   __device__ void load(const Pointwise& layer, int first) {
     const auto lane = static_cast<int>(threadIdx.x % kWarp);
     const int output = first + lane / 4 * 2;
     biases_ = __ldg(reinterpret_cast<const int2*>(layer.biases + output));
 #pragma unroll
-    for (int k = 0; k < kInputs / kDepth; ++k) {
-      const auto both_at = [&](int input) {
-        return __ldg(reinterpret_cast<const uint2*>(layer.weights + layer.place_of(output, input)));
-      };
-      const uint2 near = both_at(k * kDepth + lane % 4 * 4), far = both_at(k * kDepth + lane % 4 * 4 + 2);
-      uint32_t even[2], odd[2];
-      split({near.x, far.x}, even), split({near.y, far.y}, odd);
-      planes_[k][0] = {even[0], odd[0]}, planes_[k][1] = {even[1], odd[1]};
+    for (int k = 0; k < Own::kCount; ++k) {
+      PairRun<Own::kPairs> even, odd;
+#pragma unroll
+      for (int i = 0; i < Own::kPairs; ++i) {
+        const auto both = aligned_run_at<2>(
+            layer.weights + layer.place_of(output, k * Own::kDepth + 2 * (lane % 4 * Own::kPairs + i)));
+        even.pairs[i] = both.pairs[0], odd.pairs[i] = both.pairs[1];
+      }
+      typename Own::Samples upper[2], lower[2];
+      Own::split(even, upper), Own::split(odd, lower);
+#pragma unroll
+      for (int plane = 0; plane < 2; ++plane) {
+        if constexpr (Own::kPairs == 2) {
+          planes_[k][plane] = {upper[plane], lower[plane]};
+        } else {
+          planes_[k][plane] = {upper[plane].x, lower[plane].x, upper[plane].y, lower[plane].y};
+        }
+      }
     }
   }
 
   /// The thread's pair of channels, for each of its two pixels. Samples of two planes are signed.
   template <int kPlanes>
-  __device__ uint2 times(const Pointwise& layer, const uint32_t (&samples)[kInputs / kDepth][kPlanes],
+  __device__ uint2 times(const Pointwise& layer, const typename Own::Samples (&samples)[Own::kCount][kPlanes],
                          int floor) const {
     PlaneSums<2, kPlanes, kPlanes == 2> sums;
 #pragma unroll
-    for (int k = 0; k < kInputs / kDepth; ++k) sums.add(planes_[k], samples[k]);
+    for (int k = 0; k < Own::kCount; ++k) sums.add(planes_[k], samples[k]);
     const auto value = [&](int i) {
       return std::max(layer.finished(sums.total(i) + (i < 2 ? biases_.x : biases_.y)), floor);
     };
@@ -57,12 +97,15 @@ class Fragments {
   }
 
  private:
-  uint2 planes_[kInputs / kDepth][2];
+  typename Own::Weights planes_[Own::kCount][2];
   int2 biases_;
 };
 
 template <int kInputs, int kOutputs, bool kHasStem>
 class Tile {
+  using Own = Step<kInputs>;
+  using Samples = typename Own::Samples[Own::kCount][2];
+
  public:
   /// In words. The padding puts the four pixels that a warp stores at once in different banks.
   static constexpr int kPixelStride = std::max(kInputs, kOutputs) / 2 + 4;
@@ -77,18 +120,20 @@ class Tile {
 
   __device__ void multiply() const {
     const auto lane = static_cast<int>(threadIdx.x % kWarp), g = lane / 4, t = lane % 4;
-    Fragments<kInputs> weights[kOutputs / kMmaOutputs];
+    constexpr int kProducts = std::min(kOutputs, kWarpOutputs) / kMmaOutputs;
+    const auto warp = static_cast<int>(threadIdx.x / kWarp), first_output = warp / kPixelWarps * kWarpOutputs;
+    Fragments<kInputs> weights[kProducts];
 #pragma unroll
-    for (int i = 0; i < kOutputs / kMmaOutputs; ++i) weights[i].load(job_.pointwise, i * kMmaOutputs);
+    for (int i = 0; i < kProducts; ++i) weights[i].load(job_.pointwise, first_output + i * kMmaOutputs);
     Fragments<kStemInputs> stem;
     if constexpr (kHasStem) stem.load(job_.stem, 0);
-    constexpr int kRounds = kMiddleSide * kMiddleSide * kWarp / kThreads / kMmaColumns;
+    constexpr int kRounds = kMiddleSide * kMiddleSide / kPixelWarps / kMmaColumns;
 #pragma unroll 2
     for (int round = 0; round < kRounds; ++round) {
-      const int first = (round * kThreads / kWarp + static_cast<int>(threadIdx.x) / kWarp) * kMmaColumns;
+      const int first = (round * kPixelWarps + warp % kPixelWarps) * kMmaColumns;
       const int x = left_ - 1 + first % kMiddleSide, y = top_ - 1 + first / kMiddleSide;
-      Pair* own = middle_ + (first + 2 * t) * kPixelStride + g;
-      uint32_t samples[kInputs / kDepth][2];
+      Pair* own = middle_ + (first + 2 * t) * kPixelStride + first_output / 2 + g;
+      Samples samples;
       if constexpr (kHasStem) {
         // The sums go through shared memory, to the threads that take them as samples.
         const uint32_t pixels[3][1] = {{pixel_at(2 * (x + g) - 1 + t, 2 * y - 1)},
@@ -97,13 +142,15 @@ class Tile {
         const uint2 values = stem.times(job_.stem, pixels, 0);
         own[0] = values.x, own[kPixelStride] = values.y;
         __syncwarp();
-        split(*reinterpret_cast<const uint2*>(middle_ + (first + g) * kPixelStride + 2 * t), samples[0]);
+        const Pair* staged = middle_ + (first + g) * kPixelStride + first_output / 2 + 2 * t;
+        Own::split({{staged[0], staged[1]}}, samples[0]);
         __syncwarp();
       } else {
-        read_source(replicate(x + g, bounds_.width), replicate(y, bounds_.height), 4 * t, samples);
+        read_source(replicate(x + g, bounds_.width), replicate(y, bounds_.height), 2 * Own::kPairs * t,
+                    samples);
       }
 #pragma unroll
-      for (int i = 0; i < kOutputs / kMmaOutputs; ++i) {
+      for (int i = 0; i < kProducts; ++i) {
         const uint2 values = weights[i].times(job_.pointwise, samples, INT16_MIN);
         own[i * kMmaOutputs / 2] = bounds_.contains(x + 2 * t, y) ? values.x : 0;
         own[i * kMmaOutputs / 2 + kPixelStride] = bounds_.contains(x + 2 * t + 1, y) ? values.y : 0;
@@ -122,7 +169,7 @@ class Tile {
       weights[tap] = {low_of(both), high_of(both)};
     }
     for (auto square = static_cast<int>(threadIdx.x / kPairs); square < kSquares * kSquares;
-         square += kThreads / kPairs) {
+         square += threads_for(kOutputs) / kPairs) {
       const int column = square % kSquares * 2, row = square / kSquares * 2;
       if (!bounds_.contains(left_ + column, top_ + row)) continue;
       Pair values[4][4], highest = 0;
@@ -154,17 +201,16 @@ class Tile {
     return input_.picture.bounds().contains(x, y) ? __ldg(input_.picture.row<uint32_t>(y) + x) : 0;
   }
 
-  __device__ void read_source(int x, int y, int channel, uint32_t (&samples)[kInputs / kDepth][2]) const {
-    const auto* fine = reinterpret_cast<const uint2*>(job_.source.at(input_, x, y) + channel);
-    const auto* coarse = reinterpret_cast<const uint2*>(job_.coarse.at(input_, x / 2, y / 2) + channel);
+  __device__ void read_source(int x, int y, int channel, Samples& samples) const {
 #pragma unroll
-    for (int k = 0; k < kInputs / kDepth; ++k) {
-      uint2 pairs = __ldg(fine + k * kDepth / 4);
+    for (int k = 0; k < Own::kCount; ++k, channel += Own::kDepth) {
+      auto run = aligned_run_at<Own::kPairs>(job_.source.at(input_, x, y) + channel);
       if (job_.coarse.data) {
-        const uint2 more = __ldg(coarse + k * kDepth / 4);
-        pairs = {__vadd2(pairs.x, more.x), __vadd2(pairs.y, more.y)};
+        const auto more = aligned_run_at<Own::kPairs>(job_.coarse.at(input_, x / 2, y / 2) + channel);
+#pragma unroll
+        for (int i = 0; i < Own::kPairs; ++i) run.pairs[i] = __vadd2(run.pairs[i], more.pairs[i]);
       }
-      split(pairs, samples[k]);
+      Own::split(run, samples[k]);
     }
   }
 
@@ -176,7 +222,7 @@ class Tile {
 };
 
 template <int kInputs, int kOutputs, bool kHasStem = false>
-__global__ void __launch_bounds__(kThreads, 2)
+__global__ void __launch_bounds__(threads_for(kOutputs), 1024 / threads_for(kOutputs))
     block_kernel(const __grid_constant__ BlockJob job, const __grid_constant__ TileCounts counts) {
   using Own = Tile<kInputs, kOutputs, kHasStem>;
   __shared__ alignas(8) Pair middle[kMiddleSide * kMiddleSide * Own::kPixelStride];
@@ -204,7 +250,7 @@ void BlockKernel::cuda(const Executor& executor, const BlockJob& job) {
     total += counts.of[i] =
         tiles_in(job.inputs[i].width(job.halvings)) * tiles_in(job.inputs[i].height(job.halvings));
   const int inputs = job.pointwise.inputs, outputs = job.pointwise.outputs;
-  launch(executor, {total, kThreads},
+  launch(executor, {total, static_cast<unsigned>(threads_for(outputs))},
          job.stem.weights ? kernel_for<kMinChannels, true>(outputs)
          : inputs == 64   ? kernel_for<64>(outputs)
          : inputs == 32   ? kernel_for<32>(outputs)

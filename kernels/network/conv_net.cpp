@@ -1,6 +1,8 @@
 #include "kernels/network/conv_net.h"
 
+#include <bit>
 #include <cassert>
+#include <climits>
 
 #include "common/error.h"
 

@@ -2,9 +2,6 @@
 // depthwise convolution completes a block.
 #include "kernels/network/onnx.h"
 
-// As distributions build it.
-#define ONNX_ML 1
-#define ONNX_NAMESPACE onnx
 #include <onnx/onnx_pb.h>
 
 #include <cstring>

@@ -3,6 +3,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "kernels/faces/model_name.h"
 #include "kernels/inspect/recipe/recipe.h"
 #include "kernels/inspect/score/features/features.h"
 #include "kernels/luma/chroma.h"
@@ -68,7 +69,13 @@ Object store_recipe(PyObject* arguments) {
   return Object(Py_NewRef(Py_None));
 }
 
-Object check_weights(PyObject* /*arguments*/) {
+Object check_weights(PyObject* arguments) {
+  const char* repository = nullptr;
+  parse(arguments, "s", &repository);
+  if (std::string_view(repository) == kYunet.repository) {
+    if (find_yunet().empty()) throw missing_model(kYunet);
+    return checked(PyUnicode_DecodeFSDefault(find_yunet().c_str()));
+  }
   const TensorFile whole(kDinov2Small);
   return checked(PyUnicode_DecodeFSDefault(find_model(kDinov2Small).c_str()));
 }

@@ -3,13 +3,26 @@
 import importlib
 import pathlib
 import shutil
-
-# The repository, the file and the revision. The code that loads each one holds its checksum.
-MODELS = [("facebook/dinov2-small", "model.safetensors", "ed25f3a31f01632728cabb09d1542f84ab7b0056")]
+from typing import NamedTuple
 
 
-def fetch(folder: pathlib.Path, repository: str, file: str, revision: str) -> None:
+class Model(NamedTuple):
+    use: str
+    repository: str
+    file: str
+    revision: str  # the code that loads a pinned one holds its checksum
+
+
+DINOV2 = Model(
+    "features", "facebook/dinov2-small", "model.safetensors", "ed25f3a31f01632728cabb09d1542f84ab7b0056"
+)
+YUNET = Model("keenfaces", "opencv/face_detection_yunet", "face_detection_yunet_2023mar.onnx", "main")
+MODELS = [DINOV2, YUNET]
+
+
+def fetch(folder: pathlib.Path, model: Model) -> None:
     """Raises OSError, which says how to get the file by hand."""
+    _, repository, file, revision = model
     target = folder / repository / file
     try:
         cached = importlib.import_module("huggingface_hub").hf_hub_download(

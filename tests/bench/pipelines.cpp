@@ -78,6 +78,25 @@ void time_vision() {
   }
 }
 
+/// The same frames. It needs YuNet.
+void time_faces() {
+  const std::vector<VisionCase> cases = vision_cases();
+  const VisionCase& faces = *std::ranges::find(cases, "cascade face 1080p", &VisionCase::name);
+  const std::vector frames{faces.frames()[0].plane(), faces.frames()[1].plane()};
+  for (const int threads : {1, 8}) {
+    std::printf(
+        "1080p, keenfaces on up to %d threads: %.0f us\n", threads,
+        TimedStream(text_of("keenfaces post-messages=false backend=cpu threads=", threads), frames).send(30));
+  }
+  const std::string element = "keenfaces post-messages=false backend=cuda";
+  TimedStream pooled(element, frames);
+  const double rate = pooled.send(1500);
+  pooled.send(200, std::chrono::milliseconds(2));
+  std::printf("1080p, keenfaces: %.0f us a frame, %.0f on the device; a lone frame takes %.0f\n", rate,
+              TimedStream(element, frames, Reading::none, TimedStream::Source::device).send(1500),
+              pooled.latency(0.5));
+}
+
 void time_all() {
   const size_t bytes = usual_frame().span_bytes();
   const double upload = copy_ceiling(true, false, bytes);
@@ -176,6 +195,7 @@ int main(int argc, char** argv) try {
   std::setvbuf(stdout, nullptr, _IOLBF, 0);
   const std::string only = argc > 1 ? argv[1] : "";
   if (only.empty() || only == "--vision") keen::bench::time_vision();
+  if (only == "--faces") keen::bench::time_faces();
   if (only.empty() || only == "--motion") keen::bench::time_motion();
   if (only.empty() || only == "--4k") keen::bench::time_all();
 } catch (const std::exception& error) {

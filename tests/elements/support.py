@@ -12,6 +12,8 @@ import time
 
 import gi
 import numpy as np
+import pytest
+from keen import _native
 from PIL import Image
 
 gi.require_version("Gst", "1.0")
@@ -245,3 +247,13 @@ def portrait(left=100, side=80):
         face -= depth * np.exp(-(((u - x) / width) ** 2) - ((v - y) / height) ** 2)
     picture[60:60 + side, left:left + side] = face
     return picture
+
+
+def has_yunet():
+    try:
+        return bool(_native.check_weights("opencv/face_detection_yunet"))
+    except _native.Error:
+        return False
+
+
+needs_yunet = pytest.mark.skipif(not has_yunet(), reason="YuNet is missing")

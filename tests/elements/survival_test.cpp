@@ -8,6 +8,7 @@
 #include "tests/elements/backends.h"
 #include "tests/elements/harness.h"
 #include "tests/support/cascade_files.h"
+#include "tests/support/face_models.h"
 #include "tests/support/temporary.h"
 
 namespace keen::test {
@@ -55,6 +56,11 @@ class Survival : public CpuAndCuda {
           {"turns", {"0", "30 90", "0 -45 180"}},
           {"spread-turns", {"true", "false"}},
           {"min-neighbors", {"0", "2"}}}},
+        {"keenfaces threshold=0.9 model=" + folder.write("faces.onnx", random_yunet(1)),
+         {{"min-size", {"10", "25"}},
+          {"turns", {"0", "30 90"}},
+          {"spread-turns", {"true", "false"}},
+          {"roi-width", {"0", "20"}}}},
         {"keenfollow from=face assume-detector=true hold=2",
          {{"hold", {"0", "2"}}, {"roi-width", {"0", "20"}}}},
         {"keenstabilize smoothing=2", {{"smoothing", {"0", "1", "4"}}, {"zoom", {"0", "100"}}}},

@@ -1,20 +1,11 @@
-"""keenfollow, turned faces, other detectors' boxes, and anonymising."""
+"""keenfollow, and turned faces."""
 
-import signal
-import subprocess
-import time
-
-import gi
 import keen
 import numpy as np
 import pytest
-from keen.commands import faces
 from PIL import Image
 from scipy import ndimage
-from support import KEEN, Fed, Gst, boxes, ffmpeg, portrait, report, texture
-
-gi.require_version("GstVideo", "1.0")
-from gi.repository import GstVideo  # noqa: E402
+from support import boxes, portrait, report, texture
 
 
 def middles(line):
@@ -135,78 +126,3 @@ def test_an_installed_cascade_is_found_by_its_short_name():
         assert len(chain.analyse(portrait())["objects"]) == 1
     with pytest.raises(keen.Error, match="these are:.* eye "), keen.Chain("keencascade profile=eyes"):
         pass
-
-
-def with_regions(chain, folder, regions):
-    """A frame for each list of another detector's boxes. Gives the pipeline, and the frames that came out."""
-    out = []
-    with Fed(chain, folder) as fed:
-        fed["out"].set_property("signal-handoffs", True)
-        fed["out"].connect(
-            "handoff", lambda _, buffer, __: out.append(buffer.extract_dup(0, buffer.get_size()))
-        )
-        fed["in"].set_property("caps", Gst.Caps.from_string("video/x-raw,format=GRAY8,width=320,height=240"))
-        for listed in regions:
-            buffer = Gst.Buffer.new_wrapped(portrait().tobytes())
-            for region in listed:
-                GstVideo.buffer_add_video_region_of_interest_meta(buffer, *region)
-            fed["in"].emit("push-buffer", buffer)
-    return fed, [np.frombuffer(frame, np.uint8).reshape(240, 320) != portrait() for frame in out]
-
-
-def test_another_detector_drops_in(tmp_path):
-    face, car = ("face", 100, 60, 80, 80), ("car", 0, 0, 50, 50)
-    _, (blurred, clear) = with_regions("keenblur regions=face", tmp_path, [[face, car], []])
-    assert blurred[60:140, 100:180].mean() > 0.8 and blurred.sum() <= 80 * 80 and not clear.any()
-    _, (marked,) = with_regions("keenoverlay", tmp_path, [[face]])
-    assert marked[55:61, 140].any()
-    fed, _ = with_regions("keenfollow from=face", tmp_path, [[face, ("face", 310, 230, 2**31 - 1, 1)], []])
-    assert boxes(fed.lines()[1]["objects"])[0] == face[1:]
-
-
-def test_no_detector_is_told_from_no_face(tmp_path):
-    fed, frames = with_regions("keenblur regions=face", tmp_path, [[("Face", 0, 0, 9, 9)]])
-    assert not frames and "assume-detector" in fed.error and '"Face"' in fed.error
-    fed, frames = with_regions("keenblur regions=face assume-detector=true", tmp_path, [[]])
-    assert not fed.error and len(frames) == 1
-    for between in ("videocrop left=8", "videoscale ! video/x-raw,width=160", "keenstabilize"):
-        fed, frames = with_regions(
-            f"keencascade ! {between} ! keenblur regions=face assume-detector=true", tmp_path, [[]]
-        )
-        assert not frames and '"face" boxes' in fed.error
-
-
-def test_anonymising_follows_both_ways_and_lists_what_it_lost(tmp_path):
-    """The face lies on its side, which is not searched in the first frames, and then it goes."""
-    frames = [np.rot90(portrait(100 + i) if i < 20 else texture() * 0 + 90) for i in range(32)]
-    ffmpeg(
-        "-f rawvideo -pix_fmt gray -s 240x320 -i - -pix_fmt yuv420p",
-        tmp_path / "in.mp4",
-        data=np.array(frames).tobytes(),
-    )
-    words = [*KEEN, "video", "anonymise", "in.mp4", "out.mp4"]
-    said = subprocess.run(words, cwd=tmp_path, check=True, capture_output=True, text=True, timeout=120).stdout
-    assert "to 31): a face was lost" in said and "never detected" in said
-    assert Image.open(tmp_path / "out.sheet.png").width > 1000
-    found = report(f"keensrc location={tmp_path}/out.mp4 ! keencascade turns=-90")
-    assert len(found) == 32 and not any(line["objects"] for line in found)
-    assert report(f"keensrc location={tmp_path}/in.mp4 ! keencascade turns=-90")[0]["objects"]
-
-
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
-def test_anonymising_that_is_stopped_leaves_no_copy_of_the_input(tmp_path, stop):
-    words = ["env", "--default-signal", *KEEN, "video", "anonymise", "/dev/stdin", "out.mp4"]
-    with subprocess.Popen(words, cwd=tmp_path, stdin=subprocess.PIPE) as process:
-        while not list(tmp_path.glob("*/in")):
-            assert process.poll() is None
-            time.sleep(0.01)
-        process.send_signal(stop)
-    assert process.returncode == 128 + stop and not list(tmp_path.iterdir())
-
-
-def test_the_loss_of_one_face_among_two_is_listed():
-    both = {1: (0, 0, 9, 9), 2: (50, 0, 9, 9)}
-    followed = [{}] + [both] * 3 + [{1: both[1]}] * 2 + [{1: both[1], 3: both[2]}] * 3
-    frames = [faces.Frame(0, (99, 99), [], own, list(own)) for own in followed]
-    assert faces.doubts(frames) == [(0, 0, "nothing is blurred"), (4, 5, faces.LOST)]
-    assert faces.doubts(frames[4:]) == [(0, 1, faces.NOT_YET)]

@@ -9,7 +9,7 @@ import mrcfile
 import numpy as np
 import pytest
 from PIL import Image
-from support import AS_INSTALLED, ROOT, ffmpeg, mesh
+from support import AS_INSTALLED, ROOT, ffmpeg, has_yunet, mesh
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
@@ -45,6 +45,8 @@ def inputs(tmp_path_factory):
 def test_launch_line(inputs, line):
     if "nvh264dec" in line and subprocess.run(["gst-inspect-1.0", "--exists", "nvh264dec"]).returncode:
         pytest.skip("it needs a GPU")
+    if "keenfaces" in line and not has_yunet():
+        pytest.skip("YuNet is missing")
     line = re.sub(r"(videotestsrc|keenpanelsrc)(?! num-buffers)", r"\1 num-buffers=3", line)
     run = subprocess.run(
         line.replace("autovideosink", "fakesink"),

@@ -1,8 +1,15 @@
 // Tracking, detection and diffusion as elements, on each back end.
 #include "gst/results/analytics.h"
+
+#ifdef KEEN_HAVE_ANALYTICS
+#include <gst/analytics/analytics.h>
+#endif
+
 #include "gst/results/boxes.h"
 #include "tests/elements/backends.h"
 #include "tests/support/cascade_files.h"
+#include "tests/support/errors.h"
+#include "tests/support/face_models.h"
 #include "tests/support/temporary.h"
 
 namespace keen::test {
@@ -47,6 +54,25 @@ TEST_P(Vision, DetectsAsTheReferenceDoes) {
   }
 }
 
+TEST_P(Vision, FindsFacesAndMasksThemAsTheReferenceDoes) {
+  const TemporaryFolder folder;
+  const std::string finder =
+      "keenfaces threshold=0.3 turns=0,90 roi-x=7 model=" + folder.write("a.onnx", random_yunet(1));
+  for (const char* format : {"GRAY16_LE", "NV12", "RGB", "YUY2", "P010_10LE"}) {
+    const auto masked = [&](const std::string& backend) {
+      const BufferPtr frame =
+          Pipeline(
+              text_of("videotestsrc pattern=smpte ! video/x-raw,width=96,height=72,format=", format, " ! ") +
+              finder + backend + "! keenblur regions=face mask=mosaic" + backend + kSink)
+              .pull();
+      const GstStructure* record = records_of(frame.get()).at(0).record;
+      EXPECT_FALSE(list_in(record, "objects").empty());
+      return std::pair(take_string(gst_structure_to_string(record)), bytes_of(frame.get()));
+    };
+    EXPECT_TRUE(masked(backend()) == masked(" backend=reference ")) << format;
+  }
+}
+
 /// Frames from the pool overlap on a GPU, and others do not. The depth of the samples changes on the way.
 TEST_P(Vision, ResultsDoNotDependOnTheFramesInFlight) {
   const TemporaryFolder folder;
@@ -77,6 +103,7 @@ TEST_P(Vision, ResultsDoNotDependOnTheFramesInFlight) {
   for (const std::string& element : std::vector<std::string>{
            "keentrack post-messages=true levels=2", "keentrack post-messages=true levels=2 model=affine",
            "keenfollow box=70,50,40,40",
+           "keenfaces threshold=0.3 model=" + folder.write("a.onnx", random_yunet(1)),
            "keencascade min-size-width=0 min-size-height=0 min-neighbors=1 profile=" +
                folder.write("edge.xml", kHaarFile)}) {
     EXPECT_TRUE(messages("", element) == messages("drop-allocation=true", element)) << element;
@@ -124,13 +151,29 @@ TEST_P(Vision, BoxesAreAnalyticsMetasToo) {
   EXPECT_STREQ(g_quark_to_string(gst_analytics_od_mtd_get_obj_type(&first)), "defect");
   EXPECT_TRUE(box_metas_of(frame.get()).foreign.empty());
   const BufferPtr other(gst_buffer_new());
-  attach_detection(other.get(), "face", {1, 2, 3, 4}, 0.5);
+  attach_detection(other.get(), {"face", {1, 2, 3, 4}}, 0.5);
   EXPECT_TRUE(
       (BoxReader().read(other.get(), "face", {0, 0, 9, 9}, false) == std::vector<Rect>{{1, 2, 3, 4}}));
   remove_boxes(other.get());
   EXPECT_TRUE(box_metas_of(other.get()).foreign.empty());
+  // A follower adds a track to a detection, and no second detection.
+  const BufferPtr followed =
+      Pipeline("keenpanelsrc ! keeninspect ! keenfollow from=defect" + backend() + kSink + " max-buffers=1")
+          .pull();
+  EXPECT_EQ(detections_of(followed.get()).size(), 3U);
+  EXPECT_EQ(gst_analytics_relation_get_length(gst_buffer_get_analytics_relation_meta(followed.get())), 6U);
 #else
-  GTEST_SKIP() << "this GStreamer has no analytics library";
+  // As another plugin's library would register it.
+  static const gchar* tags[] = {nullptr};
+  static const GstMetaInfo* const info = gst_meta_register(
+      gst_meta_api_type_register("GstAnalyticsRelationMetaAPI", tags), "StandInRelationMeta", sizeof(GstMeta),
+      [](GstMeta*, gpointer, GstBuffer*) -> gboolean { return TRUE; }, nullptr, nullptr);
+  const BufferPtr frame(gst_buffer_new());
+  gst_buffer_add_meta(frame.get(), info, nullptr);
+  EXPECT_THAT(error_of([&] {
+                BoxReader().read(frame.get(), "face", {0, 0, 9, 9}, true);
+              }),
+              HasSubstr("GstAnalytics"));
 #endif
 }
 

@@ -8,13 +8,16 @@
 #include "common/mrc/reader.h"
 #include "kernels/cascade/detector.h"
 #include "kernels/convolve/convolver.h"
+#include "kernels/faces/detector.h"
 #include "kernels/inspect/inspector.h"
 #include "kernels/inspect/score/pitch/pitch.h"
 #include "kernels/inspect/score/template/template.h"
 #include "kernels/inspect/score/texture/texture.h"
+#include "kernels/network/onnx.h"
 #include "kernels/panel/panel.h"
 #include "tests/support/cascade_files.h"
 #include "tests/support/executors.h"
+#include "tests/support/face_models.h"
 #include "tests/support/one_at_a_time.h"
 #include "tests/support/pictures.h"
 
@@ -29,7 +32,11 @@ const Plane& picture() {
 void use_cascade(const std::string& input) {
   const Cascade cascade = parse_cascade(input, "input");
   for (const Executor& executor : {Executor::reference(), one_core()})
-    test::OneAtATime<Detector>(cascade).run(executor, {picture()}, {{2, 0, 0}, 1});
+    test::OneAtATime<Detector>(cascade).run(executor, {picture()}, {{2, 0, 0}, {}, 1});
+}
+
+void use_onnx(const std::string& input) {
+  test::OneAtATime<FaceDetector>(FaceModel(parse_onnx(input))).run(one_core(), {picture()}, {});
 }
 
 void use_kernel(const std::string& input) {
@@ -147,6 +154,7 @@ std::vector<Parser> all_parsers() {
   tilted.replace(tilted.find("0 0 12 12"), 9, "6 0 6 6").replace(tilted.find("0 0 12 6"), 8, "6 0 3 6");
   tilted.replace(tilted.find("<tilted>0"), 9, "<tilted>1");
   return {{"cascade", use_cascade, {kHaarFile, kOldFile, kLbpFile, tree, tilted}},
+          {"onnx", use_onnx, {random_yunet(1, true), random_yunet(2, true)}},
           {"mrc", use_mrc, mrc_seeds()},
           {"recipe", use_recipe, recipe_seeds()},
           {"kernel",

@@ -42,7 +42,7 @@ TEST_P(Detecting, FindsTheWindowsOfTheReference) {
     const Image image =
         picture_of(cascade.width + random.between(0, 180), cascade.height + random.between(0, 140),
                    [&](Vec2 p) { return p.x > 50 && p.x < 75 ? 255 : 2 * texture.at(p) - 100; });
-    const DetectSettings settings{{random.uniform(1.2, 2.2), random.between(0, 12), 0}, 0};
+    const DetectSettings settings{{random.uniform(1.2, 2.2), random.between(0, 12), 0}, {}, 0};
     const Boxes expected = detect(Executor::reference(), cascade, image, settings);
     EXPECT_TRUE(detect(executor(), cascade, image, settings) == expected) << round;
     windows += expected.size();
@@ -55,7 +55,7 @@ TEST_P(Detecting, SeesIntoTheCornerOfAWhite8kFrame) {
   const auto corner_of = [&](const Executor& where, int width, int height) {
     const Image image = white(width, height);
     for (int y = height - 6; y < height; ++y) std::fill_n(image.plane().row(y) + width - 12, 12, 0);
-    Boxes found = detect(where, cascade, image, {{10, 0, 0}, 0});
+    Boxes found = detect(where, cascade, image, {{10, 0, 0}, {}, 0});
     std::erase_if(found, [](const Detection& d) { return d.box.width > 12; });
     for (Detection& d : found) d.box = d.box.moved(-width, -height);
     return found;
@@ -71,7 +71,8 @@ TEST_P(Detecting, FollowsTheFramesSizeAndRefusesAFlood) {
   OneAtATime<Detector> detector(everything);
   DeviceArray<> memory;
   const auto count = [&](int side) {
-    return detector.run(executor(), {placed(executor(), white(side, side).plane(), memory)}, {{10, 0, 0}, 0})
+    return detector
+        .run(executor(), {placed(executor(), white(side, side).plane(), memory)}, {{10, 0, 0}, {}, 0})
         .size();
   };
   EXPECT_EQ(count(1), 0U);
@@ -104,7 +105,7 @@ std::string replaced(const std::string& text, const char* pattern, const char* w
 TEST(CascadeFiles, ReadAlikeHoweverTheyWereSaved) {
   const Image image = picture_of(90, 90, Texture(1));
   const auto found = [&](const std::string& xml) {
-    return detect(Executor::reference(), parse_cascade(xml, ""), image, {{1.25, 0, 0}, 0});
+    return detect(Executor::reference(), parse_cascade(xml, ""), image, {{1.25, 0, 0}, {}, 0});
   };
   const Boxes expected = found(kHaarFile);
   ASSERT_FALSE(expected.empty());

@@ -64,7 +64,7 @@ class InstalledCascade : public testing::TestWithParam<std::string> {
       Boxes found;
       for (const auto& [box, count, turn] :
            OneAtATime<Detector>(read_cascade(path))
-               .run(executor, {image.plane()}, {{1.25, 0, 0}, min_neighbors}))
+               .run(executor, {image.plane()}, {{1.25, 0, 0}, {}, min_neighbors}))
         found.insert({box.x, box.y, box.width, box.height, count});
       Boxes different;
       std::set_symmetric_difference(found.begin(), found.end(), expected.begin(), expected.end(),

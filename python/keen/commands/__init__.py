@@ -14,7 +14,7 @@ COMMANDS = {
     "quality": "measure how well labelled pictures are sorted",
     "review": "turn reports into a page, and suggest a threshold",
     "station": "run a line: camera, gate, archive and page",
-    "video": "mark or blur faces, show tracks, or stabilise",
+    "video": "hide or mark faces, show tracks, or stabilise",
     "models": "check or fetch the pretrained weights",
 }
 STATUSES = "exit status: 0 done, 1 bad input or a failure, 2 wrong usage, 3 a check or a request was not met"

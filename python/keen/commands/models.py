@@ -1,6 +1,7 @@
 """Says where the pretrained weights are, and checks that they are whole."""
 
 import argparse
+import warnings
 from pathlib import Path
 
 from .. import _native, weights
@@ -14,8 +15,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(given: argparse.Namespace) -> Outcome:
-    [model] = weights.MODELS
-    if given.fetch:
-        weights.fetch(Path(OWN_FOLDER).expanduser(), *model)
-    path = Path(_native.check_weights()).resolve()
-    return Outcome(f"{model[0]}, for features: {path}", {"models": [{"name": model[0], "path": str(path)}]})
+    lines, found = [], []
+    for model in weights.MODELS:
+        try:
+            if given.fetch:
+                weights.fetch(Path(OWN_FOLDER).expanduser(), model)
+            path = Path(_native.check_weights(model.repository)).resolve()
+            lines.append(f"{model.repository}, for {model.use}: {path}")
+            found.append({"name": model.repository, "path": str(path)})
+        except (_native.Error, OSError) as lack:
+            # An inspection line has no use for the face detector.
+            if model == weights.DINOV2:
+                raise
+            warnings.warn(str(lack))
+    return Outcome("\n".join(lines), {"models": found})
