@@ -61,7 +61,7 @@ kernel_sources = files(
   'pitch/reference.cpp', 'pitch/simd.cpp',
   'recode/reference.cpp', 'recode/simd.cpp', 'recode/streaming_simd.cpp',
   'resample/cubic_warp_simd.cpp', 'resample/reference.cpp', 'resample/simd.cpp',
-  'stabilize/meter.cpp', 'stabilize/path.cpp',
+  'stabilize/background.cpp', 'stabilize/framing.cpp', 'stabilize/meter.cpp', 'stabilize/path.cpp',
   'support/sweep.cpp',
   'track/corners_simd.cpp', 'track/flow.cpp', 'track/motion.cpp', 'track/reference.cpp', 'track/select.cpp',
   'track/simd.cpp', 'track/tracker.cpp',

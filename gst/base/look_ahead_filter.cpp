@@ -20,6 +20,7 @@ bool has_padding(const VideoFormat& format) {
 }  // namespace
 
 void LookAheadFilter::stop() {
+  branch_watch_.stop();
   end_sequence(false);
   caps_.reset();
   storage_ = {};
@@ -106,7 +107,7 @@ bool LookAheadFilter::begin(Job& job) {
   copy_description(job.frame.get(), description.get());
   {
     FrameAccess input = read(job);
-    store(job.executor, input.planes(), job.pixels());
+    store(job.executor, input.planes(), job.pixels(), description.get());
     waiting_.push_back(std::move(description));
     input.finish();
   }
@@ -116,7 +117,10 @@ bool LookAheadFilter::begin(Job& job) {
 }
 
 BufferPtr LookAheadFilter::process(BufferPtr frame) {
+  branch_watch_.rest();
   Producer::process(std::move(frame));
+  if (const int missing = look_ahead_.frames() + 1 - frames_waiting(); look_ahead_.batch > 0 && missing > 0)
+    branch_watch_.expect(missing, look_ahead_.frames() + 1);
   while (look_ahead_.batch > 0 && frames_waiting() > look_ahead_.frames()) push_batch(look_ahead_.batch);
   return nullptr;
 }
@@ -165,6 +169,7 @@ void LookAheadFilter::push_batch(int count) {
 }
 
 void LookAheadFilter::end_sequence(bool push_rest) {
+  branch_watch_.rest();
   GstFlowReturn flow = GST_FLOW_OK;
   try {
     if (push_rest && !waiting_.empty()) push_batch(frames_waiting());

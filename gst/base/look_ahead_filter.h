@@ -4,6 +4,7 @@
 
 #include <deque>
 
+#include "gst/base/branch_watch.h"
 #include "gst/base/producer.h"
 
 namespace keen {
@@ -28,7 +29,9 @@ class LookAheadFilter : public Producer {
   /// Before the first frame with new caps. It may throw.
   virtual void set_format(GstCaps* caps) = 0;
   /// `storage` is the GPU that does the work, if what the element holds fits there, and else the host.
-  virtual void store(const Executor& storage, const Planes& planes, GstBuffer* frame) = 0;
+  /// `frame` has the pixels, and may be a staged copy; `description` has the times, flags and metas.
+  virtual void store(const Executor& storage, const Planes& planes, GstBuffer* frame,
+                     GstBuffer* description) = 0;
   /// Works out the next `count` frames. It throws FlowStop if it sees `flushing`.
   virtual void make_batch(const Executor& storage, int count) = 0;
   /// Writes the whole of one frame of that batch.
@@ -67,6 +70,7 @@ class LookAheadFilter : public Producer {
   bool fits_on_gpu_ = false;
   std::atomic<bool> flushing_{false};
   std::atomic<GstClockTime> latency_{0};
+  BranchWatch branch_watch_{*this};
 };
 
 }  // namespace keen

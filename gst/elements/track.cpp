@@ -2,6 +2,7 @@
 #include <iomanip>
 #include <unordered_map>
 
+#include "common/pixel_aspect.h"
 #include "gst/base/analyser.h"
 #include "kernels/track/motion.h"
 #include "kernels/track/tracker.h"
@@ -132,11 +133,12 @@ class TrackElement final : public Analyser<TrackElementSettings, Tracker::Contex
     Record record =
         Record(kInfo.name).set("count", static_cast<int>(tracks_.size())).set_bytes("tracks", tracks_);
     const Vec2 centre = centre_of(format().bounds());
-    if (const Motion motion = estimate_motion(tracks_, centre); motion.inliers > 0) {
+    const double aspect = format().pixel_aspect();
+    if (const Motion motion = estimate_motion(tracks_, centre, aspect); motion.inliers > 0) {
       record.set("motion", Record("motion")
                                .set("dx", motion.map.origin.x)
                                .set("dy", motion.map.origin.y)
-                               .set("rotation", motion.map.degrees())
+                               .set("rotation", as_shown(motion.map, aspect).degrees())
                                .set("scale", motion.map.scale())
                                .set("inliers", motion.inliers));
     }

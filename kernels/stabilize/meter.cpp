@@ -1,44 +1,112 @@
 #include "kernels/stabilize/meter.h"
 
-#include "kernels/track/motion.h"
+#include "kernels/track/corner.h"
 
 namespace keen {
 namespace {
 
 /// Tracks on so many pixels give the motion to a few hundredths of one of them.
 constexpr int kMaxTrackedPixels = 700 * 500;
-/// Corners are kept as far apart as this many would lie on a grid, so that a detailed object in front cannot
-/// outvote the rest.
-constexpr int kTracks = 200;
-/// Fewer, or a smaller share of those in the frame before, agree by chance at a cut.
+/// The most cells in the grid.
+constexpr int kCells = 240;
+/// Low, so that a soft background has its say. What is only noise fails to match.
+constexpr float kMinCornerScore = 0.02F * kUnitCornerScore;
+/// Fewer, or a smaller share of the places that were tried, agree by chance at a cut.
 constexpr int kMinInliers = 6;
 constexpr double kMinInlierShare = 0.12;
+/// A key that is held is replaced when it has lost this share of its inliers, long before it fails.
+constexpr double kMaxLostShare = 0.4;
+constexpr MatchSettings kMatching;
 
 }  // namespace
 
-bool MotionMeter::saw_features() const { return tracks_ >= kMinInliers; }
+bool MotionMeter::saw_features() const { return std::ssize(key_.places) >= kMinInliers; }
 
-Motion MotionMeter::measure(const Executor& executor, const LumaSource& source) {
+Motion MotionMeter::measure(const Executor& executor, const LumaSource& source, const AffineMap& placing,
+                            bool hold) {
+  const double size = queue_copy(executor, source);
+  const AffineMap small_placing = placing.after({{}, {size, 0}, {0, size}});
+  if (!flow_.can_match(executor, small_)) reset();
+  queue_matching(executor);
+  executor.wait();
+
+  const Motion from_key = motion_from_key(small_placing);
+  const AffineMap step = from_key.map.after(std::exchange(key_.to_latest, from_key.map).inverse());
+  key_.most_inliers = std::max(key_.most_inliers, from_key.inliers);
+  if (!hold || from_key.inliers <= (1 - kMaxLostShare) * key_.most_inliers) take_as_key(small_placing);
+  if (from_key.inliers > 0) return {step, from_key.inliers};
+  vote_.reset(kCells);
+  return {};
+}
+
+int MotionMeter::queue_copy(const Executor& executor, const LumaSource& source) {
   int halvings = 0;
   while (int64_t{source.plane.width >> halvings} * (source.plane.height >> halvings) > kMaxTrackedPixels)
     ++halvings;
   LumaSource small = source;
   if (halvings > 0) {
-    reader_.submit(executor, source, pyramid_.luma);
-    reader_.check(executor, pyramid_.luma);
-    pyramid_.rebuild(executor, halvings + 1);
-    small = {.plane = pyramid_.planes.levels[halvings], .bit_depth = kLevelBits};
+    reader_.submit(executor, source, large_.luma);
+    reader_.check(executor, large_.luma);
+    large_.rebuild(executor, halvings + 1);
+    small = {.plane = large_.planes.levels[halvings], .bit_depth = kLevelBits};
   }
-  const double spacing = std::sqrt(1.0 * small.plane.width * small.plane.height / kTracks);
-  const TrackSettings settings{
-      {}, {.max_features = kTracks, .min_distance = std::max(4.0, 0.8 * spacing), .quality = 0.002}};
-  tracker_.submit(executor, small, settings, context_);
-  const std::vector<Track>& tracks = tracker_.collect(executor, settings, context_);
-  const int before = std::exchange(tracks_, static_cast<int>(tracks.size()));
-  const double size = 1 << halvings;
-  Motion motion = estimate_motion(tracks, centre_of(source.plane.bounds()) * (1 / size));
-  motion.map.origin = motion.map.origin * size;
-  return motion.inliers >= std::max<double>(kMinInliers, kMinInlierShare * before) ? motion : Motion{};
+  small_reader_.submit(executor, small, small_.luma);
+  small_reader_.check(executor, small_.luma);
+  small_.rebuild(executor, kMatching.levels);
+
+  corners_ = {small_.luma.levels(), kMatching.window / 2 + 1};
+  corners_.cells = corner_cells_.resize(executor, static_cast<size_t>(corners_.columns()) * corners_.rows());
+  dispatch<CornerKernel>(executor, corners_);
+  corner_cells_.download(executor, corner_cells_.size());
+  return 1 << halvings;
+}
+
+void MotionMeter::queue_matching(const Executor& executor) {
+  features_.resize(executor, key_.places.size());
+  std::ranges::transform(key_.places, features_.on_host().begin(),
+                         [](const Place& place) { return Feature{place.at}; });
+  flow_.match(executor, small_, kMatching, features_);
+}
+
+Motion MotionMeter::motion_from_key(const AffineMap& placing) {
+  // The vote's tolerances are in pixels of the small copy.
+  const double unit = placing.scale();
+  const auto placed = [&](const AffineMap& map, Point at) { return map({at.x, at.y}) * (1 / unit); };
+  std::vector<CellMotion> cells;
+  for (size_t i = 0; i < key_.places.size(); ++i) {
+    if (const Feature& found = features_.on_host()[i]; found.residual >= 0)
+      cells.push_back(
+          {{placed(key_.placing, key_.places[i].at), placed(placing, found.at)}, key_.places[i].cell});
+  }
+  Motion motion =
+      vote_.decide(cells, (corners_.levels.width - 2 * corners_.margin) * placing.across.x / unit);
+  motion.map.origin = motion.map.origin * unit;
+  const double needed =
+      std::max<double>(kMinInliers, kMinInlierShare * static_cast<double>(key_.places.size()));
+  return motion.inliers >= needed ? motion : Motion{};
+}
+
+/// Each place is the best corner close to the middle of its cell. The best in the whole cell would more often
+/// lie on text or on the outline of something in front.
+void MotionMeter::take_as_key(const AffineMap& placing) {
+  key_ = {.placing = placing};
+  const Rect area = corners_.levels.bounds().grown(-corners_.margin);
+  if (area.empty()) return;
+  const auto fitting = [](int wanted, int length) {
+    return std::max(1, std::min(wanted, length / kCornerCell));
+  };
+  const int rows = fitting(
+      std::min(kCells, static_cast<int>(std::sqrt(1.0 * kCells * area.height / area.width))), area.height);
+  const int columns = fitting(kCells / rows, area.width);
+  for (int cell = 0; cell < rows * columns; ++cell) {
+    const int x = (area.x + (2 * (cell % columns) + 1) * area.width / (2 * columns)) / kCornerCell;
+    const int y = (area.y + (2 * (cell / columns) + 1) * area.height / (2 * rows)) / kCornerCell;
+    const CornerKey corner = corner_cells_.on_host()[y * corners_.columns() + x];
+    const Point at{static_cast<float>(x * kCornerCell + corner.x()),
+                   static_cast<float>(y * kCornerCell + corner.y())};
+    if (corner.score() >= kMinCornerScore) key_.places.push_back({at, cell});
+  }
+  flow_.advance(small_);
 }
 
 }  // namespace keen

@@ -2,52 +2,20 @@
 // result.
 #include "kernels/track/motion.h"
 
+#include "common/pixel_aspect.h"
 #include "common/random.h"
+#include "kernels/track/similarity.h"
 
 namespace keen {
-namespace {
 
-struct Moved {
-  Vec2 from, to;
-
-  double error(const AffineMap& map) const { return dot(to - map(from), to - map(from)); }
-};
-
-class SimilarityFit {
- public:
-  void add(const Moved& m) {
-    ++count_;
-    from_ = from_ + m.from;
-    to_ = to_ + m.to;
-    mixed_ = mixed_ + products(m.from, m.to);
-    spread_ += dot(m.from, m.from);
-  }
-  int count() const { return count_; }
-  /// Points that lie close together give only a shift.
-  AffineMap result() const {
-    const double share = 1.0 / count_, spread = spread_ - dot(from_, from_) * share;
-    const Vec2 axis =
-        spread > 16 * count_ ? (mixed_ - products(from_, to_) * share) * (1 / spread) : Vec2{1, 0};
-    return AffineMap::of((to_ - from_.rotated_by(axis)) * share, axis);
-  }
-
- private:
-  static Vec2 products(Vec2 a, Vec2 b) { return {dot(a, b), cross(a, b)}; }
-
-  int count_ = 0;
-  Vec2 from_, to_, mixed_;
-  double spread_ = 0;
-};
-
-}  // namespace
-
-Motion estimate_motion(std::span<const Track> tracks, Vec2 centre) {
+Motion estimate_motion(std::span<const Track> tracks, Vec2 centre, double pixel_aspect) {
   // Tracks are oldest first.
   tracks = {tracks.begin(),
             std::ranges::partition_point(tracks, [](const Track& track) { return track.age > 0; })};
   if (tracks.empty()) return {};
+  const AffineMap square = to_square_pixels(pixel_aspect);
   const auto moved = [&](const Track& t) {
-    return Moved{{t.x - t.dx - centre.x, t.y - t.dy - centre.y}, {t.x - centre.x, t.y - centre.y}};
+    return Moved{square(Vec2{t.x - t.dx, t.y - t.dy} - centre), square(Vec2{t.x, t.y} - centre)};
   };
   constexpr size_t kSample = 127, kTrials = 32;
   std::vector<Moved> sample(std::min(kSample, tracks.size()));
@@ -77,10 +45,10 @@ Motion estimate_motion(std::span<const Track> tracks, Vec2 centre) {
     for (const Track& track : tracks) {
       if (const Moved m = moved(track); m.error(best) <= limit) fit.add(m);
     }
-    if ((inliers = fit.count()) == 0) return {};
+    if ((inliers = static_cast<int>(fit.weight())) == 0) return {};
     best = fit.result();
   }
-  return {best, inliers};
+  return {in_stored_pixels(best, pixel_aspect), inliers};
 }
 
 }  // namespace keen

@@ -225,8 +225,10 @@ class InspectElement final : public Analyser<InspectElementSettings, InspectCont
   }
 
   Record collect(const Frame& frame, InspectContext& context) override {
-    const RecordOptions options{judged_in(frame), config().pixel_millimetres(), crops_ ? &*crops_ : nullptr,
-                                nullptr, config().first_line};
+    const Vec2 millimetres = config().pixel_millimetres();
+    const double aspect = config().pixel_size_y > 0 ? millimetres.x / millimetres.y : format().pixel_aspect();
+    const RecordOptions options{judged_in(frame), millimetres,        aspect, crops_ ? &*crops_ : nullptr,
+                                nullptr,          config().first_line};
     executor_ = frame.executor;
     const bool ends_teaching = product_.teacher() && product_.count_frame(frame.buffer, totals_.frames());
     Record record = config().line_scan ? scan_lines(frame, context, options, ends_teaching)

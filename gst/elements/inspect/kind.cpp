@@ -1,6 +1,7 @@
 // How an inspection is reported and drawn.
 #include <numbers>
 
+#include "common/pixel_aspect.h"
 #include "gst/base/element.h"
 #include "gst/elements/inspect/record.h"
 
@@ -39,17 +40,21 @@ void draw_span(const Marker& marker, const GstStructure* record) {
     marker.span(left, left + width, kGreen);
 }
 
+AffineMap map_of(const GstStructure* pose) {
+  const double angle = number_in(pose, "angle") * std::numbers::pi / 180;
+  const AffineMap turn =
+      AffineMap::of({}, Vec2{std::cos(angle), std::sin(angle)} * number_in(pose, "scale", 1));
+  return AffineMap{{number_in(pose, "x"), number_in(pose, "y")}}.after(
+      in_stored_pixels(turn, number_in(pose, "pixel-aspect", 1)));
+}
+
 /// Hatched, so that what lies under it still shows.
 void draw_mask(const Marker& marker, const GstStructure* mask, const GstStructure* pose) {
   const Rect area = box_of(mask);
   int side = 0;
   if (!gst_structure_get_int(mask, "cell-size", &side) || side < 1 || side > kMaxSide || area.empty()) return;
   const auto cells = bytes_in(mask, "cells");
-  const double angle = pose ? number_in(pose, "angle") * std::numbers::pi / 180 : 0;
-  const AffineMap move =
-      pose ? AffineMap::of({number_in(pose, "x"), number_in(pose, "y")},
-                           Vec2{std::cos(angle), std::sin(angle)} * number_in(pose, "scale", 1))
-           : AffineMap{};
+  const AffineMap move = pose ? map_of(pose) : AffineMap{};
   const AffineMap to_taught = about_centre(move.inverse(), area);
   marker.hatch(area, kBlue, [&](int x, int y) {
     const Vec2 place = to_taught({1.0 * x, 1.0 * y}) - Vec2{area.x - 0.5, area.y - 0.5};

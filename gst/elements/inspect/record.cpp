@@ -1,5 +1,6 @@
 #include "gst/elements/inspect/record.h"
 
+#include "common/pixel_aspect.h"
 #include "gst/base/element.h"
 #include "kernels/inspect/group/defects.h"
 
@@ -19,10 +20,12 @@ Record record_of(const Defect& defect, const RecordOptions& options, bool web) {
                       .set("contrast", defect.contrast)
                       .set("polarity", defect.bright ? "bright" : "dark");
   const Axes axes = defect.footprint.axes();
+  // Where pixels are not square, the defect lies otherwise on the material than in the picture.
+  const double angle = defect.footprint.axes({options.pixel_aspect, 1}).degrees;
   record.set("class", kClasses[static_cast<int>(class_of(defect))])
       .set("length", axes.length)
       .set("breadth", axes.breadth)
-      .set("angle", axes.degrees);
+      .set("angle", angle);
   record.set("found-by", std::string(defect.found_by).c_str());
   if (defect.repeat_lines > 0) record.set("repeat-lines", defect.repeat_lines);
   if (defect.zone >= 0) record.set("zone", options.zones->zones()[defect.zone].name.c_str());
@@ -35,9 +38,8 @@ Record record_of(const Defect& defect, const RecordOptions& options, bool web) {
         .set("width-mm", box.width * mm.x)
         .set("height-mm", box.height * mm.y)
         .set("area-mm2", defect.area * mm.x * mm.y);
-    // Where pixels are not square, the defect lies otherwise on the material than in the picture.
     const Axes real = defect.footprint.axes(mm);
-    record.set("length-mm", real.length).set("breadth-mm", real.breadth).set("angle", real.degrees);
+    record.set("length-mm", real.length).set("breadth-mm", real.breadth);
     if (defect.repeat_lines > 0) record.set("repeat-mm", defect.repeat_lines * mm.y);
   }
   if (options.crops && defect.crop)
@@ -62,11 +64,13 @@ Record record_of(const Inspection& inspection, const RecordOptions& options, boo
                       .set("defects", std::move(defects));
   if (!inspection.method.empty()) record.set("method", std::string(inspection.method).c_str());
   if (const auto& pose = inspection.pose) {
-    record.set("pose", Record("pose")
-                           .set("x", pose->origin.x)
-                           .set("y", pose->origin.y)
-                           .set("angle", pose->degrees())
-                           .set("scale", pose->scale()));
+    Record reported = Record("pose")
+                          .set("x", pose->origin.x)
+                          .set("y", pose->origin.y)
+                          .set("angle", as_shown(*pose, options.pixel_aspect).degrees())
+                          .set("scale", pose->scale());
+    if (options.pixel_aspect != 1) reported.set("pixel-aspect", options.pixel_aspect);
+    record.set("pose", std::move(reported));
   }
   if (inspection.fails_up_to) record.set("fails-up-to", *inspection.fails_up_to);
   if (inspection.relearned) record.set("relearned", true);

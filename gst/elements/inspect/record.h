@@ -12,7 +12,8 @@ namespace keen {
 
 struct RecordOptions {
   Rect region;
-  Vec2 millimetres;  ///< a pixel; zero if not known
+  Vec2 millimetres;         ///< a pixel; zero if not known
+  double pixel_aspect = 1;  ///< for angles
   CropWriter* crops = nullptr;
   std::shared_ptr<const ZoneMap> zones;
   uint64_t first_line = 0;  ///< added to the lines of a web

@@ -209,7 +209,8 @@ class DiffuseElement final : public Configured<LookAheadFilter, DiffuseElementSe
   }
   Workload workload() const override { return work_of(config(), slab_slices()); }
 
-  void store(const Executor& storage, const Planes& planes, GstBuffer* frame) override {
+  void store(const Executor& storage, const Planes& planes, GstBuffer* frame,
+             GstBuffer* /*description*/) override {
     check_room(frames_waiting() + 1);
     const float peak = slices_->is_video() ? slices_->white()
                                            : peak_of(MappedFrame(frame, format(), GST_MAP_READ).planes()[0]);

@@ -50,10 +50,12 @@ def place_of(defect: Json, line: Json) -> tuple[float, float]:
     x, y = defect["x"] + defect["width"] / 2, defect.get("web-line", defect["y"]) + defect["height"] / 2
     if not (pose := line["inspection"].get("pose")):
         return x, y
-    centre = complex(line["width"], line["height"]) / 2
+    aspect = pose.get("pixel-aspect", 1)
+    centre = complex(line["width"] * aspect, line["height"]) / 2
     turn = complex(math.cos(math.radians(pose["angle"])), math.sin(math.radians(pose["angle"])))
-    place = (complex(x - pose["x"], y - pose["y"]) - centre) / (turn * pose.get("scale", 1)) + centre
-    return place.real, place.imag
+    place = (complex((x - pose["x"]) * aspect, y - pose["y"]) - centre) / (turn * pose.get("scale", 1))
+    place += centre
+    return place.real / aspect, place.imag
 
 
 class Shift:

@@ -1,0 +1,40 @@
+// Tells the background's motion from that of things in front of it, and from text that is burnt in.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "common/results.h"
+#include "kernels/track/similarity.h"
+
+namespace keen {
+
+/// How the picture has moved in one cell of an even grid, in square pixels of the size that was tracked.
+struct CellMotion : Moved {
+  int cell = 0;
+};
+
+class BackgroundVote {
+ public:
+  /// Forgets which cells were background.
+  void reset(int cells) {
+    trust_.assign(cells, 0);
+    outvoted_ = 0;
+  }
+  /// `width` is that of the grid. The motion is not known if what agrees may as well be one object.
+  Motion decide(std::span<const CellMotion> cells, double width);
+
+ private:
+  struct Candidate {
+    AffineMap map;
+    double votes = 0, trusted_votes = 0;
+  };
+
+  Candidate candidate(std::span<const CellMotion> cells, const AffineMap& map) const;
+  AffineMap elect(std::span<const CellMotion> cells);
+
+  std::vector<double> trust_;  ///< for each cell, from 0 to 1: how often it has been background of late
+  int outvoted_ = 0;           ///< the pictures in a row in which another motion has had a clear lead
+};
+
+}  // namespace keen
