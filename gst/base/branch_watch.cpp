@@ -123,7 +123,7 @@ void BranchWatch::watch(const std::stop_token& stop) {
 bool BranchWatch::free_branches(int missing, int needed) const {
   for (Branch& branch : blocked_branches(element_.gst())) {
     const std::string cause =
-        text_of("it needs ", needed, " frames before it gives one, but ",
+        text_of("it needs ", needed, " frames before it gives one, but the tee ",
                 take_string(gst_element_get_name(branch.tee.get())), " is held up by another branch. ");
     const auto limits = [](unsigned frames) {
       return text_of("max-size-buffers=", frames, " max-size-bytes=0 max-size-time=0");
@@ -135,9 +135,10 @@ bool BranchWatch::free_branches(int missing, int needed) const {
     }
     unsigned frames = 0;
     g_object_get(queue.get(), "current-level-buffers", &frames, nullptr);
-    frames += missing + kSpareFrames;
-    element_.warn(text_of(cause, "To go on, it enlarges ", take_string(gst_element_get_name(queue.get())),
-                          "; to avoid this wait, give that ", limits(frames)));
+    frames = std::max<unsigned>(frames + missing, needed) + kSpareFrames;
+    element_.warn(text_of(cause, "To go on, it enlarges the queue ",
+                          take_string(gst_element_get_name(queue.get())), "; to avoid this wait, give that ",
+                          limits(frames)));
     g_object_set(queue.get(), "max-size-buffers", frames, "max-size-bytes", 0U, "max-size-time", guint64{0},
                  nullptr);
   }

@@ -4,6 +4,8 @@
 // were background in the pictures before decide, unless they are outvoted for long.
 #include "kernels/stabilize/background.h"
 
+#include <bitset>
+
 #include "common/random.h"
 
 namespace keen {
@@ -13,7 +15,9 @@ namespace {
 constexpr int kTrials = 60;
 /// In pixels. Soft detail is tracked well within this, and a cell that misses by it has a quarter of a vote.
 constexpr double kTolerance = 0.7;
-/// Parallax and a rolling shutter leave cells of the background this far off; chance matches lie further.
+/// Blur, parallax and a rolling shutter add about this share of the motion to that, up to the next limit.
+constexpr double kToleranceOfMotion = 0.1;
+/// Chance matches lie further off.
 constexpr double kInlierDistance = 2;
 /// The last fit narrows to so many times the inliers' median error, to shed things that move slowly, but not
 /// to less than the best tracks' noise.
@@ -25,8 +29,41 @@ constexpr double kTrustRate = 0.2, kLeastTrust = 0.1;
 /// many pictures in a row. Something that crosses close to the lens is gone sooner.
 constexpr double kClearLead = 1.3;
 constexpr int kMaxOutvoted = 25;
-/// What is narrower than this share of the picture may be a passer-by in front of a blank wall.
-constexpr double kMinWidthShare = 0.5;
+/// What is narrower than this share of the picture may be a passer-by in front of a blank wall,
+/// unless its cells have earned this much trust while more of the background showed.
+constexpr double kMinWidthShare = 0.5, kEstablishedTrust = 0.4;
+
+/// A cell that stands still has only noise to differ by, so it matches no worse than those that move. If it
+/// is this many times worse, it is text with the scene moving behind it.
+constexpr double kOverlayResidual = 2;
+/// Rounding alone leaves this much, in grey levels.
+constexpr double kMinResidual = 0.5;
+/// Fewer moving cells do not show how well the scene matches.
+constexpr int kMinMovingCells = 12;
+/// Only the camera can move nearly all of these blocks alike. What stands still among them is dirt, or blocks
+/// that an encoder has not bothered to move, so such a motion's votes count several times.
+constexpr int kBlocksEachWay = 4, kMinBlocksOfCamera = 13;
+constexpr double kCameraVotes = 3;
+
+double median_of(std::vector<double> values) {
+  const auto middle = values.begin() + std::ssize(values) / 2;
+  std::ranges::nth_element(values, middle);
+  return *middle;
+}
+
+void drop_overlay(std::vector<CellMotion>& cells) {
+  std::vector<double> residuals;
+  for (const CellMotion& cell : cells) {
+    if (!cell.still) residuals.push_back(cell.residual);
+  }
+  if (std::ssize(residuals) < kMinMovingCells) return;
+  const double limit = kOverlayResidual * std::max(median_of(std::move(residuals)), kMinResidual);
+  std::erase_if(cells, [&](const CellMotion& cell) { return cell.still && cell.residual > limit; });
+}
+
+double tolerance_of(const AffineMap& map) {
+  return std::min(kTolerance + kToleranceOfMotion * map.origin.length(), kInlierDistance);
+}
 
 /// Geman and McClure's weight.
 double agreement(double squared_error, double tolerance) {
@@ -34,16 +71,24 @@ double agreement(double squared_error, double tolerance) {
   return share * share;
 }
 
-/// The sides of the box round the cells that lie within `distance` of a motion.
-Vec2 reach_of(std::span<const CellMotion> cells, const AffineMap& map, double distance) {
-  Vec2 low{HUGE_VAL, HUGE_VAL}, high = -low;
-  for (const CellMotion& cell : cells) {
-    if (cell.error(map) > distance * distance) continue;
-    low = {std::min(low.x, cell.from.x), std::min(low.y, cell.from.y)};
-    high = {std::max(high.x, cell.from.x), std::max(high.y, cell.from.y)};
+/// Where the cells lie that agree with a motion.
+struct Spread {
+  Spread(std::span<const CellMotion> cells, const AffineMap& map, double distance) {
+    Vec2 low{1, 1}, high;
+    for (const CellMotion& cell : cells) {
+      if (cell.error(map) > distance * distance) continue;
+      low = {std::min(low.x, cell.place.x), std::min(low.y, cell.place.y)};
+      high = {std::max(high.x, cell.place.x), std::max(high.y, cell.place.y)};
+      const Vec2 block = cell.place * kBlocksEachWay;
+      if (!cell.still)
+        moving_blocks.set(static_cast<int>(block.y) * kBlocksEachWay + static_cast<int>(block.x));
+    }
+    if (high.x >= low.x) sides = high - low;
   }
-  return high.x < low.x ? Vec2{} : high - low;
-}
+
+  Vec2 sides;  ///< of the box round them, as shares of the picture's
+  std::bitset<size_t{kBlocksEachWay} * kBlocksEachWay> moving_blocks;
+};
 
 std::vector<double> inlier_errors(std::span<const CellMotion> cells, const AffineMap& map) {
   std::vector<double> errors;
@@ -64,15 +109,17 @@ AffineMap refitted(std::span<const CellMotion> cells, const AffineMap& map, doub
 
 BackgroundVote::Candidate BackgroundVote::candidate(std::span<const CellMotion> cells,
                                                     const AffineMap& map) const {
+  const double tolerance = tolerance_of(map);
   double all = 0, trusted = 0;
   for (const CellMotion& cell : cells) {
-    const double vote = agreement(cell.error(map), kTolerance);
+    const double vote = agreement(cell.error(map), tolerance);
     all += vote;
     trusted += vote * (kLeastTrust + trust_[cell.cell]);
   }
-  const Vec2 reach = reach_of(cells, map, kTolerance);
-  const double extent = std::sqrt(reach.x * reach.y);
-  return {map, all * extent, trusted * extent};
+  const Spread spread(cells, map, tolerance);
+  const double worth = std::sqrt(spread.sides.x * spread.sides.y) *
+                       (spread.moving_blocks.count() >= kMinBlocksOfCamera ? kCameraVotes : 1);
+  return {map, all * worth, trusted * worth};
 }
 
 AffineMap BackgroundVote::elect(std::span<const CellMotion> cells) {
@@ -92,8 +139,9 @@ AffineMap BackgroundVote::elect(std::span<const CellMotion> cells) {
   for (int trial = 0; trial < kTrials; ++trial) {
     SimilarityFit pair;
     for (int i = 0; i < 2; ++i) pair.add(draw(trial % 2 == 0));
+    const AffineMap rough = pair.result();
     // Two soft cells give a rougher motion than two sharp ones, which must not count against theirs.
-    const Candidate tried = candidate(cells, refitted(cells, pair.result(), kTolerance));
+    const Candidate tried = candidate(cells, refitted(cells, rough, tolerance_of(rough)));
     if (tried.votes > largest.votes) largest = tried;
     if (tried.trusted_votes > trusted.trusted_votes) trusted = tried;
   }
@@ -103,21 +151,25 @@ AffineMap BackgroundVote::elect(std::span<const CellMotion> cells) {
   return largest.map;
 }
 
-Motion BackgroundVote::decide(std::span<const CellMotion> cells, double width) {
+Background BackgroundVote::decide(std::vector<CellMotion> cells) {
+  drop_overlay(cells);
   if (cells.empty()) return {};
   AffineMap best = elect(cells);
   std::vector<double> errors;
   for (int round = 0; round < kRefinements; ++round) {
     if ((errors = inlier_errors(cells, best)).empty()) return {};
-    const auto median = errors.begin() + std::ssize(errors) / 2;
-    std::ranges::nth_element(errors, median);
-    best = refitted(cells, best, std::clamp(kMedians * std::sqrt(*median), kMinTolerance, kInlierDistance));
+    best = refitted(cells, best,
+                    std::clamp(kMedians * std::sqrt(median_of(errors)), kMinTolerance, kInlierDistance));
   }
-  if (reach_of(cells, best, kInlierDistance).x < kMinWidthShare * width) return {};
+  const Motion motion{best, static_cast<int>(errors.size())};
+  const Candidate winner = candidate(cells, best);
+  const bool established = winner.trusted_votes > kEstablishedTrust * winner.votes;
+  if (!established && Spread(cells, best, kInlierDistance).sides.x < kMinWidthShare) return {motion, true};
 
   for (const CellMotion& cell : cells)
-    trust_[cell.cell] = std::lerp(trust_[cell.cell], agreement(cell.error(best), kTolerance), kTrustRate);
-  return {best, static_cast<int>(errors.size())};
+    trust_[cell.cell] =
+        std::lerp(trust_[cell.cell], agreement(cell.error(best), tolerance_of(best)), kTrustRate);
+  return {motion};
 }
 
 }  // namespace keen

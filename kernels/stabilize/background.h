@@ -12,6 +12,13 @@ namespace keen {
 /// How the picture has moved in one cell of an even grid, in square pixels of the size that was tracked.
 struct CellMotion : Moved {
   int cell = 0;
+  Vec2 place;           ///< as shares of the picture's sides, from 0 to under 1
+  double residual = 0;  ///< of the match, in grey levels
+  bool still = false;   ///< it has hardly moved
+};
+
+struct Background : Motion {
+  bool doubtful = false;  ///< what agrees may as well be one object
 };
 
 class BackgroundVote {
@@ -21,8 +28,7 @@ class BackgroundVote {
     trust_.assign(cells, 0);
     outvoted_ = 0;
   }
-  /// `width` is that of the grid. The motion is not known if what agrees may as well be one object.
-  Motion decide(std::span<const CellMotion> cells, double width);
+  Background decide(std::vector<CellMotion> cells);
 
  private:
   struct Candidate {

@@ -71,7 +71,7 @@ AffineMap bounded(AffineMap correction, Vec2 half, double crop) {
 Framed Framing::next(const Outlook& outlook, Vec2 size, const FramingSettings& settings) {
   const Vec2 half = size * 0.5;
   if (settings.edges == Edges::auto_zoom) {
-    adapt_crop(outlook, half, crop_of(settings.max_zoom));
+    adapt_crop(outlook, half, settings);
   } else {
     crop_ = wanted_ = crop_of(settings.zoom);
   }
@@ -84,7 +84,7 @@ Framed Framing::next(const Outlook& outlook, Vec2 size, const FramingSettings& s
   return {bounded(correction, half, crop_), 1 - crop_};
 }
 
-void Framing::adapt_crop(const Outlook& outlook, Vec2 half, double most) {
+void Framing::adapt_crop(const Outlook& outlook, Vec2 half, const FramingSettings& settings) {
   double need = 0;
   for (const AffineMap& correction : outlook.corrections)
     need = std::max(need, needed_crop(correction, half));
@@ -95,10 +95,10 @@ void Framing::adapt_crop(const Outlook& outlook, Vec2 half, double most) {
   if (outlook.follows_cut || need > wanted_) {
     wanted_ = ample;
     spare_frames_ = 0;
-  } else if (spare_frames_ > kCalmFrames) {
+  } else if (spare_frames_ > kCalmFrames && !settings.tripod) {
     wanted_ = std::max(ample, wanted_ - kMaxFall * outlook.duration);
   }
-  wanted_ = std::min(wanted_, most);
+  wanted_ = std::min(wanted_, crop_of(settings.max_zoom));
   const double rise = std::min(kEasing * (wanted_ - crop_), kMaxRise) * outlook.duration;
   crop_ = outlook.follows_cut ? wanted_ : std::min(wanted_, crop_ + std::max(rise, 0.0));
 }

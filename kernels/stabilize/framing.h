@@ -27,7 +27,7 @@ class Framing {
   Framed next(const Outlook& outlook, Vec2 size, const FramingSettings& settings);
 
  private:
-  void adapt_crop(const Outlook& outlook, Vec2 half, double most);
+  void adapt_crop(const Outlook& outlook, Vec2 half, const FramingSettings& settings);
   Vec2 give_way(const Outlook& outlook, Vec2 half);
 
   double crop_ = 0;            ///< the share of each side that is not shown

@@ -11,11 +11,16 @@ constexpr int kMaxTrackedPixels = 700 * 500;
 constexpr int kCells = 240;
 /// Low, so that a soft background has its say. What is only noise fails to match.
 constexpr float kMinCornerScore = 0.02F * kUnitCornerScore;
-/// Fewer, or a smaller share of the places that were tried, agree by chance at a cut.
+/// At a cut, fewer places agree by chance. Of those that were tried, a smaller share agrees, and a smaller
+/// share matches at all.
 constexpr int kMinInliers = 6;
-constexpr double kMinInlierShare = 0.12;
+constexpr double kMinInlierShare = 0.12, kMinMatchedShare = 0.25;
+/// The pan is the mean of about five shifts, and dies away as quickly while the motion is in doubt.
+constexpr double kPanRate = 0.2;
 /// A key that is held is replaced when it has lost this share of its inliers, long before it fails.
 constexpr double kMaxLostShare = 0.4;
+/// In pixels. A scene that moves behind text drags its match less far than this.
+constexpr double kStillDistance = 0.4;
 constexpr MatchSettings kMatching;
 
 }  // namespace
@@ -30,13 +35,20 @@ Motion MotionMeter::measure(const Executor& executor, const LumaSource& source, 
   queue_matching(executor);
   executor.wait();
 
-  const Motion from_key = motion_from_key(small_placing);
+  const Background from_key = motion_from_key(small_placing);
   const AffineMap step = from_key.map.after(std::exchange(key_.to_latest, from_key.map).inverse());
   key_.most_inliers = std::max(key_.most_inliers, from_key.inliers);
-  if (!hold || from_key.inliers <= (1 - kMaxLostShare) * key_.most_inliers) take_as_key(small_placing);
-  if (from_key.inliers > 0) return {step, from_key.inliers};
-  vote_.reset(kCells);
-  return {};
+  if (!hold || from_key.doubtful || from_key.inliers <= (1 - kMaxLostShare) * key_.most_inliers)
+    take_as_key(small_placing);
+  if (from_key.inliers == 0) {
+    vote_.reset(kCells);
+    pan_ = {};
+    return {};
+  }
+  // To end the shot in doubt would make the correction jump. This leaves that step as it was filmed.
+  const AffineMap taken = from_key.doubtful ? AffineMap{pan_} : step;
+  pan_ = pan_ * (1 - kPanRate) + (from_key.doubtful ? Vec2{} : step.origin * kPanRate);
+  return {taken, from_key.inliers};
 }
 
 int MotionMeter::queue_copy(const Executor& executor, const LumaSource& source) {
@@ -68,22 +80,27 @@ void MotionMeter::queue_matching(const Executor& executor) {
   flow_.match(executor, small_, kMatching, features_);
 }
 
-Motion MotionMeter::motion_from_key(const AffineMap& placing) {
+Background MotionMeter::motion_from_key(const AffineMap& placing) {
   // The vote's tolerances are in pixels of the small copy.
   const double unit = placing.scale();
   const auto placed = [&](const AffineMap& map, Point at) { return map({at.x, at.y}) * (1 / unit); };
   std::vector<CellMotion> cells;
   for (size_t i = 0; i < key_.places.size(); ++i) {
-    if (const Feature& found = features_.on_host()[i]; found.residual >= 0)
-      cells.push_back(
-          {{placed(key_.placing, key_.places[i].at), placed(placing, found.at)}, key_.places[i].cell});
+    const auto [at, cell] = key_.places[i];
+    const Feature& found = features_.on_host()[i];
+    if (found.residual < 0) continue;
+    const Vec2 place{at.x / static_cast<double>(corners_.levels.width),
+                     at.y / static_cast<double>(corners_.levels.height)};
+    const Moved moved{placed(key_.placing, at), placed(placing, found.at)};
+    cells.push_back({moved, cell, place, found.residual, (moved.to - moved.from).length() < kStillDistance});
   }
-  Motion motion =
-      vote_.decide(cells, (corners_.levels.width - 2 * corners_.margin) * placing.across.x / unit);
-  motion.map.origin = motion.map.origin * unit;
-  const double needed =
-      std::max<double>(kMinInliers, kMinInlierShare * static_cast<double>(key_.places.size()));
-  return motion.inliers >= needed ? motion : Motion{};
+  const auto tried = static_cast<double>(key_.places.size());
+  const bool many_match = static_cast<double>(cells.size()) >= kMinMatchedShare * tried;
+  Background found = vote_.decide(std::move(cells));
+  found.map.origin = found.map.origin * unit;
+  const bool same_shot =
+      found.inliers >= kMinInliers && (many_match || found.inliers >= kMinInlierShare * tried);
+  return same_shot ? found : Background{};
 }
 
 /// Each place is the best corner close to the middle of its cell. The best in the whole cell would more often

@@ -33,7 +33,7 @@ class MotionMeter {
   /// Queues the small copy's pyramid and corners. Returns how many of the source's pixels one of it spans.
   int queue_copy(const Executor& executor, const LumaSource& source);
   void queue_matching(const Executor& executor);
-  Motion motion_from_key(const AffineMap& placing);
+  Background motion_from_key(const AffineMap& placing);
   void take_as_key(const AffineMap& placing);
 
   LumaReader reader_, small_reader_;
@@ -44,6 +44,7 @@ class MotionMeter {
   DeviceArray<Feature> features_{Placement::pinned_host};
   BackgroundVote vote_;
   Key key_;
+  Vec2 pan_;  ///< the mean shift of late
 };
 
 }  // namespace keen

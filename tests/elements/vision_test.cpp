@@ -152,7 +152,7 @@ TEST_P(Vision, DiffusesEveryKindOfFormatAsTheReferenceDoes) {
 
 TEST_P(Vision, SmoothsMovingVideoAsTheReferenceDoes) {
   for (const char* format : {"GRAY16_BE", "NV12", "YUY2", "RGB"}) {
-    for (const char* element : {"keenstabilize smoothing=1", "keendiffuse"}) {
+    for (const char* element : {"keenstabilize smoothing=1 zoom=5", "keendiffuse"}) {
       const std::string source = text_of(
           "videotestsrc pattern=zone-plate kx2=20 ky2=20 horizontal-speed=2 num-buffers=3 ! "
           "video/x-raw,width=72,height=50,format=",

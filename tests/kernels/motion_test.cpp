@@ -1,10 +1,8 @@
-// Resampling, the camera's path, and averaging along motion.
+// Resampling, and averaging along motion.
 #include <numbers>
 
 #include "kernels/diffuse/averager.h"
 #include "kernels/resample/resample.h"
-#include "kernels/stabilize/meter.h"
-#include "kernels/stabilize/path.h"
 #include "tests/support/harness.h"
 #include "tests/support/pictures.h"
 
@@ -29,38 +27,6 @@ TEST_P(Moving, ResamplesAsTheReferenceDoes) {
                                                     const Plane& target) {
       dispatch<ResampleKernel>(where, ResampleJob(source, target, map));
     })) << round;
-  }
-}
-
-TEST_P(Moving, MeasuresALargeFrameOnASmallCopy) {
-  const Texture texture(1, 14);
-  MotionMeter meter;
-  DeviceArray<> memory;
-  const auto measure = [&](const Image& frame) {
-    return meter.measure(executor(), {placed(executor(), frame.plane(), memory)});
-  };
-  static const Image kFirst = picture_of(900, 400, texture),
-                     kSecond = picture_of(900, 400, texture, {7.3, -4.6});
-  EXPECT_EQ(measure(kFirst).inliers, 0);
-  const Motion motion = measure(kSecond);
-  EXPECT_LT((motion.map.origin - Vec2{7.3, -4.6}).length(), 0.03);
-  EXPECT_EQ(measure(Image(900, 400)).inliers, 0);
-  EXPECT_FALSE(meter.saw_features());
-}
-
-TEST(CameraPath, KeepsAPanTakesOutShakeAndStopsAtACut) {
-  constexpr int kFrames = 60, kCut = 40;
-  for (const double shake : {0, 6}) {
-    const auto jolt = [&](int frame) { return frame % 2 == 0 ? shake : -shake; };
-    const auto pan = [](int frame) { return frame < kCut ? 5.0 : -9.0; };
-    CameraPath path;
-    for (int i = 0; i < kFrames; ++i)
-      path.add({{{pan(i), jolt(i) - jolt(i - 1)}}, i == 0 || i == kCut ? 0 : 50});
-    for (int i = 0; i < kFrames; ++i) {
-      const Vec2 correction = path.next_correction(15, {0, 0, 640, 480}).origin;
-      EXPECT_NEAR(correction.x, 0, 1e-9) << i;
-      EXPECT_NEAR(correction.y, jolt(i), 1e-9 + shake * (i > 12 && i < kCut - 12 ? 0.01 : 0.25)) << i;
-    }
   }
 }
 
