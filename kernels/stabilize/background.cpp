@@ -13,7 +13,7 @@ namespace {
 
 /// Two cells of a background that has a third of them are drawn together at least once, 999 times in 1,000.
 constexpr int kTrials = 60;
-/// In pixels. Soft detail is tracked well within this, and a cell that misses by it has a quarter of a vote.
+/// In pixels. Soft detail is tracked well within this, and a cell that misses by it has half a vote.
 constexpr double kTolerance = 0.7;
 /// Blur, parallax and a rolling shutter add about this share of the motion to that, up to the next limit.
 constexpr double kToleranceOfMotion = 0.1;
@@ -51,24 +51,24 @@ double median_of(std::vector<double> values) {
   return *middle;
 }
 
-void drop_overlay(std::vector<CellMotion>& cells) {
+/// A still cell with a larger residual is an overlay.
+double overlay_residual(std::span<const CellMotion> cells) {
   std::vector<double> residuals;
   for (const CellMotion& cell : cells) {
     if (!cell.still) residuals.push_back(cell.residual);
   }
-  if (std::ssize(residuals) < kMinMovingCells) return;
-  const double limit = kOverlayResidual * std::max(median_of(std::move(residuals)), kMinResidual);
-  std::erase_if(cells, [&](const CellMotion& cell) { return cell.still && cell.residual > limit; });
+  if (std::ssize(residuals) < kMinMovingCells) return HUGE_VAL;
+  return kOverlayResidual * std::max(median_of(std::move(residuals)), kMinResidual);
 }
 
 double tolerance_of(const AffineMap& map) {
   return std::min(kTolerance + kToleranceOfMotion * map.origin.length(), kInlierDistance);
 }
 
-/// Geman and McClure's weight.
+/// Nearly 1 well within the tolerance, so that soft detail counts as much as sharp, and a half at it.
 double agreement(double squared_error, double tolerance) {
-  const double share = tolerance * tolerance / (tolerance * tolerance + squared_error);
-  return share * share;
+  const double ratio = squared_error / (tolerance * tolerance);
+  return 1 / (1 + ratio * ratio);
 }
 
 /// Where the cells lie that agree with a motion.
@@ -99,22 +99,29 @@ std::vector<double> inlier_errors(std::span<const CellMotion> cells, const Affin
   return errors;
 }
 
-AffineMap refitted(std::span<const CellMotion> cells, const AffineMap& map, double tolerance) {
+}  // namespace
+
+AffineMap BackgroundVote::refitted(std::span<const CellMotion> cells, const AffineMap& map,
+                                   double tolerance) const {
   SimilarityFit fit;
-  for (const CellMotion& cell : cells) fit.add(cell, agreement(cell.error(map), tolerance));
+  for (const CellMotion& cell : cells) {
+    // Squared, so that a whole layer that moves otherwise cannot pull the fit towards itself.
+    const double agrees = agreement(cell.error(map), tolerance);
+    fit.add(cell, agrees * agrees * trust_in(cell));
+  }
   return fit.result();
 }
 
-}  // namespace
+double BackgroundVote::trust_in(const CellMotion& cell) const { return kLeastTrust + trust_[cell.cell]; }
 
 BackgroundVote::Candidate BackgroundVote::candidate(std::span<const CellMotion> cells,
                                                     const AffineMap& map) const {
   const double tolerance = tolerance_of(map);
   double all = 0, trusted = 0;
   for (const CellMotion& cell : cells) {
-    const double vote = agreement(cell.error(map), tolerance);
+    const double vote = cell.area * agreement(cell.error(map), tolerance);
     all += vote;
-    trusted += vote * (kLeastTrust + trust_[cell.cell]);
+    trusted += vote * trust_in(cell);
   }
   const Spread spread(cells, map, tolerance);
   const double worth = std::sqrt(spread.sides.x * spread.sides.y) *
@@ -127,7 +134,7 @@ AffineMap BackgroundVote::elect(std::span<const CellMotion> cells) {
   std::vector<double> running_trust;
   running_trust.reserve(cells.size());
   double sum = 0;
-  for (const CellMotion& cell : cells) running_trust.push_back(sum += kLeastTrust + trust_[cell.cell]);
+  for (const CellMotion& cell : cells) running_trust.push_back(sum += trust_in(cell));
   Random random(1);
   const auto draw = [&](bool by_trust) {
     if (!by_trust) return cells[random.next() % cells.size()];
@@ -152,7 +159,12 @@ AffineMap BackgroundVote::elect(std::span<const CellMotion> cells) {
 }
 
 Background BackgroundVote::decide(std::vector<CellMotion> cells) {
-  drop_overlay(cells);
+  const double limit = overlay_residual(cells);
+  const auto is_overlay = [&](const CellMotion& cell) { return cell.still && cell.residual > limit; };
+  for (const CellMotion& cell : cells) {
+    if (is_overlay(cell)) trust_[cell.cell] = 0;
+  }
+  std::erase_if(cells, is_overlay);
   if (cells.empty()) return {};
   AffineMap best = elect(cells);
   std::vector<double> errors;

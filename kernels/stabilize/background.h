@@ -15,6 +15,7 @@ struct CellMotion : Moved {
   Vec2 place;           ///< as shares of the picture's sides, from 0 to under 1
   double residual = 0;  ///< of the match, in grey levels
   bool still = false;   ///< it has hardly moved
+  int area = 1;         ///< in cells: its own, and those with no match to which it is the nearest
 };
 
 struct Background : Motion {
@@ -36,6 +37,8 @@ class BackgroundVote {
     double votes = 0, trusted_votes = 0;
   };
 
+  double trust_in(const CellMotion& cell) const;
+  AffineMap refitted(std::span<const CellMotion> cells, const AffineMap& map, double tolerance) const;
   Candidate candidate(std::span<const CellMotion> cells, const AffineMap& map) const;
   AffineMap elect(std::span<const CellMotion> cells);
 

@@ -23,6 +23,26 @@ constexpr double kMaxLostShare = 0.4;
 constexpr double kStillDistance = 0.4;
 constexpr MatchSettings kMatching;
 
+/// Gives each cell that has no match to the nearest that has, since soft detail fails to match more often.
+void share_out_area(std::span<CellMotion> matched, int columns, int rows) {
+  std::vector<CellMotion*> owners(static_cast<size_t>(columns) * rows);
+  std::vector<int> reached;
+  reached.reserve(owners.size());
+  for (CellMotion& cell : matched) owners[reached.emplace_back(cell.cell)] = &cell;
+  // Breadth first.
+  for (size_t i = 0; i < reached.size(); ++i) {
+    const auto [row, column] = std::div(reached[i], columns);
+    for (const auto [x, y] :
+         {Vector2{column - 1, row}, {column + 1, row}, {column, row - 1}, {column, row + 1}}) {
+      const int neighbour = y * columns + x;
+      if (!Rect{0, 0, columns, rows}.contains(x, y) || owners[neighbour]) continue;
+      owners[neighbour] = owners[reached[i]];
+      ++owners[neighbour]->area;
+      reached.push_back(neighbour);
+    }
+  }
+}
+
 }  // namespace
 
 bool MotionMeter::saw_features() const { return std::ssize(key_.places) >= kMinInliers; }
@@ -94,6 +114,7 @@ Background MotionMeter::motion_from_key(const AffineMap& placing) {
     const Moved moved{placed(key_.placing, at), placed(placing, found.at)};
     cells.push_back({moved, cell, place, found.residual, (moved.to - moved.from).length() < kStillDistance});
   }
+  share_out_area(cells, key_.columns, key_.rows);
   const auto tried = static_cast<double>(key_.places.size());
   const bool many_match = static_cast<double>(cells.size()) >= kMinMatchedShare * tried;
   Background found = vote_.decide(std::move(cells));
@@ -115,6 +136,8 @@ void MotionMeter::take_as_key(const AffineMap& placing) {
   const int rows = fitting(
       std::min(kCells, static_cast<int>(std::sqrt(1.0 * kCells * area.height / area.width))), area.height);
   const int columns = fitting(kCells / rows, area.width);
+  key_.columns = columns;
+  key_.rows = rows;
   for (int cell = 0; cell < rows * columns; ++cell) {
     const int x = (area.x + (2 * (cell % columns) + 1) * area.width / (2 * columns)) / kCornerCell;
     const int y = (area.y + (2 * (cell / columns) + 1) * area.height / (2 * rows)) / kCornerCell;

@@ -25,6 +25,7 @@ class MotionMeter {
   /// The picture that the next is matched with.
   struct Key {
     std::vector<Place> places;
+    int columns = 0, rows = 0;
     AffineMap placing;
     AffineMap to_latest;
     int most_inliers = 0;

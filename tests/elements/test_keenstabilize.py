@@ -143,7 +143,7 @@ def test_a_tripod_holds_the_view_through_a_slow_sway():
 
 
 def test_roll_is_taken_out_of_wide_pixels(tmp_path):
-    rolls = shake(most=2)[:, 0]
+    rolls = shake(most=3)[:, 0]
     frames = filmed([view(scene(1, 3), degrees=roll).reshape(240, 160, 2).mean(2) for roll in rolls])
     made = through(frames, tmp_path, "format=gray8 width=160 height=240 pixel-aspect-ratio=2/1")
     assert jitter(frames[:, :60]) > 1 and jitter(made[:, :60]) < 0.2 and jitter(made[:, :, :50]) < 0.3

@@ -37,7 +37,7 @@ def test_a_defects_angle(settings, angle, tmp_path):
     scratched = plain.copy()
     scratched[118:122, 260:380] = 60
     lines = analysed([plain] * 8 + [turned(scratched, 30)], 2, f"keeninspect method=texture {settings}", tmp_path)
-    assert abs(lines[8]["inspection"]["defects"][0]["angle"] - angle) < 1
+    assert abs(lines[8]["defects"][0]["angle"] - angle) < 1
 
 
 @pytest.mark.parametrize("aspect, angle", [(1, 3), (1.25, 3), (2, 1), (0.5, -1)])
