@@ -4,8 +4,6 @@
 // were background in the pictures before decide, unless they are outvoted for long.
 #include "kernels/stabilize/background.h"
 
-#include <bitset>
-
 #include "common/random.h"
 
 namespace keen {
@@ -23,16 +21,16 @@ constexpr double kInlierDistance = 2;
 /// to less than the best tracks' noise.
 constexpr double kMedians = 2.5, kMinTolerance = 0.1;
 constexpr int kRefinements = 4;
-/// Trust follows a cell within about five frames. One with none still has this much of a vote.
-constexpr double kTrustRate = 0.2, kLeastTrust = 0.1;
+/// Trust is earned slowly and lost quickly, since a passer-by often moves as the background does for a
+/// moment. A cell with none still has a little of a vote.
+constexpr double kTrustGain = 0.08, kTrustLoss = 0.4, kLeastTrust = 0.1;
 /// The background is taken to have been mistaken once another motion has had so many times its votes for so
 /// many pictures in a row. Something that crosses close to the lens is gone sooner.
 constexpr double kClearLead = 1.3;
 constexpr int kMaxOutvoted = 25;
-/// What is narrower than this share of the picture may be a passer-by in front of a blank wall,
-/// unless its cells have earned this much trust while more of the background showed.
-constexpr double kMinWidthShare = 0.5, kEstablishedTrust = 0.4;
-
+/// What is narrower than this share of the picture, and has nearly all of the matches, may be a passer-by in
+/// front of a blank wall, unless its cells have earned this much trust while more of the background showed.
+constexpr double kMinWidthShare = 0.5, kUnrivalledShare = 0.8, kEstablishedTrust = 0.3;
 /// A cell that stands still has only noise to differ by, so it matches no worse than those that move. If it
 /// is this many times worse, it is text with the scene moving behind it.
 constexpr double kOverlayResidual = 2;
@@ -43,7 +41,22 @@ constexpr int kMinMovingCells = 12;
 /// Only the camera can move nearly all of these blocks alike. What stands still among them is dirt, or blocks
 /// that an encoder has not bothered to move, so such a motion's votes count several times.
 constexpr int kBlocksEachWay = 4, kMinBlocksOfCamera = 13;
+/// Noise makes a cell or two of a still block seem to move.
+constexpr int kMinCellsOfBlock = 3;
 constexpr double kCameraVotes = 3;
+/// A block rests if its median shift is under so many pixels, plus a few of its standard errors, up to a
+/// limit.
+constexpr double kRestingShift = 0.1, kRestingErrors = 3, kMaxRestingShift = 0.4;
+/// The camera rests if such blocks have this share of the picture, and are not trusted less by more than
+/// this.
+constexpr double kRestingShare = 0.4, kTrustSlack = 0.1;
+
+constexpr size_t kBlocks = size_t{kBlocksEachWay} * kBlocksEachWay;
+
+int block_of(const CellMotion& cell) {
+  const Vec2 block = cell.place * kBlocksEachWay;
+  return static_cast<int>(block.y) * kBlocksEachWay + static_cast<int>(block.x);
+}
 
 double median_of(std::vector<double> values) {
   const auto middle = values.begin() + std::ssize(values) / 2;
@@ -61,6 +74,20 @@ double overlay_residual(std::span<const CellMotion> cells) {
   return kOverlayResidual * std::max(median_of(std::move(residuals)), kMinResidual);
 }
 
+/// The median is surer than one shift, so this sees a still background beside something that moves by less
+/// than the vote's tolerance.
+bool block_rests(std::span<const Vec2> shifts) {
+  const auto median = [&](auto part) {
+    std::vector<double> values(shifts.size());
+    std::ranges::transform(shifts, values.begin(), part);
+    return median_of(std::move(values));
+  };
+  const Vec2 middle{median(&Vec2::x), median(&Vec2::y)};
+  const double error =
+      median([&](Vec2 shift) { return (shift - middle).length(); }) / std::sqrt(shifts.size());
+  return middle.length() <= std::min(kRestingShift + kRestingErrors * error, kMaxRestingShift);
+}
+
 double tolerance_of(const AffineMap& map) {
   return std::min(kTolerance + kToleranceOfMotion * map.origin.length(), kInlierDistance);
 }
@@ -75,19 +102,20 @@ double agreement(double squared_error, double tolerance) {
 struct Spread {
   Spread(std::span<const CellMotion> cells, const AffineMap& map, double distance) {
     Vec2 low{1, 1}, high;
+    std::array<int, kBlocks> moving{};
     for (const CellMotion& cell : cells) {
       if (cell.error(map) > distance * distance) continue;
       low = {std::min(low.x, cell.place.x), std::min(low.y, cell.place.y)};
       high = {std::max(high.x, cell.place.x), std::max(high.y, cell.place.y)};
-      const Vec2 block = cell.place * kBlocksEachWay;
-      if (!cell.still)
-        moving_blocks.set(static_cast<int>(block.y) * kBlocksEachWay + static_cast<int>(block.x));
+      moving[block_of(cell)] += cell.still ? 0 : 1;
     }
     if (high.x >= low.x) sides = high - low;
+    moves_everywhere = std::ranges::count_if(moving, [](int count) { return count >= kMinCellsOfBlock; }) >=
+                       kMinBlocksOfCamera;
   }
 
   Vec2 sides;  ///< of the box round them, as shares of the picture's
-  std::bitset<size_t{kBlocksEachWay} * kBlocksEachWay> moving_blocks;
+  bool moves_everywhere = false;
 };
 
 std::vector<double> inlier_errors(std::span<const CellMotion> cells, const AffineMap& map) {
@@ -121,12 +149,13 @@ BackgroundVote::Candidate BackgroundVote::candidate(std::span<const CellMotion> 
   for (const CellMotion& cell : cells) {
     const double vote = cell.area * agreement(cell.error(map), tolerance);
     all += vote;
-    trusted += vote * trust_in(cell);
+    trusted += vote * trust_[cell.cell];
   }
   const Spread spread(cells, map, tolerance);
-  const double worth = std::sqrt(spread.sides.x * spread.sides.y) *
-                       (spread.moving_blocks.count() >= kMinBlocksOfCamera ? kCameraVotes : 1);
-  return {map, all * worth, trusted * worth};
+  const double votes =
+      all * std::sqrt(spread.sides.x * spread.sides.y) * (spread.moves_everywhere ? kCameraVotes : 1);
+  // Trust is not multiplied by the spread, or a rotation that half fits two layers would beat both.
+  return {map, votes, trusted + kLeastTrust * votes, trusted / all};
 }
 
 AffineMap BackgroundVote::elect(std::span<const CellMotion> cells) {
@@ -158,29 +187,63 @@ AffineMap BackgroundVote::elect(std::span<const CellMotion> cells) {
   return largest.map;
 }
 
+bool BackgroundVote::camera_rests(std::span<const CellMotion> cells, int whole_area) const {
+  struct Block {
+    std::vector<Vec2> shifts;
+    double area = 0, trust = 0;
+  };
+  std::array<Block, kBlocks> blocks;
+  for (const CellMotion& cell : cells) {
+    Block& block = blocks[block_of(cell)];
+    block.shifts.push_back(cell.to - cell.from);
+    block.area += cell.area;
+    block.trust += cell.area * trust_[cell.cell];
+  }
+  Block all, resting;
+  for (const Block& block : blocks) {
+    all.area += block.area;
+    all.trust += block.trust;
+    if (block.area == 0 || !block_rests(block.shifts)) continue;
+    resting.area += block.area;
+    resting.trust += block.trust;
+  }
+  return resting.area >= kRestingShare * whole_area &&
+         resting.trust / resting.area >= all.trust / all.area - kTrustSlack;
+}
+
+AffineMap BackgroundVote::refined(std::span<const CellMotion> cells, AffineMap map) const {
+  for (int round = 0; round < kRefinements; ++round) {
+    const std::vector<double> errors = inlier_errors(cells, map);
+    if (errors.empty()) break;
+    map = refitted(cells, map,
+                   std::clamp(kMedians * std::sqrt(median_of(errors)), kMinTolerance, kInlierDistance));
+  }
+  return map;
+}
+
 Background BackgroundVote::decide(std::vector<CellMotion> cells) {
   const double limit = overlay_residual(cells);
   const auto is_overlay = [&](const CellMotion& cell) { return cell.still && cell.residual > limit; };
+  int whole_area = 0;
   for (const CellMotion& cell : cells) {
+    whole_area += cell.area;
     if (is_overlay(cell)) trust_[cell.cell] = 0;
   }
   std::erase_if(cells, is_overlay);
   if (cells.empty()) return {};
-  AffineMap best = elect(cells);
-  std::vector<double> errors;
-  for (int round = 0; round < kRefinements; ++round) {
-    if ((errors = inlier_errors(cells, best)).empty()) return {};
-    best = refitted(cells, best,
-                    std::clamp(kMedians * std::sqrt(median_of(errors)), kMinTolerance, kInlierDistance));
-  }
-  const Motion motion{best, static_cast<int>(errors.size())};
-  const Candidate winner = candidate(cells, best);
-  const bool established = winner.trusted_votes > kEstablishedTrust * winner.votes;
-  if (!established && Spread(cells, best, kInlierDistance).sides.x < kMinWidthShare) return {motion, true};
+  AffineMap best = refined(cells, elect(cells));
+  if (camera_rests(cells, whole_area) && !Spread(cells, best, tolerance_of(best)).moves_everywhere) best = {};
+  const Motion motion{best, static_cast<int>(inlier_errors(cells, best).size())};
+  if (motion.inliers > kUnrivalledShare * static_cast<double>(cells.size()) &&
+      Spread(cells, best, kInlierDistance).sides.x < kMinWidthShare &&
+      candidate(cells, best).mean_trust < kEstablishedTrust)
+    return {motion, true};
 
-  for (const CellMotion& cell : cells)
-    trust_[cell.cell] =
-        std::lerp(trust_[cell.cell], agreement(cell.error(best), tolerance_of(best)), kTrustRate);
+  for (const CellMotion& cell : cells) {
+    const double agrees = agreement(cell.error(best), tolerance_of(best));
+    double& trust = trust_[cell.cell];
+    trust = std::lerp(trust, agrees, agrees > trust ? kTrustGain : kTrustLoss);
+  }
   return {motion};
 }
 

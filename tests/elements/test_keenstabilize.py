@@ -87,17 +87,17 @@ def test_an_encoder_may_read_past_a_frame_of_whole_pages():
     assert launch(source, "! keenstabilize ! x264enc speed-preset=veryfast ! fakesink").returncode == 0
 
 
-def behind_a_coat(pictures, left, right):
+def behind_a_coat(pictures, left, right, most=6):
     coat = scene(5, 1.5, 45)
-    for picture, sway in zip(pictures, np.random.default_rng(4).uniform(-6, 6, len(pictures))):
+    for picture, sway in zip(pictures, np.random.default_rng(4).uniform(-most, most, len(pictures))):
         picture[:, left:right] = view(coat, y=sway)[:, left:right]
     return filmed(pictures)
 
 
-@pytest.mark.parametrize("contrast", [8, 0])
+@pytest.mark.parametrize("contrast, sway", [(8, 6), (8, 1), (0, 6)])
 @pytest.mark.parametrize("left", [0, 96])
-def test_a_still_camera_passes_unchanged_behind_a_passer_by(left, contrast):
-    frames = behind_a_coat([view(scene(1, 5, contrast)) for _ in range(24)], left, left + 128)
+def test_a_still_camera_passes_unchanged_behind_a_passer_by(left, contrast, sway):
+    frames = behind_a_coat([view(scene(1, 5, contrast)) for _ in range(24)], left, left + 128, sway)
     assert np.array_equal(steadied(frames), frames)
 
 
