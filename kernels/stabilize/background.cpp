@@ -47,9 +47,9 @@ constexpr double kCameraVotes = 3;
 /// A block rests if its median shift is under so many pixels, plus a few of its standard errors, up to a
 /// limit.
 constexpr double kRestingShift = 0.1, kRestingErrors = 3, kMaxRestingShift = 0.4;
-/// The camera rests if such blocks have this share of the picture, and are not trusted less by more than
-/// this.
-constexpr double kRestingShare = 0.4, kTrustSlack = 0.1;
+/// The camera rests if such blocks have this share of the picture, weighted by trust. It is under a half,
+/// since to leave a video as it is does no harm.
+constexpr double kRestingShare = 0.4;
 
 constexpr size_t kBlocks = size_t{kBlocksEachWay} * kBlocksEachWay;
 
@@ -107,15 +107,22 @@ struct Spread {
       if (cell.error(map) > distance * distance) continue;
       low = {std::min(low.x, cell.place.x), std::min(low.y, cell.place.y)};
       high = {std::max(high.x, cell.place.x), std::max(high.y, cell.place.y)};
-      moving[block_of(cell)] += cell.still ? 0 : 1;
+      moving[block_of(cell)] += cell.error({}) > kTolerance * kTolerance ? 1 : 0;
     }
     if (high.x >= low.x) sides = high - low;
-    moves_everywhere = std::ranges::count_if(moving, [](int count) { return count >= kMinCellsOfBlock; }) >=
-                       kMinBlocksOfCamera;
+    int blocks = 0;
+    std::array<bool, kBlocksEachWay> columns{};
+    for (size_t i = 0; i < kBlocks; ++i) {
+      if (moving[i] < kMinCellsOfBlock) continue;
+      ++blocks;
+      columns[i % kBlocksEachWay] = true;
+    }
+    moves_everywhere = blocks >= kMinBlocksOfCamera;
+    moves_from_side_to_side = std::ranges::all_of(columns, std::identity{});
   }
 
   Vec2 sides;  ///< of the box round them, as shares of the picture's
-  bool moves_everywhere = false;
+  bool moves_everywhere = false, moves_from_side_to_side = false;
 };
 
 std::vector<double> inlier_errors(std::span<const CellMotion> cells, const AffineMap& map) {
@@ -188,27 +195,18 @@ AffineMap BackgroundVote::elect(std::span<const CellMotion> cells) {
 }
 
 bool BackgroundVote::camera_rests(std::span<const CellMotion> cells, int whole_area) const {
-  struct Block {
-    std::vector<Vec2> shifts;
-    double area = 0, trust = 0;
-  };
-  std::array<Block, kBlocks> blocks;
+  std::array<std::vector<Vec2>, kBlocks> shifts;
+  std::array<double, kBlocks> weights{};
+  double all = kLeastTrust * whole_area, resting = 0;
   for (const CellMotion& cell : cells) {
-    Block& block = blocks[block_of(cell)];
-    block.shifts.push_back(cell.to - cell.from);
-    block.area += cell.area;
-    block.trust += cell.area * trust_[cell.cell];
+    shifts[block_of(cell)].push_back(cell.to - cell.from);
+    weights[block_of(cell)] += cell.area * trust_in(cell);
+    all += cell.area * trust_[cell.cell];
   }
-  Block all, resting;
-  for (const Block& block : blocks) {
-    all.area += block.area;
-    all.trust += block.trust;
-    if (block.area == 0 || !block_rests(block.shifts)) continue;
-    resting.area += block.area;
-    resting.trust += block.trust;
+  for (size_t i = 0; i < kBlocks; ++i) {
+    if (!shifts[i].empty() && block_rests(shifts[i])) resting += weights[i];
   }
-  return resting.area >= kRestingShare * whole_area &&
-         resting.trust / resting.area >= all.trust / all.area - kTrustSlack;
+  return resting >= kRestingShare * all;
 }
 
 AffineMap BackgroundVote::refined(std::span<const CellMotion> cells, AffineMap map) const {
@@ -232,7 +230,8 @@ Background BackgroundVote::decide(std::vector<CellMotion> cells) {
   std::erase_if(cells, is_overlay);
   if (cells.empty()) return {};
   AffineMap best = refined(cells, elect(cells));
-  if (camera_rests(cells, whole_area) && !Spread(cells, best, tolerance_of(best)).moves_everywhere) best = {};
+  if (camera_rests(cells, whole_area) && !Spread(cells, best, tolerance_of(best)).moves_from_side_to_side)
+    best = {};
   const Motion motion{best, static_cast<int>(inlier_errors(cells, best).size())};
   if (motion.inliers > kUnrivalledShare * static_cast<double>(cells.size()) &&
       Spread(cells, best, kInlierDistance).sides.x < kMinWidthShare &&
