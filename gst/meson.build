@@ -8,7 +8,8 @@ toml_dep = dependency('tomlplusplus', include_type: 'system').partial_dependency
 pch = '../scripts/pch/gstreamer.h'
 
 # What all plugins stand on.
-base_sources = ['base/branch_watch.cpp', 'base/buffers.cpp', 'base/element.cpp', 'base/formats.cpp', 'base/mapped_frame.cpp',
+base_sources = ['base/branch_watch.cpp', 'base/buffers.cpp', 'base/element.cpp', 'base/formats.cpp',
+  'base/mapped_frame.cpp',
                 'base/properties.cpp', 'base/sensor_format.cpp', 'base/source.cpp', 'base/transform.cpp',
                 'results/metas.cpp', 'results/record.cpp']
 base_lib = static_library('keen-base', base_sources, dependencies: gst_deps, cpp_pch: pch)

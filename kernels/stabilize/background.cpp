@@ -4,6 +4,9 @@
 // were background in the pictures before decide, unless they are outvoted for long.
 #include "kernels/stabilize/background.h"
 
+#include <functional>
+
+#include "common/numerics.h"
 #include "common/random.h"
 
 namespace keen {
@@ -11,9 +14,10 @@ namespace {
 
 /// Two cells of a background that has a third of them are drawn together at least once, 999 times in 1,000.
 constexpr int kTrials = 60;
-/// In pixels. Soft detail is tracked well within this, and a cell that misses by it has half a vote.
-constexpr double kTolerance = 0.7;
-/// Blur, parallax and a rolling shutter add about this share of the motion to that, up to the next limit.
+/// A pair that lies within so many pixels of a leading motion would only give that again.
+constexpr double kSameMotion = 0.2;
+/// Blur, parallax and a rolling shutter add about this share of the motion to the tolerance, up to the next
+/// limit.
 constexpr double kToleranceOfMotion = 0.1;
 /// Chance matches lie further off.
 constexpr double kInlierDistance = 2;
@@ -31,62 +35,12 @@ constexpr int kMaxOutvoted = 25;
 /// What is narrower than this share of the picture, and has nearly all of the matches, may be a passer-by in
 /// front of a blank wall, unless its cells have earned this much trust while more of the background showed.
 constexpr double kMinWidthShare = 0.5, kUnrivalledShare = 0.8, kEstablishedTrust = 0.3;
-/// A cell that stands still has only noise to differ by, so it matches no worse than those that move. If it
-/// is this many times worse, it is text with the scene moving behind it.
-constexpr double kOverlayResidual = 2;
-/// Rounding alone leaves this much, in grey levels.
-constexpr double kMinResidual = 0.5;
-/// Fewer moving cells do not show how well the scene matches.
-constexpr int kMinMovingCells = 12;
-/// Only the camera can move nearly all of these blocks alike. What stands still among them is dirt, or blocks
-/// that an encoder has not bothered to move, so such a motion's votes count several times.
-constexpr int kBlocksEachWay = 4, kMinBlocksOfCamera = 13;
-/// Noise makes a cell or two of a still block seem to move.
-constexpr int kMinCellsOfBlock = 3;
+/// What stands still amid a motion that shows everywhere is dirt, or blocks that an encoder has not bothered
+/// to move, so that motion's votes count several times.
 constexpr double kCameraVotes = 3;
-/// A block rests if its median shift is under so many pixels, plus a few of its standard errors, up to a
-/// limit.
-constexpr double kRestingShift = 0.1, kRestingErrors = 3, kMaxRestingShift = 0.4;
-/// The camera rests if such blocks have this share of the picture, weighted by trust. It is under a half,
-/// since to leave a video as it is does no harm.
+/// The camera rests if the blocks that rest have this share of the picture, weighted by trust. It is under a
+/// half, since to leave a video as it is does no harm.
 constexpr double kRestingShare = 0.4;
-
-constexpr size_t kBlocks = size_t{kBlocksEachWay} * kBlocksEachWay;
-
-int block_of(const CellMotion& cell) {
-  const Vec2 block = cell.place * kBlocksEachWay;
-  return static_cast<int>(block.y) * kBlocksEachWay + static_cast<int>(block.x);
-}
-
-double median_of(std::vector<double> values) {
-  const auto middle = values.begin() + std::ssize(values) / 2;
-  std::ranges::nth_element(values, middle);
-  return *middle;
-}
-
-/// A still cell with a larger residual is an overlay.
-double overlay_residual(std::span<const CellMotion> cells) {
-  std::vector<double> residuals;
-  for (const CellMotion& cell : cells) {
-    if (!cell.still) residuals.push_back(cell.residual);
-  }
-  if (std::ssize(residuals) < kMinMovingCells) return HUGE_VAL;
-  return kOverlayResidual * std::max(median_of(std::move(residuals)), kMinResidual);
-}
-
-/// The median is surer than one shift, so this sees a still background beside something that moves by less
-/// than the vote's tolerance.
-bool block_rests(std::span<const Vec2> shifts) {
-  const auto median = [&](auto part) {
-    std::vector<double> values(shifts.size());
-    std::ranges::transform(shifts, values.begin(), part);
-    return median_of(std::move(values));
-  };
-  const Vec2 middle{median(&Vec2::x), median(&Vec2::y)};
-  const double error =
-      median([&](Vec2 shift) { return (shift - middle).length(); }) / std::sqrt(shifts.size());
-  return middle.length() <= std::min(kRestingShift + kRestingErrors * error, kMaxRestingShift);
-}
 
 double tolerance_of(const AffineMap& map) {
   return std::min(kTolerance + kToleranceOfMotion * map.origin.length(), kInlierDistance);
@@ -97,33 +51,6 @@ double agreement(double squared_error, double tolerance) {
   const double ratio = squared_error / (tolerance * tolerance);
   return 1 / (1 + ratio * ratio);
 }
-
-/// Where the cells lie that agree with a motion.
-struct Spread {
-  Spread(std::span<const CellMotion> cells, const AffineMap& map, double distance) {
-    Vec2 low{1, 1}, high;
-    std::array<int, kBlocks> moving{};
-    for (const CellMotion& cell : cells) {
-      if (cell.error(map) > distance * distance) continue;
-      low = {std::min(low.x, cell.place.x), std::min(low.y, cell.place.y)};
-      high = {std::max(high.x, cell.place.x), std::max(high.y, cell.place.y)};
-      moving[block_of(cell)] += cell.error({}) > kTolerance * kTolerance ? 1 : 0;
-    }
-    if (high.x >= low.x) sides = high - low;
-    int blocks = 0;
-    std::array<bool, kBlocksEachWay> columns{};
-    for (size_t i = 0; i < kBlocks; ++i) {
-      if (moving[i] < kMinCellsOfBlock) continue;
-      ++blocks;
-      columns[i % kBlocksEachWay] = true;
-    }
-    moves_everywhere = blocks >= kMinBlocksOfCamera;
-    moves_from_side_to_side = std::ranges::all_of(columns, std::identity{});
-  }
-
-  Vec2 sides;  ///< of the box round them, as shares of the picture's
-  bool moves_everywhere = false, moves_from_side_to_side = false;
-};
 
 std::vector<double> inlier_errors(std::span<const CellMotion> cells, const AffineMap& map) {
   std::vector<double> errors;
@@ -180,8 +107,15 @@ AffineMap BackgroundVote::elect(std::span<const CellMotion> cells) {
 
   Candidate largest, trusted;
   for (int trial = 0; trial < kTrials; ++trial) {
+    const CellMotion first = draw(trial % 2 == 0), second = draw(trial % 2 == 0);
+    const auto explains = [&](const Candidate& known) {
+      return known.votes > 0 &&
+             std::max(first.error(known.map), second.error(known.map)) < kSameMotion * kSameMotion;
+    };
+    if (explains(largest) || explains(trusted)) continue;
     SimilarityFit pair;
-    for (int i = 0; i < 2; ++i) pair.add(draw(trial % 2 == 0));
+    pair.add(first);
+    pair.add(second);
     const AffineMap rough = pair.result();
     // Two soft cells give a rougher motion than two sharp ones, which must not count against theirs.
     const Candidate tried = candidate(cells, refitted(cells, rough, tolerance_of(rough)));
@@ -213,13 +147,14 @@ AffineMap BackgroundVote::refined(std::span<const CellMotion> cells, AffineMap m
   for (int round = 0; round < kRefinements; ++round) {
     const std::vector<double> errors = inlier_errors(cells, map);
     if (errors.empty()) break;
-    map = refitted(cells, map,
-                   std::clamp(kMedians * std::sqrt(median_of(errors)), kMinTolerance, kInlierDistance));
+    map = refitted(
+        cells, map,
+        std::clamp(kMedians * std::sqrt(median_of(errors, std::identity{})), kMinTolerance, kInlierDistance));
   }
   return map;
 }
 
-Background BackgroundVote::decide(std::vector<CellMotion> cells) {
+BackgroundMotion BackgroundVote::decide(std::vector<CellMotion> cells) {
   const double limit = overlay_residual(cells);
   const auto is_overlay = [&](const CellMotion& cell) { return cell.still && cell.residual > limit; };
   int whole_area = 0;

@@ -1,24 +1,12 @@
 // Tells the background's motion from that of things in front of it, and from text that is burnt in.
 #pragma once
 
-#include <span>
-#include <vector>
-
 #include "common/results.h"
-#include "kernels/track/similarity.h"
+#include "kernels/stabilize/cells.h"
 
 namespace keen {
 
-/// How the picture has moved in one cell of an even grid, in square pixels of the size that was tracked.
-struct CellMotion : Moved {
-  int cell = 0;
-  Vec2 place;           ///< as shares of the picture's sides, from 0 to under 1
-  double residual = 0;  ///< of the match, in grey levels
-  bool still = false;   ///< it has hardly moved
-  int area = 1;         ///< in cells: its own, and those with no match to which it is the nearest
-};
-
-struct Background : Motion {
+struct BackgroundMotion : Motion {
   bool doubtful = false;  ///< what agrees may as well be one object
 };
 
@@ -29,7 +17,7 @@ class BackgroundVote {
     trust_.assign(cells, 0);
     outvoted_ = 0;
   }
-  Background decide(std::vector<CellMotion> cells);
+  BackgroundMotion decide(std::vector<CellMotion> cells);
 
  private:
   struct Candidate {

@@ -23,26 +23,6 @@ constexpr double kMaxLostShare = 0.4;
 constexpr double kStillDistance = 0.4;
 constexpr MatchSettings kMatching;
 
-/// Gives each cell that has no match to the nearest that has, since soft detail fails to match more often.
-void share_out_area(std::span<CellMotion> matched, int columns, int rows) {
-  std::vector<CellMotion*> owners(static_cast<size_t>(columns) * rows);
-  std::vector<int> reached;
-  reached.reserve(owners.size());
-  for (CellMotion& cell : matched) owners[reached.emplace_back(cell.cell)] = &cell;
-  // Breadth first.
-  for (size_t i = 0; i < reached.size(); ++i) {
-    const auto [row, column] = std::div(reached[i], columns);
-    for (const auto [x, y] :
-         {Vector2{column - 1, row}, {column + 1, row}, {column, row - 1}, {column, row + 1}}) {
-      const int neighbour = y * columns + x;
-      if (!Rect{0, 0, columns, rows}.contains(x, y) || owners[neighbour]) continue;
-      owners[neighbour] = owners[reached[i]];
-      ++owners[neighbour]->area;
-      reached.push_back(neighbour);
-    }
-  }
-}
-
 }  // namespace
 
 bool MotionMeter::saw_features() const { return std::ssize(key_.places) >= kMinInliers; }
@@ -55,7 +35,7 @@ Motion MotionMeter::measure(const Executor& executor, const LumaSource& source, 
   queue_matching(executor);
   executor.wait();
 
-  const Background from_key = motion_from_key(small_placing);
+  const BackgroundMotion from_key = motion_from_key(small_placing);
   const AffineMap step = from_key.map.after(std::exchange(key_.to_latest, from_key.map).inverse());
   key_.most_inliers = std::max(key_.most_inliers, from_key.inliers);
   if (!hold || from_key.doubtful || from_key.inliers <= (1 - kMaxLostShare) * key_.most_inliers)
@@ -100,7 +80,7 @@ void MotionMeter::queue_matching(const Executor& executor) {
   flow_.match(executor, small_, kMatching, features_);
 }
 
-Background MotionMeter::motion_from_key(const AffineMap& placing) {
+BackgroundMotion MotionMeter::motion_from_key(const AffineMap& placing) {
   // The vote's tolerances are in pixels of the small copy.
   const double unit = placing.scale();
   const auto placed = [&](const AffineMap& map, Point at) { return map({at.x, at.y}) * (1 / unit); };
@@ -117,11 +97,11 @@ Background MotionMeter::motion_from_key(const AffineMap& placing) {
   share_out_area(cells, key_.columns, key_.rows);
   const auto tried = static_cast<double>(key_.places.size());
   const bool many_match = static_cast<double>(cells.size()) >= kMinMatchedShare * tried;
-  Background found = vote_.decide(std::move(cells));
+  BackgroundMotion found = vote_.decide(std::move(cells));
   found.map.origin = found.map.origin * unit;
   const bool same_shot =
       found.inliers >= kMinInliers && (many_match || found.inliers >= kMinInlierShare * tried);
-  return same_shot ? found : Background{};
+  return same_shot ? found : BackgroundMotion{};
 }
 
 /// Each place is the best corner close to the middle of its cell. The best in the whole cell would more often

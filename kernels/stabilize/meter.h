@@ -34,7 +34,7 @@ class MotionMeter {
   /// Queues the small copy's pyramid and corners. Returns how many of the source's pixels one of it spans.
   int queue_copy(const Executor& executor, const LumaSource& source);
   void queue_matching(const Executor& executor);
-  Background motion_from_key(const AffineMap& placing);
+  BackgroundMotion motion_from_key(const AffineMap& placing);
   void take_as_key(const AffineMap& placing);
 
   LumaReader reader_, small_reader_;

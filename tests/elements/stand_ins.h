@@ -31,7 +31,8 @@ class DelayFilter final : public Configured<LookAheadFilter, BackendSettings> {
  private:
   Workload workload() const override { return {.bytes = 1}; }
   void set_format(GstCaps* /*caps*/) override { set_look_ahead({2, 1, 1e6}); }
-  void store(const Executor& storage, const Planes& planes, GstBuffer* /*frame*/) override {
+  void store(const Executor& storage, const Planes& planes, GstBuffer* /*frame*/,
+             GstBuffer* /*description*/) override {
     storage.copy(planes[0], ring_[stored_++ % ring_.size()].plane_like(storage, planes[0]));
   }
   void make_batch(const Executor& /*storage*/, int /*count*/) override {}
