@@ -150,6 +150,26 @@ TEST_P(Vision, DiffusesEveryKindOfFormatAsTheReferenceDoes) {
   }
 }
 
+TEST_P(Vision, StabilisesFieldsAsTheReferenceDoes) {
+  for (const char* format : {"I420", "YUY2", "P010_10LE"}) {
+    for (const char* settings : {"", " tripod=true roi-x=5 roi-y=3", " zoom=0"}) {
+      const std::string source = text_of(
+          "videotestsrc pattern=zone-plate kx2=20 ky2=20 horizontal-speed=2 num-buffers=3 ! "
+          "video/x-raw,width=144,height=102,interlace-mode=interleaved,format=",
+          format);
+      const std::string chain = source + " ! keenstabilize" + settings;
+      const std::vector<Bytes> own = Pipeline(chain + backend() + kSink).pull_all();
+      const std::vector<Bytes> expected = Pipeline(chain + " backend=reference" + kSink).pull_all();
+      ASSERT_EQ(own.size(), 3U);
+      // Of deep samples, the high bytes.
+      const size_t step = format[0] == 'P' ? 2 : 1;
+      for (size_t i = step - 1; i < own[1].size(); i += step)
+        ASSERT_NEAR(own[1][i], expected.at(1).at(i), 1) << chain;
+      EXPECT_NE(own, Pipeline(source + kSink).pull_all());
+    }
+  }
+}
+
 TEST_P(Vision, SmoothsMovingVideoAsTheReferenceDoes) {
   for (const char* format : {"GRAY16_BE", "NV12", "YUY2", "RGB"}) {
     for (const char* element : {"keenstabilize smoothing=1 zoom=5", "keendiffuse"}) {

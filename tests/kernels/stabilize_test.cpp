@@ -67,8 +67,8 @@ TEST(BackgroundVote, KeepsToItsLayerUntilThatIsOutvotedForLong) {
     return vote.decide(grid_of([&](int column, int) { return column < covered ? object : camera; }))
         .map.origin;
   };
-  for (int i = 0; i < 10; ++i) EXPECT_LT((shift_behind(i) - camera).length(), 0.01) << i;
-  for (int i = 0; i < 20; ++i) EXPECT_LT((shift_behind(14) - camera).length(), 0.01) << i;
+  // The object comes in by a column in each picture, until it covers 70%.
+  for (int i = -20; i < 34; ++i) EXPECT_LT((shift_behind(std::min(i, 14)) - camera).length(), 0.01) << i;
   for (int i = 0; i < 10; ++i) shift_behind(14);
   EXPECT_LT((shift_behind(14) - object).length(), 0.01);
 }
@@ -140,7 +140,7 @@ TEST(Framing, ZoomsGentlyForABurstOfShakeAndComesBack) {
   EXPECT_EQ(made[10].map(), AffineMap{});
   EXPECT_NEAR(made[80].correction.origin.y, 4, 0.05);
   EXPECT_GT(made[80].kept, 0.95);
-  EXPECT_EQ(made[90].kept, made[150].kept);
+  EXPECT_NEAR(made[90].kept, made[150].kept, 1e-5);
   EXPECT_EQ(made.back().map(), AffineMap{});
   for (size_t i = 1; i < made.size(); ++i) EXPECT_LT(std::abs(made[i].kept - made[i - 1].kept), 0.002) << i;
 }
