@@ -33,7 +33,7 @@ void share_out_area(std::span<CellMotion> matched, int columns, int rows) {
   for (size_t i = 0; i < reached.size(); ++i) {
     const auto [row, column] = std::div(reached[i], columns);
     for (const auto [x, y] :
-         {Vector2{column - 1, row}, {column + 1, row}, {column, row - 1}, {column, row + 1}}) {
+         {Vector2<int>{column - 1, row}, {column + 1, row}, {column, row - 1}, {column, row + 1}}) {
       const int neighbour = y * columns + x;
       if (!Rect{0, 0, columns, rows}.contains(x, y) || owners[neighbour]) continue;
       owners[neighbour] = owners[reached[i]];

@@ -168,6 +168,12 @@ def test_each_field_is_steadied_at_its_own_time(tmp_path, first):
     assert abs(steps - [1.1, 0]).max() < 0.3
 
 
+def test_still_fields_pass_unchanged(tmp_path):
+    frames = filmed([view(scene(1))] * 6)
+    layout = "format=gray8 width=320 height=240 interlaced=true"
+    assert np.array_equal(through(frames, tmp_path, layout), frames)
+
+
 TEE = "videotestsrc num-buffers=24 ! video/x-raw,format=I420,width=1920,height=1080 ! tee name=t"
 
 

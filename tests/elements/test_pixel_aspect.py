@@ -9,7 +9,7 @@ from support import report, texture
 
 def analysed(pictures, aspect, element, folder):
     """`pictures` have square pixels, and are squeezed to that aspect."""
-    squeezed = np.array([ndimage.zoom(1.0 * picture, (1, 1 / aspect), grid_mode=True, mode="nearest") for picture in pictures])
+    squeezed = ndimage.zoom(np.float64(pictures), (1, 1, 1 / aspect), grid_mode=True, mode="nearest")
     noise = np.random.default_rng(1).normal(size=squeezed.shape)
     (squeezed + noise).round().clip(0, 255).astype(np.uint8).tofile(folder / "in")
     _, height, width = squeezed.shape
@@ -31,12 +31,15 @@ def test_the_tracked_rotation(aspect, tmp_path):
     assert abs(motion["dx"] - 6 / aspect) < 0.1 and abs(motion["dy"]) < 0.1
 
 
-@pytest.mark.parametrize("settings, angle", [("", 30), ("pixel-size=1", 30), ("pixel-size=1 pixel-size-y=1", 49)])
+@pytest.mark.parametrize(
+    "settings, angle", [("", 30), ("pixel-size=1", 30), ("pixel-size=1 pixel-size-y=1", 49)]
+)
 def test_a_defects_angle(settings, angle, tmp_path):
     plain = np.full((240, 640), 120.0)
     scratched = plain.copy()
     scratched[118:122, 260:380] = 60
-    lines = analysed([plain] * 8 + [turned(scratched, 30)], 2, f"keeninspect method=texture {settings}", tmp_path)
+    pictures = [plain] * 8 + [turned(scratched, 30)]
+    lines = analysed(pictures, 2, f"keeninspect method=texture {settings}", tmp_path)
     assert abs(lines[8]["defects"][0]["angle"] - angle) < 1
 
 
