@@ -29,7 +29,7 @@ if have_cuda and cpp.check_header('gst/cuda/gstcudamemory.h', dependencies: depe
 endif
 element_sources = files(
   'base/analyser.cpp', 'base/backend.cpp', 'base/compute.cpp', 'base/detector.cpp', 'base/filter.cpp',
-  'base/look_ahead_filter.cpp', 'base/native_planes.cpp', 'base/producer.cpp', 'base/upright.cpp',
+  'base/look_ahead_filter.cpp', 'base/native_planes.cpp', 'base/producer.cpp', 'base/sigterm.cpp', 'base/upright.cpp',
   'elements/archive/element.cpp', 'elements/archive/kept_frame.cpp', 'elements/archive/picture_store.cpp',
   'elements/blur.cpp', 'elements/cascade.cpp', 'elements/convolve.cpp', 'elements/follow.cpp',
   'elements/faces.cpp', 'elements/list.cpp', 'elements/median.cpp', 'elements/overlay.cpp', 'elements/panelsrc.cpp',

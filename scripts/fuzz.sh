@@ -7,7 +7,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 seconds=${1:-60}
 shift || true
-(($#)) || set -- cascade mrc recipe kernel lattice
+(($#)) || set -- cascade onnx weights mrc recipe job kernel lattice
 scripts/install-packages.sh build test fuzz
 [[ -f build-fuzz/build.ninja ]] || CXX=clang++ meson setup build-fuzz -Db_sanitize=address,undefined -Db_lundef=false \
   -Dcuda=disabled -Dtests=true -Doptimization=1 -Dcpp_args="-g1 -fsanitize=fuzzer-no-link -fno-sanitize-recover=all"
@@ -15,5 +15,5 @@ ninja -C build-fuzz tests/fuzz-parsers
 for parser in "$@"; do
   mkdir -p "build-fuzz/corpus/$parser"
   KEEN_FUZZ=$parser build-fuzz/tests/fuzz-parsers "build-fuzz/corpus/$parser" -max_total_time="$seconds" -timeout=10 \
-    -max_len=8192 -artifact_prefix="build-fuzz/$parser-"
+    -artifact_prefix="build-fuzz/$parser-"
 done

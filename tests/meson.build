@@ -30,10 +30,6 @@ executable('network-blocks', 'oracles/network_blocks.cpp', dependencies: kernels
 executable('yunet-outputs', 'oracles/yunet_outputs.cpp', dependencies: kernels_dep, link_with: models_lib,
   override_options: quick_build)
 
-# Only Clang can link it; scripts/fuzz.sh asks for it.
-executable('fuzz-parsers', 'fuzz/main.cpp', 'fuzz/parsers.cpp',
-  dependencies: kernels_dep, link_with: [pictures_lib, models_lib], link_args: '-fsanitize=fuzzer', build_by_default: false)
-
 if not get_option('plugins')
   subdir_done()
 endif
@@ -48,9 +44,13 @@ pipeline_dep = declare_dependency(link_with: pipeline_lib, dependencies: pipelin
 test('elements', executable('element-tests',
   'elements/filter_test.cpp', 'elements/inspect_test.cpp', 'elements/line_test.cpp', 'elements/meta_test.cpp',
   'elements/overlap_test.cpp', 'elements/report_test.cpp', 'elements/residency_test.cpp',
-  'elements/survival_test.cpp', 'elements/vision_test.cpp', 'support/sanitizers.cpp',
+  'elements/survival_test.cpp', 'elements/vision_test.cpp', 'fuzz/job_parser.cpp', 'support/sanitizers.cpp',
   export_dynamic: true, cpp_pch: '../scripts/pch/tests.h',
   dependencies: [support_dep, pipeline_dep], override_options: quick_build), timeout: 900)
+
+# Only Clang can link it; scripts/fuzz.sh asks for it.
+executable('fuzz-parsers', 'fuzz/main.cpp', 'fuzz/job_parser.cpp', 'fuzz/parsers.cpp', dependencies: pipeline_dep,
+  link_with: [pictures_lib, models_lib], link_args: '-fsanitize=fuzzer', build_by_default: false)
 
 # The oracles and peers are those that Debian installs.
 if get_option('peers')

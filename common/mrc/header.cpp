@@ -1,5 +1,8 @@
 #include "common/mrc/header.h"
 
+#include <bit>
+#include <span>
+
 #include "common/error.h"
 #include "common/geometry.h"
 
@@ -28,6 +31,7 @@ Header swapped(Header header) {
   auto* bytes = reinterpret_cast<uint8_t*>(&header);
   for (size_t i = 0; i < offsetof(Header, labels); i += 4) std::reverse(bytes + i, bytes + i + 4);
   header.extended_type = letters;
+  std::swap(header.record_layout[0], header.record_layout[1]);
   return header;
 }
 
@@ -72,12 +76,37 @@ bool decode_header(Header& header, const std::string& name) {
               "\" cannot be read as MRC: ", fault_in(stamped_big ? swapped(header) : header));
 }
 
+Notes notes_of(const Header& header, std::vector<uint8_t> extended, bool is_swapped) {
+  const auto type = [](const char* letters) {
+    return std::bit_cast<int32_t>(std::array{letters[0], letters[1], letters[2], letters[3]});
+  };
+  Notes notes{{}, has_version(header) ? header.extended_type : 0, header.record_layout, std::move(extended)};
+  std::copy_n(header.labels.begin(), 80 * std::clamp(header.label_count, 0, 10), notes.labels.begin());
+  if (notes.extended_type == 0) {
+    const bool is_text =
+        std::ranges::all_of(notes.extended, [](uint8_t byte) { return byte >= ' ' && byte <= '~'; });
+    notes.extended_type = type(is_text                                            ? "CCP4"
+                               : header.record_layout == std::array<int16_t, 2>{} ? "MRCO"
+                               : is_from_imod(header)                             ? "SERI"
+                                                                                  : "AGAR");
+  }
+  const size_t word = !is_swapped                           ? 0
+                      : notes.extended_type == type("SERI") ? 2
+                      : notes.extended_type == type("AGAR") ? 4
+                                                            : 0;
+  for (size_t i = 0; word > 0 && i + word <= notes.extended.size(); i += word)
+    std::ranges::reverse(std::span(notes.extended).subspan(i, word));
+  return notes;
+}
+
 void make_standard(Header& header) {
   constexpr std::array kAxes{1, 2, 3}, kTopRowFirst{1, -2, 3};
   if (header.axes != kTopRowFirst && !std::is_permutation(kAxes.begin(), kAxes.end(), header.axes.begin()))
     header.axes = kAxes;
   // A standard FEI file has its top row first, and says so only by the type of its extended header.
-  if (!has_version(header) || (header.extended_type & kThreeLetters) != kFeiType) header.extended_type = 0;
+  if (!has_version(header) ||
+      (header.extended_bytes == 0 && (header.extended_type & kThreeLetters) != kFeiType))
+    header.extended_type = 0;
   if (is_from_imod(header) && !has_imod_flag(header, kStandardOrigin) && !has_version(header)) {
     for (float& value : header.origin) value = 0 - value;
     header.imod[1] |= kStandardOrigin;

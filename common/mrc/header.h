@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <string>
+#include <vector>
 
 namespace keen::mrc {
 
@@ -24,7 +25,10 @@ struct Header {
   std::array<int32_t, 2> spare{};
   int32_t extended_type = 0;  ///< four letters, the first in the low byte
   int32_t version = 20140;
-  std::array<int32_t, 10> more_spare{};
+  std::array<int32_t, 4> more_spare{};
+  std::array<int16_t, 2>
+      record_layout{};  ///< of each slice's record in an extended header of type SERI or AGAR
+  std::array<int32_t, 5> other_spare{};
   std::array<int32_t, 2> imod{};  ///< IMOD's stamp, and its flags
   std::array<int32_t, 9> yet_more_spare{};
   std::array<float, 3> origin{};
@@ -43,6 +47,17 @@ struct Header {
   uint64_t data_bytes() const { return uint64_t{area()} * size[2] * sample_bytes(); }
 };
 static_assert(sizeof(Header) == 1024);
+
+/// What a file says besides its geometry and its values.
+struct Notes {
+  std::array<char, 800> labels{};  ///< ten lines of 80
+  int32_t extended_type = 0;
+  std::array<int16_t, 2> record_layout{};
+  std::vector<uint8_t> extended;
+};
+
+/// `extended` is as the file has it. It gets the host's byte order, and a type if the header names none.
+Notes notes_of(const Header& header, std::vector<uint8_t> extended, bool is_swapped);
 
 /// Brings a header as it was read into the host's byte order, and says whether that took a swap. Throws, with
 /// `name` in the message, unless its mode and size can be read.

@@ -80,6 +80,17 @@ bool Reader::verify(const std::atomic<bool>& stopped) {
   return verified_ = true;
 }
 
+Notes Reader::notes() {
+  // It is held in memory. A microscope writes about a kilobyte for each slice.
+  constexpr int kMaxExtendedBytes = 256 << 20;
+  if (header_.extended_bytes > kMaxExtendedBytes)
+    throw Error(Fault::decode, "\"", path_, "\" has an extended header of over 256 MiB");
+  std::vector<uint8_t> extended(header_.extended_bytes);
+  seek(sizeof(Header));
+  if (read_bytes(extended.data(), extended.size()) < extended.size()) refuse_as_short("fewer");
+  return notes_of(header_, std::move(extended), swapped_);
+}
+
 void Reader::read(int slice, std::span<float> values) {
   const size_t width = header_.sample_bytes();
   seek(data_start() + slice * header_.area() * width);

@@ -22,6 +22,8 @@ class Reader {
 
   /// Only unpacking all of a compressed file shows that it is whole. Throws if not; false if it was stopped.
   bool verify(const std::atomic<bool>& stopped);
+  /// Throws if the extended header is over 256 MiB.
+  Notes notes();
   void read(int slice, std::span<float> values);
   /// The least and the greatest finite value; nothing if it was stopped.
   std::optional<std::pair<float, float>> range(const std::atomic<bool>& stopped);

@@ -6,13 +6,39 @@
 
 namespace keen::mrc {
 
-void Writer::begin(const Header& header) {
+namespace {
+
+/// The old ones that say anything, and then ours if there is room.
+void put_labels(std::string_view old, Header& header) {
+  constexpr size_t kLength = 80;
+  constexpr std::string_view kOwn = "Written by gst-keen", kBlank{" \0", 2};
+  std::vector<std::string_view> lines;
+  for (; !old.empty(); old.remove_prefix(kLength)) {
+    if (old.substr(0, kLength).find_first_not_of(kBlank) != std::string_view::npos)
+      lines.push_back(old.substr(0, kLength));
+  }
+  if (lines.size() < header.labels.size() / kLength && (lines.empty() || !lines.back().starts_with(kOwn)))
+    lines.push_back(kOwn);
+  header.label_count = static_cast<int32_t>(lines.size());
+  std::fill_n(header.labels.begin(), kLength * lines.size(), ' ');
+  for (size_t i = 0; i < lines.size(); ++i) std::ranges::copy(lines[i], &header.labels[i * kLength]);
+}
+
+}  // namespace
+
+void Writer::begin(const Header& header, const Notes& notes) {
   header_ = header;
   header_.size[2] = 0;
+  put_labels({notes.labels.data(), notes.labels.size()}, header_);
+  if (notes.extended.empty()) return;
+  header_.extended_bytes = static_cast<int32_t>(notes.extended.size());
+  header_.extended_type = notes.extended_type;
+  header_.record_layout = notes.record_layout;
+  file_.write(sizeof(Header), std::as_bytes(std::span(notes.extended)));
 }
 
 void Writer::add(std::span<const float> slice) {
-  const uint64_t offset = sizeof(Header) + header_.data_bytes();
+  const uint64_t offset = sizeof(Header) + header_.extended_bytes + header_.data_bytes();
   if (header_.mode == Mode::uint16) {
     const std::vector<uint16_t> words(slice.begin(), slice.end());
     file_.write(offset, std::as_bytes(std::span(words)));
@@ -45,9 +71,6 @@ void Writer::finish() {
   }
   if (header_.grid == std::array{0, 0, 0}) header_.grid = header_.size;
   make_standard(header_);
-  header_.label_count = 1;
-  std::fill_n(header_.labels.begin(), 80, ' ');
-  std::ranges::copy(std::string_view("Written by gst-keen"), header_.labels.begin());
   file_.write(0, std::as_bytes(std::span(&header_, 1)));
   file_.commit();
 }

@@ -15,7 +15,7 @@ class Writer {
 
   /// Before the first slice. The mode must be float32 or uint16; the statistics and the count of slices are
   /// made here.
-  void begin(const Header& header);
+  void begin(const Header& header, const Notes& notes);
   void add(std::span<const float> slice);
   int slices() const { return header_.size[2]; }
   void finish();

@@ -7,13 +7,18 @@
 
 namespace keen {
 
+/// The outermost bin round it, or itself.
+inline ObjectPtr<GstElement> pipeline_of(GstElement* element) {
+  ObjectPtr<GstElement> top(GST_ELEMENT(gst_object_ref(element)));
+  while (GstObject* parent = gst_object_get_parent(GST_OBJECT(top.get()))) top.reset(GST_ELEMENT(parent));
+  return top;
+}
+
 /// Notices the errors of any element in an element's pipeline, for as long as it lives.
 class ErrorWatch {
  public:
   explicit ErrorWatch(GstElement* element) {
-    ObjectPtr<GstObject> top(GST_OBJECT(gst_object_ref(element)));
-    while (GstObject* parent = gst_object_get_parent(top.get())) top.reset(parent);
-    bus_.reset(gst_element_get_bus(GST_ELEMENT(top.get())));
+    bus_.reset(gst_element_get_bus(pipeline_of(element).get()));
     if (!bus_) return;
     void (*note)(GstBus*, GstMessage*, Flag*) = [](GstBus*, GstMessage*, Flag* seen) { **seen = true; };
     // The handler owns the flag too, since another thread may be in it when this ends.

@@ -196,12 +196,10 @@ void Inspector::settle_depth(const Frame& frame, bool unchanged) {
   if (stated != 0) {
     depth_ = stated;
   } else if (product_.taught) {
-    // What was taught must not shift under it.
-    if (const int taught = product_.taught->camera.depth; taught > 8) {
-      depth_ = taught;
-    } else if (view_.width == 0 || view_.stated_depth != 0) {
-      depth_ = depth_estimator_.estimate(frame.executor, frame.source);
-    }
+    // What was taught must not shift under it. Nor can frames tell their depth to a recipe of 8 bits: 12 bits
+    // in a quarter of the light are just like 10.
+    const int taught = product_.taught->camera.depth;
+    depth_ = taught > 8 ? taught : 16;
   } else if (!unchanged ||
              depth_estimator_.needs_estimate(frame.pass.picture().sample_range(frame.executor), depth_)) {
     depth_ = depth_estimator_.estimate(frame.executor, frame.source, view_.stated_depth == 0 ? present : 0,

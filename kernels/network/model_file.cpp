@@ -45,6 +45,29 @@ std::string find_model(const ModelName& name) {
 
 Error missing_model(const ModelName& name) { return refusal(Fault::not_found, name, "are missing"); }
 
+Tensors parse_safetensors(std::string_view bytes) try {
+  const auto require = [](bool holds) {
+    if (!holds) throw Error(Fault::decode, "the weights are cut short, or a tensor lies outside them");
+  };
+  uint64_t header_size = 0;
+  require(bytes.size() >= sizeof header_size);
+  std::memcpy(&header_size, bytes.data(), sizeof header_size);
+  bytes.remove_prefix(sizeof header_size);
+  require(header_size <= bytes.size());
+  const std::string_view data = bytes.substr(header_size);
+  const nlohmann::json entries = nlohmann::json::parse(bytes.substr(0, header_size));
+  Tensors tensors;
+  for (const auto& [name, entry] : entries.items()) {
+    if (entry.value("dtype", "") != "F32") continue;
+    const auto [begin, end] = entry.at("data_offsets").get<std::array<size_t, 2>>();
+    require(begin <= end && end <= data.size() && (header_size + begin) % sizeof(float) == 0);
+    tensors[name] = {reinterpret_cast<const float*>(data.data() + begin), (end - begin) / sizeof(float)};
+  }
+  return tensors;
+} catch (const nlohmann::json::exception& error) {
+  throw Error(Fault::decode, "the weights are not a safetensors file: ", error.what());
+}
+
 TensorFile::TensorFile(const ModelName& name) {
   const std::string path = find_model(name);
   if (path.empty()) throw missing_model(name);
@@ -60,18 +83,7 @@ TensorFile::TensorFile(const ModelName& name) {
   bytes_.reset(static_cast<const char*>(mapped), [=](const char*) { munmap(mapped, size); });
   if (crc32_z(0, static_cast<const Bytef*>(mapped), size) != name.checksum)
     throw refusal(Fault::decode, name, "in \"", path, "\" are damaged, or are another model's");
-
-  uint64_t header_size = 0;
-  std::memcpy(&header_size, mapped, sizeof header_size);
-  const char* header = bytes_.get() + sizeof header_size;
-  const std::string_view data = std::string_view(bytes_.get(), size).substr(sizeof header_size + header_size);
-  const nlohmann::json entries = nlohmann::json::parse(header, data.data());
-  for (const auto& [tensor, entry] : entries.items()) {
-    if (entry.value("dtype", "") != "F32") continue;
-    const auto [begin, end] = entry.at("data_offsets").get<std::array<size_t, 2>>();
-    const std::string_view own = data.substr(begin, end - begin);
-    tensors_[tensor] = {reinterpret_cast<const float*>(own.data()), own.size() / sizeof(float)};
-  }
+  tensors_ = parse_safetensors({bytes_.get(), size});
 }
 
 std::span<const float> TensorFile::tensor(const std::string& name, size_t size) const {

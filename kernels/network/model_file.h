@@ -23,6 +23,11 @@ std::string find_model(const ModelName& name);
 /// Says how to get it.
 Error missing_model(const ModelName& name);
 
+using Tensors = std::map<std::string, std::span<const float>>;
+
+/// Those of 32-bit floats in a safetensors file. They point into it.
+Tensors parse_safetensors(std::string_view bytes);
+
 /// A safetensors file of 32-bit floats, mapped into memory.
 class TensorFile {
  public:
@@ -33,7 +38,7 @@ class TensorFile {
 
  private:
   std::shared_ptr<const char> bytes_;
-  std::map<std::string, std::span<const float>> tensors_;
+  Tensors tensors_;
 };
 
 }  // namespace keen

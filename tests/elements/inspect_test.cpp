@@ -5,6 +5,7 @@
 #include "gst/results/metas.h"
 #include "kernels/lattice/lattice.h"
 #include "tests/elements/backends.h"
+#include "tests/fuzz/replay.h"
 
 namespace keen::test {
 namespace {
@@ -140,6 +141,10 @@ TEST(Overlay, DrawsInEveryFormatAndAtAnySizeButNotOnTheDefect) {
                   .run(),
               "");
   }
+}
+
+TEST(JobFile, TakesItsSeedAndRefusesOrTakesAnyDamageToIt) {
+  expect_to_take_its_seeds_and_survive_damage(job_parser());
 }
 
 }  // namespace

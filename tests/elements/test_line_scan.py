@@ -1,8 +1,11 @@
 import csv
+import json
+import signal
+import subprocess
 
 import numpy as np
 import pytest
-from support import Fed, Gst, feed, mesh
+from support import Fed, Gst, eventually, feed, mesh
 
 SCAN = "keeninspect name=inspect line-scan=true"
 FAULTS = [(40, 0, 2, 2), (100, 262, 2, 20), (200, 599, 3, 2), (300, 999, 1, 1)]
@@ -99,3 +102,17 @@ def test_timestamps_show_lost_lines_by_default(tmp_path, times, duration, gaps):
             stated = {"duration": duration * Gst.MSECOND} if duration else {}
             fed.push(piece, pts=time * Gst.MSECOND, **stated)
     assert [line["frame"] for line in fed.lines() if line["inspection"].get("gap") == "interval"] == gaps
+
+
+def test_sigterm_lets_the_end_of_the_web_be_judged(tmp_path):
+    source = "fdsrc blocksize=32000 ! rawvideoparse width=320 height=100 format=gray8"
+    line = f"{source} ! {SCAN} ! queue ! keenreport location=report ! fakesink"
+    words = f"env --default-signal gst-launch-1.0 -q {line}"
+    report = tmp_path / "report"
+    with subprocess.Popen(words.split(), cwd=tmp_path, stdin=subprocess.PIPE, bufsize=0) as process:
+        process.stdin.write(WEB.tobytes())
+        eventually(lambda: report.exists() and report.read_text().count("\n") == 10)
+        process.terminate()
+        assert process.wait(60) == -signal.SIGTERM
+    lines = [json.loads(line) for line in report.read_text().splitlines()]
+    assert web_boxes(lines) == FAULTS and lines[-1]["inspection"]["inspected-through"] == 1000

@@ -53,6 +53,28 @@ def test_statistics_validate_where_rounding_rules_them(tmp_path, data):
     assert mrcfile.validate(tmp_path / "out")
 
 
+@pytest.mark.parametrize("order, labels", [("<", 2), (">", 10)])
+def test_labels_and_the_extended_header_are_carried_over(tmp_path, order, labels):
+    tilts = np.arange(10, dtype=f"{order}f4")
+    with mrcfile.new(tmp_path / "in", volume(f"{order}f4")) as made:
+        made.set_extended_header(tilts)
+        made.header.exttyp = b"AGAR"
+        made.header.label[:labels], made.header.nlabl = [f"step {i}" for i in range(labels)], labels
+    with open(tmp_path / "in", "r+b") as file:
+        file.seek(128)
+        file.write(struct.pack(f"{order}2h", 0, 2))
+    copy(tmp_path / "in", tmp_path / "once", "keendiffuse iterations=1 !", check=True)
+    copy(tmp_path / "once", tmp_path / "out", check=True)
+    assert mrcfile.validate(tmp_path / "out")
+    with mrcfile.open(tmp_path / "out") as out:
+        assert out.header.exttyp == b"AGAR" and out.extended_header.tobytes() == tilts.astype("<f4").tobytes()
+        assert [label.decode().strip() for label in out.header.label[:out.header.nlabl]] == [
+            *(f"step {i}" for i in range(labels)),
+            "Written by gst-keen",
+        ][:10]
+    assert struct.unpack_from("<2h", (tmp_path / "out").read_bytes(), 128) == (0, 2)
+
+
 def test_a_file_with_no_tag_or_stamp_reads(tmp_path):
     with mrcfile.new(tmp_path / "in", volume(">i2")) as made:
         made.header.map, made.header.machst = b"", 0

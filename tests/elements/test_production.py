@@ -247,3 +247,15 @@ def test_converting_a_grey_picture_does_not_change_what_is_drawn(tmp_path):
     )
     red, _, blue = np.moveaxis(np.array(Image.open(tmp_path / "heat.png").convert("RGB"), int), 2, 0)
     assert (red - blue)[90:116, 90:116].max() > 100 and (blue - red).max() < 20
+
+
+def test_an_8_bit_recipe_does_not_take_12_bits_in_dim_light_for_10(tmp_path):
+    settings = f"keeninspect recipe={tmp_path}/part.recipe"
+    feed(f"{settings} teach=-1 features=off", tmp_path, map(film, range(6))).lines()
+
+    def judged(gain, depth=""):
+        [line] = feed(f"{settings} {depth}", tmp_path, [film(9).astype(np.uint16) * gain]).lines()
+        return line["inspection"].get("reason", line["inspection"]["verdict"])
+
+    assert [judged(4), judged(4, "bit-depth=12")] == ["too-dark", "too-dark"]
+    assert [judged(16, "bit-depth=12"), judged(4, "bit-depth=10"), judged(256)] == ["pass"] * 3

@@ -10,7 +10,9 @@ keen::test::Parser chosen;
 
 extern "C" int LLVMFuzzerInitialize(const int* argc, char*** argv) {
   const char* name = std::getenv("KEEN_FUZZ");
-  for (const keen::test::Parser& parser : keen::test::all_parsers()) {
+  std::vector<keen::test::Parser> parsers = keen::test::kernel_parsers();
+  parsers.push_back(keen::test::job_parser());
+  for (const keen::test::Parser& parser : parsers) {
     if (name && parser.name == name) chosen = parser;
   }
   if (chosen.name.empty() || *argc < 2) std::exit(2);

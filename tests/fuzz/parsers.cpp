@@ -1,7 +1,5 @@
 #include "tests/fuzz/parsers.h"
 
-#include <sys/mman.h>
-#include <unistd.h>
 #include <zlib.h>
 
 #include "common/error.h"
@@ -10,6 +8,7 @@
 #include "kernels/convolve/convolver.h"
 #include "kernels/faces/detector.h"
 #include "kernels/inspect/inspector.h"
+#include "kernels/inspect/score/features/features.h"
 #include "kernels/inspect/score/pitch/pitch.h"
 #include "kernels/inspect/score/template/template.h"
 #include "kernels/inspect/score/texture/texture.h"
@@ -39,6 +38,20 @@ void use_onnx(const std::string& input) {
   test::OneAtATime<FaceDetector>(FaceModel(parse_onnx(input))).run(one_core(), {picture()}, {});
 }
 
+void use_weights(const std::string& input) {
+  for (const auto& [name, values] : parse_safetensors(input))
+    std::ignore = std::vector(values.begin(), values.end());
+}
+
+std::string weights_seed() {
+  std::string header =
+      R"({"__metadata__":{"format":"pt"},"a":{"dtype":"F32","shape":[2],"data_offsets":[0,8]},)"
+      R"("b":{"dtype":"F32","shape":[1,3],"data_offsets":[8,20]}})";
+  const uint64_t size = round_up<size_t>(header.size(), 8);
+  header.resize(size, ' ');
+  return std::string(reinterpret_cast<const char*>(&size), sizeof size) + header + std::string(20, 'A');
+}
+
 void use_kernel(const std::string& input) {
   const NumberTable weights = kernel_weights(input, 0, "input");
   for (const int bits : {8, 16}) {
@@ -54,13 +67,11 @@ void use_lattice(const std::string& input) {
 }
 
 void use_mrc(const std::string& input) {
-  static const int file = memfd_create("mrc", 0);
-  if (ftruncate(file, 0) != 0 || pwrite(file, input.data(), input.size(), 0) != std::ssize(input))
-    std::abort();
-  mrc::Reader reader(text_of("/proc/self/fd/", file));
+  mrc::Reader reader(file_with(input));
   const std::atomic<bool> stopped{false};
   reader.verify(stopped);
   reader.range(stopped);
+  reader.notes();
   mrc::Header header = reader.header();
   mrc::make_standard(header);
 }
@@ -95,8 +106,24 @@ void use_recipe(const std::string& input) {
     return;
   const bool colour = camera.channels > 1;
   const Image frame = recipe_frame(&recipe->method(), 9, colour);
-  for (const Executor& executor : {Executor::reference(), one_core()})
+  const bool has_features = recipe->models.size() > 1;
+  if (has_features && find_model(kDinov2Small).empty()) return;
+  for (const Executor& executor : {one_core(), Executor::reference()}) {
     Inspector().inspect(executor, {frame.plane(), colour, {0, colour, 2 * colour}}, {.recipe = recipe});
+    if (has_features) break;  // the network's reference takes seconds
+  }
+}
+
+/// Teaching would make a section of megabytes.
+std::shared_ptr<const Model> small_features() {
+  auto model = std::make_shared<FeatureModel>();
+  model->shape = {2, 1, {kRecipeWidth / 2.0 / kPatchSide, 1.0 * kRecipeHeight / kPatchSide}};
+  model->background = {Samples(2 * kPatchSide, kPatchSide)};
+  model->whitening =
+      Linear(std::vector<float>(size_t{kTokenWidth} * kTokenWidth, 1), std::vector<float>(kTokenWidth));
+  model->entries.assign(size_t{3} * kTokenWidth, 3);
+  model->limits.fill(1000);
+  return model;
 }
 
 std::vector<std::string> recipe_seeds() {
@@ -108,7 +135,11 @@ std::vector<std::string> recipe_seeds() {
       Inspector().inspect(one_core(),
                           {recipe_frame(method, frame, colour).plane(), colour, {0, colour, 2 * colour}},
                           {.teacher = &teacher});
-    seeds.push_back(encode_recipe(teacher.teach(one_core(), {method}).recipe));
+    Recipe recipe = teacher.teach(one_core(), {.method = method, .features = Features::off}).recipe;
+    seeds.push_back(encode_recipe(recipe));
+    if (colour) continue;
+    recipe.models.push_back(small_features());
+    seeds.push_back(encode_recipe(recipe));
   }
   return seeds;
 }
@@ -139,15 +170,7 @@ std::vector<std::string> mrc_seeds() {
 
 }  // namespace
 
-bool Parser::accepts(const std::string& input) const {
-  try {
-    return use(input), true;
-  } catch (const Error&) {
-    return false;
-  }
-}
-
-std::vector<Parser> all_parsers() {
+std::vector<Parser> kernel_parsers() {
   std::string tree = kHaarFile;
   tree.replace(tree.find("0 -1 0 "), 7, "1 -2 0 0.1 0 -1 0 ").replace(tree.find("-1. 1."), 3, "-1 2");
   std::string tilted = kOldFile;
@@ -155,6 +178,7 @@ std::vector<Parser> all_parsers() {
   tilted.replace(tilted.find("<tilted>0"), 9, "<tilted>1");
   return {{"cascade", use_cascade, {kHaarFile, kOldFile, kLbpFile, tree, tilted}},
           {"onnx", use_onnx, {random_yunet(1, true), random_yunet(2, true)}},
+          {"weights", use_weights, {weights_seed()}},
           {"mrc", use_mrc, mrc_seeds()},
           {"recipe", use_recipe, recipe_seeds()},
           {"kernel",

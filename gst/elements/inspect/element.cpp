@@ -1,6 +1,7 @@
 // gst-launch-1.0 keenpanelsrc num-buffers=10 ! keeninspect ! keenreport ! fakesink
 #include <filesystem>
 
+#include "gst/base/sigterm.h"
 #include "gst/elements/inspect/continuity.h"
 #include "gst/elements/inspect/job_keeper.h"
 #include "gst/elements/inspect/layout.h"
@@ -163,6 +164,7 @@ class InspectElement final : public Analyser<InspectElementSettings, InspectCont
     executor_ = {};
     layout_ = {};
     crops_.reset();
+    end_before_sigterm_.reset();
   }
 
   double cpu_nanoseconds_per_pixel() const override { return 3; }
@@ -198,6 +200,12 @@ class InspectElement final : public Analyser<InspectElementSettings, InspectCont
     if (judged_in(frame).empty())
       throw Error(Fault::format, "a Bayer frame or region must be 3 px or more each way");
     if (!config().line_scan) return inspector_->submit(frame.executor, frame.luma.inset(), context.pass);
+    // The end of the stream would finish teaching, and so replace a recipe.
+    if (product_.teacher()) {
+      end_before_sigterm_.reset();
+    } else if (!end_before_sigterm_) {
+      end_before_sigterm_.emplace(gst());
+    }
     drop_refused_lines();
     const WindowCutter& cutter = scanner_->cutter();
     context.moved = cutter.is_open() && (frame.region.x != first_column_ ||
@@ -341,6 +349,7 @@ class InspectElement final : public Analyser<InspectElementSettings, InspectCont
   Continuity continuity_;
   int first_column_ = 0;
   std::atomic<bool> has_refused_lines_{false};
+  std::optional<EndBeforeSigterm> end_before_sigterm_;  ///< so that the last lines of a web are judged
   mutable std::mutex mutex_;
   Lattice measured_;
   Totals totals_;

@@ -158,7 +158,7 @@ void Product::use(std::optional<std::string_view> bytes) {
     pixels_only_ =
         std::make_shared<const Recipe>(Recipe{recipe_->camera, recipe_->baseline, {recipe_->models[0]}});
   name_ = settings_->recipe.empty() ? "what was taught" : text_of("the recipe \"", settings_->recipe, "\"");
-  warned_of_colour_ = false;
+  warned_of_colour_ = warned_of_depth_ = false;
 }
 
 RecipePtr Product::recipe_for(const LumaSource& frame) {
@@ -205,6 +205,10 @@ void Product::check_recipe(const LumaSource& frame) {
   if (current_.colour && camera.channels == 1 && frame.has_colour() &&
       !std::exchange(warned_of_colour_, true))
     element_.warn(name_ + " has no colour, so only luma is judged; set colour=luma, or teach again");
+  if (camera.depth == 8 && stated_depth(frame) == 0 && !std::exchange(warned_of_depth_, true))
+    element_.warn(
+        name_ +
+        " is of 8-bit frames, and these are read as 16 bits; set bit-depth to the bits that the camera uses");
 }
 
 }  // namespace keen

@@ -78,7 +78,7 @@ class Product {
   RecipePtr recipe_, pixels_only_;          ///< the second has only the first method
   std::string name_;                        ///< of the recipe, in errors
   std::string id_;
-  bool warned_of_colour_ = false;
+  bool warned_of_colour_ = false, warned_of_depth_ = false;
   bool is_on_trial_ = false;  ///< it was named while playing, and has not yet suited a frame
 };
 

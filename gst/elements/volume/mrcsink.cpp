@@ -4,6 +4,7 @@
 #include "gst/base/mapped_frame.h"
 #include "gst/base/sink.h"
 #include "gst/elements/volume/geometry_caps.h"
+#include "gst/elements/volume/notes_meta.h"
 #include "gst/elements/volume/slice_format.h"
 
 namespace keen {
@@ -61,7 +62,7 @@ class MrcSinkElement final : public WithSettings<Sink, MrcSinkSettings> {
     std::unique_ptr<mrc::Writer> writer = std::move(writer_);
     if (!format_) throw Error(Fault::format, "a buffer came before any caps");
     if (!writer) throw Error(Fault::write, "a slice came after the volume had ended");
-    if (writer->slices() == 0) writer->begin(header_);
+    if (writer->slices() == 0) writer->begin(header_, notes_on(buffer));
     values_.resize(format_->area(0));
     format_->read(Executor::reference(), MappedFrame(buffer, format_->frame(), GST_MAP_READ).planes(), 0,
                   values_.data());

@@ -3,6 +3,7 @@
 #include "gst/base/mapped_frame.h"
 #include "gst/base/source.h"
 #include "gst/elements/volume/geometry_caps.h"
+#include "gst/elements/volume/notes_meta.h"
 #include "gst/elements/volume/slice_format.h"
 #include "gst/results/metas.h"
 
@@ -44,12 +45,14 @@ class MrcSourceElement final : public WithSettings<Source, MrcSourceSettings> {
 
   void stop() override {
     reader_.reset();
+    notes_.reset();
     values_ = {};
     slices_ = 0;
   }
 
   CapsPtr choose_caps(GstCaps* allowed) override {
     mrc::Header header = reader_->header();
+    header.extended_bytes = 0;  // they travel with the slices
     mrc::make_standard(header);
     const CapsPtr own = template_caps();
     const int limit = base()->num_buffers;
@@ -81,6 +84,7 @@ class MrcSourceElement final : public WithSettings<Source, MrcSourceSettings> {
   BufferPtr create() override {
     if (next_ >= slices_) return nullptr;
     if (!reader_->verify(interrupted_)) throw FlowStop{GST_FLOW_FLUSHING};
+    if (!notes_) notes_ = record_of(reader_->notes());
     values_.resize(reader_->header().area());
     reader_->read(next_, values_);
     if (format_->is_video()) stretch_to_white();
@@ -95,6 +99,7 @@ class MrcSourceElement final : public WithSettings<Source, MrcSourceSettings> {
     slice->offset = next_;
     slice->offset_end = ++next_;
     attach_source_name(slice.get(), location_);
+    attach_notes(slice.get(), notes_.get());
     return slice;
   }
 
@@ -109,6 +114,7 @@ class MrcSourceElement final : public WithSettings<Source, MrcSourceSettings> {
 
   std::string location_;
   std::unique_ptr<mrc::Reader> reader_;
+  StructurePtr notes_;
   std::unique_ptr<SliceFormat> format_;
   std::optional<std::pair<float, float>> range_;
   std::vector<float> values_;
