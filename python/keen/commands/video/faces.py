@@ -20,10 +20,11 @@ FOLLOW = f"keenfollow from=face hold={HOLD} post-messages=false"
 KEPT = "videoconvert ! video/x-raw,format=GRAY8 ! videoscale ! video/x-raw,width=[1,960],height=[1,960]"
 # Of a box's longer side, on each side: a followed box lags a little, and a detector's leaves out the ears.
 MARGIN = 0.12
+# Few faces lie on their side, so what is found there loses this much of its confidence.
+TURNED_PENALTY = 0.15
 # A small face is hard to see and cheap to hide, and a large one is neither. So the confidence that something
-# must reach once rises with its size, as a share of the picture's. Few faces lie on their side, so those need
-# more.
-SIZES, NEEDED, NEEDED_IF_TURNED = (0.04, 0.16), (0.3, 0.65), 0.15
+# must reach once rises with its size, as a share of the picture's.
+SIZES, NEEDED = (0.04, 0.16), (0.3, 0.65)
 # What reaches less, but at least this, is hidden if it does that so often, and is otherwise listed.
 LIKELY_CONFIDENCE, LIKELY_DETECTIONS = 0.55, 4
 # What was detected less often with this confidence may be no face, so its loss is not listed.
@@ -45,9 +46,9 @@ class Detection:
     @classmethod
     def of(cls, item: keen.Line, size: Size) -> "Detection":
         share = math.sqrt(item["width"] * item["height"] / size[0] / size[1])
-        needed = np.interp(share, SIZES, NEEDED) + NEEDED_IF_TURNED * bool(item.get("turn"))
-        confidence = item.get("confidence", 1)  # the cascade gives none
-        return cls(box_of(item), confidence, confidence >= needed)
+        # The cascade gives none.
+        confidence = item.get("confidence", 1) - TURNED_PENALTY * bool(item.get("turn"))
+        return cls(box_of(item), confidence, confidence >= np.interp(share, SIZES, NEEDED))
 
 
 @dataclass
