@@ -243,6 +243,7 @@ void time_pipelines(const Material& material) {
     std::printf("  a lone frame: p50 %.0f us, p99 %.0f\n", triggered.latency(0.5), triggered.latency(0.99));
   } else if (material.method != &kTemplateMethod) {
     time("line scan", " line-scan=true", TimedStream::Source::pool);
+    time("line scan in spans of 512", " line-scan=true span-lines=512", TimedStream::Source::pool);
   }
   std::filesystem::remove(recipe);
 }
