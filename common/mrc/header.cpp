@@ -80,7 +80,10 @@ Notes notes_of(const Header& header, std::vector<uint8_t> extended, bool is_swap
   const auto type = [](const char* letters) {
     return std::bit_cast<int32_t>(std::array{letters[0], letters[1], letters[2], letters[3]});
   };
-  Notes notes{{}, has_version(header) ? header.extended_type : 0, header.record_layout, std::move(extended)};
+  // Beside a version, FEI's type would also say that the top row comes first.
+  const bool is_named = has_version(header) || std::ranges::count(std::array{"CCP4", "SERI", "AGAR"},
+                                                                  header.extended_type, type) > 0;
+  Notes notes{{}, is_named ? header.extended_type : 0, header.record_layout, std::move(extended)};
   std::copy_n(header.labels.begin(), 80 * std::clamp(header.label_count, 0, 10), notes.labels.begin());
   if (notes.extended_type == 0) {
     const bool is_text =

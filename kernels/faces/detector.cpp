@@ -21,7 +21,8 @@ constexpr double kSameOverlap = 0.3, kSameShare = 0.75;
 /// From this share of the threshold up to this confidence. A cluttered picture then has about eight doubts a
 /// megapixel.
 constexpr double kDoubtShare = 1 / 6.0, kSureConfidence = 0.75;
-constexpr size_t kMaxDoubts = 256;
+/// This bounds the memory in a crowd.
+constexpr size_t kDoubtsAtOnce = 128;
 /// In pixels; the second is the geometric mean of the face's sides.
 constexpr int kPatchSide = 64, kFaceInPatch = 29;
 constexpr double kTilts[] = {0, 40, -40};
@@ -116,15 +117,14 @@ std::vector<Face> FaceDetector::collect(const Executor& executor, const FaceSett
     }
   }
   sightings = surest_of(std::move(sightings));
-  const std::span doubts(std::ranges::find_if(sightings,
-                                              [&](const Sighting& one) {
-                                                return one.face.confidence <
-                                                       std::max(kSureConfidence, settings.threshold);
-                                              }),
-                         sightings.end());
-  std::ranges::copy(
-      look_again(executor, settings, doubts.first(std::min(doubts.size(), kMaxDoubts)), context),
-      std::back_inserter(sightings));
+  const auto is_sure = [&](const Sighting& one) {
+    return one.face.confidence >= std::max(kSureConfidence, settings.threshold);
+  };
+  for (size_t first = std::ranges::count_if(sightings, is_sure), end = sightings.size(); first < end;
+       first += kDoubtsAtOnce) {
+    const std::span doubts(&sightings[first], std::min(end - first, kDoubtsAtOnce));
+    std::ranges::copy(look_again(executor, settings, doubts, context), std::back_inserter(sightings));
+  }
   std::erase_if(sightings, [&](const Sighting& one) { return one.face.confidence < settings.threshold; });
   std::vector<Face> faces;
   for (const Sighting& one : surest_of(std::move(sightings))) faces.push_back(one.face);
@@ -135,7 +135,6 @@ std::vector<FaceDetector::Sighting> FaceDetector::look_again(const Executor& exe
                                                              const FaceSettings& settings,
                                                              std::span<const Sighting> doubts,
                                                              Context& context) const {
-  if (doubts.empty()) return {};
   constexpr int kColumns = std::size(kTilts);
   constexpr Vec2 kCentre{(kPatchSide - 1) / 2.0, (kPatchSide - 1) / 2.0};
   std::vector<AffineMap> maps;

@@ -9,7 +9,18 @@ import numpy as np
 import pytest
 from keen.commands.video import faces
 from PIL import Image
-from support import KEEN, command, eventually, facts_of, ffmpeg, needs_yunet, portrait, report, texture
+from support import (
+    KEEN,
+    command,
+    eventually,
+    facts_of,
+    ffmpeg,
+    needs_yunet,
+    portrait,
+    report,
+    save_all,
+    texture,
+)
 
 DETECTORS = [pytest.param("", marks=needs_yunet, id="yunet"), "--detector cascade"]
 
@@ -74,6 +85,7 @@ def test_a_miss_is_mended_with_boxes(tmp_path):
         (['{"width":320,"height":240}'], "line 1: 'objects' is missing"),
         (['{"width":320,"height":240,"objects":[{"x":1,"y":1,"width":"9","height":9}]}'], "must be numbers"),
         (['{"frame":1,"width":320,"height":240,"objects":[]}'], "that of frame 0"),
+        (['{"width":320,"height":240,"objects":[{"x":320,"y":1,"width":9,"height":9}]}'], "outside"),
         (["[1]"], "line 1"),
         (["{"], "line 1"),
         ([], "no line"),
@@ -84,6 +96,35 @@ def test_boxes_that_do_not_fit_are_refused(tmp_path, lines, cause):
     (tmp_path / "b").write_text("\n".join(lines))
     assert cause in command("video anonymise in.mp4 out.mp4 --boxes b", cwd=tmp_path, status=1).stderr
     assert sorted(path.name for path in tmp_path.iterdir()) == ["b", "in.mp4"]
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "in out --save-boxes in/a.png",
+        "in/a.png out.png --save-boxes out.png",
+        "in/a.png b --boxes b",
+        "in/a.png out.png --boxes b --save-boxes b",
+        "in out --boxes out.sheet.png",
+        "in .",
+    ],
+)
+def test_no_file_takes_the_place_of_another(tmp_path, words):
+    save_all(tmp_path / "in", [portrait()])
+    (tmp_path / "in/00.png").rename(tmp_path / "in/a.png")
+    run = command("video anonymise", words, cwd=tmp_path, status=1)
+    assert ("would replace" in run.stderr or "lies in the other" in run.stderr) and os.listdir(tmp_path) == [
+        "in"
+    ]
+
+
+def test_in_a_photo_something_unsure_is_listed():
+    items = [
+        {"x": 99 * i, "y": 0, "width": 90, "height": 90, "turn": 180, "confidence": (0.6, 0.5, 0.4)[i]}
+        for i in range(3)
+    ]
+    photo = faces.hidden_in_photo({"width": 300, "height": 99, "objects": items})
+    assert len(photo.boxes) == 1 and photo.doubts == [(faces.UNSURE, (99, 0, 90, 90))]
 
 
 def test_the_default_mask_keeps_nothing_of_a_cell_but_its_mean(tmp_path):
@@ -107,6 +148,10 @@ def test_a_folder_is_anonymised_and_loses_its_tags(tmp_path, detector):
     Image.fromarray(np.rot90(portrait())).save(tmp_path / "in/day 1/A.JPG", exif=tags, comment="secret")
     Image.fromarray(texture() * 0).save(tmp_path / "in/empty.png")
     save_video(tmp_path / "in/film.mov", [portrait()] * 3)
+    preview = [Image.fromarray(portrait()[::2, ::2])]
+    Image.fromarray(portrait()).save(tmp_path / "in/two.jpg", "MPO", save_all=True, append_images=preview)
+    Image.fromarray(portrait()).save(tmp_path / "in/still.gif")
+    (tmp_path / "in/loop").symlink_to(".")
     (tmp_path / "in/broken.png").write_text("secret")
     (tmp_path / "in/notes.txt").write_text("secret")
     run = command("video anonymise in out --save-boxes b", detector, cwd=tmp_path, status=3)
@@ -117,7 +162,8 @@ def test_a_folder_is_anonymised_and_loses_its_tags(tmp_path, detector):
     )
     made = {str(path.relative_to(tmp_path / "out")): path for path in (tmp_path / "out").rglob("*.*")}
     assert (
-        sorted(made) == ["day 1/A.JPG", "empty.png", "film.mov.mp4"] and (tmp_path / "out.sheet.png").exists()
+        sorted(made) == ["day 1/A.JPG", "empty.png", "film.mov.mp4", "still.gif", "two.jpg"]
+        and (tmp_path / "out.sheet.png").exists()
     )
     assert Image.open(made["day 1/A.JPG"]).size == (320, 240)
     assert not any(b"secret" in path.read_bytes() or any(faces_in(f"'{path}'")) for path in made.values())
@@ -183,16 +229,18 @@ def doubts_of(frames):
 
 
 def test_only_a_face_that_vanishes_inside_the_picture_is_listed():
-    one, other, leaving = {1: (20, 20, 9, 9)}, {2: (90, 90, 9, 9)}, {3: (0, 50, 9, 9)}
+    one, other = {1: (20, 20, 9, 9)}, {2: (90, 90, 9, 9)}
     assert doubts_of(frames_of(*[one | other] * 3, *[one] * 5)) == {3: faces.LOST, 4: faces.LOST}
     assert doubts_of(frames_of(one, *[one | other] * 3)) == {0: faces.NOT_YET}
-    assert not doubts_of(frames_of(*[leaving] * 3, {}, {}))
+    assert not doubts_of(frames_of(*({3: (0, 50, width, 9)} for width in (9, 7, 4)), {}, {}))
+    assert doubts_of(frames_of(*[{3: (0, 50, 9, 9)}] * 3, {})) == {3: faces.LOST}
+    assert doubts_of(frames_of(*[{1: (9, 9, 99, 99)}] * 3, {2: (40, 40, 9, 9)})) == {3: faces.LOST}
     assert not doubts_of(frames_of(*[one] * 3, *[other] * 3, cut=3))
 
 
 def test_a_face_is_hidden_on_its_way_through_a_gap():
     hidden = faces.hidden_in_video(
-        frames_of(*[{1: (20, 20, 10, 10)}] * 3, {}, {}, {}, *[{2: (28, 20, 10, 10)}] * 3)
+        frames_of(*[{1: (20, 0, 10, 10)}] * 3, {}, {}, {}, *[{2: (28, 0, 10, 10)}] * 3)
     )
     assert [frame.boxes[0][0] for frame in hidden[2:7]] == [19, 21, 23, 25, 27]
     assert not any(frame.doubts for frame in hidden)

@@ -60,3 +60,11 @@ def test_a_model_that_cannot_be_used_is_named(tmp_path):
     for name, cause in ("page.onnx", "page.onnx.*not an ONNX file"), ("none.onnx", "none.onnx"):
         with pytest.raises(keen.Error, match=cause), keen.Chain(f"keenfaces model={tmp_path / name}"):
             pass
+
+
+@needs_yunet
+def test_a_crowd_gets_as_many_second_looks_as_it_needs():
+    with keen.Chain("keenfaces") as chain:
+        faces = chain.analyse(np.tile(scene(14, 25)[48:112, 68:132], (20, 20)))["objects"]
+    # A first look is not sure of these, and sees less of those at the picture's rim.
+    assert len(faces) >= 18 * 18

@@ -205,3 +205,24 @@ def test_hdr_stays_hdr(tmp_path, transfer):
     ffmpeg("-f lavfi -i testsrc2=size=64x48:duration=0.2", colours, tmp_path / "in.mp4")
     facts = converted(tmp_path / "in.mp4", "v", "pix_fmt,color_space,color_transfer,color_primaries")
     assert facts == [f"yuv420p10le,bt2020nc,{transfer},bt2020"] * 2
+
+
+def test_interlaced_video_of_any_height_is_converted(tmp_path):
+    ffmpeg(
+        "-f lavfi -i testsrc2=size=64x54:duration=0.2 -flags +ilme+ildct -top 1 -c:v mpeg2video",
+        tmp_path / "in.ts",
+    )
+    assert converted(tmp_path / "in.ts", "v", "nb_read_frames")[1] == "5"
+
+
+def test_frames_of_another_shape_get_borders(tmp_path):
+    parts = (
+        ffmpeg(f"-f lavfi -i color=white:size={size}:duration=0.2 -c:v libx264 -f mpegts -")
+        for size in ("96x48", "48x96")
+    )
+    (tmp_path / "in.ts").write_bytes(b"".join(parts))
+    subprocess.run([*KEEN, "video", "tracks", "in.ts", "out.mp4"], cwd=tmp_path, check=True, timeout=120)
+    frames = np.frombuffer(
+        ffmpeg("-i", tmp_path / "out.mp4", "-pix_fmt gray -f rawvideo -"), np.uint8
+    ).reshape(-1, 48, 96)
+    assert [np.count_nonzero(frame[-1] > 128) for frame in frames[[0, -1]]] == [96, 24]

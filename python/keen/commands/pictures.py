@@ -15,12 +15,14 @@ from ..text import plain_key, read_text
 from .terminal import progress
 
 
-def files_in(folder: Path) -> list[Path]:
-    """In its sub-folders too, but for hidden ones."""
-    found = []
+def files_in(folder: Path, above: frozenset[Path] = frozenset()) -> list[Path]:
+    """In its sub-folders too, but for hidden ones, and for links that lead back to one `above`."""
+    found: list[Path] = []
+    if folder.resolve() in above:
+        return found
     for path in sorted(folder.iterdir()):
         if not path.name.startswith(".") and path.name != "__MACOSX":
-            found += files_in(path) if path.is_dir() else [path]
+            found += files_in(path, above | {folder.resolve()}) if path.is_dir() else [path]
     return found
 
 

@@ -66,14 +66,33 @@ def convert(given: argparse.Namespace) -> Outcome:
     )
 
 
+def check_paths(given: argparse.Namespace) -> None:
+    """Nothing that is written may take the place of another file, or lie in the folder that is read."""
+    read = {"the input": given.source, "--boxes": given.boxes}
+    written = {"the output": given.target, "--save-boxes": given.save_boxes}
+    if given.job == "anonymise" and given.target.resolve().name:
+        written["the contact sheet"] = anonymise.sheet_of(given)
+    for name, path in written.items():
+        if path and not path.parent.is_dir():
+            sys.exit(f"there is no folder {path.parent}")
+        for other_name, other in (read | written).items():
+            if not path or not other or other_name == name:
+                continue
+            own, theirs = path.resolve(), other.resolve()
+            if own == theirs or (path.exists() and other.exists() and path.samefile(other)):
+                sys.exit(f"{name} would replace {other_name}")
+            if (
+                other_name == "the input"
+                and other.is_dir()
+                and (own.is_relative_to(theirs) or theirs.is_relative_to(own))
+            ):
+                sys.exit(f"of {name} and the input, one lies in the other")
+
+
 def run(given: argparse.Namespace) -> Outcome:
     if given.job != "anonymise" and (given.mask or given.save_boxes or given.boxes):
         given.refuse("--mask, --save-boxes and --boxes are for anonymise")
     if given.detector and (given.boxes or given.job not in ("anonymise", "faces")):
         given.refuse("--detector is of no use where no face is searched for")
-    for target in filter(None, (given.target, given.save_boxes)):
-        if target.exists() and target.samefile(given.source):
-            sys.exit("the output would replace the input")
-        if not target.parent.is_dir():
-            sys.exit(f"there is no folder {target.parent}")
+    check_paths(given)
     return anonymise.run(given) if given.job == "anonymise" else convert(given)

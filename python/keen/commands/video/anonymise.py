@@ -10,7 +10,6 @@ from PIL import Image  # type: ignore[import]
 
 import keen
 
-from ...pipeline import Gst, copy_of
 from ..pictures import files_in
 from ..terminal import Outcome, progress
 from . import detectors, faces, photo, sheet
@@ -45,13 +44,16 @@ class Anonymiser:
             raise keen.Error(f"{self._given.boxes} has no line for it")
         return self._listed[name]
 
-    def _take(self, name: str, frames: list[Hidden]) -> None:
+    def _take(self, name: str, frames: list[Hidden], are_pages: bool) -> None:
         self.files[name] = frames
-        if self._listed is not None or any(frame.boxes for frame in frames):
+        if self._listed is not None:
             return
-        if not name:
+        is_blank = not any(frame.boxes for frame in frames)
+        if is_blank and not name:
             raise keen.Error(f"{NO_FACE}, so nothing was anonymised and no file is written")
-        frames[0].doubts.append((NO_FACE, None))
+        for frame in frames if are_pages else frames[:is_blank]:
+            if not frame.boxes:
+                frame.doubts.insert(0, (NO_FACE, None))
 
     def _paired(
         self, frames: Sequence[Hidden], pictures: Iterator[sheet.Item]
@@ -74,7 +76,7 @@ class Anonymiser:
     def hide_in_photo(self, name: str, source: Path, target: Path) -> None:
         pages = photo.read_pages(source, self._given.damaged)
         frames = self._listed_for(name) if self._listed is not None else list(map(self._faces_of, pages))
-        self._take(name, frames)
+        self._take(name, frames, True)
         with keen.Chain(self._mask) as chain:
             pages = [
                 chain.filter(page, {"face": frame.boxes_at((page.shape[1], page.shape[0]))}).copy()
@@ -95,15 +97,15 @@ class Anonymiser:
                 frames = self._listed_for(name)
             else:
                 frames = faces.hidden_in_video(
-                    faces.search(clip.frames, detectors.for_hiding(self._given.detector, clip.stored_size))
+                    faces.search(clip.frames, detectors.for_hiding(self._given.detector, clip.size))
                 )
             clip.check_count(len(frames))
-            self._take(name, frames)
+            self._take(name, frames, False)
             with clip.writing(target) as sink, keen.Feed(f"{self._mask} ! {sink} async=false") as feed:
                 for frame, sample in progress(
                     self._paired(frames, keen.samples(clip.frames)), "hiding", len(frames)
                 ):
-                    feed.forward(sample, {"face": frame.boxes_at(size_of(sample))})
+                    feed.forward(sample, {"face": frame.boxes_at(clip.size)})
         in_doubt = [number for number, frame in enumerate(frames) if frame.doubts]
         chosen = set(sheet.spread_over(in_doubt or range(len(frames))))
         with open(target, "rb") as made:
@@ -115,15 +117,11 @@ class Anonymiser:
 
     def hide_in_folder(self, source: Path, target: Path) -> list[str]:
         """Gives what went wrong with any of its files."""
-        if target.resolve().is_relative_to(source.resolve()) or source.resolve().is_relative_to(
-            target.resolve()
-        ):
-            raise keen.Error("one folder lies in the other, so faces would be left among the results")
         failures, taken = [], set()
         for path in files_in(source):
             name = str(path.relative_to(source))
             if not photo.is_photo(path) and path.suffix.lower() not in VIDEO_SUFFIXES:
-                warnings.warn(f"{name} is no photo or video, and is left out")
+                warnings.warn(f"{name} is no photo or video of a kind that is read, and is left out")
                 continue
             keeps_name = (
                 photo.format_of(path) if photo.is_photo(path) else path.suffix.lower() in MP4_SUFFIXES
@@ -140,11 +138,6 @@ class Anonymiser:
         if not self.tiles:
             raise keen.Error("\n".join(failures) or f"{source} holds no photo or video")
         return failures
-
-
-def size_of(sample: Gst.Sample) -> tuple[int, int]:
-    fields = copy_of(sample.get_caps().get_structure(0))
-    return fields.get_value("width"), fields.get_value("height")
 
 
 def stretches(frames: Sequence[Hidden]) -> Iterator[tuple[int, int, str]]:
@@ -166,13 +159,19 @@ def account_of(files: dict[str, list[Hidden]], was_searched: bool) -> Outcome:
             doubts.append(
                 {"first": first, "last": last, "reason": reason} | ({"source": name} if name else {})
             )
-            when = f"{frames[first].seconds:.2f} to {frames[last].seconds:.2f} s (frames {first} to {last})"
-            lines.append(f"Check {name if reason == NO_FACE else f'{name} {when}'.strip()}: {reason}.")
+            place = f"{name} frame {first}" if first == last else f"{name} frames {first} to {last}"
+            place += f", at {frames[first].seconds:.2f} s" * (frames[first].seconds > 0)
+            lines.append(f"Check {(name or 'the picture') if len(frames) == 1 else place.strip()}: {reason}.")
     if was_searched:
         lines.append(
             "A face that was never detected is not listed. Look at the result before you publish it."
         )
     return Outcome("\n".join(lines), {"frames": count, "to-check": doubts})
+
+
+def sheet_of(given: argparse.Namespace) -> Path:
+    target = Path(given.target.resolve())
+    return target.with_name(f"{target.name if given.source.is_dir() else target.stem}.sheet.png")
 
 
 def run(given: argparse.Namespace) -> Outcome:
@@ -190,9 +189,7 @@ def run(given: argparse.Namespace) -> Outcome:
         if given.save_boxes and work.files:
             write_boxes(given.save_boxes, work.files)
     if is_folder or not is_photo:
-        target = given.target.resolve()
-        name = f"{target.name if is_folder else target.stem}.sheet.png"
-        sheet.write_sheet([tile for _, tile in work.shown()], target.with_name(name))
+        sheet.write_sheet([tile for _, tile in work.shown()], sheet_of(given))
     outcome = account_of(work.files, not given.boxes)
     outcome.unmet = "\n".join(failures)
     return outcome

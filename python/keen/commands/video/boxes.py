@@ -80,6 +80,8 @@ def _frame_of(line: keen.Line) -> Hidden:
             raise ValueError(f"x, y, width and height must be numbers up to {MAX_SIDE}")
         if min(numbers[2:]) <= 0:
             raise ValueError("a width and a height must be over 0")
+    if any(x >= size[0] or y >= size[1] or min(x + width, y + height) <= 0 for x, y, width, height in boxes):
+        raise ValueError("a box lies outside the picture")
     return Hidden(size, [scaled(box, size, size) for box in boxes])
 
 

@@ -13,11 +13,10 @@ from pathlib import Path
 
 import keen
 
+from ...pipeline import copy_of
+
 # Turning, and making the sides even for H.264, come before the analyser, whose boxes they would spoil.
-UPRIGHT = (
-    "queue ! videoconvert ! videoflip video-direction=auto ! videoscale ! "
-    "video/x-raw,width=[2,65536,2],height=[2,65536,2]"
-)
+UPRIGHT = "queue ! videoconvert ! videoflip video-direction=auto ! videoscale"
 # With B-frames, mp4mux cuts off the end of a video whose rate varies.
 ENCODE = "x264enc speed-preset=veryfast pass=qual quantizer=20 bframes=0 ! queue ! mp4mux"
 MP4_SUFFIXES = {".mp4", ".m4v"}
@@ -59,19 +58,32 @@ def in_plain_words(name: str) -> Iterator[None]:
 
 class Clip:
     def __init__(self, path: str, descriptor: int, allow_damage: bool) -> None:
-        entries = "format=start_time:stream=start_time,color_transfer,color_primaries,width,height"
-        words = ["-select_streams", "V:0", "-show_entries", entries, "-of", "json", *local_input(path)]
+        entries = "format=start_time:stream=start_time,color_transfer,color_primaries,field_order"
+        words = ["-select_streams", "V", "-show_entries", entries, "-of", "json", *local_input(path)]
         facts = json.loads(run_ffmpeg("ffprobe", *words))
         if not facts["streams"]:
             raise keen.Error("the input has no video that can be decoded")
+        if len(facts["streams"]) > 1:
+            warnings.warn("the input has several video streams, and only one is converted")
         video, start = facts["streams"][0], float(facts["format"].get("start_time", 0))
         self._path = path
         self._delay = float(video.get("start_time", start)) - start  # of the video, after the audio
-        self.stored_size = video.get("width", 0), video.get("height", 0)
         is_wide = not WIDE_COLOURS.isdisjoint(map(str, video.values()))
         colours = "format=I420_10LE" if is_wide else "format=I420,colorimetry=bt709"
-        # A launch line that gives them upright.
-        self.frames = f"{source_of(descriptor, allow_damage)} ! {UPRIGHT},{colours}"
+        source = f"{source_of(descriptor, allow_damage)} ! {UPRIGHT}"
+        rows = 4 if video.get("field_order") in ("tt", "bb", "tb", "bt") else 2
+        even = f"video/x-raw,width=[2,65536,2],height=[{rows},65536,{rows}],{colours}"
+        with contextlib.closing(keen.samples(f"{source} ! {even}")) as samples, warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # they will come again
+            if not (first := next(samples, None)):
+                raise keen.Error("the input has no video that can be decoded")
+        fields = copy_of(first.get_caps().get_structure(0))
+        self.size: tuple[int, int] = fields.get_value("width"), fields.get_value("height")
+        # An MP4 file has one size, so frames of another get borders.
+        shape = "width={},height={},pixel-aspect-ratio={}/{}".format(
+            *self.size, *fields.get_fraction("pixel-aspect-ratio")[1:]
+        )
+        self.frames = f"{source} ! video/x-raw,{shape},{colours}"  # a launch line
 
     @staticmethod
     def check_count(frames: int) -> None:

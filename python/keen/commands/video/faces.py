@@ -3,7 +3,7 @@
 import json
 import math
 import tempfile
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -27,10 +27,14 @@ TURNED_PENALTY = 0.15
 SIZES, NEEDED = (0.04, 0.16), (0.3, 0.65)
 # What reaches less, but at least this, is hidden if it does that so often, and is otherwise listed.
 LIKELY_CONFIDENCE, LIKELY_DETECTIONS = 0.55, 4
+# A photo has no other frames to bear something out, so there less than that is listed.
+LISTED_IN_PHOTO = 0.45
 # What was detected less often with this confidence may be no face, so its loss is not listed.
 SURE_DETECTIONS, SURE_CONFIDENCE = 3, 0.75
 # A face that comes back to where it was lost within so many frames is hidden on the way between.
 MAX_GAP = 50
+# A face is leaving if it is at an edge, and has come nearer by this share of its size in so many frames.
+LEAVING_SHARE, LEAVING_FRAMES = 0.05, 8
 # So many frames are listed after a loss, which are enough to show whether the face is still there.
 LISTED_FRAMES = 2
 LOST, NOT_YET = "a face was lost", "a face may show before it is found"
@@ -72,10 +76,14 @@ def with_margin(box: keen.Box) -> keen.Box:
 
 def hidden_in_photo(line: keen.Line) -> Hidden:
     size = line["width"], line["height"]
-    found = (Detection.of(item, size) for item in line["objects"])
-    return Hidden(
-        size, [with_margin(one.box) for one in found if one.is_enough or one.confidence >= LIKELY_CONFIDENCE]
-    )
+    photo, unsure = Hidden(size, []), []
+    for item in line["objects"]:
+        if Detection.of(item, size).is_enough or item["confidence"] >= LIKELY_CONFIDENCE:
+            photo.boxes.append(with_margin(box_of(item)))
+        elif item["confidence"] >= LISTED_IN_PHOTO:
+            unsure.append(box_of(item))
+    photo.doubts = [(UNSURE, place) for place in unsure if not hiding_box(place, photo.boxes)]
+    return photo
 
 
 def frame_of(line: keen.Line) -> Frame:
@@ -143,36 +151,43 @@ def drop_false_tracks(shot: Sequence[Frame]) -> Iterator[tuple[int, keen.Box]]:
         frame.detected = {number: one for number, one in frame.detected.items() if number in kept}
         frame.followed = {number: box for number, box in frame.followed.items() if number in kept}
         frame.more = [(number, box) for number, box in frame.more if number in kept]
-        yield from ((index, place) for place in likely if not is_hidden(place, frame))
+        yield from ((index, place) for place in likely if not hiding_box(place, frame.boxes()))
 
 
-def is_hidden(place: keen.Box, frame: Frame) -> bool:
-    """A face that is hidden can make its whole head, or its owner, look like one too."""
-    return any(covers(box, place) or covers(place, box) for box in frame.boxes())
+def hiding_box(place: keen.Box, boxes: Sequence[keen.Box]) -> keen.Box | None:
+    """The whole head round a hidden face can look like a face too, and is up to six times as large."""
+    heads = (box for box in boxes if covers(place, box) and 6 * box[2] * box[3] >= place[2] * place[3])
+    return next((box for box in boxes if covers(box, place)), next(heads, None))
 
 
-def losses(shot: Sequence[Frame]) -> Iterator[tuple[int, int, keen.Box]]:
-    """Each frame in which a face is first left clear, its track and its place, unless it is leaving."""
+def is_leaving(path: Sequence[keen.Box], size: Size) -> bool:
+    """A box that an edge cuts off comes nearer with its far side."""
+
+    def from_edges(box: keen.Box) -> list[int]:
+        return [box[0], box[1], size[0] - box[0] - box[2], size[1] - box[1] - box[3]]
+
+    before, now, side = from_edges(path[0]), from_edges(path[-1]), min(path[-1][2:])
+    return any(now[i] <= side / 8 and now[i - 2] - before[i - 2] >= LEAVING_SHARE * side for i in range(4))
+
+
+def losses(shot: Sequence[Frame]) -> Iterator[tuple[int, int, list[keen.Box]]]:
+    """Each frame in which a face is first left clear, its track, and its last few places."""
     detections = count_detections(shot, SURE_CONFIDENCE)
-    # Of each face, where it was last hidden: by its own box, or by one that has taken over from that.
-    places: dict[int, keen.Box] = {}
+    paths: dict[int, deque[keen.Box]] = defaultdict(lambda: deque(maxlen=LEAVING_FRAMES))
     for index, frame in enumerate(shot):
-        for number in places.keys() - frame.followed.keys():
-            place = places.pop(number)
-            if heir := next((box for box in frame.boxes() if covers(box, place) or covers(place, box)), None):
-                places[number] = heir
-            elif (
-                min(*place[:2], *(frame.size[i] - place[i] - place[i + 2] for i in (0, 1)))
-                > min(place[2:]) / 8
-            ):
-                yield index, number, place
-        places |= {
-            number: box for number, box in frame.followed.items() if detections[number] >= SURE_DETECTIONS
-        }
+        for number in paths.keys() - frame.followed.keys():
+            # Another box may have taken over from its own.
+            if heir := hiding_box(paths[number][-1], frame.boxes()):
+                paths[number].append(heir)
+            else:
+                yield index, number, list(paths.pop(number))
+        for number, box in frame.followed.items():
+            if detections[number] >= SURE_DETECTIONS:
+                paths[number].append(box)
 
 
 def bridge_gaps(shot: Sequence[Frame]) -> None:
-    for first, number, place in list(losses(shot)):
+    for first, number, (*_, place) in list(losses(shot)):
         near = grown(place, max(place[2:]))
         later = (
             (end, one.box)
@@ -194,9 +209,9 @@ def hidden_in_video(frames: Sequence[Frame]) -> list[Hidden]:
             doubts[index].append((UNSURE, place))
         bridge_gaps(shot)
         for reason, order in (LOST, range(len(shot))), (NOT_YET, range(len(shot))[::-1]):
-            for first, _, place in losses([shot[index] for index in order]):
-                for index in order[first:first + LISTED_FRAMES]:
-                    doubts[index].append((reason, place))
+            for first, _, path in losses([shot[index] for index in order]):
+                for index in () if is_leaving(path, shot[0].size) else order[first:first + LISTED_FRAMES]:
+                    doubts[index].append((reason, path[-1]))
         for index, frame in enumerate(shot):
             hidden.append(
                 Hidden(frame.size, list(map(with_margin, frame.boxes())), frame.seconds, doubts[index])

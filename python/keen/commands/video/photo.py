@@ -18,21 +18,27 @@ QUALITY = 95
 
 
 def is_photo(path: Path) -> bool:
-    """A GIF is taken for a video."""
-    return path.suffix.lower() in STILL_EXTENSIONS.split() and path.suffix.lower() != ".gif"
+    """A GIF that moves is a video."""
+    if path.suffix.lower() != ".gif":
+        return path.suffix.lower() in STILL_EXTENSIONS.split()
+    with contextlib.suppress(OSError, Image.DecompressionBombError), Image.open(path) as image:
+        return not getattr(image, "is_animated", False)
+    return False
 
 
 def format_of(target: Path) -> str:
     """Empty if no picture can be written under that name."""
     name = Image.registered_extensions().get(target.suffix.lower(), "")
-    return str(name) if name in Image.SAVE and is_photo(target) else ""
+    return str(name) if name in Image.SAVE and target.suffix.lower() in STILL_EXTENSIONS.split() else ""
 
 
 def read_pages(source: Path, allow_damage: bool) -> list[keen.Array]:
     """Upright, in RGBA."""
-    with open(source, "rb") as opened, in_plain_words("the picture"):
+    with open(source, "rb") as opened, in_plain_words(f'"{source.name}"'):
         line = f"{source_of(opened.fileno(), allow_damage)} ! videoconvert ! video/x-raw,format=RGBA"
-        return [np.array(keen.array_of(sample)) for sample in keen.samples(line)]
+        pages = [np.array(keen.array_of(sample)) for sample in keen.samples(line)]
+    # What follows a JPEG's first picture is a preview of it, or a map of its depth or gain.
+    return pages[:1] if format_of(source) in ("JPEG", "MPO") else pages
 
 
 def profile_of(source: Path) -> bytes | None:
