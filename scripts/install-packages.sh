@@ -16,7 +16,7 @@ declare -A packages=(
     python3-pytest python3-venv gir1.2-gst-plugins-base-1.0
     libopencv-objdetect-dev libopencv-video-dev python3-mrcfile python3-scipy python3-torch
     python3-tifffile libtiff-tools gir1.2-gst-rtsp-server-1.0 gstreamer1.0-plugins-ugly mosquitto mosquitto-clients
-    python3-pymodbus python3-serial-asyncio chromium chromium-driver python3-selenium"
+    python3-pymodbus python3-serial-asyncio chromium chromium-driver python3-selenium python3-jsonschema"
   [package]="dpkg-dev"
   [debian13]="debootstrap"
   [arm]="g++-aarch64-linux-gnu qemu-user"

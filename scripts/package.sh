@@ -16,8 +16,8 @@ plugins=$root$(pkg-config --variable=pluginsdir gstreamer-1.0)
 manual=$root/usr/share/doc/gst-keen
 module=$root/usr/lib/python3/dist-packages/keen
 install -D -s -m 644 -t "$plugins" "$KEEN_BUILD"/gst/libgstkeen*.so
-install -D -m 644 -t "$manual" README.md
-install -D -m 644 -t "$manual/docs" docs/*
+install -D -m 644 -t "$manual" README.md CHANGELOG.md
+find docs -type f -exec install -D -m 644 {} "$manual/{}" \;
 (cd python && find keen -type f ! -name '*.pyc' -exec install -D -m 644 {} "$module/../{}" \;)
 install -s -m 644 -t "$module" "$KEEN_BUILD/python/_native.abi3.so"
 install -D python/command "$root/usr/bin/keen"

@@ -58,4 +58,6 @@ def test_the_package(tmp_path):
     )
     assert "libopencv" not in needs and "cuda" not in needs
     output_of("dpkg-deb", "--extract", package, tmp_path)
+    for name in ("index.md", "report.schema.json", "guide/line.md", "pictures/station.png"):
+        assert (tmp_path / "usr/share/doc/gst-keen/docs" / name).is_file()
     check_main_job(tmp_path)
