@@ -58,8 +58,8 @@ def main() -> None:
     of_sinks = set(properties_of("filesink")) - {"location"}
     print(
         "# Properties\n\nMade by `scripts/reference.py > docs/properties.md`; a test keeps it true. "
-        "[Elements](elements.md) says more.\nEvery number that is not read at the start is "
-        "[controllable](elements.md#changing-settings-while-playing).\n"
+        "[The reference](reference/index.md) says more.\nEvery number that is not read at the start is "
+        "[controllable](reference/elements.md#changing-settings-while-playing).\n"
     )
     print(table("Filters and analysers", list(shared.values())))
     print("\n`keendiffuse` has all of these but the region.")

@@ -1,4 +1,4 @@
-// Turns the verdicts on frames into a controller's coils. docs/gate.md has launch lines.
+// Turns the verdicts on frames into a controller's coils. docs/reference/gate.md describes them.
 #include "gst/base/buffers.h"
 #include "gst/base/transform.h"
 #include "gst/line/gate_driver.h"

@@ -1,5 +1,6 @@
 """What the README, the manual and the elements' own headings say must run, and be true."""
 
+import json
 import os
 import re
 import subprocess
@@ -9,19 +10,20 @@ import mrcfile
 import numpy as np
 import pytest
 from PIL import Image
-from support import AS_INSTALLED, ROOT, ffmpeg, has_yunet, mesh
+from support import AS_INSTALLED, ROOT, ffmpeg, free_port, has_yunet, mesh, needs_yunet, report
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+GUIDE = ROOT / "docs/guide"
 
 
 def launch_lines():
-    texts = [page.read_text().replace("\\\n", " ") for page in PAGES]
+    """A guide's commands depend on each other, so each guide has a test of its own."""
+    texts = [page.read_text().replace("\\\n", " ") for page in PAGES if page.parent != GUIDE]
     texts += [
         source.read_text().partition("\n#")[0].replace("\n//   ", " ").replace("// ", "")
         for source in sorted(ROOT.glob("gst/**/*.cpp"))
     ]
-    # Lines with shell variables belong to the walk-through, which test_line.py runs.
-    pattern = re.compile(r"^ *(gst-launch-1.0 [^$\n]*)$", re.MULTILINE)
+    pattern = re.compile(r"^ *(gst-launch-1.0 .*)$", re.MULTILINE)
     return sorted({line for text in texts for line in pattern.findall(text)})
 
 
@@ -74,7 +76,9 @@ def test_the_manual_names_only_real_properties():
             } <= known
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: str(page.relative_to(ROOT))
+)
 def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text()):
         target = page.parent / path if path else page
@@ -84,23 +88,119 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings]
 
 
+def targets_of(*pages):
+    return {
+        (page.parent / path).resolve()
+        for page in pages
+        for path in re.findall(r"\]\(([^)#]+)", page.read_text())
+    }
+
+
+def test_every_page_is_in_an_index_and_every_picture_on_a_page():
+    docs = (ROOT / "docs").resolve()
+    listed = targets_of(docs / "index.md", docs / "reference/index.md")
+    assert set(docs.rglob("*.md")) - listed == {docs / "index.md"}
+    assert set(docs.rglob("*.png")) <= targets_of(*PAGES)
+
+
+def test_the_index_lists_every_element():
+    elements = re.findall(r"^## (keen\w+)", (ROOT / "docs/properties.md").read_text(), re.MULTILINE)
+    assert set(elements) == set(re.findall(r"`(keen\w+)`", (ROOT / "docs/reference/index.md").read_text()))
+
+
 def blocks_of(page, language):
-    return re.findall(f"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
+    return "".join(re.findall(f"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL))
 
 
-def test_from_pictures_to_a_checked_recipe(tmp_path):
-    words = ["bash", "-euo", "pipefail", "-c", AS_INSTALLED + blocks_of("command.md", "sh")[0]]
-    said = subprocess.run(
-        words, cwd=tmp_path, check=True, stdout=subprocess.PIPE, text=True, timeout=300
-    ).stdout
+def output_of(words, folder):
+    run = subprocess.run(words, cwd=folder, capture_output=True, text=True, timeout=300)
+    assert run.returncode == 0 and "WARNING" not in run.stderr, run.stdout + run.stderr
+    return run.stdout
+
+
+def follow_guide(name, folder):
+    """Runs its shell commands in order. Nothing opens a window, stays, or takes a port that may be in use."""
+    script = blocks_of(f"guide/{name}.md", "sh").replace("autovideosink", "fakesink")
+    script = script.replace(" --stay", "").replace("8080", str(free_port()))
+    return output_of(["bash", "-euo", "pipefail", "-c", AS_INSTALLED + script], folder)
+
+
+def frames_of(path):
+    data = ffmpeg("-i", path, "-f rawvideo -pix_fmt gray -")
+    return np.frombuffer(data, np.uint8).reshape(-1, 240, 320).astype(float)
+
+
+@pytest.fixture(scope="module")
+def samples(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("samples")
+    subprocess.run([ROOT / "scripts/samples.py", folder], check=True)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def first_inspection(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("first-inspection")
+    return folder, follow_guide("first-inspection", folder)
+
+
+def test_every_guide_has_a_test_and_a_picture():
+    for page in GUIDE.glob("*.md"):
+        assert f"test_the_guide_to_{page.stem.replace('-', '_')}" in globals() and "![" in page.read_text()
+
+
+def test_the_guide_to_first_inspection(first_inspection):
+    folder, said = first_inspection
     for fact in ("flagged: 10 of 10", "flagged: 0 of 10", "misses 0 of 10", "pass: 0 of 10; 0 did before"):
         assert fact in said
+    taught, untaught = (json.loads(line) for line in said.splitlines() if line.startswith("{"))
+    assert len(taught["defects"]) == 2 and len(untaught["inspection"]["lattice"]) == 2
+    assert Image.open(folder / "marked.png").mode == "RGB"
 
 
-def test_the_python_examples(inputs):
-    script = "from PIL import Image\nimport numpy\narray = numpy.array(Image.open('part.png'))\n"
-    words = [sys.executable, "-c", script + "".join(blocks_of("python.md", "python"))]
-    said = subprocess.run(
-        words, cwd=inputs, check=True, stdout=subprocess.PIPE, text=True, timeout=120
-    ).stdout
-    assert said.startswith("pass []") and said.count("box:") == 3
+def test_the_guide_to_line(tmp_path):
+    assert follow_guide("line", tmp_path).endswith("20 parts so far: 15 passed, 5 rejected, 0 lost\n")
+
+
+@needs_yunet
+def test_the_guide_to_anonymise(samples):
+    follow_guide("anonymise", samples)
+
+    def faces_in(name):
+        return {len(line["objects"]) for line in report(f"keensrc location={samples / name} ! keenfaces")}
+
+    assert all(faces_in(name) == {2} for name in ("people.mp4", "photo.jpg", "holiday"))
+    assert all(faces_in(name) == {0} for name in ("hidden.mp4", "mended.mp4", "hidden.jpg", "anonymous"))
+    assert (samples / "hidden.sheet.png").exists()
+
+
+def test_the_guide_to_follow(samples):
+    frame, x, y, _ = np.loadtxt(follow_guide("follow", samples).splitlines()).T
+    assert list(frame) == list(range(30)) and Image.open(samples / "first.png").size == (320, 240)
+    assert np.hypot(x - (20 + 7 * frame), y - (90 + 50 * np.sin(frame / 5))).max() < 8
+
+
+def test_the_guide_to_stabilise(samples):
+    follow_guide("stabilise", samples)
+    before, after = (abs(np.diff(frames_of(samples / f"{name}.mp4"), axis=0)) for name in ("shaky", "steady"))
+    assert after.mean() < before.mean() / 3
+
+
+def test_the_guide_to_denoise(samples):
+    follow_guide("denoise", samples)
+
+    def roughness(data):
+        return np.median(abs(np.diff(data)))
+
+    assert roughness(frames_of(samples / "clean.mp4")) < roughness(frames_of(samples / "noisy.mp4")) / 3
+    for name in ("clean.mrc", "closed.mrc"):
+        assert roughness(mrcfile.read(samples / name)) < roughness(mrcfile.read(samples / "noisy.mrc")) / 3
+
+
+def test_the_guide_to_python(first_inspection):
+    said = output_of([sys.executable, "-c", blocks_of("guide/python.md", "python")], first_inspection[0])
+    assert said.startswith("fail 2\npass\n(480, 720) ")
+
+
+def test_the_example_with_plain_pygobject(tmp_path):
+    said = output_of([sys.executable, "-c", blocks_of("reference/python.md", "python")], tmp_path)
+    assert said.count("box:") == 3

@@ -17,7 +17,7 @@ from controller import ACKNOWLEDGE, Controller
 from plant import Broker, Station
 from selenium.webdriver import ActionChains
 from selenium.webdriver.support.select import Select
-from support import AS_INSTALLED, ROOT, command, eventually, facts_of, film, free_port, save_all
+from support import command, eventually, facts_of, film, save_all
 
 STATION = 'job = "jobs/board.toml"\n[page]\nport = 0\n'
 GATE = '[gate]\nhost = "127.0.0.1"\nport = {}\nhold = 100\ntimeout = 30\ndwell = 0\nsilence = 100\n'.format
@@ -353,14 +353,3 @@ def test_a_bad_station_file_is_refused(tmp_path, text, cause):
     (tmp_path / "jobs/board.toml").write_text("threshold = 7")
     (file := tmp_path / "line1.toml").write_bytes(text.replace("\n", "\r\n").encode("utf-8-sig"))
     assert cause in command("station", file, status=1).stderr
-
-
-def test_the_manuals_walk_through(tmp_path):
-    script = re.search(r"```sh\n(.*?)```", (ROOT / "docs/line.md").read_text(), re.DOTALL)[1]
-    # The page is not to stay, nor to take a port that may be in use.
-    script = script.replace(" --stay", "").replace("8080", str(free_port()))
-    words = ["bash", "-euo", "pipefail", "-c", AS_INSTALLED + script]
-    said = subprocess.run(
-        words, cwd=tmp_path, check=True, stdout=subprocess.PIPE, text=True, timeout=300
-    ).stdout
-    assert said.endswith("20 parts so far: 15 passed, 5 rejected, 0 lost\n")

@@ -1,4 +1,4 @@
-"""The station file. docs/station.md gives its keys."""
+"""The station file. docs/reference/station.md gives its keys."""
 
 import re
 import tomllib
