@@ -171,7 +171,7 @@ def test_a_gate(tmp_path):
     with Controller() as controller:
         controller.registers.values[ID_LOW] = 7
         with Gate(controller.port, "registers=0 hold=1", after=reporting) as gate:
-            time.sleep(0.3)  # for the part id to stand still
+            eventually(lambda: controller.registers.reads > 100)  # the part id must stand still
             with controller.written:
                 gate.judge("pass", pts=10_000 * Gst.SECOND)
                 time.sleep(1.2)
