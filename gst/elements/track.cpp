@@ -32,7 +32,8 @@ void draw_tracks(const Drawing& drawing) {
   if (const GstStructure* motion = part_in(drawing.record, "motion")) {
     double dx = 0, dy = 0;
     gst_structure_get(motion, "dx", G_TYPE_DOUBLE, &dx, "dy", G_TYPE_DOUBLE, &dy, nullptr);
-    text += text_of(std::fixed, std::setprecision(1), std::showpos, ", moving ", dx, " ", dy);
+    const auto shown = [](double step) { return std::round(10 * step) / 10 + 0.0; };  // never -0
+    text += text_of(std::fixed, std::setprecision(1), std::showpos, ", moving ", shown(dx), " ", shown(dy));
   }
   drawing.marker.headline(text, kGreen);
 }

@@ -4,6 +4,10 @@ import argparse
 import warnings
 from pathlib import Path
 
+import numpy as np
+
+import keen
+
 from .. import _native, weights
 from .terminal import Outcome
 
@@ -21,6 +25,10 @@ def run(given: argparse.Namespace) -> Outcome:
             if given.fetch:
                 weights.fetch(Path(OWN_FOLDER).expanduser(), model)
             path = Path(_native.check_weights(model.repository)).resolve()
+            if model == weights.YUNET:
+                # It has no checksum, since another export may stand in for it.
+                with keen.Chain("keenfaces") as chain:
+                    chain.analyse(np.zeros((1, 1), np.uint8))
             lines.append(f"{model.repository}, for {model.use}: {path}")
             found.append({"name": model.repository, "path": str(path)})
         except (_native.Error, OSError) as lack:
