@@ -145,10 +145,11 @@ def test_progress_shows_only_on_a_terminal(tmp_path, recipe):
 @needs_weights
 def test_models_does_not_take_any_file_for_the_face_detector(tmp_path):
     (tmp_path / "face_detection_yunet_2023mar.onnx").write_text("junk")
-    run = subprocess.run([*KEEN, "models"], capture_output=True, text=True, env={**os.environ, "KEEN_MODELS": tmp_path})
-    assert "keenfaces" not in run.stdout and ("cannot be used" in run.stderr or run.returncode == 1)
+    run = command("models", env={**os.environ, "KEEN_MODELS": tmp_path})
+    assert "keenfaces" not in run.stdout and "cannot be used" in run.stderr
 
 
+@needs_weights
 def test_models_says_where_the_weights_are(tmp_path):
     assert os.path.getsize(facts_of("models")["models"][0]["path"]) > 80e6
     (tmp_path / "model.safetensors").write_text("not these")
