@@ -117,13 +117,13 @@ class FollowElement final : public Analyser<FollowSettings, FollowContext> {
     if (!continues) cuts_ = {};
     frame.executor.wait();
     const bool cut = cuts_.is_cut(context.thumbnail);
-    if (cut) tracker_ = {};
-    const FollowedFrame followed{frame.executor, pyramid, continues && !cut ? &flow_ : nullptr, scratch_};
+    if (cut) start_shot();
+    const FollowedFrame followed{frame.executor, pyramid, continues && !cut ? &flow_ : nullptr, scratch_,
+                                 frame.luma};
     const bool escorts = !config().from.empty();
     const std::string label = valid_utf8(escorts ? config().from : config().label);
     std::vector<Record> objects;
-    for (const FollowedObject& object :
-         escorts ? tracker(followed, frame.buffer) : follow_box(followed, cut)) {
+    for (const FollowedObject& object : escorts ? tracker(followed, frame.buffer) : follow_box(followed)) {
       const Rect box = intersection(object.box.moved(region_.x, region_.y), format().bounds());
       if (box.empty()) continue;
       objects.push_back(Record("object")
@@ -138,6 +138,11 @@ class FollowElement final : public Analyser<FollowSettings, FollowContext> {
     return Record(kInfo.name).set("label", label.c_str()).set("cut", cut).set("objects", std::move(objects));
   }
 
+  void start_shot() {
+    tracker_ = {};
+    if (follower_) follower_->cut();
+  }
+
   /// Boxes count from the region's corner. Says whether this frame follows from the last, in the same region.
   bool settle_in(const Rect& region) {
     jumped_ |= std::exchange(bounds_, format().bounds()) != format().bounds();
@@ -145,18 +150,17 @@ class FollowElement final : public Analyser<FollowSettings, FollowContext> {
     const Vec2 shift{1.0 * before.x - region.x, 1.0 * before.y - region.y};
     if (follower_) follower_->move(shift);
     tracker_.move(shift);
-    if (jumped_) tracker_ = {};
+    if (jumped_) start_shot();
     return !std::exchange(jumped_, false) && before == region;
   }
 
-  std::vector<FollowedObject> follow_box(const FollowedFrame& frame, bool cut) {
+  std::vector<FollowedObject> follow_box(const FollowedFrame& frame) {
     if (given_box_) {
       follower_.emplace(frame, given_box_->moved(-region_.x, -region_.y), config().seed);
       given_box_.reset();
       id_ = next_id_++;
     } else if (follower_) {
       const bool was_in_sight = follower_->in_sight();
-      if (cut) follower_->cut();
       follower_->follow(frame);
       if (follower_->in_sight() != was_in_sight)
         log().info(was_in_sight ? "the object is out of sight" : "the object is back");

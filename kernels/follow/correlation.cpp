@@ -2,6 +2,7 @@
 
 #include <complex>
 #include <numbers>
+#include <utility>
 
 #include "kernels/follow/tuning.h"
 
@@ -48,6 +49,26 @@ void respond(const Floats& filter, const Floats& patch, Floats& response) {
   });
 }
 
+/// Of the parabola through a maximum and its neighbours.
+struct Vertex {
+  double at, rise;
+};
+Vertex vertex_of(double before, double middle, double after) {
+  const double at = (after - before) / (2 * (2 * middle - before - after) + 1e-20);
+  return {at, (after - before) * at / 4};
+}
+
+/// The response to a part of a grid, whose rows are `stride` apart.
+float product_of(const Floats& taps, ptrdiff_t row_length, const float* grid, ptrdiff_t stride) {
+  std::array<float, kCellFeatures> sums{};
+  for (const float* row = taps.data(); row != taps.data() + taps.size(); row += row_length, grid += stride) {
+    for (ptrdiff_t i = 0; i < row_length; i += kCellFeatures) {
+      for (int f = 0; f < kCellFeatures; ++f) sums[f] += row[i + f] * grid[i + f];
+    }
+  }
+  return over_features([&](int f) { return sums[f]; });
+}
+
 /// Along one axis, the spectrum of the Gaussian that the response should be, from the lowest frequency up.
 std::vector<std::complex<float>> wanted_spectrum(double shift) {
   std::vector<std::complex<float>> values(kPatchCells);
@@ -70,39 +91,53 @@ CorrelationFilter::CorrelationFilter(const SubpixelBox& box)
       fine_(kPatchCells, kFinePoints, kFinePoints, 0.5) {}
 
 const uint16_t* CorrelationFilter::fetch_patches(const FollowedFrame& frame,
-                                                 std::span<const SubpixelBox> boxes) const {
+                                                 std::span<const SubpixelBox> boxes, int cells) const {
   ViewList& views = frame.scratch.views;
   views.clear();
   for (const SubpixelBox& box : boxes)
-    add_cells_view(views, frame.pyramid, {box.centre, cell_size(box) * kPatchCells}, kPatchCells);
+    add_cells_view(views, frame.pyramid, {box.centre, cell_size(box) * cells}, cells);
   return views.fetch(frame.executor, frame.pyramid);
 }
 
-void CorrelationFilter::read_patch(const FollowedFrame& frame, const uint16_t* levels, const SubpixelBox& box,
-                                   Floats& spectrum, PatchScratch& scratch) const {
-  const Vec2 size = cell_size(box);
-  scratch.grid.resize(size_t{kCellFeatures} * kPatchCells * kPatchCells);
-  describe_cells(frame.executor, levels, kPatchCells, scratch.grid.data());
+void CorrelationFilter::apply_window(const FollowedFrame& frame, const SubpixelBox& box, int cells,
+                                     float* features) const {
+  static const auto kFade = [] {
+    std::array<double, kPatchCells> fade{};
+    for (int i = 0; i < kPatchCells; ++i)
+      fade[i] = std::pow(std::sin(std::numbers::pi * (i + 1) / (kPatchCells + 1)), kWindowPower);
+    return fade;
+  }();
   // The window favours what lies near. What lies outside the frame is unknown, and counts as nothing.
   const auto window = [&](double centre, double cell, int length) {
-    Floats weights(kPatchCells);
-    for (int i = 0; i < kPatchCells; ++i) {
-      const double place = centre + (i - (kPatchCells - 1) / 2.0) * cell;
+    Floats weights(cells);
+    for (int i = 0; i < cells; ++i) {
+      const double place = centre + (i - (cells - 1) / 2.0) * cell;
       const double inside = std::clamp(std::min(place, length - 1 - place) / cell + 0.5, 0.0, 1.0);
-      weights[i] = static_cast<float>(
-          inside * std::pow(std::sin(std::numbers::pi * (i + 1) / (kPatchCells + 1)), kWindowPower));
+      weights[i] = static_cast<float>(inside * kFade[i + (kPatchCells - cells) / 2]);
     }
     return weights;
   };
+  const Vec2 size = cell_size(box);
   const Floats across = window(box.centre.x, size.x, frame.bounds().width),
                down = window(box.centre.y, size.y, frame.bounds().height);
-  float* cell = scratch.grid.data();
   for (const float row : down) {
     for (const float column : across) {
-      for (int f = 0; f < kCellFeatures; ++f) *cell++ *= row * column;
+      for (int f = 0; f < kCellFeatures; ++f) *features++ *= row * column;
     }
   }
-  whole_.forward(frame.executor, scratch.grid, spectrum, scratch.between);
+}
+
+void CorrelationFilter::read_patch(const FollowedFrame& frame, const uint16_t* levels, const SubpixelBox& box,
+                                   Observation& observation, PatchScratch& scratch) const {
+  scratch.grid.resize(size_t{kCellFeatures} * kPatchCells * kPatchCells);
+  observation.norms = describe_cells(frame.executor, levels, kPatchCells, scratch.grid.data());
+  apply_window(frame, box, kPatchCells, scratch.grid.data());
+  whole_.forward(frame.executor, scratch.grid, observation.spectrum, scratch.between);
+}
+
+SubpixelBox CorrelationFilter::shifted(const SubpixelBox& box, Vec2 cells) const {
+  const Vec2 cell = cell_size(box);
+  return {box.centre + Vec2{cells.x * cell.x, cells.y * cell.y}, box.size};
 }
 
 void CorrelationFilter::correlate(const Executor& executor, const Floats& filter, const Floats& patch,
@@ -117,38 +152,69 @@ int CorrelationFilter::find_peak(const Floats& response, const SubpixelBox& expe
   const auto refined = [&](int index, int step) {
     const double centred = index - (kFinePoints - 1) / 2.0;
     if (index == 0 || index == kFinePoints - 1) return centred / 2;
-    const double before = response[best - step], after = response[best + step];
-    return (centred + (after - before) / (2 * (2.0 * response[best] - before - after) + 1e-20)) / 2;
+    return (centred + vertex_of(response[best - step], response[best], response[best + step]).at) / 2;
   };
-  const Vec2 shift =
-      observation.shift = {refined(best % kFinePoints, 1), refined(best / kFinePoints, kFinePoints)};
-  const Vec2 cell = cell_size(expected);
+  observation.shift = {refined(best % kFinePoints, 1), refined(best / kFinePoints, kFinePoints)};
   observation.peak = observation.trusted_peak = response[best];
-  observation.box = {expected.centre + Vec2{shift.x * cell.x, shift.y * cell.y}, expected.size};
+  observation.box = shifted(expected, observation.shift);
   return best;
 }
 
 void CorrelationFilter::look(const FollowedFrame& frame, const SubpixelBox& expected,
                              Observation& observation) const {
   PatchScratch& scratch = frame.scratch.patches[0];
-  read_patch(frame, fetch_patches(frame, {&expected, 1}), expected, observation.spectrum, scratch);
+  read_patch(frame, fetch_patches(frame, {&expected, 1}, kPatchCells), expected, observation, scratch);
   correlate(frame.executor, filter_, observation.spectrum, scratch);
   const int best = find_peak(scratch.grid, expected, observation);
+  if (is_trusted_) return;
   correlate(frame.executor, trusted_, observation.spectrum, scratch);
   observation.trusted_peak = scratch.grid[best];
+}
+
+std::optional<Observation> CorrelationFilter::glance(const FollowedFrame& frame, const SubpixelBox& expected,
+                                                     const CellNorms& norms) {
+  PatchScratch& scratch = frame.scratch.patches[0];
+  if (taps_.empty()) support_.inverse(frame.executor, trusted_, taps_, scratch.between);
+  const ptrdiff_t columns = odd_cover(object_cells_.x), rows = odd_cover(object_cells_.y);
+  const int cells = static_cast<int>(std::max(columns, rows)) + 2 * kGlanceReach;
+  const ptrdiff_t stride = ptrdiff_t{cells} * kCellFeatures;
+  scratch.grid.resize(cells * stride);
+  describe_cells(frame.executor, fetch_patches(frame, {&expected, 1}, cells), cells, scratch.grid.data(),
+                 &norms);
+  apply_window(frame, expected, cells, scratch.grid.data());
+  const auto response = [&](int x, int y) {
+    const float* corner =
+        &scratch.grid[((cells - rows) / 2 + y) * stride + ((cells - columns) / 2 + x) * kCellFeatures];
+    // The peak is near a Gaussian, whose logarithm is a parabola.
+    return std::log(
+        std::max<double>(product_of(taps_, columns * kCellFeatures, corner, stride), kFaintResponse));
+  };
+  for (int x = 0, y = 0; std::max(std::abs(x), std::abs(y)) < kGlanceReach;) {
+    const double middle = response(x, y), left = response(x - 1, y), right = response(x + 1, y),
+                 above = response(x, y - 1), below = response(x, y + 1);
+    const int dx = std::max(left, right) <= middle ? 0 : left > right ? -1 : 1;
+    const int dy = dx != 0 || std::max(above, below) <= middle ? 0 : above > below ? -1 : 1;
+    x += dx, y += dy;
+    if (dx != 0 || dy != 0) continue;
+    const Vertex across = vertex_of(left, middle, right), down = vertex_of(above, middle, below);
+    const Vec2 shift{x + across.at, y + down.at};
+    const double peak = std::exp(middle + across.rise + down.rise);
+    return Observation{shifted(expected, shift), peak, peak, shift};
+  }
+  return {};
 }
 
 void CorrelationFilter::look_as_trusted(const FollowedFrame& frame, std::span<const SubpixelBox> expected,
                                         std::span<Observation> observations) const {
   if (expected.empty()) return;
   constexpr ptrdiff_t kSide = patch_for_cells(kPatchCells);
-  const uint16_t* levels = fetch_patches(frame, expected);
+  const uint16_t* levels = fetch_patches(frame, expected, kPatchCells);
   std::vector<PatchScratch>& patches = frame.scratch.patches;
   patches.resize(std::max(patches.size(), expected.size()));
   frame.executor.workers->split(static_cast<int>(expected.size()), 1, [&](int begin, int end) {
     PatchScratch& scratch = patches[begin];
     for (int i = begin; i < end; ++i) {
-      read_patch(frame, levels + i * kSide * kSide, expected[i], observations[i].spectrum, scratch);
+      read_patch(frame, levels + i * kSide * kSide, expected[i], observations[i], scratch);
       correlate(frame.executor, trusted_, observations[i].spectrum, scratch);
       find_peak(scratch.grid, expected[i], observations[i]);
     }
@@ -194,18 +260,29 @@ void CorrelationFilter::descend(const FollowedFrame& frame, const Observation& o
 
 void CorrelationFilter::learn_anew(const FollowedFrame& frame, const SubpixelBox& box) {
   memory_.assign(1, {box});
-  read_patch(frame, fetch_patches(frame, {&box, 1}), box, memory_[0].spectrum, frame.scratch.patches[0]);
+  read_patch(frame, fetch_patches(frame, {&box, 1}, kPatchCells), box, memory_[0], frame.scratch.patches[0]);
   filter_.assign(memory_[0].spectrum.size(), 0);
   for (int i = 0; i < kFirstSteps; ++i) descend(frame, memory_[0], 1);
+  trust();
+}
+
+void CorrelationFilter::trust() {
   trusted_ = filter_;
+  taps_.clear();
+  is_trusted_ = true;
+}
+
+void CorrelationFilter::revert() {
+  if (!std::exchange(is_trusted_, true)) filter_ = trusted_;
 }
 
 void CorrelationFilter::learn(const FollowedFrame& frame, const Observation& observation, bool trusted) {
   descend(frame, memory_[random_.one_in(kFirstPatchEvery) ? 0 : random_.next() % memory_.size()],
           kLearningRate);
   descend(frame, observation, kLearningRate);
+  is_trusted_ = false;
   if (!trusted) return;
-  trusted_ = filter_;
+  trust();
   learnt_ = (learnt_ + 1) % kRememberEvery;
   if (learnt_ != 0) return;
   if (memory_.size() < kRememberedPatches) return memory_.push_back(observation);

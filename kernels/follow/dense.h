@@ -6,6 +6,8 @@
 
 namespace keen {
 
+using Floats = std::vector<float>;
+
 /// Row by row, with no padding.
 struct MatrixProduct {
   const float *left, *right;

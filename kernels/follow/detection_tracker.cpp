@@ -34,14 +34,15 @@ void DetectionTracker::Target::carry(const FollowedFrame& frame) {
   const SubpixelBox before = box;
   if (!follower) {
     const auto learn = [&](const FollowedFrame& from) {
-      follower.emplace(from, box.scaled(context_of(box)));
+      follower.emplace(from, box.scaled(context_of(box)), kCarriedBenefit);
     };
     // When the region has changed there is no frame before, and the box is taken to have stayed.
     frame.flow ? frame.with_previous(learn) : learn(frame);
   }
   const double side = follower->box().side();
   follower->follow(frame);
-  box = {follower->box().centre, box.size * (follower->box().side() / side)};
+  // What lies round a small box says nothing of its size.
+  box = {follower->box().centre, box.size * (context_of(box) > 1 ? 1 : follower->box().side() / side)};
   velocity = box.centre - before.centre;
   object.box = box.rounded(), object.confidence = follower->confidence();
   lost_frames = follower->is_lost() ? lost_frames + 1 : 0;

@@ -11,7 +11,8 @@ void add_cells_view(ViewList& views, const ImagePyramid& frame, const SubpixelBo
   views.add(frame, area.scaled(1.0 * side / (cells * kCellPixels)), side, side);
 }
 
-void describe_cells(const Executor& executor, const uint16_t* levels, int cells, float* features) {
+CellNorms describe_cells(const Executor& executor, const uint16_t* levels, int cells, float* features,
+                         const CellNorms* given) {
   using Cell = std::array<float, kCellFeatures>;
   SmallKernel::run(executor, CellsJob{levels, cells, features});
   const int count = cells * cells;
@@ -27,14 +28,16 @@ void describe_cells(const Executor& executor, const uint16_t* levels, int cells,
     }
   }
   constexpr double kGreyInCell = kCellPixels * kCellPixels * kLevelsPerGrey;
-  const auto floor = static_cast<float>(kFaintContrast * kGreyInCell + kFaintShare * magnitudes / count);
   const double grey_deviation = std::sqrt(std::max(0.0, grey_squares - greys * greys / count) / count);
-  const auto per_grey = static_cast<float>(kGreyWeight / (grey_deviation + kGreyInCell));
+  CellNorms norms =
+      given ? *given
+            : CellNorms{static_cast<float>(kFaintContrast * kGreyInCell + kFaintShare * magnitudes / count),
+                        static_cast<float>(kGreyWeight / (grey_deviation + kGreyInCell))};
   Cell sums{};
   for (int i = 0; i < count; ++i) {
     const float around =
         rows[i < cells ? i : i - cells] + 2 * rows[i] + rows[i + cells < count ? i + cells : i];
-    const float per_contrast = 1 / (around / 16 + floor);
+    const float per_contrast = 1 / (around / 16 + norms.floor);
     float* own = cell(i);
     Cell made;
     constexpr int kHalf = kMagnitudeFeature / 2;
@@ -43,13 +46,14 @@ void describe_cells(const Executor& executor, const uint16_t* levels, int cells,
       made[f + kHalf] = std::min((own[f + kHalf] + kOppositeShare * own[f]) * per_contrast, kLargestFeature);
     }
     made[kMagnitudeFeature] = own[kMagnitudeFeature] * per_contrast * kMagnitudeWeight;
-    made[kGreyFeature] = own[kGreyFeature] * per_grey;
+    made[kGreyFeature] = own[kGreyFeature] * norms.per_grey;
     for (int f = 0; f < kCellFeatures; ++f) sums[f] += own[f] = made[f];
   }
-  for (float& sum : sums) sum /= static_cast<float>(count);
+  for (int f = 0; !given && f < kCellFeatures; ++f) norms.means[f] = sums[f] / static_cast<float>(count);
   for (int i = 0; i < count; ++i) {
-    for (int f = 0; f < kCellFeatures; ++f) cell(i)[f] -= sums[f];
+    for (int f = 0; f < kCellFeatures; ++f) cell(i)[f] -= norms.means[f];
   }
+  return norms;
 }
 
 }  // namespace keen

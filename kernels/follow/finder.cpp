@@ -6,25 +6,12 @@ namespace keen {
 
 using namespace follow;
 
-void ObjectFinder::Examples::add(const float* window, Random& random) {
-  columns_.resize(size_t{kFernPixels} * kMaxExamples);
-  const int column = count_ < kMaxExamples ? count_++ : random.between(kKeptExamples, kMaxExamples - 1);
-  for (int i = 0; i < kFernPixels; ++i) columns_[i * kMaxExamples + column] = window[i];
-}
-
-Floats ObjectFinder::Examples::distances(const Executor& executor, const Floats& windows) const {
-  const int count = static_cast<int>(windows.size()) / kFernPixels;
-  Floats minimum(count, 1), products(size_t{kMaxExamples} * count);
-  if (count_ == 0) return minimum;
-  SmallKernel::run(executor, MatrixProduct{windows.data(), columns_.data(), products.data(), count,
-                                           kFernPixels, kMaxExamples});
-  for (ptrdiff_t i = 0; i < count; ++i)
-    minimum[i] = std::max(0.0F, 1 - std::ranges::max(std::span(&products[i * kMaxExamples], count_)));
-  return minimum;
-}
-
 ObjectFinder::ObjectFinder(uint64_t seed)
-    : random_(seed), tallies_(size_t{kFerns} * kFernLeaves), votes_(tallies_.size()) {
+    : random_(seed),
+      tallies_(size_t{kFerns} * kFernLeaves),
+      votes_(tallies_.size()),
+      object_(kMaxExamples),
+      background_(kMaxExamples) {
   for (BinaryPattern& pattern : job_.shapes.patterns) {
     pattern.half_width = random_.between(1, kLargestHalfPattern);
     pattern.half_height = random_.between(1, kLargestHalfPattern);
@@ -133,8 +120,9 @@ const uint16_t* ObjectFinder::read_windows(const Executor& executor, const Image
 }
 
 void ObjectFinder::rate(const Executor& executor, std::span<Candidate> places) const {
-  const Floats object = object_.distances(executor, windows_),
-               background = background_.distances(executor, windows_);
+  const int count = static_cast<int>(places.size());
+  const Floats object = object_.distances(executor, windows_, count),
+               background = background_.distances(executor, windows_, count);
   for (size_t i = 0; i < places.size(); ++i)
     places[i].likeness = background[i] / (object[i] + background[i] + 1e-6);
 }
@@ -150,7 +138,7 @@ void ObjectFinder::count(const FernReading& window, bool is_object) {
 
 void ObjectFinder::learn(const Executor& executor, const ImagePyramid& frame, const SubpixelBox& box,
                          std::span<const Candidate> others) {
-  const bool first = object_.count() == 0;
+  const bool first = object_.empty();
   const size_t copies = first ? kFirstCopies : kCopies;
   // The search's grid meets the object up to half a step off, in place and in scale.
   std::vector<Candidate> places{{box}};
@@ -173,10 +161,9 @@ void ObjectFinder::learn(const Executor& executor, const ImagePyramid& frame, co
     const FernReading window(job_.shapes, levels + i * kFernPixels, kFernWindow);
     if (i == 0) spread_ += (window.spread - spread_) * (first ? 1 : kVarianceLearningRate);
     count(window, i < copies);
-    if (i == 0 && (first || places[i].likeness < kSureLikeness))
-      object_.add(&windows_[i * kFernPixels], random_);
-    if (i >= copies && places[i].likeness > kMinLikeness)
-      background_.add(&windows_[i * kFernPixels], random_);
+    const std::span values(&windows_[i * kFernPixels], kFernPixels);
+    if (i == 0 && (first || places[i].likeness < kSureLikeness)) object_.add(values, random_);
+    if (i >= copies && places[i].likeness > kMinLikeness) background_.add(values, random_);
   }
 }
 

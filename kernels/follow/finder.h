@@ -2,9 +2,8 @@
 // variance, then the ferns, and then the nearest examples of the object and of its background.
 #pragma once
 
-#include "common/random.h"
+#include "kernels/follow/examples.h"
 #include "kernels/follow/ferns.h"
-#include "kernels/follow/fourier.h"
 
 namespace keen {
 
@@ -28,18 +27,6 @@ class ObjectFinder {
   double deviation() const { return std::sqrt(spread_) / kFernPixels; }
 
  private:
-  /// Windows with a mean of 0 and a length of 1. When it is full a new one replaces any but the first few.
-  class Examples {
-   public:
-    void add(const float* window, Random& random);
-    /// For each of some windows, its least distance from an example: 0 to 2, and 1 with none.
-    Floats distances(const Executor& executor, const Floats& windows) const;
-    int count() const { return count_; }
-
-   private:
-    Floats columns_;
-    int count_ = 0;
-  };
   struct Tally {
     uint8_t object = 0, background = 0;
   };
@@ -56,12 +43,12 @@ class ObjectFinder {
   FernJob job_;
   std::vector<Tally> tallies_;
   std::vector<uint8_t> votes_;
-  Examples object_, background_;
+  Examples object_, background_;  ///< windows, less their means
   double spread_ = 0;
   int next_scale_ = 0;
   /// Of each scale that is being searched: the area that its view covers, and that view's size.
   std::vector<std::pair<SubpixelBox, Rect>> scales_;
-  ViewList scale_views_, window_views_;
+  ViewList scale_views_{Placement::device}, window_views_;
   DeviceArray<> device_votes_;
   DeviceArray<uint32_t> cells_;
   Floats windows_;

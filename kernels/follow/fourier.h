@@ -6,8 +6,6 @@
 
 namespace keen {
 
-using Floats = std::vector<float>;
-
 /// The grid is centred on the origin. A spectrum has a block for each frequency down from 0 on: the real
 /// parts of all frequencies across, and then the imaginary parts.
 class GridTransform {

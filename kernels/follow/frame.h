@@ -22,6 +22,7 @@ struct FollowedFrame {
   const ImagePyramid& pyramid;
   OpticalFlow* flow;
   FollowScratch& scratch;
+  LumaSource source;  ///< for its colour, if it has any
 
   Rect bounds() const { return pyramid.luma.levels().bounds(); }
   /// Calls `body` with the frame before, which is borrowed from the flow.

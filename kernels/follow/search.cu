@@ -14,8 +14,7 @@ __global__ void views_kernel(const __grid_constant__ ViewsJob job) {
   const int x = thread_x(), top = thread_y() * kRowsPerThread;
   if (x >= view.across.count) return;
   for (int y = top; y < min(top + kRowsPerThread, view.down.count); ++y)
-    job.levels[view.offset + static_cast<size_t>(y) * view.across.count + x] =
-        view_level(job.pyramid.levels[view.level], view, x, y);
+    job.levels[view.offset + static_cast<size_t>(y) * view.across.count + x] = view_level(job, view, x, y);
 }
 
 /// A block takes a tile of windows, whose integrals it keeps in shared memory: a window reads 400 of them.

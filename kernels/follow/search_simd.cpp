@@ -147,6 +147,11 @@ namespace keen {
 void ViewsKernel::simd(const Executor& executor, const ViewsJob& job) {
   const auto rows = KEEN_SIMD_PICK(executor.simd, view_rows);
   for (const FrameView& view : std::span(job.views, job.count)) {
+    // Views of colour are few and small.
+    if (view.channel != ViewChannel::luma) {
+      reference(job, view);
+      continue;
+    }
     executor.workers->split(view.down.count, rows_worth_a_thread(8 * view.across.count),
                             [&](int begin, int end) { rows(job, view, begin, end); });
   }

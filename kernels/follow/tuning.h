@@ -14,6 +14,9 @@ inline constexpr double kMinDeviation = 1;
 /// With less of it in the frame, an object is out of sight.
 inline constexpr double kMinShareInside = 0.5;
 
+/// With less, the edge would be taken for a change of size.
+inline constexpr double kResizedShareInside = 0.9;
+
 // Features.
 
 /// A direction answers to gradients this many directions off, so that a slight rotation changes little.
@@ -29,16 +32,16 @@ inline constexpr double kFaintContrast = 0.5, kFaintShare = 0.1;
 
 // The correlation filter.
 
-/// The object may move one and a half times its size in a frame. More cells fit detail that does not last.
-inline constexpr int kPatchCells = 33, kObjectCells = 8;
+/// The object may be its own size away from where it is expected. More cells fit detail that does not last.
+inline constexpr int kPatchCells = 25, kObjectCells = 8;
 /// A long object is squeezed towards a square, and so keeps room to move along its length.
 inline constexpr double kShapeKept = 0.35, kMaxElongation = 1.67;
 /// The power of the sine that fades the patch out.
-inline constexpr double kWindowPower = 1.5;
+inline constexpr double kWindowPower = 1.2;
 /// Of the wanted response, in cells. A wider one fits parts of the object that are half hidden.
-inline constexpr double kPeakSigma = 0.7;
+inline constexpr double kPeakSigma = 0.8;
 /// The power of a cell under which a frequency counts as noise.
-inline constexpr float kNoisePower = 0.1F;
+inline constexpr float kNoisePower = 0.5F;
 /// Whole steps on the first patch; the share of a step on each later one, and on one that is remembered.
 inline constexpr int kFirstSteps = 3;
 inline constexpr double kLearningRate = 0.2;
@@ -46,13 +49,18 @@ inline constexpr double kLearningRate = 0.2;
 inline constexpr size_t kRememberedPatches = 24;
 inline constexpr int kRememberEvery = 8, kFirstPatchEvery = 4;
 /// Further out than so many cells the window hides the object, so the filter looks again from there.
-inline constexpr double kFarShift = 3;
+inline constexpr double kFarShift = 2.5;
+/// The furthest shift that a glance tries, in cells, and the response under which its peak has no shape.
+inline constexpr int kGlanceReach = 2;
+inline constexpr double kFaintResponse = 0.05;
 
 // The scale filter. It reaches a quarter each way, and learns slowly, since its errors add up.
 
 inline constexpr int kScales = 11, kScaleCells = 6;
 inline constexpr double kScaleStep = 1.05, kScaleSigma = 0.8;
-inline constexpr float kScaleLearningRate = 0.025F;
+inline constexpr float kScaleLearningRate = 0.04F;
+/// The share of a measured change that is taken. A turn or a blur looks like one for a frame or two.
+inline constexpr double kScaleGain = 0.5;
 
 // Median flow: a grid of points over the middle of the box, of which a quarter must match.
 
@@ -65,9 +73,9 @@ inline constexpr double kFlowCover = 0.8;
 /// work.
 inline constexpr double kSearchStep = 1.2, kMinSearchedSide = 16;
 inline constexpr int kSmallestScale = -4, kLargestScale = 6;
-/// While the object is in sight, the search only looks for lookalikes to learn from, at so many scales in
-/// turn.
-inline constexpr int kScaleCycle = 5;
+/// While the object is in sight, the search only looks for lookalikes to learn from: at so many scales in
+/// turn, in one look of so many.
+inline constexpr int kScaleCycle = 5, kSearchEvery = 2;
 /// The light may fall by half before a window has too little variance.
 inline constexpr double kMinVarianceShare = 0.2, kVarianceLearningRate = 0.05;
 /// Larger patterns would all say the same.
@@ -85,32 +93,88 @@ inline constexpr double kBackgroundOverlap = 0.2, kSameOverlap = 0.5;
 /// An example is added only if it is not yet well told from the other kind. So is a window worth the filter's
 /// look.
 inline constexpr double kSureLikeness = 0.7, kMinLikeness = 0.45;
-inline constexpr int kRivals = 2;
+inline constexpr int kRivals = 3;
 /// A window that overlaps the present place by more is no rival.
 inline constexpr double kAgreeingOverlap = 0.7;
+
+// Recognising the object.
+
+/// Each way: the cells of the shape, and the samples of the histograms.
+inline constexpr int kShapeCells = 6, kHistogramSide = 16;
+/// Bands keep a dark coat over light trousers apart from the reverse. Colour is too sparse for many.
+inline constexpr int kToneBands = 4, kColourBands = 2;
+/// Tones reach a third of the mean and three times it. A colour's bin is a tenth of the level wide.
+inline constexpr int kToneBins = 10, kColourBins = 9;
+inline constexpr float kTonesPerOctave = 3, kColourScale = 11;
+/// Added to a level before it divides, since ratios in the dark are noise.
+inline constexpr float kDarkGrey = 20;
+/// Added to the distances of shape, tone and colour, so that a still object may begin to move. Until more is
+/// known, so many times as much is usual.
+inline constexpr double kLeastDistances[] = {0.05, 0.01, 0.005}, kFirstDistance = 6;
+/// So many appearances are kept, from one sure look in so many.
+inline constexpr int kAppearances = 48, kAppearanceEvery = 2;
+/// The latest do not count yet, since they may hold the start of something that covers the object.
+inline constexpr size_t kWaitingAppearances = 4;
+/// No one cue may outweigh a very good match, or a change of light would lose the object for good.
+inline constexpr double kLargestSurprise = 2.5;
+
+// Log odds. A weight is for a factor of e. They started from a logistic regression on true and false places,
+// and were then adjusted on whole clips.
+
+/// That the object has continued: when all is as usual, and by the filter's peak.
+inline constexpr double kUsualOdds = 5.4, kPerQuality = 5;
+/// If the trusted filter's peak falls under this share of its usual one, the other is drifting off.
+inline constexpr double kDriftingQuality = 0.6, kDriftingPeak = 0.3, kPerDrift = 2;
+/// Small, since an object that turns changes as much as one that is half hidden.
+inline constexpr double kPerShapeChange = 2, kPerToneChange = 0.8, kPerColourChange = 1.1;
+/// A turn changes the looks smoothly, and the filter keeps up. So shape and tone count fully only when the
+/// peak has fallen to this share, and at the least by the second.
+inline constexpr double kAbruptQuality = 0.7, kLeastAbruptness = 0.4;
+/// So that the box of a half hidden object does not flicker.
+inline constexpr double kReturnCost = 1.5;
+/// That it is recognised. The plain peak counts too, since background reaches 0.3 whatever the object.
+inline constexpr double kRecognitionOdds = 4.9, kPerPeak = 3, kPerTrustedQuality = 2;
+inline constexpr double kPerShapeDistance = 0.8, kPerStrangeShape = 1, kPerStrangeTone = 1.9,
+                        kPerStrangeColour = 1.3;
+/// It is likeliest to come back where it went, at the same size. That place widens by so many sides a frame.
+inline constexpr double kRemoteCost = 1, kPerGrowth = 1, kWanderRate = 0.1;
+
+/// However well it matches, about one box in fifty is on a lookalike.
+inline constexpr double kMostConfidence = 0.98;
 
 // Decisions. Peaks are given as shares of the usual one, which differs much from object to object.
 
 /// The first patch matches better than any later one can.
 inline constexpr double kFirstUsualShare = 0.7, kUsualLearningRate = 0.03;
-/// Under this the whole frame is searched, and no examples are learnt.
-inline constexpr double kDoubtfulPeak = 0.6;
-/// Under this the filter may be learning something else, and its last state before that is kept.
-inline constexpr double kTrustedPeak = 0.55;
-/// Under this nothing is learnt. The object is lost if that lasts for some frames, or at once under the
-/// second.
-inline constexpr double kWeakPeak = 0.4, kLostPeak = 0.25;
-inline constexpr int kMaxWeakFrames = 8;
+/// Under either the whole frame is searched, and no windows are learnt.
+inline constexpr double kDoubtfulPeak = 0.6, kSureOdds = 1.5;
+/// Under either the filter may be learning something else, and its
+/// last state before that is kept.
+inline constexpr double kTrustedPeak = 0.55, kTrustedOdds = 0;
+/// Under either nothing is learnt.
+inline constexpr double kWeakPeak = 0.4, kLearningOdds = -1;
+/// An object that is out of sight is lost after some frames, or at once under these odds.
+inline constexpr double kMaxUnseenFrames = 8, kLostOdds = -4;
+/// A lookalike is recognised now and then by chance, so the odds must add up to this in a row. Until then
+/// they count for less.
+inline constexpr double kConfirmingOdds = 4, kUnconfirmedCost = 1;
 /// Background reaches this plain peak somewhere in most frames.
 inline constexpr double kChancePeak = 0.28;
-/// A rival must beat the present place by this factor, and by more for each factor of e in its size.
-inline constexpr double kRivalLead = 1.3, kRivalLeadBySize = 0.3;
+/// A rival must be recognised by so much better than the present place, and by more the surer that is.
+inline constexpr double kRivalLead = 0.5, kRivalLeadByOdds = 2;
 /// The trusted filter must respond so well, in so many frames, to be carried on.
-inline constexpr double kRegainedPeak = 0.7;
+inline constexpr double kRegainedPeak = 0.6, kRegainedOdds = -1.5;
 inline constexpr int kProbationFrames = 2;
-/// A box is given until its confidence falls under the first, as when the object is half hidden, and again
-/// from the second on.
-inline constexpr double kHiddenConfidence = 0.5, kShownConfidence = 0.7;
+/// What stays in sight for so many frames is the object, since a cover is seen through or lost before then.
+inline constexpr int kLongestProbation = 40;
+/// An object within so many cells of where its velocity leads needs no flow, while its peak keeps this share.
+inline constexpr double kSteadyShift = 0.7, kSteadyPeak = 0.8;
+
+/// After a sure look at such an object, so many frames get only a glance, while the peak keeps this share.
+inline constexpr int kMaxGlances = 3;
+inline constexpr double kGlancePeak = 0.91;
+/// One that is new, or matches under this, has too much to teach for that.
+inline constexpr double kFirstLooks = 10, kGlanceQuality = 0.92;
 
 // Cuts.
 
@@ -140,8 +204,10 @@ inline constexpr double kConfirmingOverlap = 0.25;
 inline constexpr int kTrustedDetections = 3, kFramesEarned = 8;
 /// After that a box ends when it has been out of sight for so long, in which someone can pass in front.
 inline constexpr int kMaxHiddenFrames = 24;
+/// A face that is left uncovered is far worse than a needless box. In log odds.
+inline constexpr double kCarriedBenefit = 3;
 /// A smaller box has too little detail, and is followed with what lies round it.
-inline constexpr double kMinCarriedSide = 16;
+inline constexpr double kMinCarriedSide = 24;
 /// A lost box is still given for so many frames, which covers a flash or a jolt.
 inline constexpr int kFramesOfGrace = 3;
 /// Each that is being carried takes up to 2 MiB.

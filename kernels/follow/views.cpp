@@ -2,14 +2,15 @@
 
 namespace keen {
 
-void ViewsKernel::reference(const ViewsJob& job) {
-  for (const FrameView& view : std::span(job.views, job.count)) {
-    uint16_t* out = job.levels + view.offset;
-    for (int y = 0; y < view.down.count; ++y) {
-      for (int x = 0; x < view.across.count; ++x)
-        *out++ = view_level(job.pyramid.levels[view.level], view, x, y);
-    }
+void ViewsKernel::reference(const ViewsJob& job, const FrameView& view) {
+  uint16_t* out = job.levels + view.offset;
+  for (int y = 0; y < view.down.count; ++y) {
+    for (int x = 0; x < view.across.count; ++x) *out++ = view_level(job, view, x, y);
   }
+}
+
+void ViewsKernel::reference(const ViewsJob& job) {
+  for (const FrameView& view : std::span(job.views, job.count)) reference(job, view);
 }
 
 size_t ViewList::pixels() const {
@@ -24,16 +25,27 @@ void ViewList::add(const ImagePyramid& frame, const SubpixelBox& area, int width
   const double step = area.side() / std::sqrt(1.0 * width * height);
   int level = 0;
   while (level + 1 < frame.built && step > kLongestStep * (1 << level)) ++level;
+  add(area, width, height, level, ViewChannel::luma);
+}
+
+void ViewList::add_colours(const ImagePyramid& frame, const LumaSource& source, const SubpixelBox& area,
+                           int side) {
+  colour_ = {.source = source, .luma = frame.luma.levels(), .depth = frame.luma.depth()};
+  for (const ViewChannel channel : {ViewChannel::blue, ViewChannel::red}) add(area, side, side, 0, channel);
+}
+
+void ViewList::add(const SubpixelBox& area, int width, int height, int level, ViewChannel channel) {
   const auto axis = [&](double centre, double size, int count) {
     const double unit = 65536 >> level, pace = size / count;
     return ViewAxis{std::llround((centre - pace * (count - 1) / 2) * unit), std::llround(pace * unit), count};
   };
-  views_.push_back(
-      {level, axis(area.centre.x, area.size.x, width), axis(area.centre.y, area.size.y, height), pixels()});
+  views_.push_back({level, axis(area.centre.x, area.size.x, width), axis(area.centre.y, area.size.y, height),
+                    pixels(), channel});
 }
 
 ViewsJob ViewList::make(const Executor& executor, const ImagePyramid& frame) {
   ViewsJob job{frame.planes, table_.resize(executor, views_.size()), static_cast<int>(views_.size())};
+  for (const int which : {0, 1}) job.colours[which] = colour_, job.colours[which].which = which;
   for (const FrameView& view : views_) {
     job.widest = std::max(job.widest, view.across.count);
     job.tallest = std::max(job.tallest, view.down.count);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/follow/subpixel_box.h"
+#include "kernels/luma/chroma.h"
 #include "kernels/track/flow.h"
 
 namespace keen {
@@ -17,10 +18,16 @@ struct ViewAxis {
   }
 };
 
+/// A colour difference has no pyramid, so its view takes the nearest of the frame's own samples.
+enum class ViewChannel { luma, blue, red };
+/// What no colour difference is stored as.
+inline constexpr int kNeutralLevel = 1 << kLevelBits;
+
 struct FrameView {
   int level = 0;
   ViewAxis across, down;
   size_t offset = 0;  ///< of its pixels, whose rows are not padded
+  ViewChannel channel = ViewChannel::luma;
 };
 
 /// A vector may be read from any pixel of a view.
@@ -32,10 +39,15 @@ struct ViewsJob {
   int count = 0;
   int widest = 0, tallest = 0;
   uint16_t* levels = nullptr;
+  ChromaJob colours[2];  ///< blue and red, if a view needs them
 };
 
-KEEN_HD int view_level(const Plane& levels, const FrameView& view, int column, int row) {
+KEEN_HD int view_level(const ViewsJob& job, const FrameView& view, int column, int row) {
+  const Plane& levels = job.pyramid.levels[view.level];
   const int x = view.across.place(column, levels.width), y = view.down.place(row, levels.height);
+  if (view.channel != ViewChannel::luma)
+    return kNeutralLevel +
+           job.colours[view.channel == ViewChannel::red].difference((x + 128) >> 8, (y + 128) >> 8);
   const auto between_rows = [&](int at) {
     const int above = level_at(levels, at, y >> 8);
     return above + (((level_at(levels, at, (y >> 8) + 1) - above) * (y & 255) + 128) >> 8);
@@ -44,6 +56,7 @@ KEEN_HD int view_level(const Plane& levels, const FrameView& view, int column, i
 }
 
 struct ViewsKernel {
+  static void reference(const ViewsJob& job, const FrameView& view);
   static void reference(const ViewsJob& job);
   static void simd(const Executor& executor, const ViewsJob& job);
   static void cuda(const Executor& executor, const ViewsJob& job);
@@ -52,8 +65,14 @@ struct ViewsKernel {
 /// Gathers views, and makes them all at once.
 class ViewList {
  public:
+  /// Views that only the host reads are best made in its memory.
+  ViewList() : ViewList(Placement::pinned_host) {}
+  explicit ViewList(Placement placement) : table_(placement), levels_(placement) {}
+
   void clear() { views_.clear(); }
   void add(const ImagePyramid& frame, const SubpixelBox& area, int width, int height);
+  /// Two square views, of blue and of red. `source` is RGB or YUV, and is what the frame was read from.
+  void add_colours(const ImagePyramid& frame, const LumaSource& source, const SubpixelBox& area, int side);
   /// Queues the work. The job's addresses are where the executor works.
   ViewsJob make(const Executor& executor, const ImagePyramid& frame);
   /// The views' levels on the host, one after another, once the executor has been waited for.
@@ -63,7 +82,9 @@ class ViewList {
 
  private:
   size_t pixels() const;
+  void add(const SubpixelBox& area, int width, int height, int level, ViewChannel channel);
 
+  ChromaJob colour_;
   std::vector<FrameView> views_;
   DeviceArray<FrameView> table_;
   DeviceArray<uint16_t> levels_;

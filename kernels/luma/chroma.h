@@ -18,18 +18,19 @@ struct ChromaJob {
   int which = 0;  ///< blue or red
 
   KEEN_HD int level(int sample) const { return std::min(sample << kLevelBits >> depth, int{kWhite}); }
-  KEEN_HD void at(int column, int row) const {
-    const int x = replicate(column - kLevelBorder, luma.width),
-              y = replicate(row - kLevelBorder, luma.height);
+  KEEN_HD int difference(int x, int y) const {
     if (source.rgb) {
       const int colour = level(source.plane.sample(x, y, which == 0 ? source.channel[2] : source.channel[0]));
-      return put(target, column, row, scale(colour - level_at(luma, x, y), which == 0 ? kOfBlue : kOfRed));
+      return scale(colour - level_at(luma, x, y), which == 0 ? kOfBlue : kOfRed);
     }
     const ChromaPlane& chroma = which == 0 ? source.chroma[0] : source.chroma[1];
     const int sample = chroma.plane.sample((x + chroma.left) >> chroma.halvings_x,
                                            (y + chroma.top) >> chroma.halvings_y, chroma.channel);
+    return chroma.centred ? static_cast<int16_t>(sample) : level(sample) - (kWhite + 1) / 2;
+  }
+  KEEN_HD void at(int column, int row) const {
     put(target, column, row,
-        chroma.centred ? static_cast<int16_t>(sample) : level(sample) - (kWhite + 1) / 2);
+        difference(replicate(column - kLevelBorder, luma.width), replicate(row - kLevelBorder, luma.height)));
   }
 };
 

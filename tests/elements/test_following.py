@@ -85,6 +85,21 @@ def test_a_cut_is_reported_and_ends_carried_boxes():
     assert [len(line["objects"]) for line in lines[3:]] == [1] * 30 + [0, 0]
 
 
+@pytest.mark.parametrize("layout", ["RGB", "BGRx", "I420", "NV12", "YUY2", "P010_10LE", "RGBA64_LE"])
+def test_after_a_cut_a_double_of_another_colour_is_not_the_object(layout):
+    def shot(redder, background):
+        picture = np.dstack([background] * 3).astype(int)
+        picture[60:140, 100:180] = portrait()[60:140, 100:180, None] + redder * np.array([3, -1, -3])
+        return picture.clip(0, 255).astype(np.uint8)
+
+    other = np.random.default_rng(1).integers(0, 255, (24, 32)).repeat(10, 0).repeat(10, 1)
+    pictures = [shot(12, portrait())] * 16 + [shot(-12, other)] * 4 + [shot(12, portrait())]
+    with keen.Chain(f'videoconvert ! video/x-raw,format={layout} ! keenfollow box="100 60 80 80"') as chain:
+        lines = [chain.analyse(picture) for picture in pictures]
+    assert [i for i, line in enumerate(lines) if line["following"]["cut"]] == [16, 20]
+    assert [len(line["objects"]) for line in lines] == [1] * 16 + [0] * 4 + [1]
+
+
 @pytest.mark.parametrize("turn", [30, -30, 90, 180, -90])
 def test_a_turned_face_is_found_at_its_turn(turn):
     picture = ndimage.rotate(portrait(120)[:200], -turn, order=1, mode="nearest")

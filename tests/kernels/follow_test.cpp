@@ -17,12 +17,15 @@ class Reel {
   explicit Reel(Executor executor = Executor::cpu(default_simd_level(), 1))
       : executor_(std::move(executor)) {}
 
+  /// Grey, or RGB.
   FollowedFrame next(const Image& picture) {
     flow_.advance(pyramid_);
-    reader_.submit(executor_, {placed(executor_, picture.plane(), memory_)}, pyramid_.luma);
+    const bool rgb = picture.plane().channels == 3;
+    const LumaSource source{placed(executor_, picture.plane(), memory_), rgb, {0, rgb ? 1 : 0, rgb ? 2 : 0}};
+    reader_.submit(executor_, source, pyramid_.luma);
     pyramid_.rebuild(executor_, pyramid_levels_for(picture.plane().bounds()));
     executor_.wait();
-    return {executor_, pyramid_, flow_.can_match(executor_, pyramid_) ? &flow_ : nullptr, scratch_};
+    return {executor_, pyramid_, flow_.can_match(executor_, pyramid_) ? &flow_ : nullptr, scratch_, source};
   }
   FollowedFrame next(const std::optional<SubpixelBox>& object, Vec2 pan = {}) {
     return next(footage(200, 150, object, pan));
@@ -36,6 +39,21 @@ class Reel {
   OpticalFlow flow_;
   FollowScratch scratch_;
 };
+
+/// The object is made more red or more blue, and its luma stays as it is.
+Image tinted(const SubpixelBox& object, int redder, Vec2 pan = {}) {
+  const Image grey = footage(200, 150, object, pan);
+  Image colour(200, 150, 3);
+  for (int y = 0; y < 150; ++y) {
+    for (int x = 0; x < 200; ++x) {
+      const int tint = intersection(object.rounded(), {x, y, 1, 1}).empty() ? 0 : redder;
+      uint8_t* pixel = colour.plane().row(y) + ptrdiff_t{3} * x;
+      for (const int change : {tint, -tint / 3, -tint})
+        *pixel++ = std::clamp(grey.plane().row(y)[x] + change, 0, 255);
+    }
+  }
+  return colour;
+}
 
 using Following = EveryBackend;
 KEEN_ON_EVERY_BACKEND(Following);
@@ -137,6 +155,63 @@ TEST(Follower, FollowsGrowsLosesAndFindsAgain) {
   follower.follow(reel.next(object));
   EXPECT_TRUE(follower.in_sight());
   EXPECT_GT(iou(follower.box(), object), 0.7);
+}
+
+TEST_P(Following, ColourTellsTheObjectFromItsDouble) {
+  Reel reel(executor()), plain(Executor::reference());
+  const SubpixelBox start{{60.5, 70.5}, {36, 28}}, elsewhere{{150.5, 50.5}, start.size};
+  const Image red = tinted(start, 40);
+  EXPECT_TRUE(appearances_of(reel.next(red), {&start, 1}) == appearances_of(plain.next(red), {&start, 1}));
+  Follower follower(reel.next(red), start.rounded(), 1);
+  for (int i = 0; i < 16; ++i) follower.follow(reel.next(red));
+  follower.cut();
+  for (const int redder : {-40, -40, -40, -40, 40}) {
+    follower.follow(reel.next(tinted(elsewhere, redder, {90, 30})));
+    EXPECT_EQ(follower.in_sight(), redder > 0);
+  }
+  EXPECT_GT(iou(follower.box(), elsewhere), 0.8);
+}
+
+TEST(CorrelationFilter, AGlanceAgreesWithALook) {
+  for (const Vec2 size : {Vec2{40, 40}, {20, 60}}) {
+    Reel reel;
+    const SubpixelBox start{{100, 75}, size};
+    CorrelationFilter filter(start);
+    filter.learn_anew(reel.next(start), start);
+    for (const Vec2 shift : {Vec2{0, 0}, {1.5, -2}, {-4, 3}}) {
+      const FollowedFrame frame = reel.next(SubpixelBox{start.centre + shift, size});
+      Observation looked;
+      filter.look(frame, start, looked);
+      const Observation glanced = filter.glance(frame, start, looked.norms).value_or(Observation{});
+      EXPECT_LT((glanced.box.centre - looked.box.centre).length(), 0.4);
+      EXPECT_NEAR(glanced.peak / looked.peak, 1, 0.05);
+    }
+  }
+}
+
+TEST(Follower, GivesNoBoxToWhatSlidesOverTheObject) {
+  Reel reel;
+  const SubpixelBox object{{100.5, 75.5}, {36, 36}};
+  const Image scene = footage(200, 150, object);
+  const Texture cover(5, 6);
+  Follower follower(reel.next(scene), object.rounded(), 1);
+  for (int i = 0; i < 110; ++i) {
+    // It stops over the object for 20 frames.
+    const Vec2 centre = object.centre + Vec2{2.0 * (std::min(i - 50, 0) + std::max(i - 70, 0)), 0};
+    follower.follow(reel.next(picture_of(200, 150, [&](Vec2 p) -> double {
+      return (p - centre).length() < 30
+                 ? cover.at(p - centre)
+                 : scene.plane().sample(static_cast<int>(p.x), static_cast<int>(p.y), 0);
+    })));
+    const double apart = (centre - object.centre).length();
+    if (apart < 16) {
+      ASSERT_FALSE(follower.in_sight()) << i;
+      ASSERT_LT(follower.confidence(), 0.5) << i;
+    } else if (apart > 50) {
+      ASSERT_GT(follower.confidence(), 0.9) << i;
+      ASSERT_GT(iou(follower.box(), object), 0.8) << i;
+    }
+  }
 }
 
 TEST(Follower, RefusesWhatCannotBeFollowed) {
