@@ -93,7 +93,8 @@ void Follower::follow(const FollowedFrame& frame) {
   learn(frame, sighting);
   if (in_doubt) return;
   if (searches) finder_->learn(frame.executor, frame.pyramid, now_.box, places);
-  if (steady_ && probation_ == 0 && quality() > kGlanceQuality && learnt_ > kFirstLooks)
+  if (steady_ && growth_ < kSteadyGrowth && probation_ == 0 && quality() > kGlanceQuality &&
+      learnt_ > kFirstLooks)
     glances_left_ = kMaxGlances;
 }
 
@@ -217,6 +218,7 @@ void Follower::resize(const FollowedFrame& frame) {
   now_.box =
       now_.box.scaled(std::clamp<double>(side * std::pow(factor, kScaleGain), kMinBoxSide, largest) / side);
   if (probation_ == 0) scale_.learn(factor);
+  growth_ = std::abs(std::log(factor));
 }
 
 void Follower::lose() {

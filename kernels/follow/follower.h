@@ -76,6 +76,7 @@ class Follower {
   int probation_ = 0;  ///< the good frames that are needed before it is trusted again
   int untrusted_ = 0;  ///< frames for which it has been in sight on probation
   Vec2 velocity_;
+  double growth_ = 0;    ///< the size of the logarithm of its last change of scale
   bool steady_ = false;  ///< it was where its velocity said
   CorrelationFilter filter_;
   ScaleFilter scale_;

@@ -60,7 +60,7 @@ inline constexpr int kScales = 11, kScaleCells = 6;
 inline constexpr double kScaleStep = 1.05, kScaleSigma = 0.8;
 inline constexpr float kScaleLearningRate = 0.04F;
 /// The share of a measured change that is taken. A turn or a blur looks like one for a frame or two.
-inline constexpr double kScaleGain = 0.5;
+inline constexpr double kScaleGain = 0.6;
 
 // Median flow: a grid of points over the middle of the box, of which a quarter must match.
 
@@ -157,7 +157,7 @@ inline constexpr double kWeakPeak = 0.4, kLearningOdds = -1;
 inline constexpr double kMaxUnseenFrames = 8, kLostOdds = -4;
 /// A lookalike is recognised now and then by chance, so the odds must add up to this in a row. Until then
 /// they count for less.
-inline constexpr double kConfirmingOdds = 4, kUnconfirmedCost = 1;
+inline constexpr double kConfirmingOdds = 7, kUnconfirmedCost = 1;
 /// Background reaches this plain peak somewhere in most frames.
 inline constexpr double kChancePeak = 0.28;
 /// A rival must be recognised by so much better than the present place, and by more the surer that is.
@@ -173,8 +173,8 @@ inline constexpr double kSteadyShift = 0.7, kSteadyPeak = 0.8;
 /// After a sure look at such an object, so many frames get only a glance, while the peak keeps this share.
 inline constexpr int kMaxGlances = 3;
 inline constexpr double kGlancePeak = 0.91;
-/// One that is new, or matches under this, has too much to teach for that.
-inline constexpr double kFirstLooks = 10, kGlanceQuality = 0.92;
+/// One that is new, matches under this, or changes its size by more, has too much to teach for that.
+inline constexpr double kFirstLooks = 10, kGlanceQuality = 0.92, kSteadyGrowth = 0.025;
 
 // Cuts.
 
@@ -207,7 +207,7 @@ inline constexpr int kMaxHiddenFrames = 24;
 /// A face that is left uncovered is far worse than a needless box. In log odds.
 inline constexpr double kCarriedBenefit = 3;
 /// A smaller box has too little detail, and is followed with what lies round it.
-inline constexpr double kMinCarriedSide = 24;
+inline constexpr double kMinCarriedSide = 20;
 /// A lost box is still given for so many frames, which covers a flash or a jolt.
 inline constexpr int kFramesOfGrace = 3;
 /// Each that is being carried takes up to 2 MiB.
