@@ -138,9 +138,9 @@ std::vector<Follower::Sighting> Follower::examine(const FollowedFrame& frame,
   std::vector<Sighting> sightings;
   for (Appearance& appearance : appearances_of(frame, boxes)) {
     const Observation& seen = observations[sightings.size()];
-    const Evidence evidence{seen.peak / now_.usual_peak, seen.trusted_peak,
-                            seen.trusted_peak / trusted_.usual_peak,
-                            recogniser_.compare(frame.executor, appearance)};
+    const Evidence evidence{
+        seen.peak / now_.usual_peak, seen.trusted_peak, seen.trusted_peak / trusted_.usual_peak,
+        recogniser_.compare(frame.executor, appearance), is_after_cut() ? 0 : others_colour_};
     sightings.push_back(
         {std::move(appearance), evidence,
          is_in_frame(seen.box, frame.bounds()) ? odds_afresh(seen.box, evidence) : -INFINITY});
@@ -150,7 +150,7 @@ std::vector<Follower::Sighting> Follower::examine(const FollowedFrame& frame,
 
 double Follower::odds_afresh(const SubpixelBox& box, const Evidence& evidence) const {
   const double side = trusted_.box.side(), distance = (box.centre - trusted_.box.centre).length() / side;
-  const double remoteness = std::isinf(unseen_) ? 1 : std::min(1.0, distance / (1 + kWanderRate * unseen_));
+  const double remoteness = is_after_cut() ? 1 : std::min(1.0, distance / (1 + kWanderRate * unseen_));
   return odds_of_recognising(evidence, remoteness, box.side() / side);
 }
 
@@ -160,6 +160,11 @@ bool Follower::try_rivals(const FollowedFrame& frame, const std::vector<Candidat
   if (boxes.empty()) return false;
   filter_.look_as_trusted(frame, boxes, rivals_);
   std::vector<Sighting> rivals = examine(frame, std::span(rivals_).first(boxes.size()));
+  for (const Sighting& rival : rivals) {
+    if (rival.odds < 0)
+      others_colour_ +=
+          (rival.evidence.unlikeness.surprise[kColourCue] - others_colour_) * kUsualLearningRate;
+  }
   const auto best = std::ranges::max_element(rivals, {}, &Sighting::odds);
   double to_beat = sighting.odds;
   if (is_continuing() && std::isfinite(to_beat))

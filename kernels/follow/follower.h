@@ -63,6 +63,7 @@ class Follower {
   /// Goes back to what was last trusted.
   void lose();
   bool is_continuing() const { return state_ == State::in_sight || state_ == State::hidden; }
+  bool is_after_cut() const { return std::isinf(unseen_); }
   double quality() const { return observation_.peak / now_.usual_peak; }
 
   Estimate now_, trusted_;
@@ -75,6 +76,7 @@ class Follower {
   double unseen_ = 0;  ///< frames since it was in sight; infinite after a cut
   int probation_ = 0;  ///< the good frames that are needed before it is trusted again
   int untrusted_ = 0;  ///< frames for which it has been in sight on probation
+  double others_colour_ = 0;
   Vec2 velocity_;
   double growth_ = 0;    ///< the size of the logarithm of its last change of scale
   bool steady_ = false;  ///< it was where its velocity said

@@ -29,7 +29,8 @@ double odds_of_recognising(const Evidence& evidence, double remoteness, double g
          kPerTrustedQuality * log_of(evidence.trusted_quality) -
          kPerShapeDistance * unlikeness.distance[kShapeCue].value_or(0) -
          kPerStrangeShape * unlikeness.surprise[kShapeCue] - kPerStrangeTone * unlikeness.surprise[kToneCue] -
-         kPerStrangeColour * unlikeness.surprise[kColourCue] - kRemoteCost * remoteness -
+         kPerStrangeColour * unlikeness.surprise[kColourCue] - kRemoteCost * remoteness +
+         kPerColourLead * std::max(0.0, evidence.others_colour - unlikeness.surprise[kColourCue]) -
          kPerGrowth * std::abs(std::log(growth));
 }
 

@@ -13,6 +13,7 @@ struct Evidence {
   double trusted_peak = 0;     ///< of the filter as it was last trusted
   double trusted_quality = 0;  ///< that, over what was usual then
   Unlikeness unlikeness;
+  double others_colour = 0;  ///< the usual surprise at the colour of places that are not the object
 };
 
 /// For the place that follows on from the last frame's.

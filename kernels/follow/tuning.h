@@ -133,11 +133,14 @@ inline constexpr double kAbruptQuality = 0.7, kLeastAbruptness = 0.4;
 /// So that the box of a half hidden object does not flicker.
 inline constexpr double kReturnCost = 1.5;
 /// That it is recognised. The plain peak counts too, since background reaches 0.3 whatever the object.
-inline constexpr double kRecognitionOdds = 4.9, kPerPeak = 3, kPerTrustedQuality = 2;
-inline constexpr double kPerShapeDistance = 0.8, kPerStrangeShape = 1, kPerStrangeTone = 1.9,
+inline constexpr double kRecognitionOdds = 4.7, kPerPeak = 3, kPerTrustedQuality = 2;
+inline constexpr double kPerShapeDistance = 0.8, kPerStrangeShape = 1, kPerStrangeTone = 1.5,
                         kPerStrangeColour = 1.3;
+/// The right colour counts for the object only as far as other places lack it. After a cut it does not, since
+/// that is where another of its kind is likeliest.
+inline constexpr double kPerColourLead = 0.7;
 /// It is likeliest to come back where it went, at the same size. That place widens by so many sides a frame.
-inline constexpr double kRemoteCost = 1, kPerGrowth = 1, kWanderRate = 0.1;
+inline constexpr double kRemoteCost = 1, kPerGrowth = 0.5, kWanderRate = 0.1;
 
 /// However well it matches, about one box in fifty is on a lookalike.
 inline constexpr double kMostConfidence = 0.98;
@@ -152,7 +155,7 @@ inline constexpr double kDoubtfulPeak = 0.6, kSureOdds = 1.5;
 /// last state before that is kept.
 inline constexpr double kTrustedPeak = 0.55, kTrustedOdds = 0;
 /// Under either nothing is learnt.
-inline constexpr double kWeakPeak = 0.4, kLearningOdds = -1;
+inline constexpr double kWeakPeak = 0.4, kLearningOdds = -1.5;
 /// An object that is out of sight is lost after some frames, or at once under these odds.
 inline constexpr double kMaxUnseenFrames = 8, kLostOdds = -4;
 /// A lookalike is recognised now and then by chance, so the odds must add up to this in a row. Until then
