@@ -9,6 +9,8 @@
 // few cells that those need, for a sixth of the work.
 #pragma once
 
+#include <optional>
+
 #include "common/random.h"
 #include "kernels/follow/features.h"
 

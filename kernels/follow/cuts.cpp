@@ -69,8 +69,8 @@ CutDetector::Thumbnail CutDetector::Thumbnail::lit_as(const Thumbnail& other) co
   Pixels own = levels, wanted = other.levels, lit = levels;
   std::ranges::sort(own), std::ranges::sort(wanted);
   for (int16_t& level : lit) {
-    const auto ties = std::ranges::equal_range(own, level);
-    level = wanted[ties.begin() - own.begin() + ties.size() / 2];
+    const auto [first, end] = std::equal_range(own.begin(), own.end(), level);
+    level = wanted[first - own.begin() + (end - first) / 2];
   }
   return Thumbnail(lit);
 }

@@ -138,7 +138,7 @@ std::vector<Follower::Sighting> Follower::examine(const FollowedFrame& frame,
   std::vector<Sighting> sightings;
   for (Appearance& appearance : appearances_of(frame, boxes)) {
     const Observation& seen = observations[sightings.size()];
-    const Evidence evidence{
+    const FollowEvidence evidence{
         seen.peak / now_.usual_peak, seen.trusted_peak, seen.trusted_peak / trusted_.usual_peak,
         recogniser_.compare(frame.executor, appearance), is_after_cut() ? 0 : others_colour_};
     sightings.push_back(
@@ -148,7 +148,7 @@ std::vector<Follower::Sighting> Follower::examine(const FollowedFrame& frame,
   return sightings;
 }
 
-double Follower::odds_afresh(const SubpixelBox& box, const Evidence& evidence) const {
+double Follower::odds_afresh(const SubpixelBox& box, const FollowEvidence& evidence) const {
   const double side = trusted_.box.side(), distance = (box.centre - trusted_.box.centre).length() / side;
   const double remoteness = is_after_cut() ? 1 : std::min(1.0, distance / (1 + kWanderRate * unseen_));
   return odds_of_recognising(evidence, remoteness, box.side() / side);
@@ -191,7 +191,7 @@ void Follower::update_state(double odds) {
 }
 
 void Follower::update_trust(const Sighting& sighting) {
-  const Evidence& evidence = sighting.evidence;
+  const FollowEvidence& evidence = sighting.evidence;
   untrusted_ = probation_ > 0 && in_sight() ? untrusted_ + 1 : 0;
   if (untrusted_ >= kLongestProbation && quality() >= kSteadyPeak) {
     // Its looks have changed for good.

@@ -43,7 +43,7 @@ class Follower {
   /// A place that may be the object.
   struct Sighting {
     Appearance appearance;
-    Evidence evidence;
+    FollowEvidence evidence;
     double odds = 0;
   };
 
@@ -53,7 +53,7 @@ class Follower {
   void look_ahead(const FollowedFrame& frame);
   void look_round(const FollowedFrame& frame, const SubpixelBox& expected);
   std::vector<Sighting> examine(const FollowedFrame& frame, std::span<const Observation> observations) const;
-  double odds_afresh(const SubpixelBox& box, const Evidence& evidence) const;
+  double odds_afresh(const SubpixelBox& box, const FollowEvidence& evidence) const;
   /// True if one of the places is the object, and has replaced the observation and its sighting.
   bool try_rivals(const FollowedFrame& frame, const std::vector<Candidate>& places, Sighting& sighting);
   void update_state(double odds);

@@ -13,7 +13,7 @@ double log_of(double peak) { return std::log(std::max(peak, 0.01)); }
 
 }  // namespace
 
-double odds_of_continuing(const Evidence& evidence, bool was_in_sight) {
+double odds_of_continuing(const FollowEvidence& evidence, bool was_in_sight) {
   const auto& surprise = evidence.unlikeness.surprise;
   const double abruptness = std::clamp((1 - evidence.quality) / (1 - kAbruptQuality), kLeastAbruptness, 1.0);
   return kUsualOdds + kPerQuality * log_of(evidence.quality) +
@@ -23,7 +23,7 @@ double odds_of_continuing(const Evidence& evidence, bool was_in_sight) {
          kPerColourChange * surprise[kColourCue] - (was_in_sight ? 0 : kReturnCost);
 }
 
-double odds_of_recognising(const Evidence& evidence, double remoteness, double growth) {
+double odds_of_recognising(const FollowEvidence& evidence, double remoteness, double growth) {
   const Unlikeness& unlikeness = evidence.unlikeness;
   return kRecognitionOdds + kPerPeak * log_of(evidence.trusted_peak) +
          kPerTrustedQuality * log_of(evidence.trusted_quality) -

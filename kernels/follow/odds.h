@@ -8,7 +8,7 @@
 
 namespace keen {
 
-struct Evidence {
+struct FollowEvidence {
   double quality = 0;          ///< the filter's peak, over its usual one
   double trusted_peak = 0;     ///< of the filter as it was last trusted
   double trusted_quality = 0;  ///< that, over what was usual then
@@ -17,9 +17,9 @@ struct Evidence {
 };
 
 /// For the place that follows on from the last frame's.
-double odds_of_continuing(const Evidence& evidence, bool was_in_sight);
+double odds_of_continuing(const FollowEvidence& evidence, bool was_in_sight);
 /// For any place. `remoteness` goes from 0 where the object was last seen to 1 where that says nothing, and
 /// `growth` is the factor by which its size has changed.
-double odds_of_recognising(const Evidence& evidence, double remoteness, double growth);
+double odds_of_recognising(const FollowEvidence& evidence, double remoteness, double growth);
 
 }  // namespace keen

@@ -4,6 +4,8 @@
 // So something that covers the object slowly cannot teach itself in.
 #pragma once
 
+#include <optional>
+
 #include "kernels/follow/appearance.h"
 #include "kernels/follow/examples.h"
 

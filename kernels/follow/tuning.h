@@ -13,7 +13,6 @@ inline constexpr int kMinBoxSide = 8;
 inline constexpr double kMinDeviation = 1;
 /// With less of it in the frame, an object is out of sight.
 inline constexpr double kMinShareInside = 0.5;
-
 /// With less, the edge would be taken for a change of size.
 inline constexpr double kResizedShareInside = 0.9;
 
@@ -123,9 +122,10 @@ inline constexpr double kLargestSurprise = 2.5;
 
 /// That the object has continued: when all is as usual, and by the filter's peak.
 inline constexpr double kUsualOdds = 5.4, kPerQuality = 5;
-/// If the trusted filter's peak falls under this share of its usual one, the other is drifting off.
+/// If the trusted filter's peak falls under this share of its usual one, or to what background reaches, the
+/// other is drifting off.
 inline constexpr double kDriftingQuality = 0.6, kDriftingPeak = 0.3, kPerDrift = 2;
-/// Small, since an object that turns changes as much as one that is half hidden.
+/// A cover changes the shape most. An object that turns changes it too, but keeps its colour.
 inline constexpr double kPerShapeChange = 2, kPerToneChange = 0.8, kPerColourChange = 1.1;
 /// A turn changes the looks smoothly, and the filter keeps up. So shape and tone count fully only when the
 /// peak has fallen to this share, and at the least by the second.
@@ -142,7 +142,7 @@ inline constexpr double kPerColourLead = 0.7;
 /// It is likeliest to come back where it went, at the same size. That place widens by so many sides a frame.
 inline constexpr double kRemoteCost = 1, kPerGrowth = 0.5, kWanderRate = 0.1;
 
-/// However well it matches, about one box in fifty is on a lookalike.
+/// However well it matches, a box may be on a lookalike.
 inline constexpr double kMostConfidence = 0.98;
 
 // Decisions. Peaks are given as shares of the usual one, which differs much from object to object.
@@ -151,8 +151,7 @@ inline constexpr double kMostConfidence = 0.98;
 inline constexpr double kFirstUsualShare = 0.7, kUsualLearningRate = 0.03;
 /// Under either the whole frame is searched, and no windows are learnt.
 inline constexpr double kDoubtfulPeak = 0.6, kSureOdds = 1.5;
-/// Under either the filter may be learning something else, and its
-/// last state before that is kept.
+/// Under either the filter may be learning something else, and its last state before that is kept.
 inline constexpr double kTrustedPeak = 0.55, kTrustedOdds = 0;
 /// Under either nothing is learnt.
 inline constexpr double kWeakPeak = 0.4, kLearningOdds = -1.5;
