@@ -245,9 +245,9 @@ TEST(DetectionTracker, CarriesABoxForAsLongAsItHasEarned) {
     EXPECT_GT(iou(SubpixelBox::of(objects[0].box), object), 0.85) << i;
   }
   EXPECT_THAT(error_of([&] {
-                tracker.follow(reel.next(std::nullopt), std::vector<Rect>(257, {1, 1, 9, 9}), 1, next_id);
+                tracker.follow(reel.next(std::nullopt), std::vector<Rect>(2049, {1, 1, 9, 9}), 1, next_id);
               }),
-              HasSubstr("over 256"));
+              HasSubstr("over 2048"));
 }
 
 TEST(DetectionTracker, CarriesAnOftenDetectedBoxWhileItIsSeen) {
