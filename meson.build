@@ -7,17 +7,16 @@ project('gst-keen', 'cpp',
 cpp = meson.get_compiler('cpp')
 root_include = include_directories('.')
 
-nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', required: get_option('cuda'))
-have_cuda = nvcc.found()
-if have_cuda
-  nvcc_version = run_command(nvcc, '--version', check: true).stdout().split('release ')[1].split(',')[0]
-  have_cuda = nvcc_version.version_compare('>= 12.5')
-  if not have_cuda
-    too_old = 'CUDA needs nvcc 12.5 or later, and this is ' + nvcc_version
-    assert(not get_option('cuda').enabled(), too_old)
-    warning(too_old + '; building without it')
-  endif
+gstreamer = dependency('gstreamer-1.0', required: false)
+if get_option('plugins') and gstreamer.found() and gstreamer.version().version_compare('< 1.22')
+  error('gst-keen needs GStreamer 1.22 or later, and this is @0@.'.format(gstreamer.version()),
+        'Ubuntu 22.04 and JetPack 6 are too old; there, run scripts/conda.sh scripts/build.sh')
 endif
+
+# For each optional part, by its option: what it gives, and what it lacks, which is '' if it is built.
+parts = {}
+
+subdir('scripts/cuda/find')
 
 model_dir = get_option('prefix') / get_option('datadir') / 'gst-keen/models'
 add_project_arguments(
@@ -39,17 +38,19 @@ endif
 # can the libunwind that GStreamer loads, which under Python would make every exception abort.
 private_runtimes = ['-static-libstdc++', '-static-libgcc']
 # For a wheel it is the one that pip runs on. Otherwise it is the system's, which has PyGObject.
-system_python = not get_option('wheel') and import('fs').is_file('/usr/bin/python3')
-python = import('python').find_installation(system_python ? '/usr/bin/python3' : 'python3', required: get_option('python'))
+python_program = get_option('python_program')
+if python_program == ''
+  system_python = not get_option('wheel') and import('fs').is_file('/usr/bin/python3')
+  python_program = system_python ? '/usr/bin/python3' : 'python3'
+endif
+python = import('python').find_installation(python_program, required: get_option('python'))
 
 subdir('common')
 subdir('kernels')
 if get_option('plugins')
   subdir('gst')
 endif
-if python.found()
-  subdir('python')
-endif
+subdir('python')
 if not get_option('wheel')
   # They are there if scripts/fetch-models.py has run.
   meson.add_install_script('sh', '-c', 'test ! -d "$0" || { mkdir -p "$DESTDIR$1" && cp -R "$0/." "$DESTDIR$1"; }',
@@ -57,4 +58,16 @@ if not get_option('wheel')
 endif
 if get_option('tests')
   subdir('tests')
+endif
+
+foreach option, part : parts
+  if part[1] == ''
+    summary(part[0], 'yes', section: 'What is built')
+  else
+    summary(part[0], 'no: ' + (get_option(option).disabled() ? '-D@0@=disabled'.format(option) : part[1]),
+            section: 'What is built')
+  endif
+endforeach
+if not get_option('plugins')
+  summary('The GStreamer plugins', 'no: -Dplugins=false', section: 'What is built')
 endif

@@ -17,7 +17,9 @@ base_dep = declare_dependency(link_with: base_lib, dependencies: gst_deps)
 
 element_deps = [base_dep, kernels_dep, json_dep, dependency('dl'), toml_dep,
                 dependency('cairo', include_type: 'system'), dependency('libpng', include_type: 'system')]
-analytics_dep = dependency('gstreamer-analytics-1.0', required: false, include_type: 'system')
+analytics_dep = dependency('gstreamer-analytics-1.0', required: get_option('analytics'), include_type: 'system')
+parts += {'analytics': ['Analytics metas',
+                        analytics_dep.found() ? '' : 'they need the headers of gst-plugins-bad 1.24 or later']}
 if analytics_dep.found()
   element_deps += declare_dependency(dependencies: analytics_dep,
                                      compile_args: ['-DKEEN_HAVE_ANALYTICS', '-DGST_USE_UNSTABLE_API'])
@@ -66,25 +68,34 @@ plugin_options = {
 }
 keen_plugin = shared_library('gstkeen', 'plugin.cpp', dependencies: elements_dep, kwargs: plugin_options)
 
-av_deps = [dependency('libtiff-4', version: '>= 4.5', include_type: 'system')]
-foreach name : ['libavformat', 'libavcodec', 'libavutil', 'libswscale', 'libexif']
-  av_deps += dependency(name, include_type: 'system')
+av_deps = []
+av_lacks = []
+# Those of FFmpeg 5.1.
+foreach name, version : {'libavformat': '59.27', 'libavcodec': '59.37', 'libavutil': '57.28', 'libswscale': '6.7',
+                         'libtiff-4': '4.5', 'libexif': '0.6'}
+  av_deps += dependency(name, version: '>= ' + version, required: get_option('ffmpeg'), include_type: 'system')
+  av_lacks += av_deps[-1].found() ? [] : '@0@ >= @1@'.format(name, version)
 endforeach
-keenav_plugin = shared_library('gstkeenav',
-  'av/av.cpp', 'av/converter.cpp', 'av/decoder.cpp', 'av/demuxer.cpp', 'av/direct_frames.cpp',
-  'av/joints.cpp', 'av/levels.cpp', 'av/orientation.cpp', 'av/pixels.cpp', 'av/player.cpp', 'av/playlist.cpp',
-  'av/read_ahead.cpp', 'av/reader.cpp', 'av/src.cpp', 'av/stills.cpp', 'av/tiff_file.cpp',
-  'av/tiff_page.cpp', 'av/tiff_reader.cpp',
-  dependencies: [base_dep, av_deps], cpp_pch: pch, kwargs: plugin_options)
+parts += {'ffmpeg': ['keensrc', av_lacks.length() == 0 ? '' : 'it needs ' + ', '.join(av_lacks)]}
+if av_lacks.length() == 0
+  shared_library('gstkeenav',
+    'av/av.cpp', 'av/converter.cpp', 'av/decoder.cpp', 'av/demuxer.cpp', 'av/direct_frames.cpp', 'av/gif.cpp',
+    'av/joints.cpp', 'av/levels.cpp', 'av/log.cpp', 'av/orientation.cpp', 'av/pixels.cpp', 'av/player.cpp',
+    'av/playlist.cpp', 'av/read_ahead.cpp', 'av/reader.cpp', 'av/src.cpp', 'av/stills.cpp', 'av/tiff_file.cpp',
+    'av/tiff_page.cpp', 'av/tiff_reader.cpp',
+    dependencies: [base_dep, av_deps], cpp_pch: pch, kwargs: plugin_options)
+endif
 
 line_sources = []
 line_deps = []
-aravis_dep = dependency('aravis-0.8', required: get_option('aravis'), include_type: 'system')
+aravis_dep = dependency('aravis-0.8', version: '>= 0.8.23', required: get_option('aravis'), include_type: 'system')
+parts += {'aravis': ['keencamerasrc', aravis_dep.found() ? '' : 'it needs Aravis 0.8.23 or a later 0.8']}
 if aravis_dep.found()
   line_sources += ['line/camera.cpp', 'line/camera_source.cpp']
   line_deps += declare_dependency(dependencies: aravis_dep, compile_args: '-DKEEN_HAVE_ARAVIS')
 endif
 modbus_dep = dependency('libmodbus', required: get_option('modbus'), include_type: 'system')
+parts += {'modbus': ['keengate', modbus_dep.found() ? '' : 'it needs libmodbus']}
 if modbus_dep.found()
   line_sources += ['line/gate.cpp', 'line/gate_driver.cpp', 'line/modbus_link.cpp']
   line_deps += declare_dependency(dependencies: modbus_dep, compile_args: '-DKEEN_HAVE_MODBUS')

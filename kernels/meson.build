@@ -1,10 +1,17 @@
 kernel_deps = [common_dep, dependency('kissfft-float', include_type: 'system'),
                dependency('pugixml', include_type: 'system'), dependency('nlohmann_json', include_type: 'system'),
                dependency('dl'), dependency('eigen3', include_type: 'system')]
+onnx_libraries = [
+  cpp.find_library('onnx_proto', required: get_option('onnx')),
+  dependency('protobuf', include_type: 'system', required: get_option('onnx'))]
+have_onnx = onnx_libraries[0].found() and onnx_libraries[1].found()
+have_onnx = have_onnx and cpp.has_header('onnx/onnx_pb.h', required: get_option('onnx'))
+parts += {'onnx': ['keenfaces', have_onnx ? '' : 'it needs libonnx and protobuf']}
 # The definitions are those with which distributions build it.
-onnx_dep = declare_dependency(compile_args: ['-DONNX_ML=1', '-DONNX_NAMESPACE=onnx'],
-  dependencies: [cpp.find_library('onnx_proto'), cpp.find_library('protobuf')])
-onnx_lib = static_library('keen-onnx', 'network/onnx.cpp', dependencies: [common_dep, onnx_dep])
+onnx_dep = have_onnx ? declare_dependency(compile_args: ['-DONNX_ML=1', '-DONNX_NAMESPACE=onnx'],
+                                          dependencies: onnx_libraries) : []
+onnx_lib = static_library('keen-onnx', have_onnx ? 'network/onnx.cpp' : 'network/no_onnx.cpp',
+  dependencies: [common_dep, onnx_dep])
 kernel_sources = files(
   'blur/blur.cpp', 'blur/mosaic_simd.cpp', 'blur/reference.cpp', 'blur/simd.cpp',
   'cascade/classify_simd.cpp', 'cascade/detector.cpp', 'cascade/group.cpp', 'cascade/parse.cpp',

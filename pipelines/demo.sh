@@ -14,12 +14,14 @@ fi
 # Away from the source tree, the plugins are the installed ones.
 if [[ -f $here/../gst/plugin.cpp ]]; then
   "$here/../scripts/build.sh" >&2
-  export GST_PLUGIN_PATH=$here/../build/gst${GST_PLUGIN_PATH:+:$GST_PLUGIN_PATH}
+  GST_PLUGIN_PATH=$(cd "$here/.." && realpath "${KEEN_BUILD:-build}")/gst${GST_PLUGIN_PATH:+:$GST_PLUGIN_PATH}
+  export GST_PLUGIN_PATH
 fi
 
 # shellcheck source=pipelines/common.sh
 source "$(dirname "$(realpath "$0")")/common.sh"
 if (($#)); then
+  gst-inspect-1.0 --exists keensrc || { echo "No file can be read: gst-keen was built without FFmpeg." >&2 && exit 1; }
   source=(keensrc "$(location "$1")")
 else
   source=(keenpanelsrc num-buffers=1 angle=8 defects=5 strength=16 seed=11 ! "video/x-raw,width=900,height=420")

@@ -1,5 +1,13 @@
-python_dep = python.dependency(version: '>= 3.11', include_type: 'system', required: get_option('python'))
-if not python_dep.found() or not cpp.has_header('dlpack/dlpack.h', required: get_option('python'))
+python_lack = 'it needs Python 3.11 or later, with its headers'
+if python.found() and python.language_version().version_compare('>= 3.11')
+  python_dep = python.dependency(include_type: 'system', required: get_option('python'))
+  if python_dep.found()
+    python_lack = cpp.has_header('dlpack/dlpack.h') ? '' : 'it needs the header of DLPack'
+  endif
+endif
+parts += {'python': ['The Python module and the keen command', python_lack]}
+if python_lack != ''
+  assert(not get_option('python').enabled(), 'The Python module cannot be built: ' + python_lack)
   subdir_done()
 endif
 

@@ -2,7 +2,7 @@
 # Runs a command in a Debian 13 root, which has GStreamer 1.26. It needs root. The root is made in
 # build-debian13/ on first use, and the checkout lies at /src in it. MIRROR names another Debian mirror.
 #
-#   scripts/debian13.sh sh -c 'apt-get install -y python3-gst-1.0 && scripts/build.sh'
+#   scripts/debian13.sh tests/run.sh
 set -euo pipefail
 cd "$(dirname "$0")/.."
 if (($# == 0)) || [[ $1 == -h || $1 == --help ]]; then
@@ -18,6 +18,8 @@ if [[ ! -d $root/src ]]; then
   mkdir "$root/src"
 fi
 cp /etc/hosts /etc/resolv.conf "$root/etc"
+# A network's own certificates must hold in the root too.
+if [[ -d /usr/local/share/ca-certificates ]]; then cp -RL /usr/local/share/ca-certificates "$root/usr/local/share"; fi
 
 # The mounts end with the command, so removing the root never reaches the checkout.
 # shellcheck disable=SC2016

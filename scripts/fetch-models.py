@@ -6,29 +6,31 @@
 A model that cannot be fetched is a warning, since most of gst-keen works without it.
 """
 import importlib.util
+import os
 import pathlib
 import runpy
 import subprocess
 import sys
 
-WEIGHTS = runpy.run_path(str(pathlib.Path(__file__).resolve().parents[1] / "python/keen/weights.py"))
+SCRIPTS = pathlib.Path(__file__).resolve().parent
+WEIGHTS = runpy.run_path(str(SCRIPTS.parent / "python/keen/weights.py"))
 CLIENT = "huggingface_hub==0.36.0"
 
 
 def main(build: pathlib.Path) -> None:
-    for model in WEIGHTS["MODELS"]:
-        if (build / "models" / model.repository / model.file).exists():
-            continue
-        print(f"Fetching {model.file} of {model.repository}", file=sys.stderr)
-        # Debian lacks the client, so it goes into the build folder.
-        if not (client := build / "hub-client").exists() and not importlib.util.find_spec("huggingface_hub"):
-            subprocess.run([sys.executable, "-m", "pip", "install", "--quiet", "--root-user-action=ignore",
-                            "--no-warn-conflicts", "--target", client, CLIENT], stdout=sys.stderr)
+    folder = build.resolve() / "models"
+    missing = [model for model in WEIGHTS["MODELS"] if not (folder / model.repository / model.file).exists()]
+    # Debian lacks the client, so it goes into the build folder.
+    if missing and not importlib.util.find_spec("huggingface_hub"):
+        client = build / "hub-client"
+        subprocess.run([SCRIPTS / "pip-into.sh", client, CLIENT], env={**os.environ, "KEEN_PYTHON": sys.executable})
         sys.path.insert(0, str(client))
+    for model in missing:
+        print(f"Fetching {model.file} of {model.repository} into {folder}", file=sys.stderr)
         try:
-            WEIGHTS["fetch"](build / "models", model)
+            WEIGHTS["fetch"](folder, model)
         except OSError as error:
-            print(f"Warning: {error}", file=sys.stderr)
+            print(f"Warning, for {model.use} only: {error}", file=sys.stderr)
 
 
 if __name__ == "__main__":

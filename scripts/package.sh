@@ -16,12 +16,14 @@ plugins=$root$(pkg-config --variable=pluginsdir gstreamer-1.0)
 manual=$root/usr/share/doc/gst-keen
 module=$root/usr/lib/python3/dist-packages/keen
 install -D -s -m 644 -t "$plugins" "$KEEN_BUILD"/gst/libgstkeen*.so
-install -D -m 644 -t "$manual" README.md
-install -D -m 644 -t "$manual/docs" docs/*
-(cd python && find keen -type f ! -name '*.pyc' -exec install -D -m 644 {} "$module/../{}" \;)
-install -s -m 644 -t "$module" "$KEEN_BUILD/python/_native.abi3.so"
-install -D python/command "$root/usr/bin/keen"
-install -D -m 644 -t "$root/lib/systemd/system" python/keen-station@.service
+find README.md CHANGELOG.md docs -type f -exec install -D -m 644 {} "$manual/{}" \;
+if [[ -f $KEEN_BUILD/python/_native.abi3.so ]]; then
+  (cd python && find keen -type f ! -name '*.pyc' -exec install -D -m 644 {} "$module/../{}" \;)
+  install -s -m 644 -t "$module" "$KEEN_BUILD/python/_native.abi3.so"
+  install -D python/command "$root/usr/bin/keen"
+  install -D -m 644 -t "$root/usr/lib/systemd/system" python/keen-station@.service
+fi
+mkdir -p "$KEEN_BUILD/models"
 (cd "$KEEN_BUILD" && find models -type f ! -name '*.partial' -exec install -D -m 644 {} "$root/usr/share/gst-keen/{}" \;)
 install -m 644 COPYING "$manual/copyright"
 find pipelines -maxdepth 1 -type f -exec install -D -t "$manual/pipelines" {} +
@@ -30,7 +32,7 @@ version=$(meson introspect --projectinfo "$KEEN_BUILD" |
   python3 -c 'import json, sys; print(json.load(sys.stdin)["version"])')
 architecture=$(dpkg --print-architecture)
 touch "$work/debian/control"
-libraries=$(cd "$work" && dpkg-shlibdeps -O "$plugins"/*.so "$module"/*.so)
+libraries=$(cd "$work" && find "$root" -name '*.so' -exec dpkg-shlibdeps -O {} +)
 mkdir "$root/DEBIAN"
 cat >"$root/DEBIAN/control" <<CONTROL
 Package: gst-keen

@@ -6,8 +6,8 @@ support_lib = static_library('test-support', 'support/main.cpp', 'support/harnes
   dependencies: [kernels_dep, gtest_dep], override_options: quick_build)
 pictures_lib = static_library('test-pictures', 'support/pictures.cpp', dependencies: kernels_dep,
   cpp_args: numeric_arguments)
-models_lib = static_library('test-models', 'support/face_models.cpp', dependencies: [common_dep, onnx_dep],
-  override_options: quick_build)
+models_lib = static_library('test-models', have_onnx ? 'support/face_models.cpp' : 'support/no_face_models.cpp',
+  dependencies: [common_dep, onnx_dep], override_options: quick_build)
 support_dep = declare_dependency(link_whole: support_lib, link_with: [pictures_lib, models_lib],
   dependencies: [kernels_dep, gtest_dep])
 
@@ -27,8 +27,10 @@ test('kernels', executable('kernel-tests',
   dependencies: support_dep, override_options: quick_build), timeout: 900)
 
 executable('network-blocks', 'oracles/network_blocks.cpp', dependencies: kernels_dep, override_options: quick_build)
-executable('yunet-outputs', 'oracles/yunet_outputs.cpp', dependencies: kernels_dep, link_with: models_lib,
-  override_options: quick_build)
+if have_onnx
+  executable('yunet-outputs', 'oracles/yunet_outputs.cpp', dependencies: kernels_dep, link_with: models_lib,
+    override_options: quick_build)
+endif
 
 # Only Clang can link it; scripts/fuzz.sh asks for it.
 executable('fuzz-parsers', 'fuzz/main.cpp', 'fuzz/parsers.cpp',

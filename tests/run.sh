@@ -17,15 +17,23 @@ fi
 scripts/install-packages.sh build test
 scripts/build.sh -Dtests=true "$@"
 
-export GST_PLUGIN_PATH=$PWD/build/gst GST_REGISTRY=$PWD/build/registry.bin PYTHONPATH=$PWD/python
+build=$(realpath "${KEEN_BUILD:-build}")
+# Only its core is used, which needs nothing but NumPy, 1 or 2.
+scripts/pip-into.sh "$build/oracles" --no-deps onnxruntime==1.24.1 ||
+  echo "Warning: ONNX Runtime could not be installed, so the tests against it are skipped." >&2
+
+export GST_PLUGIN_PATH=$build/gst GST_REGISTRY=$build/registry.bin PYTHONPATH=$PWD/python:$build/oracles
 # Most tests use one core, so the kernel tests run beside the others.
-build/tests/kernel-tests --gtest_brief=1 --gtest_filter="$filter" >build/kernel-tests.log 2>&1 &
+"$build/tests/kernel-tests" --gtest_brief=1 --gtest_filter="$filter" >"$build/kernel-tests.log" 2>&1 &
 kernel_tests=$!
 status=0
-for program in element-tests oracle-tests; do
-  "build/tests/$program" --gtest_brief=1 --gtest_filter="$filter" || status=1
-done
-/usr/bin/python3 -B -m pytest -q -p no:cacheprovider "${python_tests[@]}" || status=1
+"$build/tests/element-tests" --gtest_brief=1 --gtest_filter="$filter" || status=1
+if [[ -f $build/tests/oracle-tests ]]; then
+  "$build/tests/oracle-tests" --gtest_brief=1 --gtest_filter="$filter" || status=1
+else
+  echo "The tests against OpenCV are skipped: -Dpeers=false."
+fi
+"${KEEN_PYTHON:-/usr/bin/python3}" -B -m pytest -q -p no:cacheprovider "${python_tests[@]}" || status=1
 wait $kernel_tests || status=1
-cat build/kernel-tests.log
+cat "$build/kernel-tests.log"
 exit $status

@@ -8,6 +8,7 @@
 
 #include "common/gpu/cuda_check.h"
 #include "common/gpu/device.h"
+#include "common/gpu/free_memory.h"
 #include "common/gpu/probe.h"
 
 namespace keen::gpu {
@@ -16,8 +17,13 @@ namespace {
 template <class Function>
 Function* driver_function(const char* name) {
   void* address = nullptr;
-  check(cudaGetDriverEntryPointByVersion(name, &address, 12000, cudaEnableDefault, nullptr),
-        "loading the driver");
+#if CUDART_VERSION >= 12050
+  const cudaError_t status =
+      cudaGetDriverEntryPointByVersion(name, &address, 12000, cudaEnableDefault, nullptr);
+#else
+  const cudaError_t status = cudaGetDriverEntryPoint(name, &address, cudaEnableDefault, nullptr);
+#endif
+  check(status, "loading the driver");
   if (!address) throw Error(Fault::gpu, "CUDA is not usable: the driver lacks ", name);
   return reinterpret_cast<Function*>(address);
 }
@@ -75,7 +81,10 @@ class CudaDevice final : public Device {
   size_t free_bytes() override {
     size_t free = 0, total = 0;
     call("asking for free memory", cudaMemGetInfo, &free, &total);
-    return free;
+    int is_integrated = 0;
+    call("asking for the kind of memory", cudaDeviceGetAttribute, &is_integrated, cudaDevAttrIntegrated,
+         ordinal());
+    return is_integrated ? free_shared_bytes(free) : free;
   }
   bool pin(void* host, size_t bytes) override {
     return attempt(cudaHostRegister, host, bytes, cudaHostRegisterPortable);

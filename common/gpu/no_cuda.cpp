@@ -5,7 +5,7 @@
 namespace keen::gpu {
 
 DevicePtr open_device(int /*ordinal*/) {
-  throw Error(Fault::gpu, "CUDA is not usable: gst-keen was built without it (it needs nvcc 12.5 or later)");
+  throw Error(Fault::gpu, "CUDA is not usable: gst-keen was built without it (it needs nvcc 12.4 or later)");
 }
 
 // NOLINTNEXTLINE(performance-unnecessary-value-param): the CUDA build keeps the owner

@@ -10,7 +10,8 @@ __global__ void probe_kernel() {}
 }  // namespace
 
 cudaError_t run_probe_kernel(cudaStream_t stream) {
-  const cudaError_t status = cudaLaunchKernel(probe_kernel, dim3(1), dim3(1), nullptr, 0, stream);
+  const cudaError_t status =
+      cudaLaunchKernel(reinterpret_cast<const void*>(probe_kernel), dim3(1), dim3(1), nullptr, 0, stream);
   return status == cudaSuccess ? cudaStreamSynchronize(stream) : status;
 }
 

@@ -15,11 +15,10 @@ namespace {
 /// Each thread holds a frame from downstream's pool.
 constexpr int kMaxThreads = 8;
 
-/// The H.264 decoder conceals damage, and flags the frame. It does not do so on slice threads, and before
-/// FFmpeg 6.1 it loses the flag between frame threads.
-int thread_count_for(AVCodecID codec, bool frame_threads) {
-  if (codec == AV_CODEC_ID_H264 && (!frame_threads || LIBAVCODEC_VERSION_INT < AV_VERSION_INT(60, 31, 0)))
-    return 1;
+/// The H.264 decoder conceals damage, and flags the frame. It does not do so on slice threads, and it may
+/// lose the flag between frame threads.
+int thread_count_for(AVCodecID codec) {
+  if (codec == AV_CODEC_ID_H264) return 1;
   return std::min({av_cpu_count(), host_core_limit(), kMaxThreads});
 }
 
@@ -48,11 +47,10 @@ Decoder::Decoder(std::unique_ptr<Demuxer> demuxer, Playlist::Kind kind, DecodeOp
   codec_->max_pixels = kMaxPixels;
   codec_->err_recognition = AV_EF_CRCCHECK | (still ? AV_EF_EXPLODE : 0);
   // Frame threads hold frames back, which a source that may pause cannot afford.
-  const bool frame_threads = kind == Playlist::Kind::file;
-  if (!frame_threads) codec_->thread_type = FF_THREAD_SLICE;
+  if (kind != Playlist::Kind::file) codec_->thread_type = FF_THREAD_SLICE;
   codec_->thread_count = still                 ? 1
                          : options.threads > 0 ? options.threads
-                                               : thread_count_for(parameters.codec_id, frame_threads);
+                                               : thread_count_for(parameters.codec_id);
   if (decoder->capabilities & AV_CODEC_CAP_DR1) {
     codec_->opaque = this;
     codec_->get_buffer2 = allocate;

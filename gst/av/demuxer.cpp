@@ -8,6 +8,7 @@
 #include <cstring>
 
 #include "common/error.h"
+#include "gst/av/gif.h"
 #include "gst/av/matroska.h"
 #include "gst/base/handles.h"
 
@@ -209,6 +210,8 @@ void Demuxer::note_end(int status) {
     shortfall_ = "the server stopped sending";  // a camera's stream has no end
   } else if (has_fixed_frame_size() && packets_end_ > 0 && avio_tell(input_->pb) > packets_end_) {
     shortfall_ = "its last frame is cut short";
+  } else if (std::string_view(input_->iformat->name) == "gif" && gif_lacks_trailer(input_->pb)) {
+    shortfall_ = "it is cut short";
   } else if (joints_.is_unexplained()) {
     shortfall_ = "a packet is cut short or corrupt";
   } else if (const int64_t size = stated_size_ == 0 ? 0

@@ -2,6 +2,7 @@
 #include <utility>
 
 #include "gst/av/converter.h"
+#include "gst/av/log.h"
 #include "gst/av/orientation.h"
 #include "gst/av/player.h"
 #include "gst/base/mapped_frame.h"
@@ -214,6 +215,7 @@ class FileSource final : public WithSettings<Source, FileSettings> {
 
 gboolean init(GstPlugin* plugin) {
   register_metas();
+  take_over_ffmpeg_log();
   return Registration<FileSource>::add_to(plugin);
 }
 

@@ -15,7 +15,8 @@ ModbusLink::ModbusLink(const ModbusAddress& address)
   if (!context_ || modbus_set_slave(context_.get(), address.unit) != 0 ||
       modbus_set_response_timeout(context_.get(), microseconds / G_USEC_PER_SEC,
                                   microseconds % G_USEC_PER_SEC) != 0 ||
-      modbus_connect(context_.get()) != 0)
+      // Otherwise the timeout is only for an answer's first byte, and each later one may take half a second.
+      modbus_set_byte_timeout(context_.get(), 0, 0) != 0 || modbus_connect(context_.get()) != 0)
     throw Error(Fault::write, "connecting: ", modbus_strerror(errno == EINPROGRESS ? ETIMEDOUT : errno));
   // Closing then discards a request that is still waiting to be sent, which may hold an old pass.
   const linger at_once{1, 0};

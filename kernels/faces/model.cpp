@@ -32,6 +32,7 @@ FaceModel::FaceModel(ConvNet network) : network_(std::move(network)) {
 }
 
 FaceModel FaceModel::read(const std::string& path) {
+  require_onnx();
   const std::string file = path.empty() ? find_yunet() : path;
   if (file.empty()) throw missing_model(kYunet);
   const std::string bytes = read_file(file, "model", kMaxMebibytes);

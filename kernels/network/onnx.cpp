@@ -254,6 +254,8 @@ class GraphReader {
 
 }  // namespace
 
+bool has_onnx() { return true; }
+
 ConvNet parse_onnx(std::string_view bytes) {
   onnx::ModelProto model;
   if (!model.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())) || model.graph().output_size() == 0)

@@ -75,8 +75,8 @@ void launch(const Executor& executor, const Grid& grid, void (*kernel)(Parameter
   }
   const gpu::ContextScope scope(*executor.device());
   void* addresses[] = {&arguments...};
-  gpu::check(cudaLaunchKernel(kernel, grid.blocks, grid.threads, addresses, grid.shared_bytes,
-                              cuda_stream(executor)),
+  gpu::check(cudaLaunchKernel(reinterpret_cast<const void*>(kernel), grid.blocks, grid.threads, addresses,
+                              grid.shared_bytes, cuda_stream(executor)),
              "starting a kernel");
 }
 

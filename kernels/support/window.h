@@ -15,10 +15,11 @@ struct WindowJob {
 /// Makes the rest of the target the same as the source.
 inline void copy_outside_region(const Executor& executor, const WindowJob& job) {
   const auto& [source, target, region] = job;
-  for (const Rect& part : {Rect{0, 0, source.width, region.y},
-                           {0, region.bottom(), source.width, source.height - region.bottom()},
-                           {0, region.y, region.x, region.height},
-                           {region.right(), region.y, source.width - region.right(), region.height}}) {
+  for (const Rect& part : std::initializer_list<Rect>{
+           {0, 0, source.width, region.y},
+           {0, region.bottom(), source.width, source.height - region.bottom()},
+           {0, region.y, region.x, region.height},
+           {region.right(), region.y, source.width - region.right(), region.height}}) {
     if (!part.empty()) executor.copy(source.crop(part), target.crop(part));
   }
 }

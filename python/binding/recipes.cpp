@@ -7,6 +7,7 @@
 #include "kernels/inspect/recipe/recipe.h"
 #include "kernels/inspect/score/features/features.h"
 #include "kernels/luma/chroma.h"
+#include "kernels/network/onnx.h"
 
 namespace keen::python {
 namespace {
@@ -73,6 +74,7 @@ Object check_weights(PyObject* arguments) {
   const char* repository = nullptr;
   parse(arguments, "s", &repository);
   if (std::string_view(repository) == kYunet.repository) {
+    require_onnx();
     if (find_yunet().empty()) throw missing_model(kYunet);
     return checked(PyUnicode_DecodeFSDefault(find_yunet().c_str()));
   }

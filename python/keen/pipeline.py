@@ -34,6 +34,7 @@ for _name in ("keen", "keenav", "keenline"):
 Line = dict[str, Any]  # as keenreport writes it in JSON
 Self = TypeVar("Self", bound="Pipeline")
 
+_OPTIONAL_ELEMENTS = {"keensrc": "FFmpeg", "keencamerasrc": "Aravis", "keengate": "libmodbus"}
 _parsing = threading.Lock()
 
 
@@ -66,6 +67,9 @@ def _parse(line: str) -> Gst.Pipeline:
             pipeline = Gst.parse_launch_full(line, None, Gst.ParseFlags.FATAL_ERRORS)
         except GLib.Error as error:
             hint = "; a value with spaces needs quotes" * ("-element named" in error.message)
+            for element, library in _OPTIONAL_ELEMENTS.items():
+                if f'no element "{element}"' in error.message:
+                    hint += f"; gst-keen must be built with {library} for that"
             raise Error(error.message + hint) from None
         except UnicodeError:
             raise Error(f"GStreamer takes only names in UTF-8, unlike those in {line!a}") from None

@@ -3,6 +3,7 @@
 import importlib
 import pathlib
 import shutil
+import textwrap
 from typing import NamedTuple
 
 
@@ -32,7 +33,8 @@ def fetch(folder: pathlib.Path, model: Model) -> None:
         shutil.copyfile(cached, partial := target.with_suffix(".partial"))
         partial.rename(target)
     except Exception as error:  # the client's errors have no common base
+        cause = textwrap.shorten(str(error).partition("\n")[0], 100)
         raise OSError(
-            f"{file} could not be fetched ({error}).\nDownload it from "
-            f"https://huggingface.co/{repository} on another machine, and copy it to {target}."
+            f"{file} could not be fetched ({cause}).\nOn another machine, download "
+            f"https://huggingface.co/{repository}/resolve/{revision}/{file}, and copy it to {target}"
         ) from None

@@ -1,6 +1,6 @@
 # nvcc runs in custom targets. Meson's own CUDA support tracks no headers, and asks for architectures that
 # CUDA 13 has dropped. A generator would give every cuda.cu the same file of dependencies, and so lose some.
-cuda_root = run_command(files('toolkit-root.sh'), nvcc, check: true).stdout().strip()
+cuda_root = run_command(files('toolkit-root.sh'), nvcc, nvcc_host, check: true).stdout().strip()
 cuda_libraries = [cuda_root / 'lib64', cuda_root / 'lib', '/usr/lib' / host_machine.cpu_family() + '-linux-gnu']
 cuda_dep = declare_dependency(
   compile_args: cuda_root == '/usr' ? [] : ['-isystem', cuda_root / 'include'],
@@ -48,4 +48,4 @@ if get_option('werror')
   nvcc_arguments += ['-Werror=all-warnings', '-Xcompiler=-Werror']
 endif
 
-nvcc_command = [nvcc, nvcc_arguments, '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@']
+nvcc_command = [nvcc, nvcc_host, nvcc_arguments, '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@']

@@ -26,10 +26,12 @@ def built_without_cuda():
     return False
 
 
+@pytest.mark.needs("ffmpeg")
 def test_every_released_fact_holds(offered):
     assert [fact for fact in RELEASED if "CUDAMemory" not in fact and fact not in offered] == []
 
 
+@pytest.mark.needs("ffmpeg")
 def test_every_released_cuda_format_is_taken(offered):
     if built_without_cuda():
         pytest.skip("this build has no CUDA")

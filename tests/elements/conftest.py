@@ -1,3 +1,5 @@
+import os
+
 import pytest
 from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
@@ -16,5 +18,7 @@ def headless_chromium():
 
 @pytest.fixture(scope="session")
 def browser():
+    if not os.path.exists("/usr/bin/chromedriver"):
+        pytest.skip("it needs Chromium's driver")
     with headless_chromium() as driver:
         yield driver

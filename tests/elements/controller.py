@@ -1,13 +1,37 @@
 """A Modbus TCP server on loopback that notes each write to its coils, and each result in its registers."""
 
 import asyncio
+import functools
 import threading
 import time
 
-from pymodbus.datastore import ModbusSequentialDataBlock, ModbusServerContext, ModbusSlaveContext
-from pymodbus.server.async_io import ModbusTcpServer
+import pytest
+
+pymodbus = pytest.importorskip("pymodbus")
+from pymodbus.datastore import ModbusSequentialDataBlock  # noqa: E402
+from pymodbus.datastore import ModbusServerContext, ModbusSlaveContext  # noqa: E402
+
+if pymodbus.__version__.startswith("3.0."):
+    from pymodbus.server import async_io
+
+    ModbusTcpServer = functools.partial(async_io.ModbusTcpServer, allow_reuse_address=True)
+else:
+    from pymodbus.server import ModbusTcpServer
 
 JOB, ID_HIGH, ID_LOW, ACKNOWLEDGE, READY, ACTIVE_JOB, COUNTER = range(7)
+
+
+class Unit(ModbusSlaveContext):
+    """Its addresses count from 0, for which later versions of pymodbus have no setting."""
+
+    def validate(self, function, address, count=1):
+        return self.store[self.decode(function)].validate(address, count)
+
+    def getValues(self, function, address, count=1):
+        return self.store[self.decode(function)].getValues(address, count)
+
+    def setValues(self, function, address, values):
+        self.store[self.decode(function)].setValues(address, values)
 
 
 class Registers(ModbusSequentialDataBlock):
@@ -63,14 +87,17 @@ class Controller(ModbusSequentialDataBlock):
         ready = threading.Event()
 
         async def serve():
-            context = ModbusServerContext(ModbusSlaveContext(co=self, hr=self.registers, zero_mode=True))
-            server = ModbusTcpServer(context, address=("127.0.0.1", self.port), allow_reuse_address=True)
+            unit = Unit()
+            unit.store.update(c=self, h=self.registers)
+            server = ModbusTcpServer(ModbusServerContext(unit), address=("127.0.0.1", self.port))
             self.loop, self.ending = asyncio.get_running_loop(), asyncio.Event()
             serving = asyncio.create_task(server.serve_forever())
-            await server.serving
-            self.port = server.server.sockets[0].getsockname()[1]
+            while not (listener := getattr(server, "server", None) or getattr(server, "transport", None)):
+                await asyncio.sleep(0.001)
+            self.port = listener.sockets[0].getsockname()[1]
             ready.set()
             await self.ending.wait()
+            listener.close()
             for connection in list(server.active_connections.values()):
                 connection.transport.abort()
             await asyncio.sleep(0.01)

@@ -7,6 +7,7 @@ import subprocess
 import urllib.error
 import urllib.request
 
+import pytest
 from support import KEEN, eventually, free_port, words_of
 
 
@@ -22,11 +23,11 @@ class Broker:
         )
 
     def __enter__(self):
+        if not (program := shutil.which("mosquitto") or shutil.which("/usr/sbin/mosquitto")):
+            pytest.skip("it needs Mosquitto")
         log = self.file.with_suffix(".log")
         with log.open("w") as file:
-            self.process = subprocess.Popen(
-                [shutil.which("mosquitto") or "/usr/sbin/mosquitto", "-c", self.file], stderr=file
-            )
+            self.process = subprocess.Popen([program, "-c", self.file], stderr=file)
         eventually(lambda: "running" in log.read_text())
         return self
 

@@ -1,6 +1,7 @@
 """Runs the built plugins as users do: through gst-launch-1.0, and from Python with no header of ours."""
 
 import json
+import os
 import pathlib
 import shlex
 import signal
@@ -21,6 +22,7 @@ from gi.repository import Gst  # noqa: E402
 
 Gst.init(None)
 ROOT = pathlib.Path(__file__).parents[2]
+BUILD = ROOT / os.environ.get("KEEN_BUILD", "build")
 KEEN = [sys.executable, "-m", "keen"]
 AS_INSTALLED = f'keen() {{ {shlex.join(KEEN)} "$@"; }}\n'  # to start a shell script with
 

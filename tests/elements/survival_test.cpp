@@ -5,6 +5,7 @@
 
 #include "common/mrc/reader.h"
 #include "gst/base/formats.h"
+#include "kernels/network/onnx.h"
 #include "tests/elements/backends.h"
 #include "tests/elements/harness.h"
 #include "tests/support/cascade_files.h"
@@ -93,6 +94,7 @@ class Survival : public CpuAndCuda {
         all.push_back({name});
     }
     gst_plugin_feature_list_free(factories);
+    if (!has_onnx()) std::erase_if(all, [](const Kind& kind) { return kind.line.starts_with("keenfaces"); });
     for (Kind& kind : all) {
       if (!kind.computes) continue;
       kind.line += backend();

@@ -131,12 +131,14 @@ def lines_in(path):
 
 @pytest.mark.parametrize("layout", ["Mono8", "Mono16", "bayerrg8", "RGB8"])
 @pytest.mark.parametrize("width", [128, 130])
+@pytest.mark.needs("aravis")
 def test_camera(layout, width):
     lines = keen.report(f"{camera(f'PixelFormat={layout} Width={width}', 3)} ! keeninspect")
     assert all("time" in line and (line["width"], line["height"]) == (width, 512) for line in lines)
     assert np.diff([line["records"][0]["fields"]["frame-id"] for line in lines]).tolist() == [1, 1]
 
 
+@pytest.mark.needs("aravis")
 def test_line_camera():
     lines = keen.report(
         f"{camera('Height=128', 6)} ! keeninspect line-scan=true max-frame-interval={100 * Gst.SECOND}"
@@ -144,6 +146,7 @@ def test_line_camera():
     assert lines[-1]["inspection"]["inspected-through"] == 6 * 128
 
 
+@pytest.mark.needs("aravis")
 def test_it_fills_the_inspectors_pool_and_stock_elements_take_its_frames():
     first, second = keen.samples(
         f"{camera('Width=128 Height=64', 2)} ! keeninspect ! keenreport location=/dev/null"
@@ -158,6 +161,7 @@ def test_it_fills_the_inspectors_pool_and_stock_elements_take_its_frames():
         assert picture.std() > 10 and np.array_equal(picture[1:, :-1], picture[:-1, 1:])
 
 
+@pytest.mark.needs("aravis")
 def test_a_software_trigger_gives_one_frame_and_a_lost_camera_comes_back(tmp_path):
     source, signs = camera("TriggerMode=On TriggerSource=Software Width=64 Height=64"), []
     with keen.Pipeline(
@@ -186,6 +190,7 @@ def test_a_software_trigger_gives_one_frame_and_a_lost_camera_comes_back(tmp_pat
     ]
 
 
+@pytest.mark.needs("aravis")
 def test_a_lost_camera_is_an_error_if_it_is_not_to_be_waited_for():
     with (
         keen.Pipeline(f"{camera()} reconnect=false ! fakesink") as line,
@@ -205,6 +210,7 @@ def test_a_lost_camera_is_an_error_if_it_is_not_to_be_waited_for():
         ("PixelFormat=Mono7", "Mono8"),
     ],
 )
+@pytest.mark.needs("aravis")
 def test_camera_names_what_it_refuses(features, cause):
     with pytest.raises(keen.Error, match=cause):
         keen.report(camera(features, 1))

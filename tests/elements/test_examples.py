@@ -2,15 +2,16 @@
 
 import shutil
 import subprocess
+import sys
 
 import pytest
-from support import ROOT
+from support import BUILD, ROOT
 
 
-@pytest.mark.parametrize("program", ["pipelines/embed.py", "build/tests/embed"])
+@pytest.mark.parametrize("program", [[sys.executable, ROOT / "pipelines/embed.py"], [BUILD / "tests/embed"]])
 def test_embedding(program):
     assert subprocess.run(
-        [ROOT / program], check=True, capture_output=True, text=True, timeout=60
+        program, check=True, capture_output=True, text=True, timeout=60
     ).stdout == (
         "frame 0: fail\n  defect at 50,100\nframe 1: fail\n  defect at 60,100\nframe 2: pass\nframe 3: pass\n"
     )

@@ -2,8 +2,10 @@
 
 import contextlib
 import json
+import socket
 import time
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 
 import keen
 import numpy as np
@@ -13,6 +15,7 @@ from controller import ACKNOWLEDGE, ACTIVE_JOB, COUNTER, ID_HIGH, ID_LOW, READY,
 from controller import JOB as WANTED_JOB
 from support import Gst, eventually, free_port, stats_of
 
+pytestmark = pytest.mark.needs("modbus")
 PATIENT = "host=127.0.0.1 hold=100 silence=100 timeout=30 dwell=0"
 FRAME = np.zeros((4, 4), np.uint8)
 
@@ -160,6 +163,24 @@ def test_a_restart_counts_no_part_that_there_was_not(controller):
         2,
         3,
     ]
+
+
+def test_the_timeout_is_for_a_whole_answer():
+    """libmodbus by itself starts to wait anew with each byte."""
+
+    def answer_slowly():
+        with server.accept()[0] as link, contextlib.suppress(OSError):
+            link.recv(100)
+            for _ in range(20):
+                link.send(b"\0")
+                time.sleep(0.1)
+
+    with socket.create_server(("127.0.0.1", 0)) as server, ThreadPoolExecutor() as threads:
+        server.settimeout(60)
+        threads.submit(answer_slowly)
+        with Gate(server.getsockname()[1], "timeout=0.4") as gate:
+            eventually(lambda: gate.has_said(""))
+    assert "timed out" in gate.said[0]
 
 
 def test_it_waits_for_a_controller_that_is_down_at_the_start():

@@ -8,7 +8,9 @@ import subprocess
 import sys
 
 import pytest
-from support import ROOT, film, save_all
+from support import BUILD, ROOT, film, save_all
+
+pytestmark = pytest.mark.skipif("KEEN_PYTHON" in os.environ, reason="the build is not for the system's Python")
 
 
 def output_of(*words, **options):
@@ -45,17 +47,20 @@ def check_main_job(root):
 
 
 def test_meson_install(tmp_path):
-    output_of("meson", "install", "-C", ROOT / "build", "--no-rebuild", "--destdir", tmp_path)
+    output_of("meson", "install", "-C", BUILD, "--no-rebuild", "--destdir", tmp_path)
     check_main_job(tmp_path)
 
 
 @pytest.mark.skipif(not shutil.which("dpkg-deb"), reason="this is not a Debian system")
 def test_the_package(tmp_path):
-    package = pathlib.Path(output_of(ROOT / "scripts/package.sh", env={**os.environ, "KEEN_BUILD": "build"}))
+    environment = {**os.environ, "KEEN_BUILD": str(BUILD)}
+    package = pathlib.Path(output_of(ROOT / "scripts/package.sh", env=environment))
     needs = output_of("dpkg-deb", "--field", package, "Depends")
     assert all(
         name in needs for name in ("libgstreamer1.0-0", "libavcodec", "libtbb", "python3-gi", "opencv-data")
     )
     assert "libopencv" not in needs and "cuda" not in needs
     output_of("dpkg-deb", "--extract", package, tmp_path)
+    manual = tmp_path / "usr/share/doc/gst-keen"
+    assert all((manual / page.relative_to(ROOT)).exists() for page in (ROOT / "docs").rglob("*"))
     check_main_job(tmp_path)

@@ -222,6 +222,26 @@ def test_a_cut_video_gives_its_frames_and_then_an_error(tmp_path, name):
     assert len(run.stdout.splitlines()) > 30
 
 
+@pytest.mark.parametrize("missing", [1, 2, 300, 30000])
+def test_a_cut_gif_gives_its_frames_and_then_an_error(tmp_path, missing):
+    ffmpeg("-f lavfi -i testsrc2=s=176x144:r=25:d=1", path := tmp_path / "a.gif")
+    whole = path.read_bytes()
+    for tail in (b"", bytes(9)):
+        path.write_bytes(whole + tail)
+        assert len(report(f"keensrc location={path}")) == 25
+    path.write_bytes(whole[:-missing])
+    run = launch(f"keensrc location={path} ! keenreport ! fakesink")
+    assert run.returncode and 'a.gif" is damaged' in run.stderr
+    assert len(run.stdout.splitlines()) > 5
+
+
+def test_ffmpeg_writes_to_the_debug_log_and_not_to_stderr(tmp_path):
+    Image.fromarray(np.dstack([GREY] * 3)).save(tmp_path / "a.jpg")
+    line = f"keensrc location={tmp_path}/a.jpg ! video/x-raw,format=RGB ! fakesink"
+    assert launch(line, check=True).stderr == ""
+    assert "[mjpeg @" in launch(line, check=True, env={**os.environ, "GST_DEBUG": "keenav:5"}).stderr
+
+
 def test_blocked_reads_can_be_interrupted(tmp_path):
     os.mkfifo(tmp_path / "pipe")
     with socket.create_server(("127.0.0.1", 0)) as silent:

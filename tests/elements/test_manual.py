@@ -60,6 +60,7 @@ def test_launch_line(inputs, line):
     assert run.returncode == 0 and "Got EOS" in run.stdout and "WARNING" not in run.stderr, run.stderr
 
 
+@pytest.mark.needs("aravis", "modbus")
 def test_the_property_reference_is_what_gst_inspect_says():
     made = subprocess.run([ROOT / "scripts/reference.py"], check=True, capture_output=True, text=True).stdout
     assert made == (ROOT / "docs/properties.md").read_text()

@@ -23,6 +23,7 @@ STATION = 'job = "jobs/board.toml"\n[page]\nport = 0\n'
 GATE = '[gate]\nhost = "127.0.0.1"\nport = {}\nhold = 100\ntimeout = 30\ndwell = 0\nsilence = 100\n'.format
 MQTT = '[mqtt]\nhost = "127.0.0.1"\nport = {}\n'.format
 CAMERA = '[camera]\nfake = true\ncamera-features = "Width=256 Height=192 {}"\n'.format
+NEEDS_CAMERA = pytest.mark.needs("aravis")
 MARKS = [[], [(210, 60)], [(60, 60)], [(60, 60, 14)], [(160, 60)], [(60, 150, 4, 25)]]
 PASSES = [True, False, True, False, True, False]
 
@@ -59,6 +60,7 @@ class Operator:
         self[name].find_element("xpath", f".//button[.='{text}']").click()
 
 
+@pytest.mark.needs("modbus")
 def test_a_belt_is_commissioned(file, browser):
     with Controller() as controller, Broker(file.parent) as broker:
         broker.subscribe()
@@ -113,6 +115,7 @@ def test_a_belt_is_commissioned(file, browser):
     assert controller.accepted()[6:] == [True, True, True, False, True, True] and totals["parts"] == 12
 
 
+@pytest.mark.needs("modbus")
 def test_a_web_is_commissioned_and_keeps_its_position(tmp_path, browser):
     web = np.vstack([film(seed) for seed in range(10)])
     web[700:704, 80:84] += 60
@@ -135,6 +138,7 @@ def test_a_web_is_commissioned_and_keeps_its_position(tmp_path, browser):
 
 
 @pytest.mark.parametrize("layout", ["Mono8", "Mono16", "BayerRG8"])
+@pytest.mark.needs("aravis")
 def test_the_job_the_lot_and_the_counts_survive_a_kill(file, browser, layout):
     nasty = '<img src=x onerror="document.title=1"> é'
     (file.parent / "jobs/ramp.toml").write_text('method = "texture"')
@@ -241,6 +245,7 @@ def test_a_chosen_job_that_turns_out_bad_does_not_keep_the_station_from_starting
         (file.parent / "jobs/narrow.toml").unlink(missing_ok=True)
 
 
+@pytest.mark.needs("modbus")
 def test_a_pass_that_the_gate_turns_down_later_counts_as_rejected(file):
     with Controller() as controller:
         controller.registers.acknowledges = False
@@ -344,8 +349,8 @@ def test_a_broker_that_refuses_is_told_of(file, allows, words):
         ("job = ", "line1.toml"),
         ("", "job must name"),
         (STATION, "has no [camera]"),
-        (STATION.replace("board", "missing") + CAMERA(""), "missing.toml"),
-        (STATION + CAMERA("Gaim=2"), "no feature Gaim"),
+        pytest.param(STATION.replace("board", "missing") + CAMERA(""), "missing.toml", marks=NEEDS_CAMERA),
+        pytest.param(STATION + CAMERA("Gaim=2"), "no feature Gaim", marks=NEEDS_CAMERA),
     ],
 )
 def test_a_bad_station_file_is_refused(tmp_path, text, cause):
@@ -355,6 +360,7 @@ def test_a_bad_station_file_is_refused(tmp_path, text, cause):
     assert cause in command("station", file, status=1).stderr
 
 
+@pytest.mark.needs("aravis", "modbus")
 def test_the_manuals_walk_through(tmp_path):
     script = re.search(r"```sh\n(.*?)```", (ROOT / "docs/line.md").read_text(), re.DOTALL)[1]
     # The page is not to stay, nor to take a port that may be in use.

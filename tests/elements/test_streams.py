@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 
+import gi
 import pytest
 from support import ROOT, Gst, Playing, ffmpeg, free_port, launch, report
 
@@ -23,6 +24,10 @@ def running(*words):
 
 @contextlib.contextmanager
 def camera(port, transport="tcp"):
+    try:
+        gi.require_version("GstRtspServer", "1.0")
+    except ValueError:
+        pytest.skip("it needs GStreamer's RTSP server")
     with running(sys.executable, "-B", ROOT / "tests/elements/rtsp_camera.py", port, transport) as server:
         assert server.stdout.readline() == "ready\n"
         yield f"rtsp://127.0.0.1:{port}/camera"

@@ -6,6 +6,7 @@
 #endif
 
 #include "gst/results/boxes.h"
+#include "kernels/network/onnx.h"
 #include "tests/elements/backends.h"
 #include "tests/support/cascade_files.h"
 #include "tests/support/errors.h"
@@ -55,6 +56,7 @@ TEST_P(Vision, DetectsAsTheReferenceDoes) {
 }
 
 TEST_P(Vision, FindsFacesAndMasksThemAsTheReferenceDoes) {
+  if (!has_onnx()) GTEST_SKIP() << "it needs libonnx";
   const TemporaryFolder folder;
   const std::string finder =
       "keenfaces threshold=0.3 turns=0,90 roi-x=7 model=" + folder.write("a.onnx", random_yunet(1));
@@ -106,6 +108,7 @@ TEST_P(Vision, ResultsDoNotDependOnTheFramesInFlight) {
            "keenfaces threshold=0.3 model=" + folder.write("a.onnx", random_yunet(1)),
            "keencascade min-size-width=0 min-size-height=0 min-neighbors=1 profile=" +
                folder.write("edge.xml", kHaarFile)}) {
+    if (element.starts_with("keenfaces") && !has_onnx()) continue;
     EXPECT_TRUE(messages("", element) == messages("drop-allocation=true", element)) << element;
   }
 }

@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
 #include "common/random.h"
+#include "kernels/network/onnx.h"
 #include "tests/fuzz/parsers.h"
 
 namespace keen::test {
@@ -9,6 +10,7 @@ namespace {
 TEST(Parsers, TakeTheirSeedsAndRefuseOrTakeAnyDamageToThem) {
   Random random(1);
   for (const Parser& parser : all_parsers()) {
+    if (std::string_view(parser.name) == "onnx" && !has_onnx()) continue;
     int refused = 0;
     for (const std::string& seed : parser.seeds) {
       EXPECT_TRUE(parser.accepts(seed)) << seed;

@@ -1,4 +1,5 @@
 #include "common/aligned_bytes.h"
+#include "common/gpu/free_memory.h"
 #include "common/number_table.h"
 #include "common/resources.h"
 #include "common/simd_level.h"
@@ -94,6 +95,15 @@ TEST(MemoryLimit, IsTheTightestOfTheGroupsAboveTheProcess) {
   root.write("proc/self/cgroup", "7:memory:/docker/abc\n");
   root.write("sys/fs/cgroup/memory/memory.limit_in_bytes", "700\n");
   EXPECT_EQ(control_group_memory(root / ""), 700U);
+}
+
+TEST(SharedMemory, CountsThePageCacheAndNotSwap) {
+  const TemporaryFolder root;
+  const std::string meminfo = root.write(
+      "meminfo", "MemTotal:  8000 kB\nMemFree:  100 kB\nMemAvailable:  6000 kB\nSwapFree:  4000 kB\n");
+  EXPECT_EQ(gpu::free_shared_bytes(102'400, meminfo), 6'144'000U);
+  EXPECT_EQ(gpu::free_shared_bytes(7'000'000, meminfo), 7'000'000U);
+  EXPECT_EQ(gpu::free_shared_bytes(5, root / "none"), 5U);
 }
 
 TEST(CoreLimit, IsTheTightestQuotaRoundedUp) {

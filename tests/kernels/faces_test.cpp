@@ -39,6 +39,7 @@ std::vector<int16_t> outputs_of(const Executor& executor, const ConvNet& network
 }
 
 TEST_P(Yunet, GivesTheBitsOfTheReference) {
+  if (!has_onnx()) GTEST_SKIP() << "it needs libonnx";
   Random random(1);
   for (int seed = 1; seed <= 4; ++seed) {
     ConvNet network = parse_onnx(random_yunet(seed));
@@ -56,6 +57,7 @@ TEST_P(Yunet, GivesTheBitsOfTheReference) {
 }
 
 TEST_P(Yunet, FindsWhatTheReferenceDoes) {
+  if (!has_onnx()) GTEST_SKIP() << "it needs libonnx";
   Random random(2);
   const FaceModel model(parse_onnx(random_yunet(1)));
   for (const FaceSettings& settings :
@@ -74,6 +76,7 @@ TEST_P(Yunet, FindsWhatTheReferenceDoes) {
 }
 
 TEST(Onnx, WhatIsNotSupportedIsRefusedByName) {
+  if (!has_onnx()) GTEST_SKIP() << "it needs libonnx";
   const auto refusal = [](const std::string& from, const std::string& to) {
     std::string bytes = random_yunet(1);
     bytes.replace(bytes.rfind(from), from.size(), to);
@@ -90,6 +93,11 @@ TEST(Onnx, WhatIsNotSupportedIsRefusedByName) {
   EXPECT_THAT(error_of([&] { PlacedConvNet(Executor::reference(), network); }), HasSubstr("too large"));
   network.outputs.erase("obj_16");
   EXPECT_THAT(error_of([&] { FaceModel{network}; }), HasSubstr("obj_16"));
+}
+
+TEST(Onnx, ABuildWithoutItSaysSoBeforeItLooksForTheFile) {
+  EXPECT_THAT(error_of([] { FaceModel::read("none.onnx"); }),
+              HasSubstr(has_onnx() ? "none.onnx" : "built without libonnx"));
 }
 
 TEST(TurnedView, MakesPixelsSquareAndGivesBoxesInTheFrames) {

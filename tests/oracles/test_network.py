@@ -1,15 +1,16 @@
 """The network's reference against PyTorch in floating point, block by block."""
 
 import json
+import os
 import pathlib
 import subprocess
 
 import numpy as np
 import pytest
-import torch
-import torch.nn.functional as F
 
-BUILD = pathlib.Path(__file__).parents[2] / "build"
+torch = pytest.importorskip("torch")
+F = torch.nn.functional
+BUILD = pathlib.Path(__file__).parents[2] / os.environ.get("KEEN_BUILD", "build")
 WEIGHTS = BUILD / "models/facebook/dinov2-small/model.safetensors"
 COLUMNS, ROWS = 14, 10
 

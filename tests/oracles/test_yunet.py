@@ -1,5 +1,6 @@
 """YuNet's reference against ONNX Runtime."""
 
+import os
 import pathlib
 import subprocess
 
@@ -8,7 +9,8 @@ import pytest
 from keen import Error, _native
 
 onnxruntime = pytest.importorskip("onnxruntime")
-PROGRAM = pathlib.Path(__file__).parents[2] / "build/tests/yunet-outputs"
+PROGRAM = pathlib.Path(__file__).parents[2] / os.environ.get("KEEN_BUILD", "build") / "tests/yunet-outputs"
+pytestmark = pytest.mark.needs("onnx")
 
 
 def model_of(which, folder):
