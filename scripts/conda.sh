@@ -14,8 +14,9 @@ command -v micromamba >/dev/null || { echo "This needs micromamba on the PATH." 
 root=$(cd "$(dirname "$0")/.." && pwd)
 prefix=$root/build-conda/environment
 
-packages=(cxx-compiler meson ninja pkg-config gstreamer gst-plugins-base gst-plugins-good gst-plugins-bad
-  gst-plugins-ugly gst-libav ffmpeg libhwy tbb-devel cairo pugixml nlohmann_json libpng libtiff libexif zlib eigen
+# Left to itself, the solver takes a very old gst-plugins-good. gst-libav would hold FFmpeg back.
+packages=(cxx-compiler meson ninja pkg-config gstreamer gst-plugins-base 'gst-plugins-good>=1.22' gst-plugins-bad
+  gst-plugins-ugly ffmpeg libhwy tbb-devel cairo pugixml nlohmann_json libpng libtiff libexif zlib eigen
   dlpack tomlplusplus libonnx glib expat xorg-xorgproto
   pip pygobject numpy pillow tqdm aiohttp paho-mqtt prometheus_client tomlkit
   gtest gmock pytest scipy tifffile mrcfile selenium)
@@ -30,7 +31,7 @@ fi
 if [[ ! -f $prefix/lib/pkgconfig/kissfft-float.pc ]]; then
   description=$(find /usr/lib* /usr/local/lib* -maxdepth 3 -name kissfft-float.pc -print -quit)
   [[ $description ]] || { echo "Install KissFFT first, with its headers, for floats." >&2 && exit 1; }
-  ask() { "$prefix/bin/pkg-config" --variable="$1" "$description"; }
+  ask() { "$prefix/bin/pkg-config" --dont-define-prefix --variable="$1" "$description"; }
   cp -R "$(ask includedir)/kissfft" "$prefix/include"
   cp -P "$(ask libdir)"/libkissfft-float.* "$prefix/lib"
   sed "s|^libdir=.*|libdir=$prefix/lib|; s|^includedir=.*|includedir=$prefix/include|" "$description" \

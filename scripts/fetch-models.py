@@ -23,7 +23,8 @@ def main(build: pathlib.Path) -> None:
     # Debian lacks the client, so it goes into the build folder.
     if missing and not importlib.util.find_spec("huggingface_hub"):
         client = build / "hub-client"
-        subprocess.run([SCRIPTS / "pip-into.sh", client, CLIENT], env={**os.environ, "KEEN_PYTHON": sys.executable})
+        environment = {**os.environ, "KEEN_PYTHON": sys.executable}
+        subprocess.run([SCRIPTS / "pip-into.sh", client, CLIENT], env=environment)
         sys.path.insert(0, str(client))
     for model in missing:
         print(f"Fetching {model.file} of {model.repository} into {folder}", file=sys.stderr)

@@ -121,6 +121,9 @@ GenicamCamera::GenicamCamera(const CameraSettings& settings) {
   stream_.reset(checked("the camera gives no stream", arv_camera_create_stream, camera,
                         fake ? on_fake_stream : nullptr, this));
   if (!stream_) throw Error(Fault::read, "the camera gives no stream");
+  // By default the socket has the system's buffer, which is far smaller than a frame.
+  if (ARV_IS_GV_STREAM(stream_.get()))
+    g_object_set(stream_.get(), "socket-buffer", ARV_GV_STREAM_SOCKET_BUFFER_AUTO, nullptr);
   g_signal_connect_swapped(arv_camera_get_device(camera), "control-lost",
                            G_CALLBACK(+[](GenicamCamera* self) { self->give_up(); }), this);
 }

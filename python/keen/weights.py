@@ -33,7 +33,8 @@ def fetch(folder: pathlib.Path, model: Model) -> None:
         shutil.copyfile(cached, partial := target.with_suffix(".partial"))
         partial.rename(target)
     except Exception as error:  # the client's errors have no common base
-        cause = textwrap.shorten(str(error).partition("\n")[0], 100)
+        # The client wraps a refusal and a lost network alike in long advice of its own.
+        cause = textwrap.shorten(str(error.__cause__ or error).partition("\n")[0], 100)
         raise OSError(
             f"{file} could not be fetched ({cause}).\nOn another machine, download "
             f"https://huggingface.co/{repository}/resolve/{revision}/{file}, and copy it to {target}"

@@ -10,7 +10,7 @@ import sys
 import pytest
 from support import BUILD, ROOT, film, save_all
 
-pytestmark = pytest.mark.skipif("KEEN_PYTHON" in os.environ, reason="the build is not for the system's Python")
+pytestmark = pytest.mark.skipif("KEEN_PYTHON" in os.environ, reason="it needs the system's Python")
 
 
 def output_of(*words, **options):

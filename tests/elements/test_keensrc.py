@@ -152,6 +152,7 @@ def test_a_decoder_writes_into_the_pool_and_is_safe_from_writers(tmp_path):
         assert direct.source.get_property("stats").get_value("direct-frames") > 80
 
 
+@pytest.mark.skipif(not Gst.ElementFactory.find("avdec_h264"), reason="it needs gst-libav")
 def test_avdec_writes_into_keen_memory(tmp_path):
     path = video(tmp_path / "a.h264")
     pipeline = Gst.parse_launch(
