@@ -21,14 +21,26 @@ YUNET = Model("keenfaces", "opencv/face_detection_yunet", "face_detection_yunet_
 MODELS = [DINOV2, YUNET]
 
 
+def download(model: Model) -> str:
+    """Gives the file's path in the client's cache."""
+    hub = importlib.import_module("huggingface_hub")
+    which = {"repo_id": model.repository, "filename": model.file, "revision": model.revision}
+    try:
+        # With no network, the client's download would try again and again for half a minute.
+        hub.get_session().head(hub.hf_hub_url(**which), timeout=10)
+    except Exception:
+        if not isinstance(cached := hub.try_to_load_from_cache(**which), str):
+            raise OSError("the hub cannot be reached") from None
+        return cached
+    return str(hub.hf_hub_download(**which))
+
+
 def fetch(folder: pathlib.Path, model: Model) -> None:
     """Raises OSError, which says how to get the file by hand."""
     _, repository, file, revision = model
     target = folder / repository / file
     try:
-        cached = importlib.import_module("huggingface_hub").hf_hub_download(
-            repository, file, revision=revision
-        )
+        cached = download(model)
         target.parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(cached, partial := target.with_suffix(".partial"))
         partial.rename(target)
