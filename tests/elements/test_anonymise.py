@@ -42,6 +42,7 @@ def test_a_face_is_hidden_from_its_first_frame(tmp_path, detector):
     )
 
 
+@pytest.mark.needs("onnx")
 def test_there_is_no_silent_fallback(tmp_path):
     save_video(tmp_path / "in.mp4", [portrait()] * 2)
     (tmp_path / "face_detection_yunet_2023mar.onnx").write_text("broken")
