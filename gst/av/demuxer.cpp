@@ -134,6 +134,7 @@ const AVInputFormat* Demuxer::probe(AVIOContext* bytes, const std::string& path)
   const std::string_view kind = format->name;
   may_name_urls_ = kind == "hls" || kind == "dash" || kind == "concat" || kind == "sdp";
   if (kind.starts_with("matroska")) stated_size_ = stated_matroska_size({bytes->buf_ptr, bytes->buf_end});
+  if (kind == "gif" && !pipe_) gif_cut_ = cut_of_gif(bytes);
   return format;
 }
 
@@ -176,6 +177,8 @@ const AVPacket* Demuxer::read() {
     if (interrupted_) throw Interrupted{};
     if (status == AVERROR(EAGAIN) && !gives_up()) continue;
     if (status < 0) return note_end(status), nullptr;
+    // Later versions of FFmpeg would draw the part that there is, as if it were whole.
+    if (gif_cut_ && packet_->pos + packet_->size / 2 >= *gif_cut_) continue;
     packets_end_ = packet_->pos + packet_->size;
     if (packet_->pts != AV_NOPTS_VALUE) {
       const int64_t end = av_rescale_q(av_sat_add64(packet_->pts, packet_->duration),
@@ -210,7 +213,7 @@ void Demuxer::note_end(int status) {
     shortfall_ = "the server stopped sending";  // a camera's stream has no end
   } else if (has_fixed_frame_size() && packets_end_ > 0 && avio_tell(input_->pb) > packets_end_) {
     shortfall_ = "its last frame is cut short";
-  } else if (std::string_view(input_->iformat->name) == "gif" && gif_lacks_trailer(input_->pb)) {
+  } else if (gif_cut_) {
     shortfall_ = "it is cut short";
   } else if (joints_.is_unexplained()) {
     shortfall_ = "a packet is cut short or corrupt";

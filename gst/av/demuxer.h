@@ -74,6 +74,7 @@ class Demuxer {
   int64_t latest_microseconds_ = 0;  ///< over all streams
   int64_t packets_end_ = 0;          ///< in the file
   int64_t stated_size_ = 0;          ///< of the file, if its header gives one
+  std::optional<int64_t> gif_cut_;
   Joints joints_;
   bool may_name_urls_ = false;  ///< it is a playlist in a file
   std::string shortfall_;

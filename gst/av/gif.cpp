@@ -10,8 +10,9 @@ int palette_bytes(int flags) { return flags & 0x80 ? 3 * (2 << (flags & 7)) : 0;
 
 }  // namespace
 
-bool gif_lacks_trailer(AVIOContext* bytes) {
-  if (!bytes || avio_seek(bytes, kScreenFlagsAt, SEEK_SET) < 0) return false;
+std::optional<int64_t> cut_of_gif(AVIOContext* bytes) {
+  int64_t whole_end = 0;
+  avio_seek(bytes, kScreenFlagsAt, SEEK_SET);
   avio_skip(bytes, 2 + palette_bytes(avio_r8(bytes)));
   // Past the end every byte reads as 0.
   for (int label = avio_r8(bytes); label == kExtension || label == kImage; label = avio_r8(bytes)) {
@@ -21,8 +22,11 @@ bool gif_lacks_trailer(AVIOContext* bytes) {
     }
     avio_r8(bytes);  // the extension's kind, or the image's code size
     while (const int size = avio_r8(bytes)) avio_skip(bytes, size);
+    if (label == kImage && !avio_feof(bytes)) whole_end = avio_tell(bytes);
   }
-  return avio_feof(bytes) != 0;
+  const bool is_cut = avio_feof(bytes) != 0;
+  avio_seek(bytes, 0, SEEK_SET);
+  return is_cut ? std::optional(whole_end) : std::nullopt;
 }
 
 }  // namespace keen::av

@@ -14,6 +14,7 @@ import warnings
 
 import gi
 import numpy as np
+from keen.pipeline import copy_of
 
 gi.require_version("Gst", "1.0")
 gi.require_version("GstVideo", "1.0")
@@ -64,8 +65,10 @@ def property_facts(element):
         if hasattr(spec, "minimum"):
             yield f"{name} ranges from {spec.minimum} to {spec.maximum}"
         if spec.value_type.is_a(GObject.TYPE_ENUM):
-            for number, value in spec.enum_class.__enum_values__.items():
-                yield f"{name} has the value {number} {value.value_nick}"
+            # From PyGObject 3.52 on, it is one of Python's own enums.
+            kind = type(default)
+            for value in kind.__enum_values__.values() if hasattr(kind, "__enum_values__") else kind:
+                yield f"{name} has the value {int(value)} {value.value_nick}"
 
 
 def pad_facts(factory):
@@ -89,6 +92,7 @@ def element_facts():
 
 def field_facts(structure, path=""):
     """The name and type of every field, however deep."""
+    structure = copy_of(structure)
     path += structure.get_name()
     for name in map(structure.nth_field_name, range(structure.n_fields())):
         kind = structure.get_field_type(name).name
@@ -131,7 +135,7 @@ def play(line, watch=None, frames=()):
     while (message := pipeline.get_bus().timed_pop_filtered(60 * Gst.SECOND, kinds)).type & (
         Gst.MessageType.ELEMENT
     ):
-        messages.append(message.get_structure().copy())
+        messages.append(copy_of(message.get_structure()))
     failure = message.parse_error()[0].message if message.type == Gst.MessageType.ERROR else None
     samples = [] if failure else list(iter(lambda: sink.emit("try-pull-sample", 0), None))
     outputs = [sample.get_buffer().extract_dup(0, sample.get_buffer().get_size()) for sample in samples]

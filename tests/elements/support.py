@@ -15,6 +15,7 @@ import gi
 import numpy as np
 import pytest
 from keen import _native
+from keen.pipeline import copy_of
 from PIL import Image
 
 gi.require_version("Gst", "1.0")
@@ -124,7 +125,7 @@ class Playing:
 
 
 def field(sample, name):
-    return sample.get_caps().get_structure(0).get_value(name)
+    return copy_of(sample.get_caps().get_structure(0)).get_value(name)
 
 
 def pixels(sample, dtype=np.uint8):
@@ -181,7 +182,7 @@ class Fed:
         kinds = Gst.MessageType.ELEMENT | Gst.MessageType.EOS | Gst.MessageType.ERROR
         bus = self.pipeline.get_bus()
         while (message := bus.timed_pop_filtered(60 * Gst.SECOND, kinds)).type == Gst.MessageType.ELEMENT:
-            self.messages.append(message.get_structure().copy())
+            self.messages.append(copy_of(message.get_structure()))
         if message.type == Gst.MessageType.ERROR:
             self.error = message.parse_error()[0].message
         self.pipeline.set_state(Gst.State.NULL)

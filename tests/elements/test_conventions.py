@@ -23,7 +23,9 @@ def test_an_element_has_a_category_controllable_numbers_and_described_choices(fa
         controllable = hasattr(spec, "minimum") and bool(spec.flags & Gst.PARAM_MUTABLE_PLAYING)
         assert bool(spec.flags & Gst.PARAM_CONTROLLABLE) == controllable, spec.name
         if spec.value_type.is_a(GObject.TYPE_ENUM):
-            assert all(" " in value.value_name for value in spec.enum_class.__enum_values__.values())
+            kind = type(element.get_property(spec.name))
+            values = kind.__enum_values__.values() if hasattr(kind, "__enum_values__") else kind
+            assert all(" " in value.value_name for value in values)
 
 
 @pytest.mark.parametrize(

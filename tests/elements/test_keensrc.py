@@ -185,7 +185,7 @@ def test_colour_range_reaches_the_caps(tmp_path, colour_range, expected):
         tmp_path / "a.mp4",
         "-frames:v 1 -color_range",
         colour_range,
-        "-colorspace bt709 -color_primaries bt709 -color_trc bt709",
+        "-colorspace bt709 -vf setparams=color_primaries=bt709:color_trc=bt709",
     )
     assert field(only_frame(path), "colorimetry") == expected
 
@@ -233,7 +233,8 @@ def test_a_cut_gif_gives_its_frames_and_then_an_error(tmp_path, missing):
     path.write_bytes(whole[:-missing])
     run = launch(f"keensrc location={path} ! keenreport ! fakesink")
     assert run.returncode and 'a.gif" is damaged' in run.stderr
-    assert len(run.stdout.splitlines()) > 5
+    frames = len(run.stdout.splitlines())
+    assert frames == 25 if missing == 1 else 5 < frames < 25
 
 
 def test_ffmpeg_writes_to_the_debug_log_and_not_to_stderr(tmp_path):
