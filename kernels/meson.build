@@ -1,6 +1,6 @@
 kernel_deps = [common_dep, dependency('kissfft-float', include_type: 'system'),
                dependency('pugixml', include_type: 'system'), dependency('nlohmann_json', include_type: 'system'),
-               dependency('dl'), dependency('eigen3', include_type: 'system')]
+               dependency('dl'), dependency('iconv'), dependency('eigen3', include_type: 'system')]
 onnx_libraries = [
   cpp.find_library('onnx_proto', required: get_option('onnx')),
   dependency('protobuf', include_type: 'system', required: get_option('onnx'))]
