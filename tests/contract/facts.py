@@ -5,6 +5,7 @@ released.txt is this output for the last release. To add a release, merge its ou
 """
 
 import csv
+import enum
 import hashlib
 import json
 import pathlib
@@ -67,7 +68,7 @@ def property_facts(element):
         if spec.value_type.is_a(GObject.TYPE_ENUM):
             # From PyGObject 3.52 on, it is one of Python's own enums.
             kind = type(default)
-            for value in kind.__enum_values__.values() if hasattr(kind, "__enum_values__") else kind:
+            for value in kind if issubclass(kind, enum.Enum) else kind.__enum_values__.values():
                 yield f"{name} has the value {int(value)} {value.value_nick}"
 
 

@@ -1,5 +1,6 @@
 """GStreamer's habits: logs, control bindings and descriptions."""
 
+import enum
 import os
 import re
 
@@ -24,7 +25,7 @@ def test_an_element_has_a_category_controllable_numbers_and_described_choices(fa
         assert bool(spec.flags & Gst.PARAM_CONTROLLABLE) == controllable, spec.name
         if spec.value_type.is_a(GObject.TYPE_ENUM):
             kind = type(element.get_property(spec.name))
-            values = kind.__enum_values__.values() if hasattr(kind, "__enum_values__") else kind
+            values = kind if issubclass(kind, enum.Enum) else kind.__enum_values__.values()
             assert all(" " in value.value_name for value in values)
 
 

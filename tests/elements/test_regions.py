@@ -73,7 +73,14 @@ def test_boxes_follow_a_scaled_picture():
 def test_a_flipped_picture_is_not_marked_in_the_wrong_place():
     with keen.Chain("keencascade ! videoflip video-direction=horiz ! keenoverlay") as chain:
         with pytest.warns(UserWarning, match="not drawn"):
-            assert np.array_equal(chain.filter(portrait()), portrait()[:, ::-1])
+            result = chain.process(portrait())
+    columns = np.flatnonzero((result.frame != portrait()[:, ::-1]).any(axis=0))
+    if Gst.version() < (1, 27):
+        assert columns.size == 0
+    else:
+        # videoflip moves the region meta with the picture, and that is drawn as another detector's.
+        [(x, _, width, _)] = boxes(result.line["objects"])
+        assert 0 < 320 - x - width - columns.min() < 10 and 0 <= columns.max() - (320 - x) < 10
 
 
 def test_a_followed_face_has_one_region(tmp_path):

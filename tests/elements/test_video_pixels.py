@@ -69,7 +69,8 @@ def test_deep_video_keeps_its_greys(tmp_path, layout, colour_range, black, white
 def test_fields_are_announced(tmp_path, top_first):
     interlaced, top_field_first = Gst.BufferFlags.LAST, Gst.BufferFlags.LAST << 1
     ffmpeg(
-        f"-f lavfi -i testsrc2=s=64x50:d=0.4 -c:v mpeg2video -flags +ilme+ildct -top {top_first}",
+        "-f lavfi -i testsrc2=s=64x50:d=0.4 -c:v mpeg2video -flags +ilme+ildct",
+        "-vf setfield=" + ("tff" if top_first else "bff"),
         tmp_path / "a.ts",
     )
     with Playing(tmp_path / "a.ts", "keenconvolve kernel=1") as playing:
