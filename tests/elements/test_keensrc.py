@@ -152,6 +152,7 @@ def test_a_decoder_writes_into_the_pool_and_is_safe_from_writers(tmp_path):
         assert direct.source.get_property("stats").get_value("direct-frames") > 80
 
 
+@pytest.mark.skipif(not Gst.ElementFactory.find("avdec_h264"), reason="it needs gst-libav")
 def test_avdec_writes_into_keen_memory(tmp_path):
     path = video(tmp_path / "a.h264")
     pipeline = Gst.parse_launch(
@@ -184,7 +185,7 @@ def test_colour_range_reaches_the_caps(tmp_path, colour_range, expected):
         tmp_path / "a.mp4",
         "-frames:v 1 -color_range",
         colour_range,
-        "-colorspace bt709 -color_primaries bt709 -color_trc bt709",
+        "-colorspace bt709 -vf setparams=color_primaries=bt709:color_trc=bt709",
     )
     assert field(only_frame(path), "colorimetry") == expected
 
@@ -220,6 +221,27 @@ def test_a_cut_video_gives_its_frames_and_then_an_error(tmp_path, name):
     run = launch(f"keensrc location={path} ! keenreport ! fakesink")
     assert run.returncode and f'{name}" is damaged' in run.stderr
     assert len(run.stdout.splitlines()) > 30
+
+
+@pytest.mark.parametrize("missing", [1, 2, 300, 30000])
+def test_a_cut_gif_gives_its_frames_and_then_an_error(tmp_path, missing):
+    ffmpeg("-f lavfi -i testsrc2=s=176x144:r=25:d=1", path := tmp_path / "a.gif")
+    whole = path.read_bytes()
+    for tail in (b"", bytes(9)):
+        path.write_bytes(whole + tail)
+        assert len(report(f"keensrc location={path}")) == 25
+    path.write_bytes(whole[:-missing])
+    run = launch(f"keensrc location={path} ! keenreport ! fakesink")
+    assert run.returncode and 'a.gif" is damaged' in run.stderr
+    frames = len(run.stdout.splitlines())
+    assert frames == 25 if missing == 1 else 5 < frames < 25
+
+
+def test_ffmpeg_writes_to_the_debug_log_and_not_to_stderr(tmp_path):
+    Image.fromarray(np.dstack([GREY] * 3)).save(tmp_path / "a.jpg")
+    line = f"keensrc location={tmp_path}/a.jpg ! video/x-raw,format=RGB ! fakesink"
+    assert launch(line, check=True).stderr == ""
+    assert "[mjpeg @" in launch(line, check=True, env={**os.environ, "GST_DEBUG": "keenav:5"}).stderr
 
 
 def test_blocked_reads_can_be_interrupted(tmp_path):
