@@ -5,8 +5,8 @@
 
 namespace keen::av {
 
-/// The pixels of the current directory, with all their depth. docs/elements.md says how samples become
-/// levels.
+/// The pixels of the current directory, with all their depth. docs/reference/sources.md says how samples
+/// become levels.
 Decoded read_page(TiffFile& file);
 
 }  // namespace keen::av

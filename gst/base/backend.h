@@ -27,7 +27,7 @@ struct Workload {
   gpu::DevicePtr device;  ///< where the frame lies or must end up; null for the host
 };
 
-/// The estimate behind `auto`, for a frame on the host. docs/performance.md has its figures.
+/// The estimate behind `auto`, for a frame on the host. docs/internals/performance.md has its figures.
 bool gpu_is_faster(const Workload& work, int threads);
 
 /// Opens GPUs for all elements. Tests put a model of a GPU here.

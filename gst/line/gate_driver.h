@@ -1,4 +1,5 @@
-// Tells a controller of each verdict, on a thread of its own. docs/gate.md gives the coils and the registers.
+// Tells a controller of each verdict, on a thread of its own. docs/reference/gate.md gives the coils and the
+// registers.
 //
 // Whatever goes wrong, accept ends up off or the heartbeat stops. No verdict outlives a lost connection.
 #pragma once

@@ -1,4 +1,4 @@
-// Finds a cascade's objects in frames. docs/detection.md has the method.
+// Finds a cascade's objects in frames. docs/internals/video-methods.md has the method.
 #pragma once
 
 #include "common/results.h"

@@ -1,4 +1,5 @@
-// One iteration of anisotropic diffusion, in four stages. docs/diffusion.md has the mathematics.
+// One iteration of anisotropic diffusion, in four stages. docs/internals/filter-methods.md has the
+// mathematics.
 #pragma once
 
 #include <atomic>

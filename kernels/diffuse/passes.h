@@ -5,7 +5,7 @@
 
 namespace keen {
 
-/// docs/diffusion.md says which stages share a pass in each.
+/// docs/internals/filter-methods.md says which stages share a pass in each.
 enum class Passes { fastest, one, two, three, four, two_prime, three_prime };
 
 class PassRunner {

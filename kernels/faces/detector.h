@@ -1,4 +1,4 @@
-// Finds faces in frames with YuNet. docs/detection.md has the method.
+// Finds faces in frames with YuNet. docs/internals/video-methods.md has the method.
 #pragma once
 
 #include "kernels/faces/model.h"

@@ -1,5 +1,5 @@
-// The kernels of KLT tracking: pyramids, corner scores, and Lucas-Kanade matching. docs/tracking.md has the
-// method.
+// The kernels of KLT tracking: pyramids, corner scores, and Lucas-Kanade matching.
+// docs/internals/video-methods.md has the method.
 #pragma once
 
 #include "kernels/luma/luma.h"

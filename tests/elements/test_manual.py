@@ -158,6 +158,7 @@ def test_the_guide_to_first_inspection(first_inspection):
     assert Image.open(folder / "marked.png").mode == "RGB"
 
 
+@pytest.mark.needs("aravis", "modbus")
 def test_the_guide_to_line(tmp_path):
     assert follow_guide("line", tmp_path).endswith("20 parts so far: 15 passed, 5 rejected, 0 lost\n")
 

@@ -153,6 +153,7 @@ def test_a_record_of_another_frame_size():
     assert (lines[0]["width"], lines[0]["inspection"]["width"]) == (320, 640)
 
 
+@pytest.mark.needs("aravis")
 def test_a_camera_that_is_lost(tmp_path):
     source = "keencamerasrc name=camera fake=true camera-features=Height=64"
     with keen.Pipeline(f"{source} ! keenreport location={tmp_path}/r ! fakesink async=false") as pipeline:
@@ -165,6 +166,7 @@ def test_a_camera_that_is_lost(tmp_path):
     check(lines_of((tmp_path / "r").read_text()), "time frame-id")
 
 
+@pytest.mark.needs("modbus")
 def test_a_gate(tmp_path):
     """The controller holds the first pass up until it is late, and has gone before the second."""
     reporting = f"keenreport location={tmp_path}/r append=true"

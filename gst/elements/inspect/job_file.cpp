@@ -1,11 +1,10 @@
 #include "gst/elements/inspect/job_file.h"
 
-#include <toml++/toml.h>
-
 #include <filesystem>
 
 #include "common/file.h"
 #include "common/text.h"
+#include "gst/elements/inspect/toml.h"
 
 namespace keen {
 namespace {
@@ -20,6 +19,12 @@ constexpr int kMaxJobMebibytes = 1, kMaxJobNumber = 65535;
 }
 
 toml::table parse(const std::string& bytes, const std::string& path) {
+  // Each dot of a key makes a table, and toml++ goes through those by recursion.
+  constexpr int kMaxDotsInALine = 4096;
+  for (int dots = 0; const char c : bytes) {
+    if ((dots = c == '\n' ? 0 : dots + (c == '.')) > kMaxDotsInALine)
+      throw Error(Fault::settings, "job: ", path, " has a line with over ", kMaxDotsInALine, " dots");
+  }
   const bool is_utf16 = bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF");
   gchar* converted =
       is_utf16 ? g_convert(bytes.data(), std::ssize(bytes), "UTF-8", "UTF-16", nullptr, nullptr, nullptr)

@@ -1,4 +1,5 @@
-// A job: the inspector's settings and zones for one product, in a TOML file. docs/jobs.md gives its keys.
+// A job: the inspector's settings and zones for one product, in a TOML file. docs/reference/jobs.md gives its
+// keys.
 #pragma once
 
 #include <map>

@@ -1,4 +1,4 @@
-// Where an MRC volume lies in space travels in the caps. docs/diffusion.md lists the fields.
+// Where an MRC volume lies in space travels in the caps. docs/reference/mrc.md lists the fields.
 #pragma once
 
 #include <gst/gst.h>

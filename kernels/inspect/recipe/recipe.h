@@ -1,4 +1,4 @@
-// All that has been learnt of a product, and its file. docs/recipes.md gives the format.
+// All that has been learnt of a product, and its file. docs/reference/recipes.md gives the format.
 #pragma once
 
 #include "kernels/inspect/recipe/teaching_report.h"
