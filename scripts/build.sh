@@ -14,5 +14,3 @@ elif (($#)); then
 fi
 "${KEEN_PYTHON:-/usr/bin/python3}" -B scripts/fetch-models.py "$build"
 ninja -C "$build"
-# A part that is now left out must not stay from an earlier build.
-ninja -C "$build" -t cleandead >/dev/null
