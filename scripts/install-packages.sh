@@ -11,11 +11,11 @@ declare -A packages=(
     libtomlplusplus-dev libonnx-dev libprotobuf-dev libaravis-dev libusb-1.0-0-dev libmodbus-dev
     python3 python3-pip ca-certificates python3-dev libdlpack-dev libgirepository1.0-dev python3-numpy python3-gi
     gir1.2-gstreamer-1.0 python3-pil python3-tqdm python3-aiohttp python3-paho-mqtt python3-prometheus-client
-    python3-tomlkit"
-  [test]="libgtest-dev libgmock-dev libbenchmark-dev libopencv-imgproc-dev ffmpeg gstreamer1.0-libav
+    python3-tomlkit ffmpeg gstreamer1.0-plugins-ugly"
+  [test]="libgtest-dev libgmock-dev libbenchmark-dev libopencv-imgproc-dev gstreamer1.0-libav
     python3-pytest python3-venv gir1.2-gst-plugins-base-1.0
     libopencv-objdetect-dev libopencv-video-dev python3-mrcfile python3-scipy python3-torch
-    python3-tifffile libtiff-tools gir1.2-gst-rtsp-server-1.0 gstreamer1.0-plugins-ugly mosquitto mosquitto-clients
+    python3-tifffile libtiff-tools gir1.2-gst-rtsp-server-1.0 mosquitto mosquitto-clients
     python3-pymodbus python3-serial-asyncio chromium chromium-driver python3-selenium"
   [package]="dpkg-dev"
   [debian13]="debootstrap"

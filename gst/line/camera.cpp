@@ -1,5 +1,6 @@
 #include "gst/line/camera.h"
 
+#include <cmath>
 #include <span>
 #include <thread>
 #include <utility>

@@ -5,23 +5,25 @@ if nvcc.found()
   nvcc_version = run_command(nvcc, '--version', check: true).stdout().split('release ')[1].split(',')[0]
   cuda_lack = 'it needs nvcc 12.4 or later, and this is ' + nvcc_version
   # Each nvcc refuses a GCC that is newer than itself, so an older one may have to serve it.
-  hosts = [[], ['-ccbin', 'g++-14'], ['-ccbin', 'g++-13'], ['-ccbin', 'g++-12']]
+  hosts = [[]]
+  foreach name : ['g++-14', 'g++-13', 'g++-12']
+    hosts += find_program(name, required: false).found() ? [['-ccbin', name]] : []
+  endforeach
   foreach nvcc_host : nvcc_version.version_compare('>= 12.4') ? hosts : []
     trial = run_command(nvcc, nvcc_host, '-std=c++20', '-c', files('trial.cu'),
                         '-o', meson.current_build_dir() / 'trial.o', check: false)
     if trial.returncode() == 0
       cuda_lack = ''
       break
-    elif nvcc_host.length() == 0
-      said = trial.stderr().strip().split('\n')[0]
-      foreach line : trial.stderr().split('\n')
-        if line.contains('error')
-          said = line.split('error')[-1].strip(': -')
-          break
-        endif
-      endforeach
-      cuda_lack = 'nvcc @0@ works with no GCC that is installed. It says: @1@'.format(nvcc_version, said)
     endif
+    said = trial.stderr().strip().split('\n')[0]
+    foreach line : trial.stderr().split('\n')
+      if line.contains('error')
+        said = line.split('error')[-1].split('!')[0].split(' (')[0].strip(': -')
+        break
+      endif
+    endforeach
+    cuda_lack = 'nvcc @0@ does not work with this GCC and C library. It says: @1@'.format(nvcc_version, said)
   endforeach
 endif
 have_cuda = cuda_lack == ''
