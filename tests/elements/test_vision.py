@@ -201,7 +201,8 @@ def test_the_end_of_a_variable_rate_is_converted(tmp_path):
 
 @pytest.mark.parametrize("transfer", ["smpte2084", "arib-std-b67"])
 def test_hdr_stays_hdr(tmp_path, transfer):
-    colours = f"-pix_fmt yuv420p10le -colorspace bt2020nc -color_primaries bt2020 -color_trc {transfer}"
+    colours = "-pix_fmt yuv420p10le -colorspace bt2020nc"
+    colours += f" -vf setparams=color_primaries=bt2020:color_trc={transfer}"
     ffmpeg("-f lavfi -i testsrc2=size=64x48:duration=0.2", colours, tmp_path / "in.mp4")
     facts = converted(tmp_path / "in.mp4", "v", "pix_fmt,color_space,color_transfer,color_primaries")
     assert facts == [f"yuv420p10le,bt2020nc,{transfer},bt2020"] * 2

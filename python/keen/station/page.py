@@ -200,6 +200,8 @@ class Page:
         def serve() -> None:
             os.nice(NICENESS)
             loop.run_forever()
+            # This keeps the loop. Were it freed, each open connection would print a traceback.
+            threading.Event().wait()
 
         loop, application = asyncio.new_event_loop(), web.Application()
         application.router.add_route("*", "/{path:.*}", answer)
