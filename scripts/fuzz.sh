@@ -12,6 +12,7 @@ scripts/install-packages.sh build test fuzz
 [[ -f build-fuzz/build.ninja ]] || CXX=clang++ meson setup build-fuzz -Db_sanitize=address,undefined -Db_lundef=false \
   -Dcuda=disabled -Dtests=true -Doptimization=1 -Dcpp_args="-g1 -fsanitize=fuzzer-no-link -fno-sanitize-recover=all"
 ninja -C build-fuzz tests/fuzz-parsers
+export G_SLICE=always-malloc LSAN_OPTIONS=suppressions=$PWD/tests/support/leaks.supp:print_suppressions=0
 for parser in "$@"; do
   mkdir -p "build-fuzz/corpus/$parser"
   KEEN_FUZZ=$parser build-fuzz/tests/fuzz-parsers "build-fuzz/corpus/$parser" -max_total_time="$seconds" -timeout=10 \
