@@ -108,7 +108,7 @@ class March {
     const int radius = needs().rho, margin = needs().tensor_margin(), outer = margin + radius,
               pitch = team_.pitch();
     team_.each(outer, outer, [&](auto spot) KEEN_LAMBDA {
-      Tensor sum{{0.0F, 0.0F, 0.0F, 0.0F, 0.0F, 0.0F}};
+      SymmetricTensor sum{{0.0F, 0.0F, 0.0F, 0.0F, 0.0F, 0.0F}};
       for (int k = -radius; k <= radius; ++k) {
         const int age = radius + 1 + k;
         const float* centre = smooth_.aged(age) + spot.at;
@@ -122,14 +122,14 @@ class March {
       for (int i = 0; i < 6; ++i) set(work(i) + spot.at, sum.v[i]);
     });
     team_.each(outer, margin, [&](auto spot) KEEN_LAMBDA {
-      const Tensor sum = blurred_tensor(work(0) + spot.at, pitch);
+      const SymmetricTensor sum = blurred_tensor(work(0) + spot.at, pitch);
       KEEN_UNROLL
       for (int i = 0; i < 6; ++i) set(work(6 + i) + spot.at, sum.v[i]);
     });
   }
 
-  KEEN_STAGE Tensor blurred_tensor(const float* centre, int step) const {
-    Tensor sum{};
+  KEEN_STAGE SymmetricTensor blurred_tensor(const float* centre, int step) const {
+    SymmetricTensor sum{};
     KEEN_UNROLL
     for (int i = 0; i < 6; ++i) sum.v[i] = get(centre + i * team_.plane_size()) * job_.rule.rho.weights[0];
     for (int k = 1; k <= needs().rho; ++k) {
@@ -148,7 +148,7 @@ class March {
   KEEN_STAGE void make_tensors(int z) {
     const int margin = needs().tensor_margin();
     team_.each(margin, margin, [&](auto spot) KEEN_LAMBDA {
-      Tensor tensor{};
+      SymmetricTensor tensor{};
       if constexpr (kFirst <= kStructure) {
         tensor = blurred_tensor(work(6) + spot.at, 1);
       } else {
@@ -164,7 +164,7 @@ class March {
   }
 
   /// Puts in the place of the mixed components what they add to the flux along each axis.
-  KEEN_STAGE void skew(Tensor& tensor, int at) const {
+  KEEN_STAGE void skew(SymmetricTensor& tensor, int at) const {
     const float* centre = image_.aged(tensor_age()) + at;
     const Real x = get(centre + 1) - get(centre - 1),
                y = get(centre + team_.pitch()) - get(centre - team_.pitch());

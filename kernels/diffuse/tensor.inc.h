@@ -4,7 +4,7 @@
 //
 // A function of a symmetric 3 x 3 matrix is a quadratic in that matrix, so eigenvectors are never formed.
 
-struct Tensor {
+struct SymmetricTensor {
   Real v[6];
 };
 
@@ -17,7 +17,7 @@ struct Gaps {
 
 /// Between the eigenvalues of a traceless matrix whose squares sum to 6. Those are twice the cosines of a
 /// third of an angle, and the one that stands apart comes from a guess and one step of Newton's method.
-KEEN_STAGE Gaps gaps_of(const Tensor& n) {
+KEEN_STAGE Gaps gaps_of(const SymmetricTensor& n) {
   const auto& [xx, yy, zz, xy, xz, yz] = n.v;
   const Real half_determinant =
       0.5F * (xx * (yy * zz - yz * yz) - xy * xy * zz - xz * xz * yy) + xy * xz * yz;
@@ -28,10 +28,10 @@ KEEN_STAGE Gaps gaps_of(const Tensor& n) {
   return {if_less(half_determinant, 0.0F, near, far), if_less(half_determinant, 0.0F, far, near)};
 }
 
-KEEN_STAGE Tensor diffusion_tensor(const Tensor& structure, const DiffusionRule& rule) {
+KEEN_STAGE SymmetricTensor diffusion_tensor(const SymmetricTensor& structure, const DiffusionRule& rule) {
   const Real trace = structure.v[0] + structure.v[1] + structure.v[2];
   const Real per_trace = quotient(1.0F, trace + 1e-30F), third = trace * per_trace * (1.0F / 3);
-  Tensor n{};
+  SymmetricTensor n{};
   Real squares = 1e-20F;
   KEEN_UNROLL
   for (int i = 0; i < 6; ++i) {
