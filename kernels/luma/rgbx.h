@@ -1,6 +1,8 @@
 // Makes bytes of red, green and blue from levels, as networks take them. A dark frame is made brighter.
 #pragma once
 
+#include <array>
+
 #include "kernels/luma/chroma.h"
 #include "kernels/support/rows.h"
 
@@ -57,7 +59,8 @@ class RgbxImage {
   const Plane& read(const Executor& executor, const LumaSource& source, const Plane& luma, int depth);
 
  private:
-  DeviceArray<> differences_[2], memory_;
+  std::array<DeviceArray<>, 2> differences_;
+  DeviceArray<> memory_;
   DeviceArray<int> gain_;
   Plane plane_;
 };

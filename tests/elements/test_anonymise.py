@@ -7,7 +7,7 @@ import subprocess
 
 import numpy as np
 import pytest
-from keen.commands.video import faces
+from keen.commands.video import anonymise, faces
 from PIL import Image
 from support import (
     KEEN,
@@ -88,7 +88,7 @@ def test_a_miss_is_mended_with_boxes(tmp_path):
         (['{"frame":1,"width":320,"height":240,"objects":[]}'], "that of frame 0"),
         (['{"width":320,"height":240,"objects":[{"x":320,"y":1,"width":9,"height":9}]}'], "outside"),
         (["[1]"], "line 1"),
-        (["{"], "line 1"),
+        (["{"], "line 1, column 2: this is not valid JSON"),
         ([], "no line"),
     ],
 )
@@ -251,3 +251,8 @@ def test_something_large_and_unsure_is_listed_and_if_it_lasts_hidden():
     large = {1: (20, 20, 90, 90)}
     assert doubts_of(frames_of({}, large, {}, confidence=0.6)) == {1: faces.UNSURE}
     assert all(frame.boxes for frame in faces.hidden_in_video(frames_of(*[large] * 4, confidence=0.6)))
+
+
+def test_a_doubt_in_a_photo_is_given_with_its_place():
+    photo = faces.Hidden((320, 240), [], doubts=[(faces.UNSURE, (12, 34, 20, 20))])
+    assert "Check the picture near x,y = 12,34: " in anonymise.account_of({"": [photo]}, True).text

@@ -63,9 +63,8 @@ TEST_P(Vision, FindsFacesAndMasksThemAsTheReferenceDoes) {
   for (const char* format : {"GRAY16_LE", "NV12", "RGB", "YUY2", "P010_10LE"}) {
     const auto masked = [&](const std::string& backend) {
       const BufferPtr frame =
-          Pipeline(
-              text_of("videotestsrc pattern=smpte ! video/x-raw,width=96,height=72,format=", format, " ! ") +
-              finder + backend + "! keenblur regions=face mask=mosaic" + backend + kSink)
+          Pipeline(text_of("videotestsrc pattern=smpte ! video/x-raw,width=96,height=72,format=", format,
+                           " ! ", finder, backend, "! keenblur regions=face mask=mosaic", backend, kSink))
               .pull();
       const GstStructure* record = records_of(frame.get()).at(0).record;
       EXPECT_FALSE(list_in(record, "objects").empty());

@@ -50,11 +50,12 @@ def summary_of(facts: Facts) -> list[str]:
     if not facts["pictures"]:
         return [*lines, "It is from an earlier release, and does not say what it will see."]
     faults = [
-        f"{one['size']} px at {one['contrast']} grey levels" if one["contrast"] else f"{one['size']} px never"
+        f"{one['size']} px wide "
+        + (f"at {one['contrast']} grey levels" if one["contrast"] else "is not seen")
         for one in facts["sensitivity"]
     ]
     lines.append(
-        f"The least fault that it will see{' (an estimate)' * facts['estimate']}: {', '.join(faults)}"
+        f"The least fault that it will see{' (an estimate)' * facts['estimate']}: {'; '.join(faults)}"
     )
     taught = [one for one in facts["pictures"] if not one["odd"] and not one["added"]]
     if scores := [one["score"] for one in taught if one["score"]]:

@@ -50,7 +50,9 @@ def run_script(main: Callable[[], Item]) -> Item:
     warnings.showwarning = _show_warning
     try:
         return main()
-    except (Error, OSError, sqlite3.Error) as refusal:
+    except OSError as refusal:
+        sys.exit(f'"{refusal.filename}": {refusal.strerror}' if refusal.filename else str(refusal))
+    except (Error, sqlite3.Error) as refusal:
         sys.exit(str(refusal))
     except KeyboardInterrupt:
         sys.exit(130)

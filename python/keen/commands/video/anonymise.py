@@ -161,7 +161,10 @@ def account_of(files: dict[str, list[Hidden]], was_searched: bool) -> Outcome:
             )
             place = f"{name} frame {first}" if first == last else f"{name} frames {first} to {last}"
             place += f", at {frames[first].seconds:.2f} s" * (frames[first].seconds > 0)
-            lines.append(f"Check {(name or 'the picture') if len(frames) == 1 else place.strip()}: {reason}.")
+            if len(frames) == 1:
+                corners = [f"{box[0]},{box[1]}" for _, box in frames[0].doubts if box]
+                place = (name or "the picture") + f" near x,y = {' and '.join(corners)}" * bool(corners)
+            lines.append(f"Check {place.strip()}: {reason}.")
     if was_searched:
         lines.append(
             "A face that was never detected is not listed. Look at the result before you publish it."

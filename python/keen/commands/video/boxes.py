@@ -101,6 +101,8 @@ def read_boxes(path: Path, by_name: bool) -> dict[str, list[Hidden]]:
             raise keen.Error(
                 f"{path}, line {number}: it must have width, height and a list of objects"
             ) from None
+        except json.JSONDecodeError as fault:
+            raise keen.Error(f"{path}, line {number}, column {fault.colno}: this is not valid JSON") from None
         except ValueError as fault:
             raise keen.Error(f"{path}, line {number}: {fault}") from None
     return files
