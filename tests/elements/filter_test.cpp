@@ -170,9 +170,9 @@ TEST(FilterErrors, NameTheirCause) {
   EXPECT_THAT(error_from("keenconvolve kernel=\"1 2; 3\""), HasSubstr("kernel, row 2"));
   EXPECT_THAT(error_from("keenconvolve kernel-file=/no/such"), HasSubstr("No such file"));
   EXPECT_THAT(error_from("keeninspect ! keenblur regions=face"), HasSubstr("no record of \"face\""));
-  EXPECT_THAT(error_from("video/x-raw,width=320 ! keeninspect ! videoscale ! video/x-raw,width=100 ! "
-                         "keenblur regions=defect"),
-              HasSubstr("before the analyser"));
+  EXPECT_THAT(
+      error_from("video/x-raw,width=320 ! keeninspect ! videocrop left=100 ! keenblur regions=defect"),
+      HasSubstr("before the analyser"));
   EXPECT_THAT(Pipeline("videotestsrc ! keenpitch pitch-x=3 roi-x=320 ! fakesink").run(),
               HasSubstr("outside the frame of 320x240"));
   EXPECT_THAT(
