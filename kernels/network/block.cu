@@ -225,7 +225,7 @@ template <int kInputs, int kOutputs, bool kHasStem = false>
 __global__ void __launch_bounds__(threads_for(kOutputs), 1024 / threads_for(kOutputs))
     block_kernel(const __grid_constant__ BlockJob job, const __grid_constant__ TileCounts counts) {
   using Own = Tile<kInputs, kOutputs, kHasStem>;
-  __shared__ alignas(8) Pair middle[kMiddleSide * kMiddleSide * Own::kPixelStride];
+  __shared__ __align__(8) Pair middle[kMiddleSide * kMiddleSide * Own::kPixelStride];
   int index = static_cast<int>(blockIdx.x), input = 0;
   while (index >= counts.of[input]) index -= counts.of[input++];
   const Own tile(job, job.inputs[input], index, middle);
