@@ -21,7 +21,7 @@ fi
 # shellcheck source=pipelines/common.sh
 source "$(dirname "$(realpath "$0")")/common.sh"
 if (($#)); then
-  gst-inspect-1.0 --exists keensrc || { echo "No file can be read: gst-keen was built without FFmpeg." >&2 && exit 1; }
+  gst-inspect-1.0 keensrc &>/dev/null || { echo "No file can be read: gst-keen was built without FFmpeg." >&2 && exit 1; }
   source=(keensrc "$(location "$1")")
 else
   source=(keenpanelsrc num-buffers=1 angle=8 defects=5 strength=16 seed=11 ! "video/x-raw,width=900,height=420")
