@@ -15,6 +15,9 @@ ninja -C build-fuzz tests/fuzz-parsers
 export G_SLICE=always-malloc LSAN_OPTIONS=suppressions=$PWD/tests/support/leaks.supp:print_suppressions=0
 for parser in "$@"; do
   mkdir -p "build-fuzz/corpus/$parser"
+  # Jobs go through GLib, whose leaks can be told from ours only with whole stacks.
+  export ASAN_OPTIONS=fast_unwind_on_malloc=1
+  [[ $parser != job ]] || ASAN_OPTIONS=fast_unwind_on_malloc=0
   KEEN_FUZZ=$parser build-fuzz/tests/fuzz-parsers "build-fuzz/corpus/$parser" -max_total_time="$seconds" -timeout=10 \
     -artifact_prefix="build-fuzz/$parser-"
 done
