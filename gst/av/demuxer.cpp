@@ -10,6 +10,7 @@
 #include "common/error.h"
 #include "gst/av/gif.h"
 #include "gst/av/matroska.h"
+#include "gst/av/memory_file.h"
 #include "gst/base/handles.h"
 
 namespace keen::av {
@@ -17,6 +18,7 @@ namespace {
 
 constexpr AVRational kNanosecond{1, 1'000'000'000};
 constexpr int kLargestPipedStill = 1 << 30;
+constexpr int kPieceBytes = 1 << 16;  // what a pipe holds
 
 std::string without_secrets(const std::string& url) {
   std::string name = url.substr(0, url.find('?'));
@@ -50,9 +52,8 @@ class Demuxer::Pipe {
       : descriptor_(open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC)), interrupted_(interrupted) {
     if (descriptor_ < 0)
       throw Error(Fault::read, "could not open \"", path, "\": ", describe(AVERROR(errno)));
-    constexpr int kBytes = 1 << 16;
-    io = allocated(avio_alloc_context(static_cast<uint8_t*>(allocated(av_malloc(kBytes))), kBytes, 0, this,
-                                      read_some, nullptr, nullptr));
+    io = allocated(avio_alloc_context(static_cast<uint8_t*>(allocated(av_malloc(kPieceBytes))), kPieceBytes,
+                                      0, this, read_some, nullptr, nullptr));
   }
   ~Pipe() {
     av_freep(&io->buffer);
@@ -85,26 +86,22 @@ Demuxer::Demuxer(const std::string& name, Playlist::Kind kind, const InputOption
       interrupted_(given.interrupted),
       timeout_(kind == Playlist::Kind::url ? given.timeout.count() : 0) {
   const bool url = kind == Playlist::Kind::url;
+  const std::string address = url ? name : "file:" + name;
+  start_waiting();
   if (kind == Playlist::Kind::pipe) {
     pipe_ = std::make_unique<Pipe>(name, interrupted_);
-  } else if (!url) {
-    AVIOContext* file = nullptr;
-    const int status = avio_open(&file, ("file:" + name).c_str(), AVIO_FLAG_READ);
-    file_.reset(file);
-    check(status, "open");
+  } else if (!url || (is_download_ && avio_find_protocol_name(name.c_str()))) {
+    open_bytes(address);
   }
-  AVIOContext* bytes = pipe_ ? pipe_->io : file_.get();
-  const AVInputFormat* format = bytes ? probe(bytes, name) : nullptr;
+  const AVInputFormat* format = bytes() ? probe(kind) : nullptr;
   AVFormatContext* input = allocated(avformat_alloc_context());
-  input->interrupt_callback = {[](void* self) -> int { return static_cast<Demuxer*>(self)->gives_up(); },
-                               this};
-  input->pb = bytes;
+  input->interrupt_callback = interrupt_callback();
+  input->pb = bytes();
   AVDictionary* options = nullptr;
   if (!url) av_dict_set(&options, "protocol_whitelist", "file", 0);  // a playlist must not reach the network
   if (given.rtsp_transport != RtspTransport::automatic)
     av_dict_set(&options, "rtsp_transport", given.rtsp_transport == RtspTransport::tcp ? "tcp" : "udp", 0);
   av_dict_set(&options, "pattern_type", "none", 0);
-  const std::string address = url ? name : "file:" + name;
   start_waiting();
   const int status = avformat_open_input(&input, address.c_str(), format, &options);
   input_.reset(input);
@@ -128,14 +125,50 @@ Demuxer::Demuxer(const std::string& name, Playlist::Kind kind, const InputOption
   if (stream_->start_time != AV_NOPTS_VALUE) origin_ = stream_->start_time;
 }
 
-const AVInputFormat* Demuxer::probe(AVIOContext* bytes, const std::string& path) {
+AVIOContext* Demuxer::bytes() const { return pipe_ ? pipe_->io : file_.get(); }
+
+AVIOInterruptCB Demuxer::interrupt_callback() {
+  return {[](void* self) -> int { return static_cast<Demuxer*>(self)->gives_up(); }, this};
+}
+
+void Demuxer::open_bytes(const std::string& address) {
+  const AVIOInterruptCB interrupt = interrupt_callback();
+  AVIOContext* file = nullptr;
+  const int status = avio_open2(&file, address.c_str(), AVIO_FLAG_READ, &interrupt, nullptr);
+  file_.reset(file);
+  pipe_.reset();
+  check(status, "open");
+}
+
+const AVInputFormat* Demuxer::probe(Playlist::Kind kind) {
   const AVInputFormat* format = nullptr;
-  check(av_probe_input_buffer2(bytes, &format, without_patterns(path).c_str(), nullptr, 0, 0), "open");
-  const std::string_view kind = format->name;
-  may_name_urls_ = kind == "hls" || kind == "dash" || kind == "concat" || kind == "sdp";
-  if (kind.starts_with("matroska")) stated_size_ = stated_matroska_size({bytes->buf_ptr, bytes->buf_end});
-  if (kind == "gif" && !pipe_) gif_cut_ = cut_of_gif(bytes);
+  check(av_probe_input_buffer2(bytes(), &format, without_patterns(name_).c_str(), nullptr, 0, 0), "open");
+  const std::string_view type = format->name;
+  may_name_urls_ =
+      kind != Playlist::Kind::url && (type == "hls" || type == "dash" || type == "concat" || type == "sdp");
+  if (type.starts_with("matroska")) stated_size_ = stated_matroska_size({bytes()->buf_ptr, bytes()->buf_end});
+  if (type == "gif") {
+    // Both FFmpeg 5 and the search for a cut go through it once before it is played.
+    if (kind == Playlist::Kind::pipe || kind == Playlist::Kind::url) hold_in_memory();
+    gif_cut_ = cut_of_gif(bytes());
+  }
   return format;
+}
+
+void Demuxer::hold_in_memory() {
+  MemoryFile copy(name_);
+  std::vector<uint8_t> piece(kPieceBytes);
+  int status = 0;
+  for (start_waiting(); (status = avio_read(bytes(), piece.data(), kPieceBytes)) > 0; start_waiting())
+    copy.append(std::span(piece).first(status));
+  check(is_end(status) ? 0 : status, "read");
+  open_bytes("file:" + copy.path());
+}
+
+bool Demuxer::is_end(int status) const {
+  // A download of unknown length ends where its bytes do, which FFmpeg reports as a failure to read.
+  return status == AVERROR_EOF ||
+         (status == AVERROR(EIO) && is_download_ && bytes() && avio_size(bytes()) < 0);
 }
 
 // Closing may wait for a server, so it gets a fresh timeout.
@@ -203,11 +236,9 @@ bool Demuxer::has_fixed_frame_size() const {
 
 void Demuxer::note_end(int status) {
   if (status == AVERROR_EOF && input_->pb && input_->pb->error < 0) status = input_->pb->error;
-  // A download of unknown length ends where its bytes do, which FFmpeg reports as a failure to read.
-  if (status == AVERROR(EIO) && is_download_ && input_->pb && avio_size(input_->pb) < 0) status = AVERROR_EOF;
   const int64_t slack =
       AV_TIME_BASE / 2 + (rate_.num > 0 ? av_rescale(int64_t{2} * AV_TIME_BASE, rate_.den, rate_.num) : 0);
-  if (status != AVERROR_EOF || timed_out_) {
+  if (!is_end(status) || timed_out_) {
     shortfall_ = cause_of(status);
   } else if (std::string_view(input_->iformat->name) == "rtsp" && !duration()) {
     shortfall_ = "the server stopped sending";  // a camera's stream has no end
@@ -217,9 +248,7 @@ void Demuxer::note_end(int status) {
     shortfall_ = "it is cut short";
   } else if (joints_.is_unexplained()) {
     shortfall_ = "a packet is cut short or corrupt";
-  } else if (const int64_t size = stated_size_ == 0 ? 0
-                                  : pipe_           ? avio_tell(input_->pb)
-                                                    : avio_size(input_->pb);
+  } else if (const int64_t size = stated_size_ == 0 ? 0 : std::max(avio_size(bytes()), avio_tell(bytes()));
              size < stated_size_) {
     shortfall_ = text_of("it ends after ", size, " of the ", stated_size_, " bytes that it promises");
   } else if (!still_ && input_->duration_estimation_method == AVFMT_DURATION_FROM_STREAM &&

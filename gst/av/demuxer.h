@@ -48,7 +48,13 @@ class Demuxer {
 
  private:
   class Pipe;
-  const AVInputFormat* probe(AVIOContext* bytes, const std::string& path);
+  /// Null if FFmpeg opens the URL itself.
+  AVIOContext* bytes() const;
+  AVIOInterruptCB interrupt_callback();
+  void open_bytes(const std::string& address);
+  const AVInputFormat* probe(Playlist::Kind kind);
+  void hold_in_memory();
+  bool is_end(int status) const;
   void check(int status, const char* doing) const;
   bool has_fixed_frame_size() const;
   void note_end(int status);

@@ -1,33 +1,22 @@
 #include "gst/av/tiff_file.h"
 
-#include <sys/mman.h>
-
 #include "common/error.h"
+#include "gst/av/memory_file.h"
 
 namespace keen::av {
-namespace {
-
-/// libtiff seeks, so what comes from a pipe or a URL is put in a file in memory.
-FilePtr copy_in_memory(Demuxer& demuxer) {
-  FilePtr copy(fdopen(memfd_create("tiff", MFD_CLOEXEC), "w"));
-  bool whole = copy != nullptr;
-  while (const AVPacket* packet = whole ? demuxer.read() : nullptr)
-    whole = fwrite(packet->data, packet->size, 1, copy.get()) == 1;
-  if (!whole || fflush(copy.get()) != 0) throw std::bad_alloc();
-  return copy;
-}
-
-}  // namespace
 
 TiffFile::TiffFile(Demuxer& demuxer, Playlist::Kind kind) : name_(demuxer.name()) {
-  const bool streamed = kind == Playlist::Kind::pipe || kind == Playlist::Kind::url;
-  const FilePtr copy = streamed ? copy_in_memory(demuxer) : nullptr;
+  std::optional<MemoryFile> copy;  // libtiff seeks
+  if (kind == Playlist::Kind::pipe || kind == Playlist::Kind::url) {
+    copy.emplace(name_);
+    while (const AVPacket* packet = demuxer.read()) copy->append(std::span(packet->data, packet->size));
+  }
   if (!demuxer.shortfall().empty()) refuse(demuxer.shortfall());
   const std::unique_ptr<TIFFOpenOptions, FreeWith<TIFFOpenOptionsFree>> options(
       allocated(TIFFOpenOptionsAlloc()));
   TIFFOpenOptionsSetErrorHandlerExtR(options.get(), note_error, this);
   TIFFOpenOptionsSetWarningHandlerExtR(options.get(), note_warning, this);
-  const std::string path = copy ? text_of("/proc/self/fd/", fileno(copy.get())) : name_;
+  const std::string path = copy ? copy->path() : name_;
   // "m" forbids mapping, under which a file that is shortened meanwhile would kill the process.
   tiff_.reset(TIFFOpenExt(path.c_str(), "rm", options.get()));
   check(tiff_ != nullptr);

@@ -1,9 +1,12 @@
 """Live streams from servers on loopback, and recordings in pieces."""
 
 import contextlib
+import functools
+import http.server
 import socket
 import subprocess
 import sys
+import threading
 import time
 
 import gi
@@ -31,6 +34,18 @@ def camera(port, transport="tcp"):
     with running(sys.executable, "-B", ROOT / "tests/elements/rtsp_camera.py", port, transport) as server:
         assert server.stdout.readline() == "ready\n"
         yield f"rtsp://127.0.0.1:{port}/camera"
+
+
+@contextlib.contextmanager
+def serving(folder):
+    """The server cannot seek."""
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=folder)
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.02]).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
 
 
 def messages(playing, kind):
@@ -170,3 +185,29 @@ def test_matroska_that_lost_its_end_is_damaged(tmp_path, name, codec):
         assert "error" in play(tmp_path / name, whole[: int(len(whole) * share)])[2]
     live = ffmpeg(f"-f lavfi -i testsrc2=s=160x120:d=2 -c:v {codec} -f matroska -")
     assert play(tmp_path / name, live)[2] == []
+
+
+@pytest.mark.parametrize("name", ["a.gif", "a.mkv"])
+@pytest.mark.parametrize("way", ["pipe", "url"])
+def test_a_file_that_streams_in_is_whole_or_an_error(tmp_path, name, way):
+    """The GIF is larger than FFmpeg's buffer, in which it could have gone back to the start."""
+    ffmpeg("-f lavfi -i testsrc2=s=320x240:r=25:d=2", path := tmp_path / name)
+    whole = path.read_bytes()
+
+    def play(content):
+        path.write_bytes(content)
+        with serving(tmp_path) as url:
+            location = "/dev/stdin" if way == "pipe" else f"{url}/{name}"
+            piped = content.decode("latin-1") if way == "pipe" else None
+            run = launch(f"keensrc location={location} ! keenreport ! fakesink", input=piped, encoding="latin-1")
+        return len(run.stdout.splitlines()), "is damaged" in run.stderr or "broke off" in run.stderr
+
+    assert play(whole) == (50, False)
+    frames, is_error = play(whole[:-3000])
+    assert is_error and 30 < frames < 50
+
+
+def test_hls_plays_from_a_server(tmp_path):
+    ffmpeg("-f lavfi -i testsrc2=s=160x120:r=25:d=3 -g 25 -hls_time 1 -hls_list_size 0", tmp_path / "a.m3u8")
+    with serving(tmp_path) as url:
+        assert len(report(f"keensrc location={url}/a.m3u8?key=1")) == 75
