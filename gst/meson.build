@@ -8,10 +8,11 @@ toml_dep = dependency('tomlplusplus', include_type: 'system').partial_dependency
 pch = '../scripts/pch/gstreamer.h'
 
 # What all plugins stand on.
-base_sources = ['base/branch_watch.cpp', 'base/buffers.cpp', 'base/element.cpp', 'base/formats.cpp',
-  'base/mapped_frame.cpp',
-                'base/properties.cpp', 'base/sensor_format.cpp', 'base/source.cpp', 'base/transform.cpp',
-                'results/metas.cpp', 'results/record.cpp']
+base_sources = files(
+  'base/branch_watch.cpp', 'base/buffers.cpp', 'base/element.cpp', 'base/formats.cpp', 'base/mapped_frame.cpp',
+  'base/properties.cpp', 'base/sensor_format.cpp', 'base/source.cpp', 'base/transform.cpp',
+  'results/metas.cpp', 'results/record.cpp',
+)
 base_lib = static_library('keen-base', base_sources, dependencies: gst_deps, cpp_pch: pch)
 base_dep = declare_dependency(link_with: base_lib, dependencies: gst_deps)
 
@@ -43,9 +44,9 @@ element_sources = files(
   'elements/volume/slice_format.cpp',
   'memory/allocator.cpp', 'memory/frame_access.cpp', 'memory/gst_cuda.cpp', 'memory/gst_cuda_layout.cpp',
   'memory/pool.cpp', 'memory/stager.cpp',
-  'results/analytics.cpp', 'results/boxes.cpp',
-  'results/canvas.cpp', 'results/counter_file.cpp', 'results/kind.cpp', 'results/line_file.cpp',
-  'results/marker.cpp', 'results/report_csv.cpp', 'results/report_json.cpp',
+  'results/analytics.cpp', 'results/boxes.cpp', 'results/canvas.cpp', 'results/counter_file.cpp',
+  'results/kind.cpp', 'results/line_file.cpp', 'results/marker.cpp', 'results/report_csv.cpp',
+  'results/report_json.cpp',
 )
 elements_lib = static_library('keen-elements', element_sources, dependencies: element_deps,
   cpp_args: element_arguments, cpp_pch: pch)

@@ -57,12 +57,20 @@ class OverlayElement final : public WithSettings<Transform, OverlaySettings> {
       kind.draw({marker, named.record, fits, memories_[named.element]});
       if (holds && !fits && kind.has_regions) {
         mark_all(marker, boxes_in(named.record, format_.bounds()));
-      } else if (!fits) {
+      } else if (!fits && !is_shown_by(foreign, named.record)) {
         warn_of(named);
       }
     }
     mark_all(marker, foreign);
     return frame;
+  }
+
+  /// From GStreamer 1.28, a stock flip or crop moves our region metas, which are then drawn as another
+  /// detector's.
+  static bool is_shown_by(const std::vector<LabelledBox>& metas, const GstStructure* record) {
+    const RecordKind& kind = *kind_of(record);
+    return kind.has_regions && (list_in(record, kind.list).empty() ||
+                                std::ranges::count(metas, label_of(record), &LabelledBox::label) > 0);
   }
 
   static void mark_all(Marker& marker, const std::vector<LabelledBox>& boxes) {

@@ -68,10 +68,7 @@ BoxMetas box_metas_of(GstBuffer* buffer) {
     if (!recorded) recorded = recorded_boxes(buffer);
     return has(*recorded, box);
   };
-  gpointer state = nullptr;
-  while (GstMeta* meta =
-             gst_buffer_iterate_meta_filtered(buffer, &state, GST_VIDEO_REGION_OF_INTEREST_META_API_TYPE)) {
-    auto* region = reinterpret_cast<GstVideoRegionOfInterestMeta*>(meta);
+  for (auto* region : regions_of(buffer)) {
     const LabelledBox own{region->roi_type ? g_quark_to_string(region->roi_type) : "", box_of(*region)};
     (has_item(region) || is_recorded(own) ? ours : foreign).push_back(own);
   }

@@ -13,19 +13,13 @@ std::vector<RecordKind>& registered_kinds() {
 /// Higher than the id of every region that the buffer has.
 int next_region_id(GstBuffer* buffer) {
   int id = 0;
-  gpointer state = nullptr;
-  while (GstMeta* meta =
-             gst_buffer_iterate_meta_filtered(buffer, &state, GST_VIDEO_REGION_OF_INTEREST_META_API_TYPE))
-    id = std::max(id, reinterpret_cast<GstVideoRegionOfInterestMeta*>(meta)->id);
+  for (const auto* region : regions_of(buffer)) id = std::max(id, region->id);
   return id + 1;
 }
 
 GstVideoRegionOfInterestMeta* find_region(GstBuffer* buffer, const char* label, const Rect& box,
                                           const Rect& frame) {
-  gpointer state = nullptr;
-  while (GstMeta* meta =
-             gst_buffer_iterate_meta_filtered(buffer, &state, GST_VIDEO_REGION_OF_INTEREST_META_API_TYPE)) {
-    auto* region = reinterpret_cast<GstVideoRegionOfInterestMeta*>(meta);
+  for (auto* region : regions_of(buffer)) {
     if (region->roi_type == g_quark_from_string(label) &&
         are_alike(intersection(box_of(*region), frame), box))
       return region;

@@ -118,6 +118,15 @@ std::vector<NamedRecord> records_of(GstBuffer* buffer) {
   return records;
 }
 
+std::vector<GstVideoRegionOfInterestMeta*> regions_of(GstBuffer* buffer) {
+  std::vector<GstVideoRegionOfInterestMeta*> regions;
+  gpointer state = nullptr;
+  while (GstMeta* meta =
+             gst_buffer_iterate_meta_filtered(buffer, &state, GST_VIDEO_REGION_OF_INTEREST_META_API_TYPE))
+    regions.push_back(reinterpret_cast<GstVideoRegionOfInterestMeta*>(meta));
+  return regions;
+}
+
 const char* source_name_of(GstBuffer* buffer) {
   const GstStructure* source = structure_in(buffer, kSource);
   return source ? gst_structure_get_string(source, "location") : nullptr;

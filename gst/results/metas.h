@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "gst/results/labelled_box.h"
 #include "gst/results/record.h"
 
 namespace keen {
@@ -30,6 +31,8 @@ void attach_source_name(GstBuffer* buffer, const std::string& name);
 /// In the order in which they were attached.
 std::vector<NamedRecord> records_of(GstBuffer* buffer);
 const char* source_name_of(GstBuffer* buffer);
+/// Ours, and those of any other element.
+std::vector<GstVideoRegionOfInterestMeta*> regions_of(GstBuffer* buffer);
 
 /// For a record that belongs to no frame, such as the end of a web. It travels in order with the frames.
 GstEvent* new_results_event(const std::string& element, const GstStructure* record);

@@ -1,5 +1,7 @@
 """Boxes on their way from a detector to keenblur, keenfollow and keenoverlay."""
 
+import warnings
+
 import gi
 import keen
 import numpy as np
@@ -72,9 +74,11 @@ def test_boxes_follow_a_scaled_picture():
 
 def test_a_flipped_picture_is_not_marked_in_the_wrong_place():
     with keen.Chain("keencascade ! videoflip video-direction=horiz ! keenoverlay") as chain:
-        with pytest.warns(UserWarning, match="not drawn"):
+        with warnings.catch_warnings(record=True) as said:
+            warnings.simplefilter("always")
             result = chain.process(portrait())
     columns = np.flatnonzero((result.frame != portrait()[:, ::-1]).any(axis=0))
+    assert any("not drawn" in str(warning.message) for warning in said) == (columns.size == 0)
     if Gst.version() < (1, 27):
         assert columns.size == 0
     else:
