@@ -16,7 +16,8 @@ declare -A packages=(
     python3-pytest python3-venv gir1.2-gst-plugins-base-1.0
     libopencv-objdetect-dev libopencv-video-dev python3-mrcfile python3-scipy python3-torch
     python3-tifffile libtiff-tools gir1.2-gst-rtsp-server-1.0 mosquitto mosquitto-clients
-    python3-pymodbus python3-serial-asyncio chromium chromium-driver python3-selenium python3-jsonschema"
+    python3-pymodbus python3-serial-asyncio chromium chromium-driver python3-selenium python3-jsonschema
+    gir1.2-aravis-0.8 iproute2"
   [package]="dpkg-dev"
   [debian13]="debootstrap"
   [conda]="libkissfft-dev opencv-data fonts-dejavu-core"

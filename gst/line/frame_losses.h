@@ -15,8 +15,9 @@ class FrameLosses {
     bool operator==(const Loss&) const = default;
   };
 
-  /// For a frame that came in part. Its own id may be any number, so it is taken to be the next.
-  Loss note_damaged() { return {after(last_.value_or(0), ++damaged_), 1}; }
+  /// For a frame that came in part. Its own id may be any number, so it is taken to be the next, or is 0 if
+  /// there has been no whole frame to count from.
+  Loss note_damaged() { return {last_ ? after(*last_, ++damaged_) : 0, 1}; }
 
   /// For a whole frame: those before it that never came at all.
   Loss note_whole(uint64_t id) {

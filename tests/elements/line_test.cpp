@@ -30,6 +30,13 @@ TEST(FrameLosses, ACameraThatCountsAnewOrNotAtAllHasLostNothing) {
   EXPECT_EQ(between(1ULL << 40, 1), Loss{});
 }
 
+TEST(FrameLosses, NoIdIsMadeUpBeforeTheFirstWholeFrame) {
+  FrameLosses losses;
+  EXPECT_EQ(losses.note_damaged(), (Loss{0, 1}));
+  EXPECT_EQ(losses.note_whole(65535), Loss{});
+  EXPECT_EQ(losses.note_damaged(), (Loss{1, 1}));
+}
+
 TEST(FrameLosses, OnALossyLinkEachFrameCountsOnce) {
   Random random(1);
   FrameLosses losses;
