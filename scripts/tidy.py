@@ -20,7 +20,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 ROOT = pathlib.Path(__file__).resolve().parent.parent
 AS_CPP = ROOT / "scripts/cuda/as_cpp"
+BATCH_SIZE = 40  # more would clash more often, and leave a core idle at the end
 Flags = tuple[str, ...]
+Batch = list[pathlib.Path]
 
 
 def flags_by_source(build: pathlib.Path) -> dict[pathlib.Path, Flags]:
@@ -48,14 +50,39 @@ def includes(path: pathlib.Path) -> frozenset[pathlib.Path]:
     return frozenset({path}.union(*(includes(ROOT / name) for name in names)))
 
 
-def batches(sources: dict[pathlib.Path, Flags]) -> list[list[pathlib.Path]]:
-    """Most of the time goes on system headers, so a folder's sources are checked as one if possible."""
+def tidy(build: pathlib.Path, batch: Batch, flags: Flags, checks: str) -> subprocess.CompletedProcess[str]:
+    """Checks the sources as one. `checks` amends .clang-tidy."""
+    others = [f"-include{os.path.relpath(path, build)}" for path in batch[1:]]
+    checks += ",-bugprone-suspicious-include" * bool(others)
+    command = ["clang-tidy", "--quiet", f"--checks={checks}", str(batch[0]), "--", *flags, "-ferror-limit=0"]
+    return subprocess.run([*command, *others], cwd=build, capture_output=True, text=True)
+
+
+def batches(sources: dict[pathlib.Path, Flags]) -> list[Batch]:
+    """Most of the time goes on system headers, so sources with the same flags are checked together."""
     groups = defaultdict(list)
     for source, flags in sources.items():
-        alone = source.name in ("list.cpp", "no_cuda.cpp") or source.suffix == ".cu"
+        alone = source.name in ("list.cpp", "no_cuda.cpp")
         alone |= bool(re.search(r"foreach_target|\nint main", source.read_text()))
-        groups[source if alone else source.parent, flags].append(source)
-    return sorted(groups.values(), key=len, reverse=True)
+        groups[source if alone else flags].append(source)
+    cut = [group[at:at + BATCH_SIZE] for group in groups.values() for at in range(0, len(group), BATCH_SIZE)]
+    return sorted(cut, key=len, reverse=True)
+
+
+def without_clashes(build: pathlib.Path, batch: Batch, flags: Flags) -> list[Batch]:
+    """Two sources may use one name. Parsing alone is quick, and shows which must be checked apart."""
+    if len(batch) == 1:
+        return [batch]
+    said = tidy(build, batch, flags, "-*,readability-duplicate-include").stdout
+    names = re.findall(r"^(.+?):\d+:\d+: error: .*\[clang-diagnostic-error]", said, re.MULTILINE)
+    if not names:
+        return [batch]
+    blamed = {(build / name).resolve() for name in names}
+    apart = [path for path in batch if path in blamed]
+    if len(apart) in (0, len(batch)):
+        apart = batch[len(batch) // 2:]
+    rest = [path for path in batch if path not in apart]
+    return without_clashes(build, rest, flags) + without_clashes(build, apart, flags)
 
 
 def main() -> int:
@@ -64,17 +91,14 @@ def main() -> int:
     built = flags_by_source(build)
     sources = {path: flags for path, flags in built.items() if not named or named & includes(path)}
 
-    def count_clean(batch: list[pathlib.Path]) -> int:
-        others = [f"-include{os.path.relpath(path, build)}" for path in batch[1:]]
-        options = ["--quiet"] + (["--checks=-bugprone-suspicious-include"] if others else [])  # of `others`
-        command = ["clang-tidy", *options, str(batch[0]), "--", *sources[batch[0]], *others]
-        run = subprocess.run(command, cwd=build, capture_output=True, text=True)
-        if "clang-diagnostic-error" in run.stdout and others:  # two sources may use one name
-            half = len(batch) // 2
-            return count_clean(batch[:half]) + count_clean(batch[half:])
-        if run.returncode:
-            print(run.stdout or run.stderr, flush=True)
-        return 0 if run.returncode else len(batch)
+    def count_clean(batch: Batch) -> int:
+        flags, clean = sources[batch[0]], 0
+        for part in without_clashes(build, batch, flags):
+            run = tidy(build, part, flags, "")
+            if run.returncode:
+                print(run.stdout or run.stderr, flush=True)
+            clean += 0 if run.returncode else len(part)
+        return clean
 
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         clean = sum(pool.map(count_clean, batches(sources)))
