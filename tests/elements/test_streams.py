@@ -199,7 +199,8 @@ def test_a_file_that_streams_in_is_whole_or_an_error(tmp_path, name, way):
         with serving(tmp_path) as url:
             location = "/dev/stdin" if way == "pipe" else f"{url}/{name}"
             piped = content.decode("latin-1") if way == "pipe" else None
-            run = launch(f"keensrc location={location} ! keenreport ! fakesink", input=piped, encoding="latin-1")
+            line = f"keensrc location={location} ! keenreport ! fakesink"
+            run = launch(line, input=piped, encoding="latin-1")
         return len(run.stdout.splitlines()), "is damaged" in run.stderr or "broke off" in run.stderr
 
     assert play(whole) == (50, False)
