@@ -19,7 +19,7 @@ packages=(cxx-compiler meson ninja pkg-config gstreamer gst-plugins-base 'gst-pl
   gst-plugins-ugly ffmpeg libhwy tbb-devel cairo pugixml nlohmann_json libpng libtiff libexif zlib eigen
   dlpack tomlplusplus libonnx glib expat xorg-xorgproto
   pip pygobject numpy pillow tqdm aiohttp paho-mqtt prometheus_client tomlkit
-  gtest gmock pytest scipy tifffile mrcfile selenium)
+  gtest gmock pytest scipy tifffile mrcfile selenium jsonschema)
 if [[ ! -f $prefix/complete ]]; then
   "$root/scripts/install-packages.sh" conda
   echo "Installing into $prefix: ${packages[*]}" >&2
