@@ -11,6 +11,7 @@
 #include "gst/av/gif.h"
 #include "gst/av/matroska.h"
 #include "gst/av/memory_file.h"
+#include "gst/av/secrets.h"
 #include "gst/base/handles.h"
 
 namespace keen::av {
@@ -19,12 +20,6 @@ namespace {
 constexpr AVRational kNanosecond{1, 1'000'000'000};
 constexpr int kLargestPipedStill = 1 << 30;
 constexpr int kPieceBytes = 1 << 16;  // what a pipe holds
-
-std::string without_secrets(const std::string& url) {
-  std::string name = url.substr(0, url.find('?'));
-  const size_t host = name.find("://") + 3, at = name.rfind('@', name.find('/', host));
-  return at != std::string::npos && at >= host ? name.erase(host, at + 1 - host) : name;
-}
 
 bool holds_a_still(std::string_view format) {
   return format.starts_with("image2") || format.ends_with("_pipe");
@@ -103,7 +98,10 @@ Demuxer::Demuxer(const std::string& name, Playlist::Kind kind, const InputOption
     av_dict_set(&options, "rtsp_transport", given.rtsp_transport == RtspTransport::tcp ? "tcp" : "udp", 0);
   av_dict_set(&options, "pattern_type", "none", 0);
   start_waiting();
-  const int status = avformat_open_input(&input, address.c_str(), format, &options);
+  // A still's codec follows from how its name ends.
+  const bool is_named_still = url && format && holds_a_still(format->name);
+  const int status =
+      avformat_open_input(&input, (is_named_still ? name_ : address).c_str(), format, &options);
   input_.reset(input);
   av_dict_free(&options);
   check(status, "open");
@@ -141,8 +139,14 @@ void Demuxer::open_bytes(const std::string& address) {
 }
 
 const AVInputFormat* Demuxer::probe(Playlist::Kind kind) {
-  const AVInputFormat* format = nullptr;
-  check(av_probe_input_buffer2(bytes(), &format, without_patterns(name_).c_str(), nullptr, 0, 0), "open");
+  const auto format_if_called = [&](const std::string& name) {
+    const AVInputFormat* format = nullptr;
+    check(av_probe_input_buffer2(bytes(), &format, name.c_str(), nullptr, 0, 0), "open");
+    return format;
+  };
+  const AVInputFormat* format = format_if_called(without_patterns(name_));
+  // That one is chosen by the extension, and needs to know the size.
+  if (std::string_view(format->name) == "image2" && avio_size(bytes()) <= 0) format = format_if_called("");
   const std::string_view type = format->name;
   may_name_urls_ =
       kind != Playlist::Kind::url && (type == "hls" || type == "dash" || type == "concat" || type == "sdp");
@@ -161,7 +165,10 @@ void Demuxer::hold_in_memory() {
   int status = 0;
   for (start_waiting(); (status = avio_read(bytes(), piece.data(), kPieceBytes)) > 0; start_waiting())
     copy.append(std::span(piece).first(status));
-  check(is_end(status) ? 0 : status, "read");
+  // The frames that came are played before the error.
+  if (!is_end(status)) shortfall_ = cause_of(status);
+  timed_out_ = false;
+  start_waiting();
   open_bytes("file:" + copy.path());
 }
 
@@ -216,10 +223,12 @@ const AVPacket* Demuxer::read() {
     if (packet_->pts != AV_NOPTS_VALUE) {
       const int64_t end = av_rescale_q(av_sat_add64(packet_->pts, packet_->duration),
                                        input_->streams[packet_->stream_index]->time_base, {1, AV_TIME_BASE});
-      latest_microseconds_ = std::max(latest_microseconds_, end);
+      // Segments' clock starts anywhere. Other containers may count the time before their first frame.
+      const int64_t start = may_have_joints() ? std::max<int64_t>(input_->start_time, 0) : 0;
+      latest_microseconds_ = std::max(latest_microseconds_, av_sat_sub64(end, start));
     }
     if (packet_->stream_index != stream_->index) continue;
-    if (input_->iformat->flags & AVFMT_TS_DISCONT) joints_.follow(*packet_, stream_->time_base);
+    if (may_have_joints()) joints_.follow(*packet_, stream_->time_base);
     return packet_.get();
   }
 }
@@ -227,6 +236,10 @@ const AVPacket* Demuxer::read() {
 std::optional<int64_t> Demuxer::gap_before(int64_t timestamp) const {
   if (timestamp == AV_NOPTS_VALUE || timestamp != joints_.pts_after_gap()) return {};
   return span_of(joints_.gap());
+}
+
+bool Demuxer::may_have_joints() const {
+  return (input_->iformat->flags & AVFMT_TS_DISCONT) || std::string_view(input_->iformat->name) == "dash";
 }
 
 /// Such a stream is nothing but frames, so bytes after the last whole one are part of another.
@@ -245,7 +258,7 @@ void Demuxer::note_end(int status) {
   } else if (has_fixed_frame_size() && packets_end_ > 0 && avio_tell(input_->pb) > packets_end_) {
     shortfall_ = "its last frame is cut short";
   } else if (gif_cut_) {
-    shortfall_ = "it is cut short";
+    if (shortfall_.empty()) shortfall_ = "it is cut short";
   } else if (joints_.is_unexplained()) {
     shortfall_ = "a packet is cut short or corrupt";
   } else if (const int64_t size = stated_size_ == 0 ? 0 : std::max(avio_size(bytes()), avio_tell(bytes()));

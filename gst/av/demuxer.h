@@ -56,6 +56,7 @@ class Demuxer {
   void hold_in_memory();
   bool is_end(int status) const;
   void check(int status, const char* doing) const;
+  bool may_have_joints() const;
   bool has_fixed_frame_size() const;
   void note_end(int status);
   void start_waiting();

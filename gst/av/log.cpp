@@ -1,6 +1,7 @@
 #include "gst/av/log.h"
 
 #include "gst/av/av.h"
+#include "gst/av/secrets.h"
 #include "gst/base/log.h"
 
 namespace keen::av {
@@ -24,7 +25,7 @@ void write_line(void* context, int ffmpeg_level, const char* format, va_list arg
   char line[1024] = {};
   int names_context = 1;
   av_log_format_line2(context, ffmpeg_level, format, arguments, line, sizeof line, &names_context);
-  ffmpeg_log().write(level, g_strchomp(line));
+  ffmpeg_log().write(level, without_secrets(g_strchomp(line)).c_str());
 }
 
 }  // namespace

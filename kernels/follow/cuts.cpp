@@ -15,7 +15,7 @@ constexpr ptrdiff_t kSide = kThumbnailSide;
 /// Levelled detail lies within this, so that a whole thumbnail's products fit in 32 bits.
 constexpr float kLargestDetail = 512;
 
-/// The first and the last but one of the lines inside any plain bars, whose edges would match across a cut.
+/// The lines inside any plain bars, as a half-open range. The bars' edges would match across a cut.
 std::pair<int, int> within_bars(const int16_t* levels, ptrdiff_t between_lines, ptrdiff_t along) {
   const auto is_plain = [&](int index) {
     const int16_t* line = levels + index * between_lines;

@@ -1,4 +1,4 @@
-// Follows one object. docs/reference/following.md has the method.
+// Follows one object. docs/internals/video-methods.md has the method.
 #pragma once
 
 #include "kernels/follow/correlation.h"

@@ -3,6 +3,8 @@
 import contextlib
 import functools
 import http.server
+import os
+import re
 import socket
 import subprocess
 import sys
@@ -37,9 +39,15 @@ def camera(port, transport="tcp"):
 
 
 @contextlib.contextmanager
-def serving(folder):
-    """The server cannot seek."""
-    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=folder)
+def serving(folder, stated=lambda size: size):
+    """The server cannot seek. `stated` gives the length that it promises, or None."""
+
+    class Handler(http.server.SimpleHTTPRequestHandler):
+        def send_header(self, name, value):
+            if (value := stated(int(value)) if name == "Content-Length" else value) is not None:
+                super().send_header(name, str(value))
+
+    handler = functools.partial(Handler, directory=folder)
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, args=[0.02]).start()
         try:
@@ -208,7 +216,53 @@ def test_a_file_that_streams_in_is_whole_or_an_error(tmp_path, name, way):
     assert is_error and 30 < frames < 50
 
 
-def test_hls_plays_from_a_server(tmp_path):
-    ffmpeg("-f lavfi -i testsrc2=s=160x120:r=25:d=3 -g 25 -hls_time 1 -hls_list_size 0", tmp_path / "a.m3u8")
+def test_a_gif_whose_download_breaks_off_gives_its_frames_first(tmp_path):
+    ffmpeg("-f lavfi -i testsrc2=s=320x240:r=25:d=2", path := tmp_path / "a.gif")
+    os.truncate(path, path.stat().st_size - 3000)
+    with serving(tmp_path, lambda size: size + 3000) as url:
+        run = launch(f"keensrc location={url}/a.gif ! keenreport ! fakesink")
+    assert run.returncode and "broke off" in run.stderr and 40 < len(run.stdout.splitlines()) < 50
+
+
+@pytest.mark.parametrize("name, has_length", [("a.jpg", False), ("a.jpg", True), ("a.tga", True)])
+@pytest.mark.parametrize("query", ["", "?size=1"])
+def test_a_snapshot_is_read(tmp_path, name, has_length, query):
+    ffmpeg("-f lavfi -i testsrc2=s=320x240 -frames:v 1", tmp_path / name)
+    with serving(tmp_path, lambda size: size if has_length else None) as url:
+        assert [line["width"] for line in report(f"keensrc location={url}/{name}{query}")] == [320]
+
+
+@pytest.mark.parametrize(
+    "playlist, options, pattern",
+    [
+        ("a.m3u8", "-hls_time 1 -hls_list_size 0 -output_ts_offset 1000", "*.ts"),
+        ("a.mpd", "-seg_duration 1", "chunk*"),
+    ],
+)
+def test_a_missing_segment_is_noticed(tmp_path, playlist, options, pattern):
+    ffmpeg(f"-f lavfi -i testsrc2=s=160x120:r=25:d=6 -g 25 {options}", tmp_path / playlist)
+    segments = sorted(tmp_path.glob(pattern))
+
+    def play():
+        with serving(tmp_path) as url:
+            run = launch(f"keensrc location={url}/{playlist}?key=1 ! keenreport ! fakesink", quiet=False)
+        said = run.stdout + run.stderr
+        return said.count('{"frame"'), "has no frames for 1000 ms" in said, run.returncode != 0
+
+    assert play() == (150, False, False)
+    segments[2].unlink()
+    assert play() == (125, True, False)
+    segments[5].unlink()
+    assert play() == (100, True, True)
+
+
+@pytest.mark.parametrize("password", ["hidden", "hid/den", "hid?den", "hid@den"])
+def test_no_message_or_log_shows_a_password(tmp_path, password):
+    """The user is named after the server, since FFmpeg takes it for the host if the URL is not valid."""
+    ffmpeg("-f lavfi -i testsrc2=s=160x120:r=25:d=2 -g 25 -hls_time 1", tmp_path / "a.m3u8")
     with serving(tmp_path) as url:
-        assert len(report(f"keensrc location={url}/a.m3u8?key=1")) == 75
+        address = url.replace("//", f"//127.0.0.1:{password}@") + "/a.m3u8?token=hidden"
+        logging = {**os.environ, "GST_DEBUG": "keen*:4"}
+        run = launch(f"keensrc location={address} ! keenreport ! fakesink", env=logging)
+    assert f"{url}/a.m3u8" in run.stdout + run.stderr
+    assert not re.search("hid|den", run.stdout + run.stderr)
