@@ -279,6 +279,8 @@ TEST_F(CudaMemory, SharesAStreamWithAStockConsumer) {
   const auto stream_of = reinterpret_cast<void* (*)(GstMemory*)>(
       dlsym(dlopen("libgstcuda-1.0.so.0", RTLD_NOW), "gst_cuda_memory_get_stream"));
   if (!stream_of) GTEST_SKIP() << "CUDA memory has a stream from GStreamer 1.24 on";
+  if (!ObjectPtr<GstElementFactory>(gst_element_factory_find("cudaconvert")))
+    GTEST_SKIP() << "stock cudaconvert needs NVRTC: that of CUDA 12, before GStreamer 1.26.7";
   const std::string source =
       "videotestsrc pattern=snow num-buffers=60 ! video/x-raw,format=NV12,width=1920,height=1080 ! "
       "keenpitch pitch-x=3 backend=cuda ! ";

@@ -118,7 +118,7 @@ def test_the_demo_marks_a_generated_panel_or_a_file(tmp_path):
     name = 'my "panel" ! 1%\\.png'
     save_panel(tmp_path / name)
     assert demo(name).count("defect at") == 3
-    assert (255, 26, 26) in set(Image.open(tmp_path / "marked0.png").getdata())
+    assert (255, 26, 26) in [colour for _, colour in Image.open(tmp_path / "marked0.png").getcolors(1 << 24)]
 
 
 def test_a_stalled_reader_does_not_prevent_stopping(tmp_path):

@@ -43,7 +43,12 @@ def inputs(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize("line", launch_lines())
+def with_its_needs(line):
+    options = {"keencamerasrc": "aravis", "keengate": "modbus"}
+    return pytest.param(line, marks=pytest.mark.needs(*(options[name] for name in options if name in line)))
+
+
+@pytest.mark.parametrize("line", [with_its_needs(line) for line in launch_lines()])
 def test_launch_line(inputs, line):
     if "nvh264dec" in line and subprocess.run(["gst-inspect-1.0", "--exists", "nvh264dec"]).returncode:
         pytest.skip("it needs a GPU")

@@ -147,7 +147,8 @@ def test_a_video_that_is_cut_short_is_not_converted(tmp_path):
     assert run.returncode != 0 and b"is damaged" in run.stderr and not (tmp_path / "out.mp4").exists()
     run = subprocess.run([*run.args, "--damaged"], cwd=tmp_path, check=True, capture_output=True, timeout=120)
     assert b"the input is damaged" in run.stderr and b"/dev/fd" not in run.stderr
-    decodable = ffmpeg("-i", tmp_path / "in.mp4", "-vsync passthrough -s 2x2 -pix_fmt gray -f rawvideo -")
+    tiny = "-fps_mode passthrough -s 2x2 -pix_fmt gray -f rawvideo -"
+    decodable = ffmpeg("-i", tmp_path / "in.mp4", tiny)
     assert len(report(f"keensrc location={tmp_path}/out.mp4")) == len(decodable) // 4
 
 
@@ -163,7 +164,7 @@ def test_a_name_that_promises_another_format_gets_a_warning(tmp_path, name, warn
 def test_video_that_starts_after_its_audio_stays_in_step_through_a_pipe(tmp_path, name):
     ffmpeg(
         "-itsoffset 1 -f lavfi -i testsrc2=size=64x48:duration=1 -f lavfi -i sine=duration=2",
-        "-c:v libx264 -c:a aac -vsync passthrough",
+        "-c:v libx264 -c:a aac -fps_mode passthrough",
         tmp_path / name,
     )
     command = [*KEEN, "video", "tracks", "/dev/stdin", "out.mp4"]
@@ -194,7 +195,7 @@ def test_all_of_a_trimmed_video_is_converted(tmp_path):
 
 
 def test_the_end_of_a_variable_rate_is_converted(tmp_path):
-    thinned = r"-vf 'select=lt(n\,20)+not(mod(n\,7))' -vsync vfr -bf 0"
+    thinned = r"-vf 'select=lt(n\,20)+not(mod(n\,7))' -fps_mode vfr -bf 0"
     ffmpeg("-f lavfi -i testsrc2=size=64x48:duration=3", thinned, tmp_path / "in.mp4")
     assert converted(tmp_path / "in.mp4", "v", "nb_read_frames") == ["28", "28"]
 
@@ -210,7 +211,7 @@ def test_hdr_stays_hdr(tmp_path, transfer):
 
 def test_interlaced_video_of_any_height_is_converted(tmp_path):
     ffmpeg(
-        "-f lavfi -i testsrc2=size=64x54:duration=0.2 -flags +ilme+ildct -top 1 -c:v mpeg2video",
+        "-f lavfi -i testsrc2=size=64x54:duration=0.2 -vf setfield=tff -flags +ilme+ildct -c:v mpeg2video",
         tmp_path / "in.ts",
     )
     assert converted(tmp_path / "in.ts", "v", "nb_read_frames")[1] == "5"

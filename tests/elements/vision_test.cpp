@@ -146,7 +146,8 @@ TEST_P(Vision, BoxesAreAnalyticsMetasToo) {
   ASSERT_NE(meta, nullptr);
   ASSERT_EQ(gst_analytics_relation_get_length(meta), 3U);
   GstAnalyticsODMtd first;
-  ASSERT_TRUE(gst_analytics_relation_meta_get_od_mtd(meta, 0, &first));
+  gpointer state = nullptr;
+  ASSERT_TRUE(gst_analytics_relation_meta_iterate(meta, &state, gst_analytics_od_mtd_get_mtd_type(), &first));
   Rect box;
   gst_analytics_od_mtd_get_location(&first, &box.x, &box.y, &box.width, &box.height, nullptr);
   EXPECT_TRUE(box == box_of(list_in(records_of(frame.get()).back().record, "defects")[0]));
