@@ -4,6 +4,9 @@
 
 namespace keen {
 
+/// That of GstAnalytics metas. It is 0 until something has loaded their library.
+inline GType detections_api() { return g_type_from_name("GstAnalyticsRelationMetaAPI"); }
+
 /// A buffer whose metas may be changed. It shares the pixels, and keeps the original out of its pool
 /// meanwhile.
 BufferPtr with_writable_metas(BufferPtr buffer);

@@ -2,6 +2,7 @@
 #include <map>
 #include <utility>
 
+#include "gst/base/buffers.h"
 #include "gst/base/mapped_frame.h"
 #include "gst/base/transform.h"
 #include "gst/memory/pool.h"
@@ -44,7 +45,7 @@ class OverlayElement final : public WithSettings<Transform, OverlaySettings> {
     };
     const std::vector<LabelledBox> foreign = box_metas_of(frame.get()).foreign;
     if (foreign.empty() && std::ranges::none_of(records_of(frame.get()), is_drawn)) return frame;
-    frame.reset(gst_buffer_make_writable(frame.release()));
+    frame = with_writable_metas(std::move(frame));
     if (!gst_buffer_is_all_memory_writable(frame.get()))
       log().debug("copies the frame, because others hold it too");
     const MappedFrame mapped(frame.get(), format_, GST_MAP_READ | GST_MAP_WRITE);

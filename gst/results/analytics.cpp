@@ -1,5 +1,7 @@
 #include "gst/results/analytics.h"
 
+#include "gst/base/handles.h"
+
 #ifdef KEEN_HAVE_ANALYTICS
 #include <gst/analytics/analytics.h>
 #endif
@@ -54,10 +56,27 @@ std::vector<LabelledBox> detections_of(GstBuffer* buffer) {
     boxes.push_back(box);
   return boxes;
 }
+
+size_t erased_detections(GstBuffer* buffer) {
+  // Where copies work, an empty entry is only a box that was cropped away.
+  static const bool copies_erase = [] {
+    const BufferPtr trial(gst_buffer_new());
+    attach_detection(trial.get(), {"trial", {0, 0, 1, 1}}, 1);
+    return detections_of(BufferPtr(gst_buffer_copy(trial.get())).get()).empty();
+  }();
+  GstAnalyticsRelationMeta* meta = copies_erase ? gst_buffer_get_analytics_relation_meta(buffer) : nullptr;
+  size_t count = 0;
+  GstAnalyticsMtd entry;
+  for (gpointer state = nullptr;
+       meta && gst_analytics_relation_meta_iterate(meta, &state, GST_ANALYTICS_MTD_TYPE_ANY, &entry);)
+    count += gst_analytics_mtd_get_mtd_type(&entry) == 0 ? 1 : 0;
+  return count;
+}
 #else
 void attach_detection(GstBuffer* /*buffer*/, const LabelledBox& /*found*/, float /*confidence*/,
                       std::optional<uint64_t> /*track*/) {}
 std::vector<LabelledBox> detections_of(GstBuffer* /*buffer*/) { return {}; }
+size_t erased_detections(GstBuffer* /*buffer*/) { return 0; }
 #endif
 
 }  // namespace keen

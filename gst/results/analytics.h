@@ -19,8 +19,7 @@ inline constexpr bool kHaveAnalytics = false;
 void attach_detection(GstBuffer* buffer, const LabelledBox& found, float confidence,
                       std::optional<uint64_t> track = {});
 std::vector<LabelledBox> detections_of(GstBuffer* buffer);
-
-/// It is 0 until something has loaded that library.
-inline GType detections_api() { return g_type_from_name("GstAnalyticsRelationMetaAPI"); }
+/// How many detections a stock element's copy of the buffer has erased, as those of GStreamer 1.28.1 do.
+size_t erased_detections(GstBuffer* buffer);
 
 }  // namespace keen

@@ -1,6 +1,7 @@
 #include "gst/results/boxes.h"
 
 #include "common/error.h"
+#include "gst/base/buffers.h"
 #include "gst/results/analytics.h"
 
 namespace keen {
@@ -112,6 +113,13 @@ std::vector<Rect> BoxReader::read(GstBuffer* buffer, const std::string& label, c
     throw Error(Fault::format,
                 "the frame has GstAnalytics detections, which this build of gst-keen cannot read; install "
                 "libgstreamer-plugins-bad1.0-dev, and build it again");
+  }
+  // A detection that has a region meta too is not lost.
+  if (const size_t erased = erased_detections(buffer); erased > 0 && erased > regions_of(buffer).size()) {
+    throw Error(
+        Fault::format,
+        "the frame's GstAnalytics detections were erased when an element copied it, which is a fault of "
+        "this GStreamer; link this element straight after the detector");
   }
   for (const auto& [element, record] : records_of(buffer)) {
     if (const std::string own = label_of(record); own != label) {

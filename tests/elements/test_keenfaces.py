@@ -55,6 +55,7 @@ def test_a_picture_with_no_face_has_none():
         )
 
 
+@pytest.mark.needs("onnx")
 def test_a_model_that_cannot_be_used_is_named(tmp_path):
     (tmp_path / "page.onnx").write_text("<html>Not found</html>")
     for name, cause in ("page.onnx", "page.onnx.*not an ONNX file"), ("none.onnx", "none.onnx"):

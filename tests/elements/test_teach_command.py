@@ -143,6 +143,7 @@ def test_progress_shows_only_on_a_terminal(tmp_path, recipe):
 
 
 @needs_weights
+@pytest.mark.needs("onnx")
 def test_models_does_not_take_any_file_for_the_face_detector(tmp_path):
     (tmp_path / "face_detection_yunet_2023mar.onnx").write_text("junk")
     run = command("models", env={**os.environ, "KEEN_MODELS": tmp_path})

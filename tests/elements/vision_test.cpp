@@ -5,6 +5,7 @@
 #include <gst/analytics/analytics.h>
 #endif
 
+#include "gst/base/buffers.h"
 #include "gst/results/boxes.h"
 #include "kernels/network/onnx.h"
 #include "tests/elements/backends.h"
@@ -157,6 +158,13 @@ TEST_P(Vision, BoxesAreAnalyticsMetasToo) {
   attach_detection(other.get(), {"face", {1, 2, 3, 4}}, 0.5);
   EXPECT_TRUE(
       (BoxReader().read(other.get(), "face", {0, 0, 9, 9}, false) == std::vector<Rect>{{1, 2, 3, 4}}));
+  const auto faces_in = [](const BufferPtr& copy) {
+    return BoxReader().read(copy.get(), "face", {0, 0, 9, 9}, true).size();
+  };
+  EXPECT_EQ(faces_in(with_writable_metas(BufferPtr(gst_buffer_ref(other.get())))), 1U);
+  // A stock copy may lose the face, but never in silence.
+  EXPECT_THAT(error_of([&] { EXPECT_EQ(faces_in(BufferPtr(gst_buffer_copy(other.get()))), 1U); }),
+              testing::AnyOf("", testing::HasSubstr("were erased")));
   remove_boxes(other.get());
   EXPECT_TRUE(box_metas_of(other.get()).foreign.empty());
   // A follower adds a track to a detection, and no second detection.
