@@ -27,7 +27,7 @@ kernel_sources = files(
   'follow/dense_simd.cpp', 'follow/detection_tracker.cpp', 'follow/examples.cpp', 'follow/features.cpp',
   'follow/ferns.cpp', 'follow/finder.cpp', 'follow/follower.cpp', 'follow/fourier.cpp',
   'follow/median_flow.cpp', 'follow/odds.cpp', 'follow/recogniser.cpp', 'follow/scale.cpp',
-  'follow/search_simd.cpp', 'follow/subpixel_box.cpp', 'follow/views.cpp',
+  'follow/search_simd.cpp', 'follow/views.cpp',
   'inspect/inspector.cpp', 'inspect/pass.cpp',
   'inspect/base/halve_simd.cpp', 'inspect/base/picture.cpp', 'inspect/base/planes.cpp',
   'inspect/base/shrink.cpp', 'inspect/base/stages_simd.cpp',

@@ -1,6 +1,7 @@
 #include "kernels/faces/detector.h"
 
 #include "common/error.h"
+#include "common/subpixel_box.h"
 
 namespace keen {
 namespace {
@@ -48,15 +49,13 @@ std::vector<TurnedView> views_of(const Rect& frame, const FaceSettings& settings
 /// Non-maximum suppression.
 template <class Sighting>
 std::vector<Sighting> surest_of(std::vector<Sighting> all) {
-  const auto area = [](const Rect& box) { return 1.0 * box.width * box.height; };
   std::ranges::stable_sort(all, std::greater(), [](const Sighting& one) { return one.face.confidence; });
   std::vector<Sighting> kept;
   for (const Sighting& one : all) {
-    const Rect& box = one.face.box;
+    const SubpixelBox box = SubpixelBox::of(one.face.box);
     const auto is_same = [&](const Sighting& surer) {
-      const double shared = area(intersection(box, surer.face.box));
-      return shared > kSameOverlap * (area(box) + area(surer.face.box) - shared) ||
-             shared > kSameShare * area(box);
+      const SubpixelBox other = SubpixelBox::of(surer.face.box);
+      return iou(box, other) > kSameOverlap || shared_area(box, other) > kSameShare * box.size.x * box.size.y;
     };
     if (std::ranges::none_of(kept, is_same)) kept.push_back(one);
   }

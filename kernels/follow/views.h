@@ -1,7 +1,7 @@
 // Resamples upright rectangles of a frame to given sizes. All that following looks at is such a view.
 #pragma once
 
-#include "kernels/follow/subpixel_box.h"
+#include "common/subpixel_box.h"
 #include "kernels/luma/chroma.h"
 #include "kernels/track/flow.h"
 

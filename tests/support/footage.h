@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "kernels/follow/subpixel_box.h"
+#include "common/subpixel_box.h"
 #include "tests/support/pictures.h"
 
 namespace keen::test {

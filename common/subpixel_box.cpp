@@ -1,4 +1,4 @@
-#include "kernels/follow/subpixel_box.h"
+#include "common/subpixel_box.h"
 
 namespace keen {
 
