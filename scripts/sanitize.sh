@@ -11,6 +11,8 @@ checker=${1:-}
 shift || true
 unset GST_PLUGIN_PATH
 build=build
+# The plain tests restart a pipeline 1,000 times. A checker is slow, and shows a leak the first time.
+export KEEN_TEST_CYCLES=${KEEN_TEST_CYCLES:-100}
 
 build_with() {
   build=build-$checker
